@@ -1,0 +1,101 @@
+//! The one error type: a cause for people, a hint, and a kind that decides the exit status.
+
+use std::io;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, as far as a calling script cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Failed,
+    /// The file system refused access, as it does inside a sandbox.
+    Denied,
+    /// Whoever was reading our output has gone.
+    BrokenPipe,
+    Usage,
+    TimedOut,
+}
+
+impl Kind {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::BrokenPipe => 0,
+            Self::Failed | Self::Denied => 1,
+            Self::Usage => 2,
+            Self::TimedOut => 4,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(Kind::Failed, message)
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    /// A fault in a file's content, as `path: cause`.
+    pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::failed(format!("{}: {cause}", path.display()))
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let kind = match error.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Kind::Denied,
+            io::ErrorKind::BrokenPipe => Kind::BrokenPipe,
+            _ => Kind::Failed,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        io::Error::from(error).into()
+    }
+}
+
+/// Names the file in an I/O error, which the operating system does not.
+pub trait Context<T> {
+    /// Gives `cannot <verb> <path>: <cause>`.
+    fn doing(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn doing(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| {
+            let cause = Error::from(cause.into());
+            let error =
+                Error::new(cause.kind, format!("cannot {verb} {}: {cause}", path.display()));
+            match cause.kind {
+                Kind::Denied => {
+                    error.hint("check its permissions, and any sandbox around this command")
+                }
+                _ => error,
+            }
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! What an agent has said about itself, in a status file, a signal or a tracker.
+
+use serde::{Deserialize, Serialize};
+
+use super::state::{Basis, Reason, State};
+use super::time::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declaration {
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub at: Time,
+    pub basis: Basis,
+    /// The status as its writer spelled it.
+    pub word: Option<String>,
+    pub message: Option<String>,
+    pub progress: Option<String>,
+    pub role: Option<String>,
+    pub findings: Option<u64>,
+    pub quality: Option<f64>,
+}
+
+impl Declaration {
+    pub fn new(state: State, reason: Option<Reason>, at: Time, basis: Basis) -> Self {
+        Self {
+            state,
+            reason,
+            at,
+            basis,
+            word: None,
+            message: None,
+            progress: None,
+            role: None,
+            findings: None,
+            quality: None,
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! The grammar of `@FROM → @TO [TOPIC]FLAG: body`.
+
+use std::fmt;
+
+use super::name::{AgentName, is_name_char};
+use super::state::Priority;
+
+const MAX_TOPIC: usize = 64;
+
+/// Longer spellings come first, so that `↑↓` is not read as `↑`.
+const FLAGS: [(&str, Priority); 7] = [
+    ("↑↓", Priority::Normal),
+    ("↑↑", Priority::Urgent),
+    ("↓↓", Priority::Low),
+    ("↑", Priority::Urgent),
+    ("↓", Priority::Low),
+    ("!", Priority::Urgent),
+    ("-", Priority::Low),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Envelope {
+    pub from: AgentName,
+    pub to: Vec<AgentName>,
+    pub topic: Option<Topic>,
+    pub priority: Priority,
+    pub body: String,
+}
+
+/// Where a body ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BodyEnds {
+    AtNextEnvelope,
+    AtLineEnd,
+    /// The text is one message, whatever its later lines look like.
+    AtTextEnd,
+}
+
+/// Every envelope in a text. Quoted lines and code fences are not searched.
+pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
+    let mut found: Vec<Envelope> = Vec::new();
+    let mut fence = Fence::default();
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        let searching = !fence.covers(line) && (ends != BodyEnds::AtTextEnd || found.is_empty());
+        if let Some(envelope) = searching.then(|| header(line)).flatten() {
+            found.push(envelope);
+        } else if let Some(open) = found.last_mut().filter(|_| ends != BodyEnds::AtLineEnd) {
+            open.body.push('\n');
+            open.body.push_str(line);
+        }
+    }
+    for envelope in &mut found {
+        envelope.body = envelope.body.trim().to_owned();
+    }
+    found.retain(|envelope| !envelope.body.is_empty());
+    found
+}
+
+/// An envelope whose body is the rest of its first line.
+fn header(line: &str) -> Option<Envelope> {
+    let mut rest = Cursor(line);
+    while rest.bullet() {}
+    let mut bold = rest.eat("**");
+    let from = rest.name()?;
+    (rest.eat("→") || rest.eat("->")).then_some(())?;
+    let mut to = vec![rest.name()?];
+    while rest.eat(",") {
+        to.push(rest.name()?);
+    }
+    let topic = rest.topic();
+    bold = bold && !rest.eat("**");
+    let flag = FLAGS.iter().find(|(flag, _)| rest.eat(flag));
+    bold = bold && !rest.eat("**");
+    rest.eat(":").then_some(())?;
+    if bold && !rest.eat_adjacent("**") {
+        rest.0 = rest.0.trim_end().trim_end_matches("**");
+    }
+    let topic = topic.or_else(|| rest.late_topic());
+    let priority = priority_of(topic.as_ref(), flag.map_or(Priority::Normal, |flag| flag.1));
+    Some(Envelope { from, to, topic, priority, body: rest.0.to_owned() })
+}
+
+/// An acknowledgement never wakes anyone, whatever its sender asked for.
+pub fn priority_of(topic: Option<&Topic>, asked: Priority) -> Priority {
+    if topic.is_some_and(|topic| topic.is("ACK")) { Priority::Low } else { asked }
+}
+
+/// The first line of a message, up to and with the colon.
+pub fn heading(from: &AgentName, to: &AgentName, topic: Option<&Topic>, p: Priority) -> String {
+    let topic = topic.map(|topic| format!(" [{topic}]")).unwrap_or_default();
+    let flag = match p {
+        Priority::Urgent => "!",
+        Priority::Normal => "",
+        Priority::Low => "-",
+    };
+    format!("@{from} → @{to}{topic}{flag}:")
+}
+
+#[derive(Clone, Copy)]
+struct Cursor<'a>(&'a str);
+
+impl Cursor<'_> {
+    fn eat_adjacent(&mut self, token: &str) -> bool {
+        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.0.trim_start().strip_prefix(token).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn bullet(&mut self) -> bool {
+        let text = self.0.trim_start();
+        let digits = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let after = if digits.len() < text.len() {
+            digits.strip_prefix(['.', ')'])
+        } else {
+            text.strip_prefix(['●', '⏺', '•', '-', '*']).filter(|_| !text.starts_with("**"))
+        };
+        after.map(|rest| self.0 = rest).is_some()
+    }
+
+    fn name(&mut self) -> Option<AgentName> {
+        self.eat("@").then_some(())?;
+        let end = self.0.find(|c| !is_name_char(c)).unwrap_or(self.0.len());
+        // A trailing hyphen is the low flag, or the start of an arrow.
+        let (name, rest) = self.0.split_at(self.0[..end].trim_end_matches('-').len());
+        self.0 = rest;
+        name.parse().ok()
+    }
+
+    fn topic(&mut self) -> Option<Topic> {
+        let (topic, rest) = self.0.trim_start().strip_prefix('[')?.split_once(']')?;
+        let topic = topic.parse().ok()?;
+        self.0 = rest;
+        Some(topic)
+    }
+
+    /// An upper-case `[TOPIC]` after the colon. A Markdown link is no topic, and a message
+    /// that holds nothing else keeps the brackets as its body.
+    fn late_topic(&mut self) -> Option<Topic> {
+        let mut ahead = *self;
+        let topic = ahead.topic().filter(|topic| topic.is_upper_case())?;
+        if ahead.0.starts_with('(') || ahead.0.trim().is_empty() {
+            return None;
+        }
+        ahead.eat(":");
+        *self = ahead;
+        Some(topic)
+    }
+}
+
+/// Follows Markdown code fences from line to line.
+#[derive(Default)]
+struct Fence(Option<(char, usize)>);
+
+impl Fence {
+    fn covers(&mut self, line: &str) -> bool {
+        let line = line.trim();
+        let mark = line.chars().next().filter(|c| matches!(c, '`' | '~')).unwrap_or('`');
+        let info = line.trim_start_matches(mark);
+        let len = line.len() - info.len();
+        match self.0 {
+            Some((open, least)) if open == mark && len >= least && info.is_empty() => self.0 = None,
+            Some(_) => {}
+            None if len >= 3 && !info.contains('`') => self.0 = Some((mark, len)),
+            None => return false,
+        }
+        true
+    }
+}
+
+/// A short label on one line, without brackets, so that it cannot break out of a heading.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Topic(String);
+
+impl Topic {
+    /// For belfry's own topics.
+    pub fn fixed(topic: &'static str) -> Self {
+        Self(topic.into())
+    }
+
+    pub fn is(&self, other: &str) -> bool {
+        self.0.eq_ignore_ascii_case(other)
+    }
+
+    fn is_upper_case(&self) -> bool {
+        self.0.chars().any(char::is_uppercase) && !self.0.chars().any(char::is_lowercase)
+    }
+}
+
+impl std::str::FromStr for Topic {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let plain = !text.contains(|c: char| c.is_control() || matches!(c, '[' | ']'));
+        if plain && (1..=MAX_TOPIC).contains(&text.chars().count()) {
+            return Ok(Self(text.into()));
+        }
+        Err(format!("a topic is 1 to {MAX_TOPIC} characters on one line, without brackets"))
+    }
+}
+
+impl TryFrom<String> for Topic {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Topic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn bodies(text: &str, ends: BodyEnds) -> Vec<String> {
+        parse(text, ends).into_iter().map(|envelope| envelope.body).collect()
+    }
+
+    #[test]
+    fn every_sample_reads_as_labelled() {
+        let samples = include_str!("../../tests/fixtures/cases/messages.jsonl");
+        for sample in samples.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+            let found = parse(sample["input"].as_str().unwrap(), BodyEnds::AtNextEnvelope);
+            let expected = Vec::from_iter(sample["expect"].as_object());
+            assert_eq!(json!(found), json!(expected), "{}", sample["note"]);
+        }
+    }
+
+    #[test]
+    fn a_body_ends_where_it_is_asked_to() {
+        let text = "intro\r\n@a->@b: one\r\nmore\r\n\r\n@a→@c: two @a → @d: still two";
+        let second = "two @a → @d: still two";
+        assert_eq!(bodies(text, BodyEnds::AtNextEnvelope), ["one\nmore", second]);
+        assert_eq!(bodies(text, BodyEnds::AtLineEnd), ["one", second]);
+        assert_eq!(bodies(text, BodyEnds::AtTextEnd), [format!("one\nmore\n\n@a→@c: {second}")]);
+    }
+
+    #[test]
+    fn a_header_in_a_code_fence_is_not_routed() {
+        let fenced = "````md\n```\n@a → @b: example\n```\n````";
+        let text = format!("{fenced}\n@a → @b: real\n{fenced}");
+        assert_eq!(bodies(&text, BodyEnds::AtNextEnvelope), [format!("real\n{fenced}")]);
+    }
+
+    #[test]
+    fn bold_may_close_before_the_colon_after_it_or_at_the_end() {
+        for text in
+            ["**@a → @b**: hi", "**@a → @b:** hi", "* **@a → @b [X]**!: hi", "**@a → @b: hi**"]
+        {
+            assert_eq!(bodies(text, BodyEnds::AtLineEnd), ["hi"], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_markdown_link_is_not_a_topic() {
+        assert_eq!(bodies("@a → @b: [PR](u) is up", BodyEnds::AtLineEnd), ["[PR](u) is up"]);
+    }
+
+    #[test]
+    fn an_acknowledgement_is_always_low() {
+        assert_eq!(parse("@a → @b [ack]!: ok", BodyEnds::AtLineEnd)[0].priority, Priority::Low);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_written_envelope_reads_back(
+            from in "[a-z0-9]([a-zA-Z0-9_.-]{0,8}[a-z_])?",
+            to in "[a-z0-9]([a-zA-Z0-9_.-]{0,8}[a-z_])?",
+            topic in proptest::option::of("[B-Z][A-Z0-9 -]{0,8}[A-Z]"),
+            priority in proptest::sample::select(Priority::ALL),
+            body in "[a-z#$→:@]([a-z #$→:\n\\[\\]]{0,30}[a-z])?",
+        ) {
+            let (from, to) = (from.parse().unwrap(), to.parse().unwrap());
+            let topic = topic.map(|topic| topic.parse().unwrap());
+            let text = format!("{} {body}", heading(&from, &to, topic.as_ref(), priority));
+            let sent = Envelope { from, to: vec![to], topic, priority, body };
+            prop_assert_eq!(parse(&text, BodyEnds::AtNextEnvelope), [sent]);
+        }
+
+        #[test]
+        fn no_text_gives_a_panic_or_an_empty_body(text in "(@a|@é|→|->|[-\\[\\]:*!↑,>` \n1.A]){0,40}") {
+            for envelope in parse(&text, BodyEnds::AtNextEnvelope) {
+                prop_assert!(!envelope.body.is_empty());
+            }
+        }
+    }
+}

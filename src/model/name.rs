@@ -1,0 +1,161 @@
+//! Agent names: checked once, so that they are safe in any path, format or command.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const MAX_LEN: usize = 64;
+
+pub const ALL: &str = "ALL";
+pub const ADMIN: &str = "ADMIN";
+pub const ORCHESTRATOR: &str = "ORCHESTRATOR";
+pub const BELFRY: &str = "BELFRY";
+/// Means [`ORCHESTRATOR`] unless an agent has this name.
+pub const NEXUS: &str = "NEXUS";
+
+/// Keeps its letter case for display, and compares without it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct AgentName(String);
+
+impl AgentName {
+    pub fn admin() -> Self {
+        Self(ADMIN.into())
+    }
+
+    pub fn belfry() -> Self {
+        Self(BELFRY.into())
+    }
+
+    pub fn orchestrator() -> Self {
+        Self(ORCHESTRATOR.into())
+    }
+
+    /// The nearest valid name to a window name, a folder name or another program's id.
+    /// Never a reserved name, and `None` if the text has no letter or digit to keep.
+    pub fn nearest_to(text: &str) -> Option<Self> {
+        let words: Vec<_> = text.split(|c| !is_name_char(c)).filter(|w| !w.is_empty()).collect();
+        let joined = words.join("-");
+        let name = fit(joined.trim_start_matches(['_', '.', '-']), MAX_LEN);
+        let name = (!name.is_empty()).then(|| Self(name.into()))?;
+        Some(if name.is_reserved() { Self(format!("{name}-agent")) } else { name })
+    }
+
+    /// `name-2`, for a name that is taken.
+    pub fn numbered(&self, number: usize) -> Self {
+        let suffix = format!("-{number}");
+        Self(format!("{}{suffix}", fit(&self.0, MAX_LEN - suffix.len())))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is(&self, other: &str) -> bool {
+        self.0.eq_ignore_ascii_case(other)
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        [ALL, ADMIN, ORCHESTRATOR, BELFRY].iter().any(|word| self.is(word))
+    }
+}
+
+pub fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-')
+}
+
+fn fit(ascii: &str, len: usize) -> &str {
+    ascii[..ascii.len().min(len)].trim_end_matches(['-', '.'])
+}
+
+impl TryFrom<String> for AgentName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let fault = if !name.chars().all(is_name_char) {
+            "may hold only ASCII letters, digits, '_', '.' and '-'"
+        } else if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+            "starts with a letter or a digit"
+        } else if name.ends_with(['-', '.']) {
+            "does not end in '-' or '.'"
+        } else if name.len() > MAX_LEN {
+            "has at most 64 characters"
+        } else {
+            return Ok(Self(name));
+        };
+        Err(format!("{name:?} is not an agent name: a name {fault}"))
+    }
+}
+
+impl FromStr for AgentName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.strip_prefix('@').unwrap_or(text).to_owned().try_into()
+    }
+}
+
+impl fmt::Display for AgentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl PartialEq for AgentName {
+    fn eq(&self, other: &Self) -> bool {
+        self.is(&other.0)
+    }
+}
+
+impl Eq for AgentName {}
+
+impl Hash for AgentName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.bytes().for_each(|byte| state.write_u8(byte.to_ascii_lowercase()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn names_match_in_any_case_with_or_without_an_at_sign() {
+        assert_eq!("@Builder".parse::<AgentName>(), "builder".parse());
+    }
+
+    #[test]
+    fn a_bad_name_is_refused_with_the_rule_it_breaks() {
+        let fault = |text: &str| text.parse::<AgentName>().unwrap_err();
+        assert!(fault("a b").contains("only ASCII"));
+        assert!(fault("").contains("starts with"));
+        assert!(fault("_a").contains("starts with"));
+        assert!(fault("a-").contains("does not end"));
+        assert!(fault(&"a".repeat(65)).contains("at most 64"));
+    }
+
+    #[test]
+    fn foreign_text_becomes_the_nearest_unreserved_name() {
+        let nearest = |text| AgentName::nearest_to(text).map(|name| name.to_string());
+        assert_eq!(nearest("#(touch x)").as_deref(), Some("touch-x"));
+        assert_eq!(nearest(".dotfiles").as_deref(), Some("dotfiles"));
+        assert_eq!(nearest("admin").as_deref(), Some("admin-agent"));
+        assert_eq!(nearest("日本語"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn derived_names_are_always_valid(text in "[-a-z._ #é]{0,90}", number in 2..9999usize) {
+            if let Some(name) = AgentName::nearest_to(&text) {
+                prop_assert!(name.as_str().parse::<AgentName>().is_ok());
+                prop_assert!(name.numbered(number).as_str().parse::<AgentName>().is_ok());
+            }
+        }
+    }
+}

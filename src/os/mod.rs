@@ -1,0 +1,3 @@
+//! The operating system: files, locks and processes.
+
+pub mod file;
