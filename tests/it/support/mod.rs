@@ -1,0 +1,21 @@
+//! A hermetic world for each test: its own home, tmux servers, terminals and monitor.
+
+mod belfry;
+mod command;
+mod fleet;
+mod pane;
+mod process;
+mod server;
+mod shim;
+mod terminal;
+mod wait;
+
+pub use belfry::{column, fixture, has};
+pub use command::quote;
+pub use fleet::TestFleet;
+pub use pane::Pane;
+pub use process::Process;
+pub use serde_json::{Value, json};
+pub use server::Server;
+pub use shim::Fault;
+pub use wait::{eventually, eventually_eq, eventually_shows, eventually_within};
