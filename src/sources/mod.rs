@@ -1,0 +1,14 @@
+//! Other programs' files: status files, signals, orch's registry and beads exports.
+
+pub mod beads;
+pub mod cached;
+mod json;
+mod names;
+pub mod orch;
+#[cfg(test)]
+mod samples;
+pub mod shared_file;
+pub mod signal;
+pub mod status;
+pub mod text;
+mod timestamp;

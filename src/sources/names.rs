@@ -1,0 +1,39 @@
+//! Turns other programs' ids into agent names, keeping different ids apart.
+
+use std::collections::{HashMap, HashSet};
+
+use sha2::{Digest, Sha256};
+
+use crate::model::name::AgentName;
+use crate::model::text::prefix;
+
+/// The name of an id that stands alone.
+pub fn name_of(id: &str) -> AgentName {
+    AgentName::nearest_to(id).unwrap_or_else(|| tagged("agent", id))
+}
+
+/// A name for each id of one file. Equal ids get equal names, and no others do.
+pub fn names_of<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<AgentName> {
+    let nearest: Vec<_> = ids.map(|id| (id, name_of(id))).collect();
+    // An id that is a name already keeps it, wherever it stands in the file.
+    let (exact, changed): (Vec<_>, Vec<_>) = nearest.iter().partition(|(id, name)| name.is(id));
+    let mut taken = HashSet::new();
+    let mut given = HashMap::new();
+    for (id, name) in exact.into_iter().chain(changed) {
+        given.entry(id).or_insert_with(|| {
+            let mut free = name.clone();
+            while !taken.insert(free.clone()) {
+                free = tagged(free.as_str(), id);
+            }
+            free
+        });
+    }
+    nearest.iter().map(|(id, _)| given[id].clone()).collect()
+}
+
+/// `stem-1a2b3c`. A hash, unlike a count, stays the same when other records come and go.
+fn tagged(stem: &str, id: &str) -> AgentName {
+    let hash = Sha256::new().chain_update(stem).chain_update(id).finalize();
+    let name = format!("{}-{:02x}{:02x}{:02x}", prefix(stem, 57), hash[0], hash[1], hash[2]);
+    name.parse().unwrap_or_else(|_| unreachable!("{name} is the start of a name and hex digits"))
+}

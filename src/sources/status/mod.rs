@@ -1,0 +1,137 @@
+//! Status files: finding them, keeping up with them, and writing them for `report`.
+
+mod parse;
+mod place;
+mod record;
+mod report;
+mod shape;
+mod words;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use self::parse::Content;
+use self::place::{Listing, Origin, id_in_path};
+pub use self::place::{Place, matters_in_root};
+pub use self::report::Report;
+pub use self::words::parse_word;
+use super::cached::{Cached, GRACE};
+use super::names::name_of;
+use super::timestamp::Clock;
+use crate::error::Error;
+use crate::model::declaration::Declaration;
+use crate::model::name::AgentName;
+use crate::model::state::{Basis, Reason, State};
+use crate::model::time::Time;
+use crate::os::file::{Stamp, folder_of};
+
+/// What one file says about one agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub name: AgentName,
+    pub declared: Declaration,
+    pub path: PathBuf,
+    /// The file's mtime.
+    pub written: Time,
+}
+
+/// All the status files of one place.
+pub struct Statuses {
+    place: Place,
+    files: BTreeMap<PathBuf, StatusFile>,
+    folders: Vec<PathBuf>,
+    /// What went wrong in listing the files.
+    faults: Vec<Error>,
+}
+
+impl Statuses {
+    pub fn new(place: Place) -> Self {
+        Self { place, files: BTreeMap::new(), folders: Vec::new(), faults: Vec::new() }
+    }
+
+    /// Lists the place again and reads what changed. True if the entries or warnings did.
+    pub fn refresh(&mut self, now: Time) -> bool {
+        let Listing { files, folders, faults } = Listing::of(&self.place);
+        let mut changed = faults != self.faults;
+        (self.folders, self.faults) = (folders, faults);
+        self.files.values_mut().for_each(|file| file.origin = None);
+        for (path, origin) in files {
+            self.files.entry(path).or_default().origin = Some(origin);
+        }
+        self.files.retain(|path, file| {
+            changed |= file.refresh(path, now);
+            file.origin.is_some() || file.content.value().is_some() || file.warning().is_some()
+        });
+        changed
+    }
+
+    /// In the order of their paths. Several files may speak of one name.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.files.values().flat_map(StatusFile::entries)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Error> {
+        self.faults.iter().chain(self.files.values().filter_map(StatusFile::warning))
+    }
+
+    /// Some file's last good value will expire, so this should be refreshed again soon.
+    pub fn is_settling(&self) -> bool {
+        self.files.values().any(|file| file.content.is_settling())
+    }
+
+    /// The folders to watch, each without its subfolders. Any refresh may change them.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.folders
+    }
+}
+
+#[derive(Default)]
+struct StatusFile {
+    /// `None` once the file is no longer listed.
+    origin: Option<Origin>,
+    content: Cached<Content>,
+    /// The one agent that the file held when it was last good, whose id may not be in the path.
+    owner: Option<AgentName>,
+    /// Stands for the agent while its file cannot be read.
+    unknown: Option<Entry>,
+    missing: Option<Error>,
+}
+
+impl StatusFile {
+    fn refresh(&mut self, path: &Path, now: Time) -> bool {
+        let read =
+            |bytes: &[u8], stamp: Stamp| parse::parse(path, bytes, Clock::local(stamp.modified));
+        let changed = self.content.refresh(path, now, GRACE, read);
+        if let Some(content) = self.content.value() {
+            let only = content.entries.first().filter(|_| content.is_one_agent);
+            self.owner = only.map(|entry| entry.name.clone());
+        }
+
+        let (is_lost, is_broken) = (self.content.value().is_none(), self.content.fault().is_some());
+        let is_expected = matches!(self.origin, Some(Origin::Named | Origin::Workspace));
+        let missing =
+            (is_lost && !is_broken && is_expected).then(|| Error::in_file(path, "is missing"));
+        let has_agent = is_broken || self.origin == Some(Origin::Workspace);
+        let unknown = (is_lost && has_agent).then(|| self.unreadable(path)).flatten();
+        let same = (&missing, &unknown) == (&self.missing, &self.unknown);
+        (self.missing, self.unknown) = (missing, unknown);
+        changed || !same
+    }
+
+    fn unreadable(&self, path: &Path) -> Option<Entry> {
+        let (id, is_own_file) = id_in_path(path);
+        let name = self.owner.clone().or_else(|| is_own_file.then(|| name_of(&id)))?;
+        let written = Stamp::of(path).or_else(|| Stamp::of(folder_of(path)))?.modified;
+        let declared =
+            Declaration::new(State::Unknown, Some(Reason::Unreadable), written, Basis::StatusFile);
+        Some(Entry { name, declared, path: path.to_owned(), written })
+    }
+
+    fn entries(&self) -> &[Entry] {
+        self.content.value().map_or(self.unknown.as_slice(), |content| &content.entries)
+    }
+
+    fn warning(&self) -> Option<&Error> {
+        self.content.fault().or(self.missing.as_ref())
+    }
+}

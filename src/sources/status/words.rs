@@ -1,0 +1,70 @@
+//! The words that agents use for their state.
+
+use crate::model::state::{Reason, State};
+use crate::sources::json::same;
+
+/// Beside each state's own name and its documented word.
+const USUAL: &[(State, &str)] = &[
+    (
+        State::Working,
+        "active running busy executing processing in_progress in_flight ongoing started thinking \
+         planning researching analyzing analysing implementing coding building testing reviewing \
+         writing searching monitoring retrying",
+    ),
+    (State::Restoring, "starting restarting initializing initialising booting"),
+    (
+        State::Idle,
+        "available ready standby standing_by pending queued not_started online awake sleeping \
+         paused waiting_for_task waiting_for_tasks waiting_for_work waiting_for_assignment \
+         awaiting_task awaiting_tasks awaiting_work awaiting_assignment",
+    ),
+    (State::Done, "complete finished success succeeded successful"),
+    (
+        State::Waiting,
+        "needs_input needs_help needs_approval needs_attention awaiting_input awaiting_approval \
+         awaiting_user input_required question",
+    ),
+    (State::Error, "failed failure errored crashed fatal"),
+    (State::Stalled, "timed_out stuck hung unresponsive"),
+    (
+        State::Offline,
+        "stopped inactive away exited terminated killed shutdown disconnected disabled cancelled \
+         canceled aborted not_running",
+    ),
+];
+
+/// What may stand before a word without changing it, as in `TASK_COMPLETE`.
+const SUBJECTS: &str = "agent all task tasks mission work job run cycle session status state";
+
+/// Reads a state's name, its documented word or a usual one, alone or leading a longer status.
+///
+/// Only belfry can tell that a process has gone, so an agent that says `exited` is offline.
+pub fn parse_word(word: &str) -> Option<(State, Option<Reason>)> {
+    let parts = parts(word);
+    let is_subject = |part: &&&str| SUBJECTS.split(' ').any(|subject| same(subject, part));
+    let parts = &parts[parts.iter().take_while(is_subject).count()..];
+    (1..=parts.len().min(3)).rev().find_map(|count| exact(&parts[..count].concat()))
+}
+
+/// A phase is free text, so `error analysis` is work: only a whole word says otherwise.
+pub fn parse_phase(phase: &str) -> (State, Option<Reason>) {
+    exact(&parts(phase).concat()).unwrap_or((State::Working, None))
+}
+
+fn parts(text: &str) -> Vec<&str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).take(12).collect()
+}
+
+fn exact(word: &str) -> Option<(State, Option<Reason>)> {
+    let documented = State::ALL.iter().copied().find(|state| {
+        state.status_word().is_some_and(|known| same(known, word) || same(state.as_str(), word))
+    });
+    let usual = || USUAL.iter().find(|(_, words)| words.split(' ').any(|known| same(known, word)));
+    let state = documented.or_else(|| Some(usual()?.0))?;
+    let reason = match state {
+        State::Waiting => Some(Reason::Blocked),
+        State::Error => Some(Reason::Reported),
+        _ => None,
+    };
+    Some((state, reason))
+}
