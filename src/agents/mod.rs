@@ -1,0 +1,5 @@
+//! What belfry knows about each agent CLI.
+
+pub mod kinds;
+mod process;
+pub mod screen;

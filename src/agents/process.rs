@@ -1,0 +1,111 @@
+//! Tells from a command line whether a process is an agent CLI.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "fish"];
+
+/// The program that a command line runs, looking through an interpreter to its script.
+pub struct Command<'a> {
+    program: &'a str,
+    /// The file behind `program`, which a link or a rewritten `argv[0]` may hide.
+    exe: Option<&'a str>,
+    args: &'a [String],
+}
+
+impl<'a> Command<'a> {
+    pub fn of(argv: &'a [String], exe: Option<&'a Path>) -> Option<Self> {
+        let (program, args) = argv.split_first()?;
+        let Some(interpreter) = Interpreter::named(file_name(program)) else {
+            return Some(Self { program, exe: exe.and_then(Path::to_str), args });
+        };
+        let (program, args) = interpreter.script(args)?.split_first()?;
+        Some(Self { program, exe: None, args })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Interpreter {
+    JavaScript,
+    Python,
+    Shell,
+}
+
+impl Interpreter {
+    fn named(name: &str) -> Option<Self> {
+        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "node" | "nodejs" | "bun" | "deno" => Some(Self::JavaScript),
+            "python" | "Python" => Some(Self::Python),
+            name => SHELLS.contains(&name).then_some(Self::Shell),
+        }
+    }
+
+    /// The script and its arguments. `None` where the code is on the command line itself.
+    fn script(self, mut args: &[String]) -> Option<&[String]> {
+        loop {
+            let arg = args.first()?.as_str();
+            let letters = arg.strip_prefix('-').filter(|letters| !letters.starts_with('-'));
+            let skipped = match (self, arg) {
+                (Self::JavaScript, "-e" | "--eval" | "-p" | "--print") => return None,
+                (Self::Shell | Self::Python, _) if letters.is_some_and(|l| l.contains('c')) => {
+                    return None;
+                }
+                (Self::JavaScript, "-r" | "--require" | "--import" | "--loader" | "--env-file")
+                | (Self::Python, "-W" | "-X")
+                | (Self::Shell, "-o" | "-O" | "--rcfile" | "--init-file") => 2,
+                (Self::JavaScript, "run") => 1,
+                _ if arg.starts_with('-') => 1,
+                _ => return Some(args),
+            };
+            args = args.get(skipped..)?;
+        }
+    }
+}
+
+/// The `[process]` table of a rules file.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Signature {
+    names: Vec<String>,
+    paths: Vec<String>,
+    helper_names: Vec<String>,
+    helper_args: Vec<String>,
+    value_flags: Vec<String>,
+}
+
+impl Signature {
+    pub fn matches(&self, command: &Command<'_>) -> bool {
+        let is_ours = |path: &str| {
+            has(&self.names, file_name(path)) || self.paths.iter().any(|part| path.contains(part))
+        };
+        (is_ours(command.program) || command.exe.is_some_and(is_ours))
+            && !has(&self.helper_names, file_name(command.program))
+            && !self.runs_helper(command.args)
+    }
+
+    /// A helper's flag counts anywhere, its subcommand only as the first word: later words are a prompt.
+    fn runs_helper(&self, args: &[String]) -> bool {
+        let mut args = args.iter().take_while(|arg| *arg != "--");
+        let mut first_word = true;
+        while let Some(arg) = args.next() {
+            let is_flag = arg.starts_with('-');
+            if (is_flag || first_word) && has(&self.helper_args, arg) {
+                return true;
+            }
+            first_word &= is_flag;
+            if has(&self.value_flags, arg) {
+                args.next();
+            }
+        }
+        false
+    }
+}
+
+fn has(list: &[String], word: &str) -> bool {
+    list.iter().any(|item| item == word)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

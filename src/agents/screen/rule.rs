@@ -1,0 +1,68 @@
+//! One rule: what must be on show, and the state that it means.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de};
+
+use super::layout::{Parts, Region};
+use super::pattern::Pattern;
+use crate::model::state::{Basis, Reason, State};
+use crate::model::text;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: String,
+    #[serde(deserialize_with = "visible_state")]
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub when: Conditions,
+    #[serde(default)]
+    message: Vec<Pattern>,
+}
+
+impl Rule {
+    pub fn basis(&self) -> Basis {
+        let by_title = self.when.0.keys().all(|&region| region == Region::Title);
+        if by_title { Basis::Title } else { Basis::Screen }
+    }
+
+    /// The groups of the first message pattern that the dialog, or else the newest entry, matches.
+    pub fn message(&self, parts: &Parts<'_>) -> Option<String> {
+        let source = parts.get(Region::Dialog).or(parts.get(Region::Entry))?;
+        let found = self.message.iter().find_map(|pattern| pattern.find(source))?;
+        let pieces = found.groups().map(|group| text::one_line(&group.unframed()));
+        let pieces: Vec<_> = pieces.filter(|piece| !piece.is_empty()).collect();
+        (!pieces.is_empty()).then(|| text::summary(&pieces.join(": ")))
+    }
+}
+
+fn visible_state<'de, D: Deserializer<'de>>(deserializer: D) -> Result<State, D::Error> {
+    match String::deserialize(deserializer)?.parse() {
+        Ok(
+            state @ (State::Working | State::Waiting | State::Idle | State::Error | State::Unknown),
+        ) => Ok(state),
+        _ => Err(de::Error::custom("expected one of: working, waiting, idle, error, unknown")),
+    }
+}
+
+/// Regions that must each be on show and match a pattern.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "BTreeMap<Region, Pattern>")]
+pub struct Conditions(BTreeMap<Region, Pattern>);
+
+impl Conditions {
+    pub fn hold(&self, parts: &Parts<'_>) -> bool {
+        self.0
+            .iter()
+            .all(|(&region, pattern)| parts.get(region).is_some_and(|view| pattern.is_in(view)))
+    }
+}
+
+impl TryFrom<BTreeMap<Region, Pattern>> for Conditions {
+    type Error = &'static str;
+
+    fn try_from(patterns: BTreeMap<Region, Pattern>) -> Result<Self, Self::Error> {
+        if patterns.is_empty() { Err("expected at least one region") } else { Ok(Self(patterns)) }
+    }
+}
