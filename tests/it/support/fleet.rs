@@ -147,6 +147,7 @@ impl TestFleet {
     }
 
     /// Starts the fleet's default tmux server, with one session, `main`, and without belfry.
+    /// It reads `home/.tmux.conf` if the test wrote one.
     pub fn server(&self) -> Server<'_> {
         self.server_named("default")
     }

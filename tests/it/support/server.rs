@@ -21,8 +21,11 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub(super) fn start(fleet: &'a TestFleet, socket: PathBuf) -> Self {
-        let new = "-f /dev/null new-session -d -s main -n home -x 160 -y 24 -P -F '#{pid}' cat";
-        let pid = tmux(fleet, &socket).words(new).ok().line();
+        let new = "new-session -d -s main -n home -x 160 -y 24 -P -F '#{pid}' cat";
+        // Naming a file also keeps the machine's own /etc/tmux.conf out.
+        let config = Some(fleet.path("home/.tmux.conf")).filter(|file| file.exists());
+        let config = config.unwrap_or_else(|| "/dev/null".into());
+        let pid = tmux(fleet, &socket).arg("-f").arg(config).words(new).ok().line();
         let process = Process::parse(&pid).unwrap();
         fleet.servers.lock().unwrap().push((socket.clone(), process));
         // Tests type faster than people, and tmux would take their prefix key for pasted text.
@@ -98,6 +101,27 @@ impl<'a> Server<'a> {
         eventually("the client to attach", clients, |ttys| ttys.lines().any(|t| t == client.tty));
         eventually("the client to draw", || client.screen(), |screen| !screen.trim().is_empty());
         client
+    }
+
+    /// Every option, hook, key, variable and buffer, a line each, to compare before and after.
+    pub fn configuration(&self) -> Vec<String> {
+        let queries = [
+            "show-options -s",
+            "show-options -gH",
+            "show-options -gwH",
+            "show-options -H -t main:",
+            "show-environment -g",
+            "show-environment -gh",
+            "list-keys",
+            "list-buffers",
+        ];
+        let mut lines = self.tmux(&queries.join(" ';' "));
+        for pane in self.tmux("list-panes -a -F '#{pane_id}'").lines() {
+            lines += "\n";
+            lines +=
+                &self.tmux(&format!("show-options -wH -t {pane} ';' show-options -pH -t {pane}"));
+        }
+        lines.lines().filter(|line| !line.is_empty()).map(String::from).collect()
     }
 
     /// Ends the server as its user would.
