@@ -1,18 +1,19 @@
 //! Reads the phases that workers note in the comments of a beads export.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::json::{self, Object};
+use super::json_lines;
 use super::timestamp::Clock;
 use crate::error::{Context, Error, Result};
 use crate::model::declaration::Declaration;
 use crate::model::state::{Basis, Reason, State};
 use crate::model::text::summary;
-use crate::os::file::{self, Links, MAX_BYTES};
+use crate::os::file::{self, Links};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Issue {
@@ -30,25 +31,17 @@ pub fn read(path: &Path, wanted: &HashSet<&str>) -> Result<HashMap<String, Issue
     let mut issues = HashMap::new();
     let Some((file, stamp)) = file::open(path, Links::Follow)? else { return Ok(issues) };
     let mut reader = BufReader::new(file);
-    let mut line = Vec::new();
-    for number in 1u64.. {
-        line.clear();
-        if (&mut reader).take(MAX_BYTES).read_until(b'\n', &mut line).doing("read", path)? == 0 {
-            break;
-        }
-        if number == 1 && line.iter().take(4).any(|&byte| byte == 0) {
-            return Err(Error::in_file(path, "is not UTF-8 text, as bd writes it"));
-        }
-        let overlong = line.len() as u64 == MAX_BYTES && !line.ends_with(b"\n");
-        if overlong {
-            reader.skip_until(b'\n').doing("read", path)?;
-        }
+    if reader.fill_buf().doing("read", path)?.iter().take(4).any(|&byte| byte == 0) {
+        return Err(Error::in_file(path, "is not UTF-8 text, as bd writes it"));
+    }
+    while let Some(line) = json_lines::next(&mut reader).doing("read", path)? {
         // Most lines are other people's issues, and searching is far cheaper than parsing.
-        let text = String::from_utf8_lossy(&line);
-        let Some(mentioned) = wanted.iter().find(|id| text.contains(**id)) else { continue };
-        if overlong {
-            let cause = format!("line {number}, about {mentioned}, is over the limit of 8 MiB");
-            return Err(Error::in_file(path, cause));
+        let text = String::from_utf8_lossy(&line.bytes);
+        if !wanted.iter().any(|id| text.contains(id)) {
+            continue;
+        }
+        if line.is_cut {
+            return Err(Error::in_file(path, "has an issue with more than 8 MiB of comments"));
         }
         let Ok(fields) = serde_json::from_str(text.trim_start_matches('\u{feff}')) else {
             continue;
@@ -101,4 +94,93 @@ fn phase(comment: &str) -> Option<(String, String)> {
     let splits = separators.filter_map(|separator| rest.split_once(separator));
     let (phase, note) = splits.min_by_key(|(phase, _)| phase.len()).unwrap_or((rest, ""));
     Some((summary(phase.trim_end_matches(" -")), summary(note))).filter(|(p, _)| !p.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sources::samples::{self, at, now};
+
+    fn export(bytes: &[u8], wanted: &[&str]) -> Result<HashMap<String, Issue>> {
+        let project = tempfile::tempdir().unwrap();
+        let path = export_path(project.path());
+        samples::write(&path, bytes, now());
+        read(&path, &wanted.iter().copied().collect())
+    }
+
+    fn sample(name: &str, wanted: &[&str]) -> HashMap<String, Issue> {
+        let text = String::from_utf8(samples::bytes(&format!("beads/{name}.jsonl"))).unwrap();
+        let issues = export(text.as_bytes(), wanted).unwrap();
+        let from_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(export(from_windows.as_bytes(), wanted).unwrap(), issues);
+        issues
+    }
+
+    fn declared(issue: &Issue) -> (State, Option<Reason>, Option<&str>, Option<&str>) {
+        let declared = issue.declared.as_ref().unwrap();
+        (declared.state, declared.reason, declared.progress.as_deref(), declared.message.as_deref())
+    }
+
+    #[test]
+    fn the_last_phase_counts_whether_or_not_the_issue_is_closed() {
+        let wanted = ["lantern-k2p", "lantern-7qd", "lantern-7qd.1", "lantern-zz9"];
+        let issues = sample("issues-2025", &wanted);
+        let [done, closed, silent] = [0, 1, 2].map(|index| &issues[wanted[index]]);
+        let summary = Some("CSV export added; 6 tests pass");
+        assert_eq!(declared(done), (State::Done, None, None, summary));
+        assert_eq!(done.declared.as_ref().unwrap().at, at("19:40:00"));
+        let investigating = (State::Working, None, Some("Investigating"), Some("timing start-up"));
+        assert_eq!(declared(closed), investigating);
+        assert!(closed.closed && !done.closed);
+        assert_eq!(silent, &Issue { declared: None, closed: false });
+        assert_eq!(issues.len(), 3);
+        assert_eq!(sample("issues-2025", &["lantern-7qd"]).len(), 1);
+    }
+
+    #[test]
+    fn blocked_and_question_need_a_person() {
+        let issues = sample("issues-v1", &["lantern-x81aa", "lantern-p02zz", "build-tip"]);
+        let waiting = |reason, message| (State::Waiting, Some(reason), None, Some(message));
+        let blocked = waiting(Reason::Blocked, "need a heap dump from staging");
+        assert_eq!(declared(&issues["lantern-x81aa"]), blocked);
+        let question = waiting(Reason::Question, "sort by name or by date?");
+        assert_eq!(declared(&issues["lantern-p02zz"]), question);
+        assert_eq!(issues.len(), 2);
+    }
+
+    #[test]
+    fn a_torn_line_reports_no_completion() {
+        let issues = sample("issues-torn", &["lantern-b1", "lantern-b2"]);
+        assert_eq!(declared(&issues["lantern-b1"]).2, Some("Testing"));
+        assert_eq!(issues.len(), 1);
+    }
+
+    #[test]
+    fn a_phase_starts_its_comment_and_ends_at_a_dash_or_the_line() {
+        let split = |text| phase(text).map(|(phase, note)| format!("{phase}|{note}"));
+        assert_eq!(split("Phase: Clean-up - a - b").unwrap(), "Clean-up|a - b");
+        assert_eq!(split("phase:Complete").unwrap(), "Complete|");
+        assert_eq!(split("Phase: Complete — done").unwrap(), "Complete|done");
+        assert_eq!(split("Phase: Complete\r\nTests - pass").unwrap(), "Complete|Tests - pass");
+        assert_eq!(split("Next I will say Phase: Complete"), None);
+        assert_eq!(split("Phase: "), None);
+    }
+
+    #[test]
+    fn a_huge_issue_is_read_like_any_other() {
+        let text = format!("Phase: Complete - {}", "log ".repeat(3 << 20));
+        let huge = json!({"id": "a", "comments": [{"text": text}], "status": "closed"});
+        let issues = export(format!("{huge}\n{{\"id\": \"b\"}}").as_bytes(), &["a", "b"]).unwrap();
+        assert_eq!((declared(&issues["a"]).0, issues["a"].closed), (State::Done, true));
+        assert_eq!(issues.len(), 2);
+    }
+
+    #[test]
+    fn a_missing_export_is_empty_and_one_in_utf16_is_refused() {
+        assert_eq!(read(&samples::path("none"), &HashSet::from(["a"])), Ok(HashMap::new()));
+        let fault = export(b"\xff\xfe{\0}\0", &["a"]).unwrap_err();
+        assert!(fault.message.contains("issues.jsonl: is not UTF-8"));
+    }
 }

@@ -104,3 +104,108 @@ impl<T> Cached<T> {
         Ok(self.fault.is_none())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::PathBuf;
+
+    use super::*;
+    use crate::sources::samples::{at, now, write};
+
+    struct Watched {
+        path: PathBuf,
+        cached: Cached<u32>,
+        keep: Duration,
+        _dir: tempfile::TempDir,
+    }
+
+    impl Watched {
+        /// Starts with the good value 1.
+        fn new(keep: Duration) -> Self {
+            let dir = tempfile::tempdir().unwrap();
+            let path = dir.path().join("number");
+            let mut watched = Self { path, cached: Cached::default(), keep, _dir: dir };
+            assert!(!watched.refresh(0), "a file that never was is no change");
+            watched.write("1");
+            assert!(watched.refresh(0));
+            watched
+        }
+
+        fn write(&self, text: &str) {
+            write(&self.path, text, at("19:00:00") + Duration::from_secs(text.len() as u64));
+        }
+
+        fn refresh(&mut self, second: u64) -> bool {
+            let parse =
+                |bytes: &[u8], _| serde_json::from_slice(bytes).or(Err("is no number".into()));
+            self.cached.refresh(&self.path, now() + Duration::from_secs(second), self.keep, parse)
+        }
+
+        fn state(&self) -> (Option<u32>, bool, bool) {
+            (self.cached.value().copied(), self.cached.fault().is_some(), self.cached.is_settling())
+        }
+    }
+
+    #[test]
+    fn an_unchanged_file_is_not_parsed_again() {
+        let Watched { path, mut cached, _dir, .. } = Watched::new(GRACE);
+        assert!(!cached.refresh(&path, now(), GRACE, |_, _| Ok(2)));
+        assert_eq!(cached.value(), Some(&1));
+    }
+
+    #[test]
+    fn a_broken_file_is_named_at_once_and_keeps_its_value_for_a_while() {
+        let mut file = Watched::new(GRACE);
+        file.write("junk");
+        assert!(file.refresh(10));
+        assert!(file.cached.fault().unwrap().message.ends_with("number: is no number"));
+        file.write("more junk");
+        assert!(!file.refresh(14));
+        assert_eq!(file.state(), (Some(1), true, true));
+        assert!(file.refresh(15));
+        assert_eq!(file.state(), (None, true, false));
+        file.write("22");
+        assert!(file.refresh(16));
+        assert_eq!(file.state(), (Some(22), false, false));
+    }
+
+    #[test]
+    fn a_value_kept_without_limit_still_goes_with_its_file() {
+        let mut file = Watched::new(Duration::MAX);
+        file.write("");
+        assert!(file.refresh(10) && !file.refresh(1000));
+        assert_eq!(file.state(), (Some(1), true, false));
+        file.write("22");
+        assert!(file.refresh(1000));
+        fs::remove_file(&file.path).unwrap();
+        assert!(!file.refresh(1001));
+        assert_eq!(file.state(), (Some(22), false, true));
+        assert!(file.refresh(1006));
+        assert_eq!(file.state(), (None, false, false));
+    }
+
+    #[test]
+    fn an_unreadable_file_is_tried_again() {
+        let mut file = Watched::new(Duration::ZERO);
+        fs::remove_file(&file.path).unwrap();
+        fs::create_dir(&file.path).unwrap();
+        assert!(file.refresh(1) && !file.refresh(2));
+        assert_eq!(file.state(), (None, true, false));
+        fs::remove_dir(&file.path).unwrap();
+        file.write("3");
+        assert!(file.refresh(3));
+        assert_eq!(file.state(), (Some(3), false, false));
+    }
+
+    #[test]
+    fn a_second_write_within_one_tick_of_the_clock_is_seen() {
+        let mut file = Watched::new(GRACE);
+        write(&file.path, "2", now());
+        assert!(file.refresh(0));
+        write(&file.path, "3", now());
+        file.cached.seen.as_mut().unwrap().stamp = Stamp::of(&file.path).unwrap();
+        assert!(file.refresh(0) && !file.refresh(0));
+        assert_eq!(file.cached.value(), Some(&3));
+    }
+}

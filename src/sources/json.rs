@@ -27,6 +27,8 @@ pub fn parse_text(text: &str) -> Result<Value, String> {
             () if starts(&["<<<<<<<"]) => "has merge conflict markers",
             () if starts(&["//", "/*", "#"]) => "has a comment, which JSON does not allow",
             () if starts(&["'", "“", "”"]) => "has quotes other than JSON's \"",
+            () if starts(&["```"]) => "is wrapped in a Markdown code fence",
+            () if starts(&["NaN", "Infinity"]) => "has NaN or Infinity, which JSON does not allow",
             () => "is not valid JSON",
         };
         format!("{cause}: {error}")
@@ -96,4 +98,43 @@ pub fn prose(value: &Value) -> Option<String> {
 /// A value as one short line that is safe to show.
 pub fn display(value: &Value) -> Option<String> {
     prose(value).map(|text| summary(&text)).filter(|line| !line.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_match_in_any_spelling_and_the_last_one_wins() {
+        let value = parse(br#"{"agent_id": "a", "agent_id": "b", "Last Seen": 1, "lastSeen": 2}"#);
+        let get = |name| first(value.as_ref().unwrap().as_object().unwrap(), &[name], scalar);
+        assert_eq!(get("agent-id").unwrap(), "b");
+        assert_eq!(get("last_seen").unwrap(), "2");
+    }
+
+    #[test]
+    fn the_usual_breakages_are_named_with_their_line() {
+        for (text, cause) in [
+            (" \n", "is empty"),
+            ("{\"a\": ", "is cut short"),
+            ("{\n<<<<<<< HEAD\n}", "has merge conflict markers: key must be a string at line 2"),
+            ("{\n  // note\n}", "has a comment"),
+            ("```json\n{}\n```", "is wrapped in a Markdown code fence"),
+            ("[NaN]", "has NaN or Infinity"),
+            ("{'a': 1}", "has quotes other than"),
+            ("{“a”: 1}", "has quotes other than"),
+            ("{\"a\": 1,\n}", "is not valid JSON: trailing comma at line 2"),
+            ("{}\n{}", "is not valid JSON: trailing characters at line 2"),
+        ] {
+            let fault = parse_text(text).unwrap_err();
+            assert!(fault.starts_with(cause), "{fault}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_and_junk_fail_with_a_short_message() {
+        for byte in [b'[', b'x', b'"', 0, 0xff] {
+            assert!(parse(&vec![byte; 8 << 20]).unwrap_err().len() < 120);
+        }
+    }
 }

@@ -37,3 +37,38 @@ fn tagged(stem: &str, id: &str) -> AgentName {
     let name = format!("{}-{:02x}{:02x}{:02x}", prefix(stem, 57), hash[0], hash[1], hash[2]);
     name.parse().unwrap_or_else(|_| unreachable!("{name} is the start of a name and hex digits"))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn an_id_with_nothing_to_keep_gets_a_name_of_its_own() {
+        assert!(name_of("研究").as_str().starts_with("agent-"));
+        assert_ne!(name_of("研究"), name_of("分析"));
+    }
+
+    #[test]
+    fn a_valid_id_keeps_its_name_against_a_lookalike_in_any_order() {
+        let forward = names_of(["web scout", "web-scout"].into_iter());
+        let backward = names_of(["web-scout", "web scout"].into_iter());
+        assert_eq!(forward[1].as_str(), "web-scout");
+        assert_eq!((&forward[0], &forward[1]), (&backward[1], &backward[0]));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn names_are_equal_exactly_when_ids_are(
+            ids in prop::collection::vec("(x{70})?[aA .日-]{0,3}", 0..12),
+        ) {
+            let named: Vec<_> = ids.iter().zip(names_of(ids.iter().map(String::as_str))).collect();
+            for (id, name) in &named {
+                prop_assert!(named.iter().all(|(other, its)| (id == other) == (name == its)));
+            }
+        }
+    }
+}

@@ -112,3 +112,105 @@ fn word(fields: &Object) -> String {
 fn is_window_id(text: &str) -> bool {
     text.strip_prefix('@').is_some_and(|number| number.parse::<u32>().is_ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+    use serde_json::json;
+
+    use super::*;
+    use crate::sources::samples::{self, at, clock, clocks, now, resaved};
+
+    fn sample(name: &str, clock: Clock) -> Result<Vec<Record>, String> {
+        let bytes = samples::bytes(&format!("registry/{name}.json"));
+        let records = parse_by(&bytes, clock);
+        for bytes in resaved(&bytes) {
+            assert_eq!(parse_by(&bytes, clock), records);
+        }
+        records
+    }
+
+    fn windows(records: &[Record]) -> Vec<(Status, Option<&str>)> {
+        records.iter().map(|record| (record.status, record.window_id.as_deref())).collect()
+    }
+
+    #[test]
+    fn the_current_python_writer_uses_local_times() {
+        for (clock, earlier) in clocks() {
+            let records = sample("python-current", clock).unwrap();
+            let first = Record {
+                name: "feat-csv-export-15jan".parse().unwrap(),
+                status: Status::Active,
+                word: "active".into(),
+                task: Some("Add CSV export — keep column order".into()),
+                window_id: Some("@41".into()),
+                window: Some("workers-lantern:2".into()),
+                orchestrator_window: None,
+                project: Some("/srv/work/lantern".into()),
+                beads_id: Some("lantern-k2p".into()),
+                spawned: at("19:20:04.118230") - earlier,
+                updated: at("19:20:04.118230") - earlier,
+            };
+            assert_eq!(records[0], first);
+            assert_eq!(
+                windows(&records[1..]),
+                [(Status::Completed, Some("@42")), (Status::Active, Some("@44"))]
+            );
+            assert_eq!(records[1].updated, at("18:15:40.000312") - earlier);
+            assert_eq!(records[2].spawned, at("19:50:00") - earlier);
+        }
+    }
+
+    #[test]
+    fn the_legacy_writer_has_more_ways_to_end() {
+        for (clock, earlier) in clocks() {
+            let records = sample("python-legacy", clock).unwrap();
+            let statuses: Vec<_> = records.iter().map(|record| record.status).collect();
+            use Status::{Active, Completed, Ended};
+            assert_eq!(statuses, [Active, Ended, Completed, Completed, Ended]);
+            assert_eq!(records[0].window_id, None);
+            assert_eq!(records[0].window.as_deref(), Some("workers-lantern:1"));
+            assert_eq!(records[0].updated, records[0].spawned);
+            assert_eq!(records[4].updated, at("23:30:00.9") - TimeDelta::days(1) - earlier);
+        }
+    }
+
+    #[test]
+    fn the_go_writers_give_offsets_and_later_no_window_id() {
+        for (clock, _) in clocks() {
+            let early = sample("go-early", clock).unwrap();
+            assert_eq!(windows(&early), [(Status::Active, Some("@51"))]);
+            assert_eq!((early[0].spawned, &early[0].task), (at("19:41:07.53921"), &None));
+            let late = sample("go-late", clock).unwrap();
+            assert_eq!(windows(&late), [(Status::Active, None); 2]);
+            assert_eq!(late[0].window, None);
+            assert_eq!(late[1].window.as_deref(), Some("workers-lantern:3"));
+            assert_eq!((now() - late[1].updated).num_days(), 6);
+        }
+    }
+
+    #[test]
+    fn a_write_in_progress_is_an_error_and_not_an_empty_registry() {
+        assert_eq!(sample("mid-write-empty", clock()).unwrap_err(), "is empty");
+        assert!(sample("mid-write-truncated", clock()).unwrap_err().starts_with("is cut short"));
+        assert!(parse(b"{}", now()).is_err());
+        assert_eq!(parse(br#"{"agents": null}"#, now()), Ok(Vec::new()));
+    }
+
+    #[test]
+    fn odd_records_hide_no_others_and_the_active_or_newest_of_an_id_wins() {
+        let registry = json!({"agents": [
+            7, {"task": "no id"}, {"id": "gone", "status": "deleted"},
+            {"id": "odd", "status": 3, "window_id": "@1; kill-server", "spawned_at": []},
+            {"id": "a", "status": "active", "window_id": "@1", "updated_at": "2026-01-15T10:00Z"},
+            {"id": "a", "status": "completed", "updated_at": "2026-01-15T11:00Z"},
+            {"id": "b", "status": "abandoned", "completion": {"completed_at": "2026-01-15T12:00Z"}},
+            {"id": "b", "status": "completed", "updated_at": "2026-01-15T11:00Z"},
+        ]});
+        let records = parse(registry.to_string().as_bytes(), now()).unwrap();
+        let expected =
+            [(Status::Unknown, None), (Status::Active, Some("@1")), (Status::Ended, None)];
+        assert_eq!(windows(&records), expected);
+        assert_eq!([records[0].spawned, records[2].updated], [now(), at("12:00:00")]);
+    }
+}

@@ -157,3 +157,82 @@ fn escape(json: &str) -> String {
     }
     ascii
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::sources::samples::resaved;
+
+    fn count_up(path: &Path) -> Result<()> {
+        update(path, |content| {
+            let count = &mut content.get_or_insert(json!({"n": 0}))["n"];
+            *count = json!(count.as_u64().unwrap() + 1);
+            Ok(())
+        })
+    }
+
+    #[test]
+    fn fifty_writers_lose_nothing_and_clear_away_what_a_killed_one_left() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("count.json");
+        fs::write(dir.path().join(".tmp-belfry"), "{\"n").unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..50 {
+                scope.spawn(|| count_up(&path).unwrap());
+            }
+        });
+        assert_eq!(fs::read_to_string(&path).unwrap(), "{\n  \"n\": 50\n}\n");
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn only_the_changed_value_differs_afterwards() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("count.json");
+        for text in [
+            "{\n\t\"z\": \"é\",\n\t\"n\": 7,\n\t\"a\": 1768507140.25\n}\n",
+            "{\n    \"n\": 7,\n    \"z\": \"\\u00e9\\ud83d\\ude00\"\n}",
+            "{\"z\":[1.0],\"n\":7}\n",
+        ] {
+            let expected = resaved(text.replace(": 7", ": 8").replace(":7", ":8").as_bytes());
+            for (before, after) in resaved(text.as_bytes()).into_iter().zip(expected) {
+                fs::write(&path, before).unwrap();
+                count_up(&path).unwrap();
+                assert_eq!(fs::read(&path).unwrap(), after, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_broken_read_only_or_unchanged_is_left_alone() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("count.json");
+        update(&path, |_| Ok(())).unwrap();
+        assert!(!path.exists());
+        fs::write(&path, "{\"n\": ").unwrap();
+        assert!(count_up(&path).unwrap_err().message.contains("count.json: is cut short"));
+        assert_eq!(fs::read(&path).unwrap(), b"{\"n\": ");
+        fs::write(&path, "{ \"n\" : 1 }").unwrap();
+        update(&path, |_| Ok(())).unwrap();
+        fs::set_permissions(&path, Permissions::from_mode(0o444)).unwrap();
+        assert_eq!(count_up(&path).unwrap_err().kind, Kind::Denied);
+        assert_eq!(fs::read(&path).unwrap(), b"{ \"n\" : 1 }");
+    }
+
+    #[test]
+    fn a_blank_file_is_filled_through_its_link_and_keeps_its_mode() {
+        let dir = tempfile::tempdir().unwrap();
+        let [real, link] = ["real", "link"].map(|name| dir.path().join(name));
+        fs::write(&real, "\n").unwrap();
+        fs::set_permissions(&real, Permissions::from_mode(0o660)).unwrap();
+        symlink("real", &link).unwrap();
+        count_up(&link).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&real).unwrap(), b"{\n  \"n\": 1\n}\n");
+        assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o660);
+    }
+}

@@ -95,3 +95,87 @@ impl Signal {
         file::create(dir, names, &json::pretty(&content)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sources::samples::{self, any_json, at, clocks, now, resaved};
+
+    fn completion(name: &str, at: Time, summary: Option<&str>) -> Signal {
+        let (name, summary) = (name.parse().unwrap(), summary.map(Into::into));
+        Signal { name, kind: SignalKind::Completion, at, summary, beads_id: None }
+    }
+
+    #[test]
+    fn the_samples_read_as_stated_in_any_zone_however_they_are_saved() {
+        for (clock, earlier) in clocks() {
+            let csv = "CSV export added; 6 tests pass";
+            let csv = completion("feat-csv-export-15jan", at("19:59:12"), Some(csv));
+            let login = "Login loop fixed.\nKept #{literal} and $(text) as typed.";
+            let login = completion("fix-login-14jan", at("19:58:00.771204") - earlier, Some(login));
+            for (extension, expected) in [
+                ("json", Signal { beads_id: Some("lantern-k2p".into()), ..csv }),
+                ("json", login),
+                ("complete", completion("oc-feat-dark-theme-15jan", now(), None)),
+            ] {
+                let name = format!("{}.{extension}", expected.name);
+                for bytes in resaved(&samples::bytes(&format!("signals/{name}"))) {
+                    assert_eq!(parse_by(&name, &bytes, clock).as_ref(), Ok(&expected));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_complete_file_is_a_completion_whatever_it_holds() {
+        let summary = |bytes: &[u8]| parse("a.b.COMPLETE", bytes, now()).unwrap().summary.unwrap();
+        assert_eq!(summary(b"All \x1bdone\r\nreally\r\n"), "All done\nreally");
+        assert_eq!(summary(b"caf\xe9"), "caf\u{fffd}");
+        assert_eq!(summary(b"42"), "42");
+        assert_eq!(summary(br#"{"summary": "as JSON"}"#), "as JSON");
+        assert_eq!(parse("a.b.complete", b"", now()).unwrap().name.as_str(), "a.b");
+    }
+
+    #[test]
+    fn a_json_signal_must_be_a_whole_object_of_a_known_type() {
+        let read = |text: &str| parse("w1.json", text.as_bytes(), now());
+        assert_eq!(read("{}"), Ok(completion("w1", now(), None)));
+        assert_eq!(read(r#"{"Type": "BLOCKED"}"#).unwrap().kind, SignalKind::Blocked);
+        assert!(read(r#"{"type": "oops"}"#).unwrap_err().contains("unknown type \"oops\""));
+        assert!(read(r#"{"type": ["error"]}"#).unwrap_err().contains("unknown type"));
+        assert_eq!(read("").unwrap_err(), "is empty");
+        assert_eq!(read("[]").unwrap_err(), "is not a JSON object");
+    }
+
+    #[test]
+    fn only_visible_json_and_complete_files_are_signals() {
+        assert!(["a.json", "a.JSON", "a.Complete"].into_iter().all(is_signal_name));
+        assert!(
+            ![".taken-1.json", "a.json.tmp", "a.json~", "json"].into_iter().any(is_signal_name)
+        );
+    }
+
+    #[test]
+    fn a_second_signal_goes_beside_the_first_and_reads_back_whole() {
+        let dir = tempfile::tempdir().unwrap();
+        let long = completion("Builder", at("19:59:59.250"), Some(&["é"; 9000].join("\n")));
+        let signal = Signal { kind: SignalKind::Question, ..long };
+        for name in ["Builder.json", "Builder.2.json"] {
+            let path = signal.write_in(dir.path()).unwrap();
+            assert!(path.ends_with(name));
+            assert_eq!(parse(name, &std::fs::read(path).unwrap(), now()).as_ref(), Ok(&signal));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_signal_speaks_under_a_reserved_name(value in any_json(), stem in "(?i)admin|all|日") {
+            let signal = parse(&format!("{stem}.json"), value.to_string().as_bytes(), now());
+            prop_assert!(signal.ok().is_none_or(|signal| !signal.name.is_reserved()));
+        }
+    }
+}

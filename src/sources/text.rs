@@ -89,3 +89,45 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
         .filter(|_| rest.is_empty())
         .ok_or_else(|| "is UTF-16, but cut short or damaged".into())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sources::samples::resaved;
+
+    #[test]
+    fn every_way_of_saving_reads_the_same_and_is_saved_the_same_again() {
+        let text = "name = \"Zoë 😀\"\n# 日本\n";
+        for bytes in resaved(text.as_bytes()) {
+            let (encoding, read) = Encoding::detect(&bytes).unwrap();
+            assert_eq!(read, text);
+            assert_eq!(encoding.encode(text), bytes);
+        }
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line_only_where_nothing_else_does() {
+        assert_eq!(decode(b"a\rb\r").unwrap(), "a\nb\n");
+        assert_eq!(decode(b"a\rb\n").unwrap(), "a\rb\n");
+    }
+
+    #[test]
+    fn what_cannot_be_read_for_certain_is_refused_with_the_cause() {
+        let fault = |bytes: &[u8]| decode(bytes).unwrap_err();
+        assert!(fault(b"a\ncaf\xe9 \n").contains("byte 0xE9 at line 2); if it is Windows-1252"));
+        assert!(fault(b"\xff\xfea\0b").contains("cut short"));
+        assert!(fault(b"\xff\xfe\0\0a\0\0\0").contains("NUL bytes"));
+        assert!(fault(b"plain text\0 with a hole").contains("NUL bytes"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_bytes_give_text_without_a_mark_or_an_error(bytes: Vec<u8>) {
+            prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.starts_with(BOM)));
+        }
+    }
+}

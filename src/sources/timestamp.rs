@@ -104,3 +104,108 @@ fn offset(zone: &str) -> Option<TimeDelta> {
     let midnight = DateTime::parse_from_str(&format!("1970-01-01 0:0 {zone}"), "%F %R %#z").ok()?;
     Some(DateTime::<Utc>::UNIX_EPOCH - midnight.to_utc())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::sources::samples::{at, clock, clocks, now};
+
+    #[test]
+    fn every_spelling_with_a_zone_means_the_same_everywhere() {
+        let spellings = json!([
+            "2026-01-15T19:57:00Z",
+            "2026-01-15t19:57:00z",
+            "2026-01-15 19:57:00+00:00",
+            "2026-01-16T05:57:00+1000",
+            "2026-01-16 05:57:00 +10",
+            "2026-01-16 01:42 UTC+05:45",
+            "2026-01-15T11:57:00.0000000-08:00",
+            "2026-01-15T19:57:00,000+00:00Z",
+            "2026-01-15 19:57:00 UTC",
+            "2026/01/15 19:57:00 GMT",
+            "20260115T195700Z",
+            "Thu, 15 Jan 2026 19:57:00 GMT",
+            " 1768507020 ",
+            1768507020,
+            1768507020.0,
+            1768507020000u64,
+            1768507020000000u64,
+            1768507020000000000u64
+        ]);
+        for (clock, _) in clocks() {
+            for spelling in spellings.as_array().unwrap() {
+                assert_eq!(clock.read("time", spelling), Some(at("19:57:00")), "{spelling}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_time_without_a_zone_is_local_unless_the_key_says_utc() {
+        let naive = json!("2026-01-15 11:10:00");
+        for (clock, earlier) in clocks() {
+            assert_eq!(clock.read("updated", &naive), Some(at("19:10:00") - earlier));
+            assert_eq!(clock.read("updatedUTC", &naive), Some(at("11:10:00")));
+        }
+    }
+
+    #[test]
+    fn a_placeholder_or_an_ambiguous_time_says_nothing() {
+        let unusable = json!([
+            "",
+            null,
+            true,
+            0,
+            -5,
+            1e300,
+            "NaN",
+            "{{now()}}",
+            "$(date)",
+            "2026-01-15",
+            "2026-01-15 (this session)",
+            "01/02/2026 10:00",
+            "0001-01-01T00:00:00Z",
+            "2026-01-15 11:00:00 CST",
+            "2026-01-15 07:00:00 PM",
+            "2026-02-30T00:00:00Z"
+        ]);
+        for value in unusable.as_array().unwrap() {
+            assert_eq!(clock().read("time", value), None, "{value}");
+        }
+    }
+
+    #[test]
+    fn the_mtime_replaces_a_future_time_and_sharpens_a_whole_second() {
+        let clock = Clock { modified: at("19:00:01.700"), ..clock() };
+        let read = |time| clock.read("time", &json!(format!("2026-01-15T{time}Z"))).unwrap();
+        assert_eq!([read("19:00:00"), read("19:00:02"), read("23:00:00.5")], [clock.modified; 3]);
+        for kept in ["18:59:59", "19:00:01.000", "19:00:01.704"] {
+            assert_eq!(read(kept), at(kept));
+        }
+    }
+
+    #[test]
+    fn the_mtime_settles_a_repeated_hour_and_a_skipped_hour_says_nothing() {
+        let repeated: Zone = |_| MappedLocalTime::Ambiguous(at("08:30:00"), at("09:30:00"));
+        let read = |zone, modified| {
+            Clock { modified: at(modified), zone }.read("time", &json!("2026-01-15 01:30:00"))
+        };
+        assert_eq!(read(repeated, "08:40:00"), Some(at("08:30:00")));
+        assert_eq!(read(repeated, "09:40:00"), Some(at("09:30:00")));
+        assert_eq!(read(|_| MappedLocalTime::None, "09:40:00"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_time_is_later_than_its_file(
+            text in "[-+]?[0-9]{1,6}-0[1-9]-1[0-9][T ]2[0-3]:59:[56]0[-+:Z0-9é]{0,6}|[0-9e.-]{1,22}",
+        ) {
+            let time = clock().read("time", &json!(text));
+            prop_assert!(time.is_none_or(|time| time <= now() + CLOCK_TICK));
+        }
+    }
+}

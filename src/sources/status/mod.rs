@@ -5,12 +5,14 @@ mod place;
 mod record;
 mod report;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use self::parse::Content;
+use self::parse::{Content, Dated};
 use self::place::{Listing, Origin, id_in_path};
 pub use self::place::{Place, matters_in_root};
 pub use self::report::Report;
@@ -90,6 +92,7 @@ struct StatusFile {
     /// `None` once the file is no longer listed.
     origin: Option<Origin>,
     content: Cached<Content>,
+    dated: Dated,
     /// The one agent that the file held when it was last good, whose id may not be in the path.
     owner: Option<AgentName>,
     /// Stands for the agent while its file cannot be read.
@@ -99,8 +102,9 @@ struct StatusFile {
 
 impl StatusFile {
     fn refresh(&mut self, path: &Path, now: Time) -> bool {
-        let read =
-            |bytes: &[u8], stamp: Stamp| parse::parse(path, bytes, Clock::local(stamp.modified));
+        let read = |bytes: &[u8], stamp: Stamp| {
+            parse::parse(path, bytes, Clock::local(stamp.modified), &mut self.dated)
+        };
         let changed = self.content.refresh(path, now, GRACE, read);
         if let Some(content) = self.content.value() {
             let only = content.entries.first().filter(|_| content.is_one_agent);

@@ -58,6 +58,11 @@ fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
     end.eq_ignore_ascii_case(suffix).then_some(stem)
 }
 
+/// As editors' and writers' temporary files are.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
 /// Why a path is in a listing, which decides what its absence means.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -147,9 +152,7 @@ impl Listing {
                 }
             }
         }
-        found.retain(|path| {
-            !path.file_name().unwrap_or_default().to_string_lossy().starts_with(file::TEMPORARY)
-        });
+        found.retain(|path| is_hidden(pattern) || !is_hidden(path));
         found
     }
 
@@ -176,10 +179,9 @@ impl Listing {
         self.names_in(dir).map(|name| dir.join(name)).filter(|dir| self.enter(dir)).collect()
     }
 
-    /// Without hidden names, which are editors' and writers' temporary files.
     fn names_in(&mut self, dir: &Path) -> impl Iterator<Item = String> + use<> {
         let names = if self.enter(dir) { file::names(dir) } else { Ok(Vec::new()) };
         let names = names.map_err(|fault| self.faults.push(fault)).unwrap_or_default();
-        names.into_iter().filter(|name| !name.starts_with('.'))
+        names.into_iter().filter(|name| !is_hidden(name.as_ref()))
     }
 }

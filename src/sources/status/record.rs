@@ -10,9 +10,9 @@ use crate::model::time::Time;
 use crate::sources::json::{self, Object};
 
 // Each list is in order of preference, and starts with the name that a new field gets.
-pub const ID: &[&str] = &["agent_id", "id", "agent"];
-/// Often a title, so it stands for the id only where nothing else does.
-pub const NAME: &[&str] = &["name", "agent_name"];
+pub const ID: &[&str] = &["agent_id", "id"];
+/// Often a title or a kind, so it stands for the id only where nothing else does.
+pub const NAME: &[&str] = &["name", "agent_name", "agent"];
 pub const STATUS: &[&str] = &["status", "state", "agent_status", "current_status", "phase"];
 pub const TIME: &[&str] = &[
     "last_update",

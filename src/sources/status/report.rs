@@ -63,7 +63,8 @@ impl Report {
             if *root == json!({}) {
                 root["agents"] = json!([]);
             }
-            self.enter(root, file).map_err(|cause| Error::in_file(file, cause))
+            let entered = self.enter(root, file).and_then(|()| self.confirm(root, file));
+            entered.map_err(|cause| Error::in_file(file, cause))
         })
     }
 
@@ -92,6 +93,16 @@ impl Report {
             fields.extend(time);
         }
         Ok(())
+    }
+
+    /// Some keys, such as `system` at the top of a file, are not read as agents.
+    fn confirm(&self, root: &Value, path: &Path) -> Result<(), String> {
+        match shape::of(root, path)? {
+            Shape::Many { members, .. } if members.iter().all(|one| one.name != self.name) => {
+                Err(format!("cannot hold an agent named {}; choose another name", self.name))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Appends a record that holds only the id.

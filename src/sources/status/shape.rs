@@ -1,5 +1,6 @@
 //! Finds the agents in a status file, and tells them from the other data beside them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -12,6 +13,10 @@ use crate::sources::json::{self, Object};
 use crate::sources::names::{name_of, names_of};
 
 const MAX_AGENTS: usize = 10_000;
+
+/// How the keys that hold agents end, without their separators.
+const GROUP_ENDINGS: &str = "agents workers members team agentstatus agentsstatus agentstatuses \
+    agentstates workerstatus";
 
 /// Keys whose values have a status of their own without being agents.
 const NOT_AGENTS: &str = "meta metadata system summary overall project config settings stats \
@@ -35,64 +40,74 @@ pub enum Shape<'a> {
     },
 }
 
-/// A list or map of agents: its pointer, and the id, key or index, and record of each.
+/// A list or a map of agents.
 struct Group<'a> {
     pointer: String,
-    records: Vec<(String, String, &'a Value)>,
+    slots: Vec<Slot<'a>>,
+}
+
+struct Slot<'a> {
+    id: String,
+    /// The record's key or index in its group.
+    key: String,
+    record: &'a Value,
+}
+
+/// How much a record has to show before it counts as an agent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setting {
+    /// Under `agents`: nothing.
+    Documented,
+    /// Under a key such as `workers`: a status.
+    Keyed,
+    /// At the top of the file: a status that is an agent's.
+    Bare,
 }
 
 pub fn of<'a>(root: &'a Value, path: &Path) -> Result<Shape<'a>, String> {
-    let groups = match root {
-        Value::Object(fields) if is_one_agent(fields) => {
-            let (in_path, is_own_file) = id_in_path(path);
-            let title = json::first(fields, NAME, json::scalar).filter(|_| !is_own_file);
-            let id = json::first(fields, ID, json::scalar).or(title).unwrap_or(in_path);
-            let name = name_of(&id);
-            return Ok(Shape::One(Member { name, pointer: String::new(), record: root }));
+    let no_fields = Object::new();
+    let top = root.as_object().unwrap_or(&no_fields);
+    // Telling an agent from other data is the slow part, so a vast map is refused before it.
+    if top.len() > MAX_AGENTS {
+        return Err("has more than the limit of 10,000 keys".into());
+    }
+    let (id_in_path, is_own_file) = id_in_path(path);
+    let mut groups = root.as_object().map(keyed_groups).unwrap_or_default();
+    let has_members = groups.iter().any(|group| !group.slots.is_empty());
+    let is_team_file =
+        has_members || !is_own_file && json::first(top, &["agents"], Some).is_some_and(is_empty);
+    let has_id = json::first(top, &["agent_id"], json::scalar).is_some();
+
+    // A run may have a status beside its agents, and an agent may list those that it leads.
+    if record::status(top).is_some() && (has_id || !is_team_file) {
+        let title = json::first(top, NAME, json::scalar).filter(|_| !is_own_file);
+        let id = json::first(top, ID, json::scalar).or(title).unwrap_or(id_in_path);
+        return Ok(Shape::One(Member { name: name_of(&id), pointer: String::new(), record: root }));
+    }
+    if !is_team_file {
+        if has_id || is_own_file && groups.is_empty() && is_empty(root) {
+            return Err("has no status".into());
         }
-        Value::Object(fields) => keyed_groups(fields),
-        _ => Vec::new(),
-    };
-    let is_filled = |group: &Group| !group.records.is_empty();
-    let bare = || group(String::new(), root, false);
-    let groups = match groups.iter().any(is_filled) {
-        true => groups,
-        false => bare().filter(is_filled).into_iter().chain(groups).collect(),
-    };
-    let home = match groups.first() {
-        Some(group) => group.pointer.clone(),
-        None if is_empty(root) => String::new(),
-        None => return Err("has an unrecognised shape: it holds no agent with a status".into()),
-    };
-    Ok(Shape::Many { members: members(&groups)?, home })
+        let bare = group(String::new(), root, Setting::Bare);
+        groups.splice(..0, bare);
+    }
+    let home =
+        groups.first().ok_or("has an unrecognised shape: it holds no agent with a status")?;
+    Ok(Shape::Many { members: members(&groups)?, home: home.pointer.clone() })
 }
 
 fn members<'a>(groups: &[Group<'a>]) -> Result<Vec<Member<'a>>, String> {
-    let all = || groups.iter().flat_map(|group| group.records.iter().map(move |r| (group, r)));
+    let all = || groups.iter().flat_map(|group| group.slots.iter().map(move |slot| (group, slot)));
     if all().count() > MAX_AGENTS {
         return Err("holds more than the limit of 10,000 agents".into());
     }
-    let names = names_of(all().map(|(_, (id, ..))| id.as_str()));
-    let members = all().zip(names).map(|((group, (_, key, record)), name)| Member {
+    let names = names_of(all().map(|(_, slot)| slot.id.as_str()));
+    let members = all().zip(names).map(|((group, slot), name)| Member {
         name,
-        pointer: pointer(&group.pointer, key),
-        record,
+        pointer: pointer(&group.pointer, &slot.key),
+        record: slot.record,
     });
     Ok(members.collect())
-}
-
-/// A run may have a status beside its list of agents, and an agent may list those it leads.
-fn is_one_agent(root: &Object) -> bool {
-    let has_team = || {
-        let team = json::first(root, &["agents"], |agents| group(String::new(), agents, true));
-        team.is_some_and(|team| !team.records.is_empty() || is_empty_team(root))
-    };
-    record::status(root).is_some()
-        && (json::first(root, &["agent_id"], json::scalar).is_some() || !has_team())
-}
-
-fn is_empty_team(root: &Object) -> bool {
-    json::first(root, &["agents"], Some).is_some_and(is_empty)
 }
 
 /// The groups under keys such as `agents`, `cursor_agents` or `workers`, with `agents` first.
@@ -100,81 +115,86 @@ fn keyed_groups(root: &Object) -> Vec<Group<'_>> {
     let mut keyed: Vec<_> = root.iter().filter(|(key, _)| names_a_group(key)).collect();
     keyed.sort_by_key(|(key, _)| !json::same(key, "agents"));
     let groups = keyed.into_iter().filter_map(|(key, value)| {
-        let documented = json::same(key, "agents");
-        let is_record = value.as_object().is_some_and(|fields| record::status(fields).is_some());
-        let group = group(pointer("", key), value, documented)?;
-        let holds_agents = !group.records.is_empty() || is_empty(value);
-        (holds_agents && (documented || !is_record)).then_some(group)
+        if json::same(key, "agents") {
+            return group(pointer("", key), value, Setting::Documented);
+        }
+        // `"red_team": {"status": "idle"}` is one agent of a bare map.
+        let is_record = value.as_object().and_then(record::status).is_some();
+        group(pointer("", key), value, Setting::Keyed).filter(|_| !is_record)
     });
     groups.collect()
 }
 
 fn names_a_group(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    let key = ["statuses", "status", "states", "state"]
-        .iter()
-        .find_map(|suffix| {
-            Some(format!("{}s", key.strip_suffix(suffix)?.trim_end_matches(['_', '-', ' ', 's'])))
-        })
-        .unwrap_or(key);
-    ["agents", "workers", "members", "team"].iter().any(|noun| key.ends_with(noun))
+    let key: Vec<_> = json::letters(key).collect();
+    GROUP_ENDINGS.split(' ').any(|ending| key.ends_with(ending.as_bytes()))
 }
 
-/// Under the documented key any record is an agent. Elsewhere it has to look like one.
-fn group(pointer: String, value: &Value, documented: bool) -> Option<Group<'_>> {
-    let records = match value {
-        Value::Array(items) => listed(items, documented),
-        Value::Object(map) => mapped(map, documented, pointer.is_empty() && !documented),
+/// `None` for anything but a list or a map that holds agents, or holds nothing yet.
+fn group(pointer: String, value: &Value, setting: Setting) -> Option<Group<'_>> {
+    let slots = match value {
+        Value::Array(items) => listed(items, setting),
+        Value::Object(map) => mapped(map, setting),
         _ => return None,
     };
-    Some(Group { pointer, records })
+    (!slots.is_empty() || is_empty(value)).then_some(Group { pointer, slots })
 }
 
-fn listed(items: &[Value], documented: bool) -> Vec<(String, String, &Value)> {
-    let records = items.iter().enumerate().filter_map(|(index, item)| {
-        let fields = item.as_object()?;
+fn listed(items: &[Value], setting: Setting) -> Vec<Slot<'_>> {
+    let slots = items.iter().enumerate().filter_map(|(index, record)| {
+        let fields = record.as_object()?;
         let id = [ID, NAME].iter().find_map(|names| json::first(fields, names, json::scalar));
-        let has_status = record::status(fields).is_some();
-        let id = match id {
-            Some(id) if has_status || documented => id,
-            None if has_status && documented => {
+        let id = match (id, record::status(fields), setting) {
+            (Some(id), Some(_), _) | (Some(id), None, Setting::Documented) => id,
+            (None, Some(_), Setting::Documented) => {
                 let role = json::first(fields, ROLE, json::string).unwrap_or("agent");
                 format!("{role}-{}", index + 1)
             }
             _ => return None,
         };
-        Some((id, index.to_string(), item))
+        Some(Slot { id, key: index.to_string(), record })
     });
-    records.take(MAX_AGENTS + 1).collect()
+    slots.take(MAX_AGENTS + 1).collect()
 }
 
-fn mapped(map: &Object, documented: bool, bare: bool) -> Vec<(String, String, &Value)> {
-    let is_other = |key: &str| {
-        let mut names = NOT_AGENTS.split(' ').chain(TIME.iter().copied());
-        names.any(|name| json::same(name, key))
-    };
-    let is_known = |word: &str| parse_word(word).is_some();
-    let has_words = !map.values().any(Value::is_object)
-        && map.values().take(100).filter_map(json::string).any(is_known);
-    let is_agent = |key: &str, value: &Value| match value {
-        Value::Object(fields) => {
-            let has = |names| json::fields(fields, names).next().is_some();
-            match record::status(fields) {
-                Some((_, word)) if bare => {
-                    has(&["agent_id"]) || !is_other(key) && (is_known(word) || has(TIME))
-                }
-                Some(_) => true,
-                None => documented && !is_other(key),
-            }
-        }
-        Value::String(word) => has_words && !is_other(key) && (!bare || is_known(word)),
+fn mapped(map: &Object, setting: Setting) -> Vec<Slot<'_>> {
+    let holds_words = setting != Setting::Bare
+        && !map.values().any(Value::is_object)
+        && map.values().take(MAX_AGENTS).filter_map(json::string).any(is_known);
+    let agents = map.iter().filter(|(key, value)| match value {
+        Value::Object(fields) => is_agent(key, fields, setting),
+        Value::String(_) => holds_words && !is_other_data(key),
         _ => false,
-    };
-    let records = map.iter().filter(|(key, value)| is_agent(key, value)).map(|(key, value)| {
-        let id = value.as_object().and_then(|fields| json::first(fields, ID, json::scalar));
-        (id.unwrap_or_else(|| key.clone()), key.clone(), value)
     });
-    records.take(MAX_AGENTS + 1).collect()
+    let slots = agents.take(MAX_AGENTS + 1).map(|(key, record)| {
+        let id = record.as_object().and_then(|fields| json::first(fields, ID, json::scalar));
+        Slot { id: id.unwrap_or_else(|| key.clone()), key: key.clone(), record }
+    });
+    let mut slots: Vec<_> = slots.collect();
+    // An id that repeats under different keys is something else, such as that of the run.
+    if slots.iter().map(|slot| &slot.id).collect::<HashSet<_>>().len() < slots.len() {
+        slots.iter_mut().for_each(|slot| slot.id.clone_from(&slot.key));
+    }
+    slots
+}
+
+fn is_agent(key: &str, fields: &Object, setting: Setting) -> bool {
+    let has = |names| json::fields(fields, names).next().is_some();
+    match (record::status(fields), setting) {
+        (Some((_, word)), Setting::Bare) => {
+            has(&["agent_id"]) || !is_other_data(key) && (is_known(word) || has(TIME))
+        }
+        (Some(_), _) => true,
+        (None, setting) => setting == Setting::Documented && !is_other_data(key),
+    }
+}
+
+fn is_known(word: &str) -> bool {
+    parse_word(word).is_some()
+}
+
+fn is_other_data(key: &str) -> bool {
+    NOT_AGENTS.split(' ').chain(TIME.iter().copied()).any(|name| json::same(name, key))
 }
 
 fn is_empty(value: &Value) -> bool {

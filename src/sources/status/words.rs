@@ -22,7 +22,7 @@ const USUAL: &[(State, &str)] = &[
     (
         State::Waiting,
         "needs_input needs_help needs_approval needs_attention awaiting_input awaiting_approval \
-         awaiting_user input_required question",
+         awaiting_user pending_approval pending_input input_required question",
     ),
     (State::Error, "failed failure errored crashed fatal"),
     (State::Stalled, "timed_out stuck hung unresponsive"),
@@ -67,4 +67,44 @@ fn exact(word: &str) -> Option<(State, Option<Reason>)> {
         _ => None,
     };
     Some((state, reason))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn state(word: &str) -> Option<State> {
+        parse_word(word).map(|(state, _)| state)
+    }
+
+    #[test]
+    fn every_listed_word_means_its_own_state() {
+        for &known in State::ALL.iter().filter(|&&known| known != State::Exited) {
+            assert_eq!(state(known.as_str()), Some(known));
+            assert_eq!(state(known.status_word().unwrap()), Some(known));
+        }
+        for (known, words) in USUAL {
+            words.split(' ').for_each(|word| assert_eq!(state(word), Some(*known), "{word}"));
+        }
+        assert_eq!(parse_word("blocked"), Some((State::Waiting, Some(Reason::Blocked))));
+        assert_eq!(parse_word("failed"), Some((State::Error, Some(Reason::Reported))));
+    }
+
+    #[test]
+    fn a_longer_status_is_read_by_how_it_starts() {
+        assert_eq!(state("Active-Agent mode"), Some(State::Working));
+        assert_eq!(state("inProgress"), Some(State::Working));
+        assert_eq!(state("✅ TASK_COMPLETE"), Some(State::Done));
+        assert_eq!(state("waiting for task 7"), Some(State::Idle));
+        assert_eq!(state("waiting for review"), Some(State::Waiting));
+        for unknown in ["", "not done", "almost complete", "incomplete", "task", "wroking"] {
+            assert_eq!(state(unknown), None, "{unknown}");
+        }
+    }
+
+    #[test]
+    fn a_phase_is_work_unless_it_is_a_whole_status_word() {
+        let phases = ["error analysis", "complete the survey", "Complete"];
+        assert_eq!(phases.map(|p| parse_phase(p).0), [State::Working, State::Working, State::Done]);
+    }
 }
