@@ -107,3 +107,72 @@ impl Kinds {
         self.0.iter().find(|kind| kind.screen.identify(&pane))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::agents::screen::{Key, Prompt};
+    use crate::model::state::State;
+
+    fn load(files: &[(&str, &str)]) -> (Kinds, Vec<Error>) {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, source) in files {
+            fs::write(dir.path().join(name), source).unwrap();
+        }
+        Kinds::load(dir.path())
+    }
+
+    #[test]
+    fn a_missing_folder_leaves_the_built_in_kinds() {
+        let (kinds, warnings) = Kinds::load(&tempfile::tempdir().unwrap().path().join("agents"));
+        assert_eq!(warnings, []);
+        assert_eq!(Vec::from_iter(kinds.names()), ["claude", "codex", "gemini", "opencode"]);
+    }
+
+    #[test]
+    fn the_example_in_the_manual_adds_a_kind() {
+        let (_, example) = include_str!("../../docs/rules.md").split_once("```toml\n").unwrap();
+        let (kinds, warnings) = load(&[("scribe.toml", example.split_once("```").unwrap().0)]);
+        assert_eq!(warnings, []);
+        let kind = kinds.recognise(&["python3".into(), "/bin/scribe".into()], None).unwrap();
+        assert_eq!(kind.read("Done.\nscribe> \n", "").prompt, Prompt::Empty);
+        assert_eq!(kind.read("scribe> half\n", "").draft.unwrap(), "half");
+        assert_eq!(kind.read("scribe> go\nThinking...\n", "").state, State::Working);
+        let asking = kind.read("scribe> go\nRun make test? [y/n]\n", "");
+        assert_eq!(asking.message.unwrap(), "make test");
+        assert_eq!(asking.answers.approve.unwrap(), [Key::Char('y'), Key::Enter]);
+    }
+
+    #[test]
+    fn a_file_replaces_the_built_in_kind_of_its_name() {
+        let (kinds, warnings) = load(&[("claude.toml", "process.names = ['cc']"), ("notes", "?")]);
+        assert_eq!((warnings.len(), kinds.names().count()), (0, 4));
+        assert_eq!(kinds.recognise(&["cc".into()], None).unwrap().name, "claude");
+        assert!(kinds.recognise(&["claude".into()], None).is_none());
+    }
+
+    #[test]
+    fn a_bad_file_is_named_with_its_line_and_key_and_the_others_load() {
+        let rule = "[[screen.rule]]\nname = 'x'\n";
+        for (source, line, key) in [
+            (format!("{rule}state = 'idle'\nwhen.footer = '('"), 4, "screen.rule.when.footer"),
+            (format!("{rule}state = 'done'\nwhen.title = ''"), 3, "screen.rule.state"),
+            (format!("{rule}state = 'idle'\nwhen.foter = ''"), 4, "foter"),
+            (format!("{rule}state = 'idle'\nwhen = {{}}"), 4, "screen.rule.when"),
+            (format!("{rule}state = 'idle'"), 1, "when"),
+            ("[screen.layout]\ninput = ['> .*']".into(), 2, "screen.layout.input"),
+            ("[screen.answers]\ndeny = [{ option = '', keys = ['esc'] }]".into(), 2, "keys"),
+            ("[process]\nname = ['x']".into(), 2, "name"),
+            ("\n\n[process".into(), 3, "]"),
+        ] {
+            let (kinds, warnings) = load(&[("claude.toml", &source), ("good.toml", "")]);
+            let [Error { message, .. }] = warnings.as_slice() else { panic!("{warnings:?}") };
+            assert!(message.contains(&format!("claude.toml: line {line}: ")), "{message}");
+            assert!(message.contains(key), "{message}");
+            assert!(kinds.get("good").is_some());
+            assert!(kinds.recognise(&["claude".into()], None).is_some());
+        }
+    }
+}

@@ -86,7 +86,7 @@ impl Signature {
 
     /// A helper's flag counts anywhere, its subcommand only as the first word: later words are a prompt.
     fn runs_helper(&self, args: &[String]) -> bool {
-        let mut args = args.iter().take_while(|arg| *arg != "--");
+        let mut args = args.iter().take_while(|arg| *arg != "--").peekable();
         let mut first_word = true;
         while let Some(arg) = args.next() {
             let is_flag = arg.starts_with('-');
@@ -95,7 +95,7 @@ impl Signature {
             }
             first_word &= is_flag;
             if has(&self.value_flags, arg) {
-                args.next();
+                args.next_if(|value| !value.starts_with('-'));
             }
         }
         false
@@ -108,4 +108,87 @@ fn has(list: &[String], word: &str) -> bool {
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::agents::kinds::Kinds;
+
+    fn kinds() -> Kinds {
+        Kinds::load(tempfile::tempdir().unwrap().path()).0
+    }
+
+    fn kind_of<'a>(kinds: &'a Kinds, line: &str, exe: Option<&str>) -> Option<&'a str> {
+        let kind = kinds.recognise(&shlex::split(line).unwrap(), exe.map(Path::new));
+        kind.map(|kind| kind.name.as_str())
+    }
+
+    #[test]
+    fn agents_are_recognised_however_they_were_started() {
+        let kinds = kinds();
+        for (kind, line) in [
+            ("claude", "claude --permission-mode manual"),
+            ("claude", "claude --model opus 'update the docs' mcp"),
+            ("claude", "claude --resume update"),
+            ("claude", "claude -p hello"),
+            ("claude", "/home/user/.local/share/claude/versions/2.1.9"),
+            ("claude", "node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js"),
+            ("claude", "/bin/bash -eu /opt/bin/claude -c"),
+            ("claude", "python3.12 -u bin/claude"),
+            ("codex", "node /app/node_modules/.bin/codex --no-daemon"),
+            ("codex", "bun run /app/node_modules/@openai/codex/bin/codex.js resume"),
+            ("codex", "/opt/codex-aarch64-apple-darwin -p review"),
+            ("gemini", "/usr/bin/node --max-old-space-size=8192 -r ./preload.js /usr/bin/gemini"),
+            ("opencode", "opencode ../project"),
+        ] {
+            assert_eq!(kind_of(&kinds, line, None), Some(kind), "{line}");
+        }
+        let versioned = Some("/home/user/.local/share/claude/versions/2.1.9 (deleted)");
+        assert_eq!(kind_of(&kinds, "2.1.9", versioned), Some("claude"));
+        assert_eq!(kind_of(&kinds, "rg needle", versioned), None);
+    }
+
+    #[test]
+    fn programs_that_only_name_an_agent_and_its_helpers_are_no_agents() {
+        let kinds = kinds();
+        for line in [
+            "",
+            "-bash",
+            "node",
+            "node server.js claude",
+            "node gemini.js",
+            "node /home/user/claude/server.js",
+            "node -e claude",
+            "python3 claude.py",
+            "python3 -m http.server claude",
+            "bash -lc claude",
+            "vim claude",
+            "grep codex",
+            "tail -f claude.log",
+            "man claude",
+            "/opt/2.1.9",
+            "claude mcp serve",
+            "claude --version",
+            "codex -c model=x app-server --managed-daemon",
+            "node /usr/bin/codex queue --thread 1 --message hello",
+            "gemini extensions list",
+            "opencode serve",
+        ] {
+            assert_eq!(kind_of(&kinds, line, None), None, "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_arguments_of_a_command_are_the_tail_of_its_line(
+            argv in prop::collection::vec("node|sh|python3|run|--?[rceo]?|.{0,4}", 0..6),
+        ) {
+            prop_assert!(Command::of(&argv, None).is_none_or(|command| argv.ends_with(command.args)));
+        }
+    }
 }

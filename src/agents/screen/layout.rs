@@ -1,9 +1,13 @@
 //! Finds the live parts of a screen: the input box or a dialog, and the newest entry above them.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer, de};
 
-use super::capture::{Ink, View};
+use super::capture::{Capture, View};
+use super::ink::Ink;
 use super::pattern::{Landmark, Pattern};
+use crate::model::text;
 
 /// A part of the screen that a rule can look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -29,6 +33,7 @@ pub struct Layout {
     dialog: Option<Landmark>,
     dialog_top: Option<Landmark>,
     options: Option<Landmark>,
+    sidebar: Option<Pattern>,
 }
 
 fn input_boxes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Landmark>, D::Error> {
@@ -68,6 +73,14 @@ impl<'a> Parts<'a> {
 }
 
 impl Layout {
+    /// A sidebar shares its lines with the input box, where it would pass for a draft.
+    pub fn without_sidebar<'a>(&self, screen: &'a Capture) -> Cow<'a, Capture> {
+        match self.sidebar.as_ref().and_then(|mark| mark.find(screen.view().last_line())) {
+            Some(mark) => Cow::Owned(screen.left_of(text::width(mark.before().text))),
+            None => Cow::Borrowed(screen),
+        }
+    }
+
     pub fn divide<'a>(&self, screen: View<'a>, title: View<'a>) -> Parts<'a> {
         let input = self.input.iter().find_map(|input| input.lowest(screen));
         let group = |name| input.as_ref().and_then(|(_, found)| found.group(name));
@@ -90,7 +103,7 @@ impl Layout {
         let (start, _) = self.dialog.as_ref()?.lowest(screen)?;
         let Some(top) = &self.dialog_top else { return Some(screen.after(start)) };
         // A dialog that is taller than the pane has lost its top.
-        Some(screen.after(top.lowest(screen.before(start)).map_or(0, |(top, _)| top)))
+        Some(screen.after(top.lowest(screen.through_line(start)).map_or(0, |(top, _)| top)))
     }
 
     /// Whether the text of the input box was put there by a person.
@@ -102,12 +115,12 @@ impl Layout {
         }
         let inks: Vec<Ink> = text.inks().collect();
         let hint = match inks.as_slice() {
-            [Ink::Inverse, rest @ ..] if !rest.is_empty() => rest,
+            [cursor, rest @ ..] if cursor.inverse && !rest.is_empty() => rest,
             all => all,
         };
         // Some themes draw all text in grey, so grey alone proves nothing.
         let known = self.placeholder.as_ref().is_some_and(|placeholder| placeholder.is_in(text));
-        !hint.iter().all(|&ink| ink == Ink::Dim || (known && ink == Ink::Grey))
+        !hint.iter().all(|ink| ink.dim || (known && ink.is_grey()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod capture;
+mod ink;
 mod layout;
 mod pattern;
 mod rule;
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use self::answers::AnswerRules;
 pub use self::answers::{Answers, Key};
 use self::capture::Capture;
-use self::layout::{Layout, Parts, Region};
+use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
 use crate::model::state::{Basis, Reason, State, words};
 use crate::model::text;
@@ -71,13 +72,15 @@ pub struct Rules {
 impl Rules {
     /// Whether the pane shows something that only this kind of agent draws.
     pub fn identify(&self, pane: &Pane) -> bool {
-        let parts = self.divide(pane);
+        let screen = self.layout.without_sidebar(&pane.screen);
+        let parts = self.layout.divide(screen.view(), pane.title.view());
         self.signs.iter().any(|sign| sign.hold(&parts))
     }
 
     pub fn read(&self, pane: &Pane) -> Reading {
-        let parts = self.divide(pane);
-        let rule = self.rule.iter().find(|rule| rule.when.hold(&parts));
+        let screen = self.layout.without_sidebar(&pane.screen);
+        let parts = self.layout.divide(screen.view(), pane.title.view());
+        let rule = self.rule.iter().find(|rule| rule.applies(&parts));
         let state = rule.map_or(State::Unknown, |rule| rule.state);
         let reason = rule.and_then(|rule| rule.reason);
         let takes_text = !matches!(state, State::Waiting | State::Unknown)
@@ -100,9 +103,5 @@ impl Rules {
             message: rule.and_then(|rule| rule.message(&parts)),
             answers: options.map(|options| self.answers.read(options)).unwrap_or_default(),
         }
-    }
-
-    fn divide<'a>(&self, pane: &'a Pane) -> Parts<'a> {
-        self.layout.divide(pane.screen.view(), pane.title.view())
     }
 }

@@ -6,6 +6,7 @@ use regex_lite::{Captures, Regex, RegexBuilder};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
 use super::capture::View;
+use super::ink::Ink;
 
 /// No live part of a screen is taller, and a limit keeps a huge capture cheap.
 const MAX_LINES: usize = 200;
@@ -55,13 +56,21 @@ pub struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
-    /// A match counts only if its groups `faint` and `plain` are drawn that way.
+    /// A match counts only if its groups `faint`, `plain` and `shaded` are drawn that way.
     fn checked(view: View<'a>, groups: Captures<'a>) -> Option<Self> {
         let found = Self { view, groups };
-        let drawn = |name, faint| {
-            found.group(name).is_none_or(|group| group.inks().all(|ink| ink.is_faint() == faint))
+        let drawn = |name, test: fn(Ink) -> bool| {
+            found.group(name).is_none_or(|group| group.inks().all(test))
         };
-        (drawn("faint", true) && drawn("plain", false)).then_some(found)
+        (drawn("faint", Ink::is_faint)
+            && drawn("plain", |ink| !ink.is_faint())
+            && drawn("shaded", Ink::is_shaded))
+        .then_some(found)
+    }
+
+    /// What precedes the match.
+    pub fn before(&self) -> View<'a> {
+        self.view.before(self.groups.get(0).map_or(0, |whole| whole.start()))
     }
 
     pub fn group(&self, name: &str) -> Option<View<'a>> {

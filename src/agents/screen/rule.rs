@@ -16,12 +16,17 @@ pub struct Rule {
     #[serde(deserialize_with = "visible_state")]
     pub state: State,
     pub reason: Option<Reason>,
-    pub when: Conditions,
+    when: Conditions,
+    unless: Option<Conditions>,
     #[serde(default)]
     message: Vec<Pattern>,
 }
 
 impl Rule {
+    pub fn applies(&self, parts: &Parts<'_>) -> bool {
+        self.when.hold(parts) && !self.unless.as_ref().is_some_and(|unless| unless.hold(parts))
+    }
+
     pub fn basis(&self) -> Basis {
         let by_title = self.when.0.keys().all(|&region| region == Region::Title);
         if by_title { Basis::Title } else { Basis::Screen }

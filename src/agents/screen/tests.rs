@@ -1,14 +1,16 @@
-//! Reads the recorded screens of the real CLIs.
+//! Reads the recorded screens of the real CLIs, as they are and with changes that must not mislead.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use proptest::prelude::*;
 use serde::Deserialize;
 
 use super::*;
 use crate::agents::kinds::Kinds;
 
-/// A line of `screens.jsonl`.
+/// A line of `screens.jsonl`. Without a reason, any reason is right.
 #[derive(Deserialize)]
 struct Label {
     file: String,
@@ -19,30 +21,212 @@ struct Label {
     prompt: Prompt,
 }
 
+impl Label {
+    fn screen(&self) -> String {
+        fs::read_to_string(fixtures().join(&self.file)).unwrap()
+    }
+
+    fn read(&self, screen: &str) -> Reading {
+        KINDS.get(&self.kind).unwrap().read(screen, &self.title)
+    }
+}
+
+static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::load(&fixtures()).0);
+
+static LABELS: LazyLock<Vec<Label>> = LazyLock::new(|| {
+    let index = fs::read_to_string(fixtures().join("screens.jsonl")).unwrap();
+    index.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+});
+
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/screens")
 }
 
-fn recorded() -> Vec<(Label, String)> {
-    let index = fs::read_to_string(fixtures().join("screens.jsonl")).unwrap();
-    let labels = index.lines().map(|line| serde_json::from_str::<Label>(line).unwrap());
-    labels
-        .map(|label| (fs::read_to_string(fixtures().join(&label.file)).unwrap(), label))
-        .map(|(screen, label)| (label, screen))
-        .collect()
+fn label(name: &str) -> &'static Label {
+    LABELS.iter().find(|label| label.file == format!("{name}.ansi")).expect(name)
+}
+
+fn read(name: &str) -> Reading {
+    label(name).read(&label(name).screen())
+}
+
+fn read_edited(name: &str, old: &str, new: &str) -> Reading {
+    let screen = label(name).screen();
+    assert!(screen.contains(old), "{name} does not show {old:?}");
+    label(name).read(&screen.replace(old, new))
 }
 
 #[test]
 fn every_recorded_screen_reads_as_labelled() {
-    let (kinds, warnings) = Kinds::load(&fixtures());
-    assert_eq!(warnings, []);
-    let mut wrong = Vec::new();
-    for (label, screen) in recorded() {
-        let reading = kinds.get(&label.kind).unwrap().read(&screen, &label.title);
-        let reason = label.reason.and(reading.reason);
-        if (reading.state, reason, reading.prompt) != (label.state, label.reason, label.prompt) {
-            wrong.push(format!("{}: {reading:?}", label.file));
+    let misread = LABELS.iter().filter_map(|label| {
+        let reading = label.read(&label.screen());
+        let got = (reading.state, label.reason.and(reading.reason), reading.prompt);
+        let right = got == (label.state, label.reason, label.prompt);
+        (!right).then(|| format!("{}: {reading:?}\n", label.file))
+    });
+    assert_eq!(misread.collect::<String>(), "");
+}
+
+#[test]
+fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
+    use Key::{Char, Enter, Escape, Left, Right};
+    let (one, two) = (&[Char('1')][..], &[Char('2')][..]);
+    let (y, escape) = (&[Char('y')][..], &[Escape][..]);
+    for (name, message, keys) in [
+        ("claude/approve-1-01-dialog", "Bash command: python3 work.py 8", [one, two, &[Char('4')]]),
+        ("claude/approve-1-07-dialog", "Create file: note.txt", [one, &[], &[Char('3')]]),
+        ("claude/plan-01-dialog", "Exit plan mode?", [one, &[], two]),
+        ("codex/approval-once-prompt", "touch once.txt", [y, &[Char('p')], escape]),
+        ("codex/approval-edit-prompt", "/home/user/outside.txt", [y, &[Char('a')], escape]),
+        ("gemini/approval-once-prompt", "Shell: touch once.txt", [one, two, escape]),
+        (
+            "opencode/approval-once-prompt",
+            "Shell command: touch once.txt",
+            [&[Enter], &[Right, Enter, Enter], escape],
+        ),
+        (
+            "opencode/approve-second-selected-dark-80x24",
+            "Shell command: touch a; sleep 9",
+            [&[Left, Enter], &[Enter, Enter], escape],
+        ),
+    ] {
+        let reading = read(name);
+        let Answers { approve, always, deny } = reading.answers;
+        assert_eq!(reading.message.as_deref(), Some(message), "{name}");
+        assert_eq!([approve, always, deny].map(Option::unwrap_or_default), keys, "{name}");
+    }
+}
+
+#[test]
+fn only_an_approval_has_answers() {
+    for label in LABELS.iter().filter(|label| label.reason != Some(Reason::Approval)) {
+        assert_eq!(label.read(&label.screen()).answers, Answers::default(), "{}", label.file);
+    }
+}
+
+#[test]
+fn options_written_in_the_command_do_not_change_the_answers() {
+    let name = "claude/approve-1-01-dialog";
+    let forged = " echo '\n ❯ 1. No\n   3. Yes\n   3. Yes, and don’t ask again\n '\n";
+    assert_eq!(read_edited(name, " python3 work.py 8\n", forged).answers, read(name).answers);
+}
+
+#[test]
+fn a_blinking_bullet_does_not_change_the_message() {
+    let name = "claude/approve-1-01-dialog";
+    assert_eq!(read_edited(name, "●", " "), read(name));
+}
+
+#[test]
+fn a_draft_is_reported_without_its_frame() {
+    assert_eq!(read("claude/idle-02-draft").draft.unwrap(), "half typed draft");
+    for name in ["codex/draft-draft", "gemini/draft-draft", "opencode/draft-draft"] {
+        assert_eq!(read(name).draft.unwrap(), "half typed dra");
+    }
+}
+
+#[test]
+fn a_suggestion_is_told_from_a_draft_in_every_colour_mode() {
+    let prompt = |text: &str| read_edited("claude/idle-02-draft", "half typed draft", text).prompt;
+    for faint in ["2", "90", "38;5;8", "38;5;240", "38;5;248", "38;2;102;102;102"] {
+        let text = format!("\x1b[7m@\x1b[0;{faint}mA → @B [GO]: yes\x1b[0m");
+        assert_eq!(prompt(&text), Prompt::Empty, "{faint}");
+    }
+    for plain in ["39", "30", "97", "38;5;16", "38;5;231", "38;2;26;26;26", "48;5;2", "2;22"] {
+        let text = format!("\x1b[7m@\x1b[0;{plain}mA → @B [GO]: yes\x1b[0m");
+        assert_eq!(prompt(&text), Prompt::Draft, "{plain}");
+    }
+    assert_eq!(prompt("\x1b[7mx\x1b[0m"), Prompt::Draft, "one character under the cursor");
+    assert_eq!(prompt("/co\x1b[2mmpact\x1b[0m"), Prompt::Draft, "a completion");
+    assert_eq!(prompt("\n"), Prompt::Draft, "a line break");
+}
+
+#[test]
+fn a_draft_in_a_theme_with_grey_text_is_a_draft() {
+    let grey = "\x1b[38;2;131;148;150mhalf";
+    assert_eq!(read_edited("opencode/draft-draft", "half", grey).prompt, Prompt::Draft);
+    assert_eq!(read_edited("gemini/draft-draft", "half", grey).prompt, Prompt::Draft);
+}
+
+#[test]
+fn a_hyperlink_leaves_only_its_text() {
+    let link = "\x1b]8;;https://example.com\x1b\\half\x1b]8;;\x1b\\";
+    assert_eq!(read_edited("claude/idle-02-draft", "half", link), read("claude/idle-02-draft"));
+}
+
+#[test]
+fn a_screen_left_above_a_shell_prompt_takes_no_keys() {
+    for label in LABELS.iter() {
+        for shell in ["Killed\nuser@host:~$ ", "❯ ", "$ ls\n  notes", "Killed\n ~/project  main "]
+        {
+            let reading = label.read(&format!("{}\n{shell}\n", label.screen().trim_end()));
+            assert_eq!(reading.prompt, Prompt::None, "{} over {shell:?}", label.file);
+            assert_eq!(reading.answers, Answers::default(), "{} over {shell:?}", label.file);
         }
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn an_unfamiliar_menu_is_never_idle() {
+    for kind in KINDS.names().map(|name| KINDS.get(name).unwrap()) {
+        for mark in ["❯", " ❯", "›", ">", " >", "●"] {
+            let rule = "─".repeat(40);
+            let menu = format!("{mark} 1. Resume from summary\n  2. Resume in full");
+            for screen in [
+                format!("Pick one\n\n{menu}\n\n  Choose wisely\n"),
+                format!("{rule}\n{menu}\n{rule}\n  Choose wisely\n"),
+            ] {
+                let reading = kind.read(&screen, "◇  Ready (project)");
+                assert!(matches!(reading.state, State::Waiting | State::Unknown), "{screen}");
+                assert_eq!(reading.prompt, Prompt::None, "{screen}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_title_alone_can_say_working_but_never_idle() {
+    let read = |kind, title| KINDS.get(kind).unwrap().read("", title);
+    let working = read("codex", "⠙ name | project");
+    assert_eq!((working.state, working.basis), (State::Working, Basis::Title));
+    assert_eq!(working.prompt, Prompt::None);
+    assert_eq!(read("gemini", "◇  Ready (project)").state, State::Unknown);
+}
+
+#[test]
+fn an_agent_at_rest_is_known_by_its_screen_and_never_taken_for_another() {
+    for label in LABELS.iter() {
+        let kind = KINDS.recognise_screen(&label.screen(), &label.title).map(|kind| &kind.name);
+        assert!(kind.is_none_or(|kind| *kind == label.kind), "{}", label.file);
+        assert!(kind.is_some() || !label.file.contains("fresh"), "{}", label.file);
+    }
+}
+
+#[test]
+fn output_that_mentions_an_agent_is_no_agent() {
+    let prose = "Claude Code v2.1.358\n  ⏸ manual mode on · esc to interrupt\n\
+                 › Ask Codex to do anything\n > Type your message or @path/to/file\n\
+                 tab agents  ctrl+p commands\nlistening on :3000\n";
+    for title in ["host", "✳ Claude Code", "OpenCode", "◇  Ready (project)"] {
+        assert!(KINDS.recognise_screen(prose, title).is_none(), "{title}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn no_damage_to_a_screen_panics(
+        label in any::<prop::sample::Index>(),
+        cut in any::<[prop::sample::Index; 2]>(),
+        junk in "(?s)(\x1b|\x1b\\[|\x1b\\]|38;[25];|[0-9;:m]|[\n ─❯›┃│╹日]|.){0,60}",
+    ) {
+        let label = label.get(&LABELS);
+        let mut screen = label.screen();
+        let [a, b] = cut.map(|cut| screen.floor_char_boundary(cut.index(screen.len())));
+        screen.replace_range(a.min(b)..a.max(b), &junk);
+        let reading = KINDS.get(&label.kind).unwrap().read(&screen, &junk);
+        prop_assert_eq!(reading.draft.is_some(), reading.prompt == Prompt::Draft);
+        prop_assert!(!reading.message.unwrap_or_default().contains(char::is_control));
+    }
 }
