@@ -11,6 +11,10 @@ pub enum Kind {
     Failed,
     /// The file system refused access, as it does inside a sandbox.
     Denied,
+    /// A file holds something that cannot be used, so reading it again will not help.
+    Corrupt,
+    /// A file is of a later format, and must be left untouched.
+    TooNew,
     /// Whoever was reading our output has gone.
     BrokenPipe,
     Usage,
@@ -21,7 +25,7 @@ impl Kind {
     pub fn exit_status(self) -> u8 {
         match self {
             Self::BrokenPipe => 0,
-            Self::Failed | Self::Denied => 1,
+            Self::Failed | Self::Denied | Self::Corrupt | Self::TooNew => 1,
             Self::Usage => 2,
             Self::TimedOut => 4,
         }
@@ -51,7 +55,7 @@ impl Error {
 
     /// A fault in a file's content, as `path: cause`.
     pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
-        Self::failed(format!("{}: {cause}", path.display()))
+        Self::new(Kind::Corrupt, format!("{}: {cause}", path.display()))
     }
 
     #[must_use]

@@ -32,8 +32,6 @@ pub struct Envelope {
 pub enum BodyEnds {
     AtNextEnvelope,
     AtLineEnd,
-    /// The text is one message, whatever its later lines look like.
-    AtTextEnd,
 }
 
 /// Every envelope in a text. Quoted lines and code fences are not searched.
@@ -41,8 +39,7 @@ pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
     let mut found: Vec<Envelope> = Vec::new();
     let mut fence = Fence::default();
     for line in text.trim_start_matches('\u{feff}').lines() {
-        let searching = !fence.covers(line) && (ends != BodyEnds::AtTextEnd || found.is_empty());
-        if let Some(envelope) = searching.then(|| header(line)).flatten() {
+        if let Some(envelope) = (!fence.covers(line)).then(|| header(line)).flatten() {
             found.push(envelope);
         } else if let Some(open) = found.last_mut().filter(|_| ends != BodyEnds::AtLineEnd) {
             open.body.push('\n');
@@ -54,6 +51,14 @@ pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
     }
     found.retain(|envelope| !envelope.body.is_empty());
     found
+}
+
+/// A text that is one envelope from its first line to its last. The body may be empty.
+pub fn parse_one(text: &str) -> Option<Envelope> {
+    let text = text.trim_start();
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    let envelope = header(first.trim_end_matches('\r'))?;
+    Some(Envelope { body: format!("{}\n{rest}", envelope.body).trim().into(), ..envelope })
 }
 
 /// An envelope whose body is the rest of its first line.
@@ -243,7 +248,8 @@ mod tests {
         let second = "two @a → @d: still two";
         assert_eq!(bodies(text, BodyEnds::AtNextEnvelope), ["one\nmore", second]);
         assert_eq!(bodies(text, BodyEnds::AtLineEnd), ["one", second]);
-        assert_eq!(bodies(text, BodyEnds::AtTextEnd), [format!("one\nmore\n\n@a→@c: {second}")]);
+        assert_eq!(parse_one(text), None);
+        assert_eq!(parse_one("@a->@b: one\n@a->@c: two").unwrap().body, "one\n@a->@c: two");
     }
 
     #[test]

@@ -29,8 +29,9 @@ impl AgentName {
         Self(BELFRY.into())
     }
 
-    pub fn orchestrator() -> Self {
-        Self(ORCHESTRATOR.into())
+    /// For an agent about which nothing suggests a name.
+    pub fn agent() -> Self {
+        Self("agent".into())
     }
 
     /// The nearest valid name to a window name, a folder name or another program's id.

@@ -37,6 +37,12 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| format!("{text:?} is not a duration such as \"30s\", \"5m\" or \"24h\""))
 }
 
+/// An instant for tests, so many seconds into a fixed day.
+#[cfg(test)]
+pub fn at(seconds: i64) -> Time {
+    Time::from_timestamp(1_768_435_200 + seconds, 0).unwrap()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

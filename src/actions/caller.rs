@@ -1,0 +1,84 @@
+//! Works out who is running a command.
+
+use crate::error::{Error, Result};
+use crate::model::name::AgentName;
+use crate::model::registry::{Record, Registry, Seat};
+use crate::os::process::Process;
+use crate::os::{self, place};
+use crate::tmux::Surroundings;
+
+/// Variables that agent CLIs set for the commands they run.
+const AGENT_VARIABLES: [&str; 7] = [
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "GEMINI_SESSION_ID",
+    "OPENCODE",
+];
+
+#[derive(Clone, Debug)]
+pub enum Caller<'a> {
+    Agent(&'a Record),
+    /// `BELFRY_AGENT` gives a name that is not in the registry yet.
+    Named(AgentName),
+    /// An agent CLI's command that belongs to no agent we know.
+    Stranger,
+    Person,
+}
+
+impl<'a> Caller<'a> {
+    pub fn identify(registry: &'a Registry) -> Result<Self> {
+        if let Some(name) = os::env("BELFRY_AGENT") {
+            let name: AgentName =
+                name.parse().map_err(|cause| Error::failed(format!("BELFRY_AGENT: {cause}")))?;
+            if name.is(crate::model::name::ADMIN) {
+                return Ok(Self::Person);
+            }
+            let known =
+                crate::model::team::only(registry.named(name.as_str(), place::current().as_ref()));
+            return Ok(known.map_or(Self::Named(name), Self::Agent));
+        }
+        Ok(match in_pane(registry) {
+            Some(record) => Self::Agent(record),
+            None if AGENT_VARIABLES.iter().any(|name| os::env(name).is_some()) => Self::Stranger,
+            None => Self::Person,
+        })
+    }
+
+    pub fn agent(&self) -> Option<&'a Record> {
+        if let Self::Agent(record) = self { Some(record) } else { None }
+    }
+
+    /// `flag` is how this command takes a name instead.
+    pub fn name(&self, flag: &str) -> Result<AgentName> {
+        match self {
+            Self::Agent(record) => Ok(record.name.clone()),
+            Self::Named(name) => Ok(name.clone()),
+            Self::Person => Ok(AgentName::admin()),
+            Self::Stranger => Err(nameless(flag)),
+        }
+    }
+}
+
+pub fn nameless(flag: &str) -> Error {
+    Error::failed("cannot tell which agent this command is from")
+        .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
+}
+
+/// The agent whose pane this process descends from, else the one that its variables name.
+pub fn in_pane(registry: &Registry) -> Option<&Record> {
+    let seated = |is_it: &dyn Fn(&Seat) -> bool| {
+        registry.agents.iter().find(|r| r.live_seat().is_some_and(is_it))
+    };
+    let own = Process::current();
+    let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
+    line.find_map(|process| seated(&|seat| seat.root == process.id)).or_else(|| {
+        let here = Surroundings::read()?;
+        let same_server = |seat: &Seat| {
+            here.server_pid.map_or(seat.socket == here.socket, |pid| pid == seat.server.pid)
+        };
+        seated(&|seat| Some(seat.pane) == here.pane && same_server(seat))
+    })
+}

@@ -1,0 +1,291 @@
+//! Gives agents names, and takes them away.
+
+use std::path::Path;
+
+use super::Context;
+use super::caller::Caller;
+use crate::error::{Error, Result};
+use crate::fleet::{Powers, seats};
+use crate::model::id::{AgentId, PaneId, ProcessId};
+use crate::model::mail::Recipient;
+use crate::model::name::AgentName;
+use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
+use crate::model::server::Server;
+use crate::model::text;
+use crate::os::lock::Lock;
+use crate::os::process::{self, Process};
+use crate::os::{self, child, place};
+use crate::store::doorbell::Depth;
+use crate::store::mailbox::Stage;
+use crate::tmux::panes::Pane;
+use crate::tmux::window::{self, Window};
+use crate::tmux::{self, Surroundings};
+
+/// What `register` and `spawn` can say about an agent. What is left out stays as it was.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub role: Option<String>,
+    pub orchestrator: Option<String>,
+    pub project: Option<Place>,
+    pub lifecycle: bool,
+    pub may_type: bool,
+}
+
+/// A pane as it is now, ready to be someone's seat.
+struct Spot {
+    seat: Seat,
+    place: Option<Place>,
+    pane: Pane,
+}
+
+impl Context {
+    /// Names the agent in a pane: by default the calling one, and outside tmux none.
+    pub fn register(
+        &self,
+        name: &AgentName,
+        pane: Option<PaneId>,
+        terms: &Terms,
+    ) -> Result<Record> {
+        let pane = pane.or_else(|| Surroundings::read()?.pane);
+        let spot = pane.map(|pane| self.spot(&self.server()?, pane)).transpose()?;
+        let lead = self.lead(&self.registry(Powers::Record)?, terms)?;
+        let record = self
+            .change_registry(|registry, lock| self.name(registry, lock, name, spot, terms, lead))?;
+        self.store.settle(Depth::FilesAndTmux);
+        Ok(record)
+    }
+
+    /// Gives the calling pane an automatic name, unless its agent has one.
+    pub fn register_calling_pane(&self) -> Result<Option<AgentName>> {
+        let Some(pane) = Surroundings::read().and_then(|here| here.pane) else { return Ok(None) };
+        let Spot { seat, place, pane } = self.spot(&self.server()?, pane)?;
+        let name = self.change_registry(|registry, _| {
+            if let Some(record) = registry.seated_at(seat.key()) {
+                return Ok(record.name.clone());
+            }
+            let name = seats::automatic_name(registry, &pane, place.as_ref().map(|p| &*p.project));
+            let found =
+                Record::new(AgentId::fresh(seat.taken), name.clone(), Origin::Found, seat.taken);
+            registry.add(Record { seat: Some(seat), place, ..found });
+            Ok(name)
+        })?;
+        self.store.settle(Depth::FilesAndTmux);
+        Ok(Some(name))
+    }
+
+    /// Forgets an agent. Whoever sent it mail that is still queued is told.
+    pub fn unregister(&self, name: &str) -> Result<AgentName> {
+        let Record { id, name, .. } = self.find(&self.registry(Powers::Record)?, name)?.clone();
+        self.change_registry(|registry, _| {
+            registry.agents.retain(|record| record.id != id);
+            Ok(())
+        })?;
+        if !self.store.settle(Depth::Files) {
+            self.scan(Powers::Record, None)?;
+        }
+        Ok(name)
+    }
+
+    /// Starts a command in a new background window, with the calling agent as its orchestrator.
+    pub fn spawn(&self, name: &AgentName, command: &[String], terms: &Terms) -> Result<Record> {
+        let server = self.server()?;
+        let registry = self.registry(Powers::Record)?;
+        let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
+        let lead = self.lead(&registry, terms)?.or(caller);
+        let folder = terms
+            .project
+            .as_ref()
+            .map_or_else(std::env::current_dir, |place| Ok(place.folder.clone()))?;
+        let command = runnable(command, &folder)?;
+        let calling_pane =
+            Surroundings::read().and_then(|here| window::describe(&server, here.pane?).ok());
+
+        // Named first, since the command may use belfry before its window is known.
+        let (before, record) = self.change_registry(|registry, lock| {
+            let before = registry.named(name.as_str(), None).first().map(|&record| record.clone());
+            if let Some(seat) = before.as_ref().and_then(running_seat) {
+                return Err(in_use(name, seat));
+            }
+            let id = self.name(registry, lock, name, None, terms, lead)?.id;
+            let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
+            (record.seat, record.signal, record.presence) = (None, None, Presence::Present);
+            Ok((before, record.clone()))
+        })?;
+        let mut environment = vec![("BELFRY_AGENT", name.to_string())];
+        let absolute =
+            |name| Some((name, std::path::absolute(os::env(name)?).ok()?.display().to_string()));
+        environment.extend(["BELFRY_HOME", "BELFRY_CONFIG"].into_iter().filter_map(absolute));
+        let session = calling_pane.map(|pane| pane.links[0].session);
+        let opened_at = os::now();
+        let window =
+            Window { name, folder: &folder, environment: &environment, command: &command, session };
+        let opened = self.store.note_server(&server).and_then(|()| window::open(&server, &window));
+
+        let record = self.change_registry(|registry, lock| match &opened {
+            Ok(pane) => {
+                // A command that has ended already gets an id that no process has.
+                let ended = ProcessId { pid: pane.pid, start: 0 };
+                let root = Process::read(pane.pid).map_or(ended, |process| process.id);
+                let seat =
+                    Seat { started: opened_at, ..seats::seat(&server, pane, root, os::now()) };
+                let spot = Spot { seat, place: Some(place::of(&folder)), pane: pane.clone() };
+                self.name(registry, lock, name, Some(spot), terms, lead)
+            }
+            Err(_) => {
+                registry.agents.retain(|other| other.id != record.id);
+                registry.agents.extend(before.filter(|before| before.id == record.id));
+                Ok(record)
+            }
+        })?;
+        self.store.settle(Depth::FilesAndTmux);
+        opened.map(|_| record)
+    }
+
+    pub(super) fn change_registry<T>(
+        &self,
+        change: impl FnOnce(&mut Registry, &Lock) -> Result<T>,
+    ) -> Result<T> {
+        let lock = self.store.lock()?;
+        let mut registry = self.store.registry()?;
+        let result = change(&mut registry, &lock)?;
+        self.store.save_registry(&registry, &lock)?;
+        Ok(result)
+    }
+
+    fn spot(&self, server: &Server, pane: PaneId) -> Result<Spot> {
+        let pane = tmux::window::describe(server, pane)?;
+        let root = Process::read(pane.pid).filter(|_| !pane.dead);
+        let root =
+            root.ok_or_else(|| Error::failed(format!("nothing is running in pane {}", pane.id)))?;
+        self.store.note_server(server)?;
+        let place = pane.folder.as_deref().map(place::of);
+        Ok(Spot { seat: seats::seat(server, &pane, root.id, os::now()), place, pane })
+    }
+
+    fn lead(&self, registry: &Registry, terms: &Terms) -> Result<Option<AgentId>> {
+        terms
+            .orchestrator
+            .as_ref()
+            .map(|name| self.find(registry, name).map(|lead| lead.id))
+            .transpose()
+    }
+
+    /// Registers a name, reusing the record that has it, else the record of the pane.
+    fn name(
+        &self,
+        registry: &mut Registry,
+        lock: &Lock,
+        name: &AgentName,
+        spot: Option<Spot>,
+        terms: &Terms,
+        lead: Option<AgentId>,
+    ) -> Result<Record> {
+        if name.is_reserved() {
+            return Err(Error::failed(format!("{name} is a reserved name")).hint(
+                match name.is(ORCHESTRATOR_ROLE) {
+                    true => "choose another name, and add `--role orchestrator`",
+                    false => "ALL, ADMIN, ORCHESTRATOR and BELFRY are addresses, not agents",
+                },
+            ));
+        }
+        let now = os::now();
+        let place = terms
+            .project
+            .clone()
+            .or_else(|| spot.as_ref().map_or_else(place::current, |s| s.place.clone()));
+        let elsewhere = |r: &Record| {
+            r.origin == Origin::File
+                && r.project().zip(place.as_ref()).is_some_and(|(dir, p)| !p.is_in(dir))
+        };
+        let holders = registry.named(name.as_str(), place.as_ref());
+        let holder =
+            holders.into_iter().find(|r| r.name == *name && !r.has_lapsed() && !elsewhere(r));
+        let sitter = spot.as_ref().and_then(|spot| registry.seated_at(spot.seat.key()));
+        if let Some((seat, spot)) = holder.and_then(running_seat).zip(spot.as_ref())
+            && seat.key() != spot.seat.key()
+        {
+            return Err(in_use(name, seat));
+        }
+        let id = holder.or(sitter).map_or_else(|| AgentId::fresh(now), |record| record.id);
+        if lead == Some(id) {
+            return Err(Error::failed(format!("{name} cannot be its own orchestrator")));
+        }
+        if let Some(displaced) = sitter.filter(|sitter| sitter.id != id).cloned() {
+            self.displace(registry, lock, &displaced, &Recipient::new(name, id))?;
+        }
+
+        let record = registry.add(Record::new(id, name.clone(), Origin::Registered, now));
+        record.pinned &= record.origin == Origin::Registered && record.is_present();
+        (record.name, record.origin) = (name.clone(), Origin::Registered);
+        record.role = terms.role.as_deref().map(text::summary).or(record.role.take());
+        record.orchestrator = lead.or(record.orchestrator);
+        record.lifecycle |= terms.lifecycle;
+        record.may_type |= terms.may_type;
+        let keeps_place = record.pinned || spot.is_none() && record.live_seat().is_some();
+        if terms.project.is_some() || !keeps_place {
+            record.place = place;
+        }
+        // An orchestrator keeps its project when its shell wanders off.
+        record.pinned |= terms.project.is_some() || record.is_orchestrator();
+        match spot {
+            Some(spot) if record.live_seat().is_none_or(|seat| seat.root != spot.seat.root) => {
+                record.take_seat(spot.seat)
+            }
+            None if record.live_seat().is_none() => {
+                (record.seat, record.presence) = (None, Presence::Present)
+            }
+            _ => {}
+        }
+        Ok(record.clone())
+    }
+
+    /// Clears a pane for a name that already has a record. An automatic name hands over its
+    /// mail and its workers; a chosen one keeps them, and loses only the pane.
+    fn displace(
+        &self,
+        registry: &mut Registry,
+        lock: &Lock,
+        old: &Record,
+        heir: &Recipient,
+    ) -> Result<()> {
+        if old.origin != Origin::Found {
+            if let Some(record) = registry.get_mut(old.id) {
+                (record.seat, record.presence) = (None, Presence::Gone(os::now()));
+            }
+            return Ok(());
+        }
+        for slip in self.store.slips(old.id)?.into_iter().filter(|slip| slip.stage == Stage::Queued)
+        {
+            self.store.forward(slip, heir, lock)?;
+        }
+        registry.agents.retain(|record| record.id != old.id);
+        for worker in
+            registry.agents.iter_mut().filter(|record| record.orchestrator == Some(old.id))
+        {
+            worker.orchestrator = Some(heir.mailbox);
+        }
+        Ok(())
+    }
+}
+
+fn running_seat(record: &Record) -> Option<&Seat> {
+    record.live_seat().filter(|seat| process::is_alive(seat.root))
+}
+
+fn in_use(name: &AgentName, seat: &Seat) -> Error {
+    Error::failed(format!("the name {name} is in use in pane {}", seat.pane))
+        .hint(format!("choose another, or free it with `belfry unregister {name}`"))
+}
+
+/// The command as tmux should get it. tmux gives a single word to a shell, so one that names
+/// a program goes through `env`; anything else in one word is a shell command, as in tmux itself.
+fn runnable(command: &[String], folder: &Path) -> Result<Vec<String>> {
+    let program = command.first().map_or("", String::as_str);
+    let from_folder = if program.contains('/') { folder.join(program) } else { program.into() };
+    match (child::which(&from_folder.to_string_lossy()), command) {
+        (Some(_), [_]) => Ok(vec!["env".into(), program.into()]),
+        (None, [script]) if script.contains(char::is_whitespace) => Ok(command.to_vec()),
+        (Some(_), _) => Ok(command.to_vec()),
+        (None, _) => Err(Error::failed(format!("cannot run {program:?}: no such program"))),
+    }
+}

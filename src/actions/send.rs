@@ -1,0 +1,127 @@
+//! Routes mail, and tells the truth about where it is.
+
+use super::Context;
+use super::caller::Caller;
+use crate::error::{Error, Kind, Result};
+use crate::fleet::Powers;
+use crate::model::envelope::Envelope;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MailRow, MailState, Message};
+use crate::model::registry::Registry;
+use crate::model::routing::{self, Sender};
+use crate::model::snapshot::Snapshot;
+use crate::os::{self, file, place};
+use crate::store::change::{Change, Trust};
+use crate::store::doorbell::Depth;
+use crate::store::mailbox::Slip;
+
+impl Context {
+    /// Stores a message for every recipient of every envelope, or none at all.
+    pub fn send(
+        &self,
+        registry: &Registry,
+        envelopes: &[Envelope],
+        reply_to: Option<MessageId>,
+    ) -> Result<Vec<Message>> {
+        let place = place::current();
+        let sender = Sender { agent: Caller::identify(registry)?.agent(), place: place.as_ref() };
+        if let Some(id) = reply_to {
+            self.message(id)?;
+        }
+        let mut messages: Vec<Message> = Vec::new();
+        for envelope in envelopes {
+            let first =
+                messages.last().map_or_else(|| MessageId::fresh(os::now()), |last| last.id.next());
+            let copies = routing::address(registry, envelope, sender, first)?;
+            messages.extend(copies.into_iter().map(|message| Message { reply_to, ..message }));
+        }
+        self.store.check_room(&messages)?;
+        match self.post_all(&messages) {
+            Err(error) if error.kind == Kind::Denied => {
+                messages.iter().try_for_each(Message::check_unverified).map_err(|_| error)?;
+                self.drop_off(&Change::Mail(messages.clone()))?;
+            }
+            other => other?,
+        }
+        self.store.settle(Depth::Files);
+        Ok(messages)
+    }
+
+    /// Where messages that were just sent are now.
+    pub fn follow_up(&self, messages: Vec<Message>) -> Result<Vec<MailRow>> {
+        // They are stored, so a fleet that cannot be looked at must not fail the command.
+        let snapshot = self.look(Powers::Record).map(|look| look.snapshot).unwrap_or_default();
+        let row = |message: Message| {
+            let closed = self.store.find_closed(message.id).ok().flatten();
+            row(&snapshot, message, closed.map_or(MailState::Queued, |(_, state)| state))
+        };
+        Ok(messages.into_iter().map(row).collect())
+    }
+
+    pub fn message(&self, id: MessageId) -> Result<(Message, MailState)> {
+        self.store.find_message(id)?.ok_or_else(|| {
+            Error::failed(format!("no message has the id {id}"))
+                .hint("`belfry messages` lists them")
+        })
+    }
+
+    /// All mail in the order of sending, or that of one mailbox, and the files that could not be read.
+    pub fn messages(&self, of: Option<AgentId>) -> Result<(Vec<MailRow>, Vec<Error>)> {
+        let snapshot = self.look(Powers::TakeSignals)?.snapshot;
+        let (mut found, mut faults) = (std::collections::BTreeMap::new(), Vec::new());
+        let mut keep = |read: Result<Option<(Message, MailState)>>| match read {
+            Ok(Some((message, state)))
+                if of.is_none_or(|id| message.mailbox == id || message.sender == Some(id)) =>
+            {
+                found.insert(message.id, row(&snapshot, message, state));
+            }
+            Ok(_) => {}
+            Err(error) => faults.push(error),
+        };
+        for mailbox in self.store.mailboxes()? {
+            for slip in self.store.slips(mailbox)? {
+                keep(match self.store.message(slip) {
+                    Ok(None) => self.store.find_message(slip.id),
+                    read => read.map(|found| found.map(|message| (message, MailState::Queued))),
+                });
+            }
+        }
+        self.store.closed_ids()?.into_iter().for_each(|id| keep(self.store.find_closed(id)));
+        Ok((found.into_values().collect(), faults))
+    }
+
+    /// Withdraws a message that has not been read.
+    pub fn cancel(&self, id: MessageId) -> Result<Message> {
+        self.registry(Powers::TakeSignals)?;
+        let (message, state) = self.message(id)?;
+        if state == MailState::Cancelled
+            || self.store.close(Slip::queued(&message), &message, MailState::Cancelled)?
+        {
+            self.store.settle(Depth::Files);
+            return Ok(message);
+        }
+        let state = if state == MailState::Queued { "being delivered" } else { state.as_str() };
+        Err(Error::failed(format!("message {id} cannot be withdrawn: it is {state}")))
+    }
+
+    fn post_all(&self, messages: &[Message]) -> Result<()> {
+        self.store.prepare()?;
+        if let [message] = messages {
+            return self.store.post(message);
+        }
+        let _lock = self.store.lock()?;
+        let path = self.store.submit(&Change::Mail(messages.to_vec()), Trust::Verified)?;
+        // It is accepted now: if this fails, the next holder of the lock finishes it.
+        let posted = messages.iter().try_for_each(|message| self.store.post(message));
+        posted.and_then(|()| file::remove(&path)).ok();
+        Ok(())
+    }
+}
+
+/// A message with the reason, if it is queued, why it is not moving.
+pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
+    let held =
+        || snapshot.get(message.mailbox).map_or(message.note.clone(), |agent| agent.held.clone());
+    let held = (state == MailState::Queued).then(held).flatten();
+    MailRow::new(message, state, held)
+}

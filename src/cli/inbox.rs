@@ -1,0 +1,71 @@
+//! `inbox`.
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use super::output;
+use crate::actions::Context;
+use crate::actions::inbox::Reading;
+use crate::error::{Kind, Result};
+use crate::model::mail::{MailRow, MailState};
+use crate::model::time::parse_duration;
+use crate::ui;
+
+/// Print queued mail, urgent first, and mark it delivered
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose mail, if not the caller's; ADMIN is the person
+    name: Option<String>,
+    /// Leave it queued
+    #[arg(long)]
+    peek: bool,
+    /// If there is none, wait for some
+    #[arg(long)]
+    wait: bool,
+    /// Give up waiting after this long, with status 4
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let at_terminal = std::io::stdin().is_terminal() || std::io::stdout().is_terminal();
+        let mailbox = context.own_mailbox(self.name.as_deref(), at_terminal)?;
+        let (reading, state) = if self.peek {
+            (Reading::Peek, MailState::Queued)
+        } else {
+            (Reading::Take, MailState::Delivered)
+        };
+        let batch = match self.wait || self.timeout.is_some() {
+            true => context.await_mail(mailbox, reading, self.timeout),
+            false => context.collect(mailbox, reading),
+        };
+        if batch.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
+            print_letters(&[], self.json)?;
+        }
+        let batch = batch?;
+        output::warn(&batch.faults);
+        let rows: Vec<_> = batch
+            .mail
+            .iter()
+            .map(|(_, message)| MailRow::new(message.clone(), state, None))
+            .collect();
+        print_letters(&rows, self.json)?;
+        if rows.is_empty() && !self.json && at_terminal {
+            output::remark("note", "no mail");
+        }
+        if self.peek { Ok(()) } else { context.confirm(mailbox, &batch) }
+    }
+}
+
+pub fn print_letters(rows: &[MailRow], json: bool) -> Result<()> {
+    if json {
+        return output::mail_json(rows);
+    }
+    output::print(|out| {
+        rows.iter().try_for_each(|row| out.write_all(ui::mail::letter(row).as_bytes()))
+    })
+}

@@ -1,0 +1,80 @@
+//! `list`.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::output;
+use crate::actions::{Context, Look};
+use crate::error::Result;
+use crate::fleet::Powers;
+use crate::model::id::AgentId;
+use crate::model::team::team;
+use crate::os::{self, place};
+use crate::ui::{self, table::Terminal};
+
+/// List the agents, most urgent first
+#[derive(Default, clap::Args)]
+pub struct Args {
+    /// Also agents that have exited or have long been silent
+    #[arg(long)]
+    pub all: bool,
+    /// Only the agents in this folder
+    #[arg(long, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// Only this agent's team
+    #[arg(long, value_name = "NAME")]
+    pub team: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let project =
+            self.project.as_deref().map(place::given).transpose()?.map(|place| place.project);
+        let Look { snapshot, monitor } = match &project {
+            Some(dir) => context.look_in(dir)?,
+            None => context.look(Powers::Record)?,
+        };
+        let team = self.team.as_deref().map(|name| members(context, name)).transpose()?;
+        let rows: Vec<_> = (snapshot.agents.iter())
+            .filter(|agent| self.all || !agent.hidden)
+            .filter(|agent| {
+                project
+                    .as_ref()
+                    .is_none_or(|dir| agent.place.as_ref().is_some_and(|p| p.is_in(dir)))
+            })
+            .map(|agent| &agent.row)
+            .filter(|row| team.as_ref().is_none_or(|team| team.contains(&row.id)))
+            .collect();
+        if self.json {
+            return output::json(&output::Fleet::new(monitor, &snapshot.warnings, &rows));
+        }
+        if rows.is_empty() {
+            output::line(
+                "No agents. Start one in a tmux pane, or name a pane with `belfry register NAME`.",
+            )?;
+        } else {
+            output::print(|out| {
+                ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
+            })?;
+        }
+        output::warn(&snapshot.warnings);
+        if snapshot.unread > 0 {
+            output::remark(
+                "note",
+                format!("you have {} unread; `belfry inbox ADMIN` prints it", snapshot.unread),
+            );
+        }
+        if !monitor && Terminal::of_stdout().columns.is_some() {
+            output::remark("note", "the monitor is not running; `belfry start` in tmux starts it");
+        }
+        Ok(())
+    }
+}
+
+pub fn members(context: &Context, name: &str) -> Result<HashSet<AgentId>> {
+    let registry = context.store.registry()?;
+    Ok(team(&registry, context.find(&registry, name)?).iter().map(|record| record.id).collect())
+}

@@ -1,0 +1,80 @@
+//! `log`.
+
+use std::io::Write;
+use std::time::Duration;
+
+use super::output;
+use crate::actions::Context;
+use crate::error::{Error, Result};
+use crate::fleet::Powers;
+use crate::model::journal::Entry;
+use crate::model::name::AgentName;
+use crate::model::time::{Time, parse_duration, whole_seconds};
+use crate::os::{self, watch::Vigil};
+use crate::store::journal::Reader;
+use crate::ui;
+
+/// Print the journal: transitions, mail, signals and typing
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what concerns this agent
+    name: Option<String>,
+    /// Only this far back, such as 2h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    since: Option<Duration>,
+    /// Keep printing as more comes
+    #[arg(long, short)]
+    follow: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let registry = context.registry(Powers::Record)?;
+        // The journal also knows agents that the registry has forgotten.
+        let resolve = |name: &String| match context.find(&registry, name) {
+            Ok(record) => Ok((record.name.clone(), None)),
+            Err(error) => name.parse().map(|name| (name, Some(error.clone()))).map_err(|_| error),
+        };
+        let (name, mut unknown): (Option<AgentName>, Option<Option<Error>>) =
+            self.name.as_ref().map(resolve).transpose()?.unzip();
+        let mut reader = Reader::new(
+            &context.store,
+            self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span),
+        );
+        let vigil = self.follow.then(|| Vigil::new(&[&context.store.journal_dir()], None));
+        loop {
+            let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+            reader.read(|entry| {
+                if name.as_ref().is_none_or(|name| entry.concerns(name)) {
+                    unknown = None;
+                    writeln!(out, "{}", self.format(entry)?)?;
+                }
+                Ok(())
+            })?;
+            out.flush()?;
+            if let Some(error) = unknown
+                .take()
+                .flatten()
+                .filter(|_| !name.as_ref().is_some_and(AgentName::is_reserved))
+            {
+                if !self.follow {
+                    return Err(error);
+                }
+                output::remark("note", error);
+            }
+            if !vigil.as_ref().is_some_and(Vigil::wait) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn format(&self, entry: Entry) -> Result<String> {
+        if !self.json {
+            return Ok(ui::journal::line(&entry));
+        }
+        Ok(serde_json::to_string(&Entry { at: whole_seconds(entry.at), ..entry })?)
+    }
+}

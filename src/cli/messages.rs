@@ -1,0 +1,71 @@
+//! `messages`.
+
+use clap::Subcommand;
+
+use super::{inbox, output, send};
+use crate::actions::{self, Context};
+use crate::error::Result;
+use crate::fleet::Powers;
+use crate::model::id::MessageId;
+use crate::model::mail::{MailRow, MailState};
+use crate::os;
+use crate::ui::{self, table::Terminal};
+
+/// List all mail with its state
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Only mail to or from this agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Print one message whole
+    Show {
+        /// The message's id
+        id: MessageId,
+    },
+    /// Withdraw a message that has not been read
+    Cancel {
+        /// The message's id
+        id: MessageId,
+    },
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self.action {
+            None => self.list(context),
+            Some(Action::Show { id }) => {
+                let snapshot = context.look(Powers::TakeSignals)?.snapshot;
+                let (message, state) = context.message(id)?;
+                let row = [actions::send::row(&snapshot, message, state)];
+                inbox::print_letters(&row, self.json)?;
+                if self.json { Ok(()) } else { send::print_receipts(&row, false) }
+            }
+            Some(Action::Cancel { id }) => send::print_receipts(
+                &[MailRow::new(context.cancel(id)?, MailState::Cancelled, None)],
+                self.json,
+            ),
+        }
+    }
+
+    fn list(&self, context: &Context) -> Result<()> {
+        let find = |name| context.find_mailbox(&context.registry(Powers::TakeSignals)?, name);
+        let (rows, faults) = context.messages(self.agent.as_deref().map(find).transpose()?)?;
+        output::warn(faults);
+        match (self.json, rows.is_empty()) {
+            (true, _) => output::mail_json(&rows),
+            (false, true) => output::line("No mail."),
+            (false, false) => output::print(|out| {
+                ui::mail::write_table(out, &rows, Terminal::of_stdout(), os::now())
+            }),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The command line. Each command parses, calls and prints; no decision is made here.
+
+mod inbox;
+mod input;
+mod list;
+mod log;
+mod manual;
+mod messages;
+mod notify;
+pub mod output;
+mod plugin;
+mod register;
+mod report;
+mod route;
+mod segment;
+mod send;
+mod show;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::actions::Context;
+use crate::error::Result;
+
+/// Shows which AI agent in tmux needs you, and carries mail between agents.
+///
+/// With no command, lists the agents. Wherever a command takes an agent, a pane id such as %5
+/// works too.
+#[derive(Parser)]
+#[command(name = "belfry", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The tmux server to use when not inside one
+    #[arg(long, global = true, value_name = "PATH")]
+    socket: Option<PathBuf>,
+    /// With no command: print JSON
+    #[arg(long, hide = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Load the plugin into this tmux server, and make sure the monitor runs
+    Start,
+    /// Take the plugin out again, and end the monitor unless another server needs it
+    Stop,
+    Watch(plugin::Watch),
+    #[command(visible_alias = "status")]
+    List(list::Args),
+    Show(show::Args),
+    /// Print the caller's name
+    Whoami,
+    Segment(segment::Args),
+    Register(register::Register),
+    Unregister(register::Unregister),
+    Spawn(register::Spawn),
+    Report(report::Args),
+    Notify(notify::Args),
+    Send(send::Args),
+    Route(route::Args),
+    Inbox(inbox::Args),
+    Messages(messages::Args),
+    Log(log::Args),
+    /// Print a shell's completion script
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+}
+
+pub fn run() -> Result<()> {
+    let Cli { command, socket, json } = Cli::parse();
+    let context = || Context::open(socket);
+    match command.unwrap_or(Command::List(list::Args { json, ..Default::default() })) {
+        Command::Start => plugin::start(&context()?),
+        Command::Stop => plugin::stop(&context()?),
+        Command::Watch(args) => args.run(context()?),
+        Command::List(args) => args.run(&context()?),
+        Command::Show(args) => args.run(&context()?),
+        Command::Whoami => show::whoami(&context()?),
+        Command::Segment(args) => args.run(&context()?),
+        Command::Register(args) => args.run(&context()?),
+        Command::Unregister(args) => args.run(&context()?),
+        Command::Spawn(args) => args.run(&context()?),
+        Command::Report(args) => args.run(&context()?),
+        Command::Notify(args) => args.run(&context()?),
+        Command::Send(args) => args.run(&context()?),
+        Command::Route(args) => args.run(context),
+        Command::Inbox(args) => args.run(&context()?),
+        Command::Messages(args) => args.run(&context()?),
+        Command::Log(args) => args.run(&context()?),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man(),
+    }
+}

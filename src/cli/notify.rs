@@ -1,0 +1,46 @@
+//! `notify`.
+
+use super::{input, output};
+use crate::actions::Context;
+use crate::error::Result;
+use crate::model::mail;
+use crate::model::state::SignalKind;
+use crate::os;
+use crate::sources::signal::Signal;
+
+/// Signal the orchestrator that a task is complete, blocked, has a question or has failed
+#[derive(clap::Args)]
+pub struct Args {
+    /// One of completion, blocked, question, error
+    #[arg(long = "type", value_name = "TYPE", required_unless_present = "completion")]
+    kind: Option<SignalKind>,
+    /// Short for `--type completion`
+    #[arg(long, conflicts_with = "kind")]
+    completion: bool,
+    /// What the orchestrator should know, or - for standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    summary: Option<String>,
+    /// The agent, if not the caller
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The beads issue that it worked on
+    #[arg(long, value_name = "ID")]
+    beads_id: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let summary =
+            self.summary.map(input::text).transpose()?.filter(|text| !text.trim().is_empty());
+        summary.as_deref().map(mail::check_body).transpose()?;
+        let signal = Signal {
+            name: context.subject(self.agent.as_deref())?,
+            kind: self.kind.unwrap_or(SignalKind::Completion),
+            at: os::now(),
+            summary,
+            beads_id: self.beads_id,
+        };
+        context.notify(&signal)?;
+        output::line(format!("signalled {} for {}", signal.kind, signal.name))
+    }
+}

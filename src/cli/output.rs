@@ -1,0 +1,76 @@
+//! Standard output and standard error. A closed pipe is an error to return, never a panic.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use serde::Serialize;
+
+use crate::error::{Error, Kind, Result};
+use crate::model::mail::MailRow;
+use crate::model::snapshot::Row;
+use crate::model::text;
+use crate::model::version::Version;
+
+/// Runs `write` on buffered standard output, and flushes it.
+pub fn print(
+    write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<()>,
+) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    Ok(write(&mut out).and_then(|()| out.flush())?)
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    print(|out| writeln!(out, "{}", text::printable(&text.to_string())))
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// The JSON of `list`, which other commands add to.
+#[derive(Serialize)]
+pub struct Fleet<'a> {
+    version: Version,
+    monitor: &'static str,
+    warnings: &'a [String],
+    agents: &'a [&'a Row],
+}
+
+impl<'a> Fleet<'a> {
+    pub fn new(monitor: bool, warnings: &'a [String], agents: &'a [&'a Row]) -> Self {
+        Self { version: Version, monitor: monitor_word(monitor), warnings, agents }
+    }
+}
+
+pub fn monitor_word(running: bool) -> &'static str {
+    if running { "running" } else { "stopped" }
+}
+
+pub fn mail_json(messages: &[MailRow]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Mail<'a> {
+        version: Version,
+        messages: &'a [MailRow],
+    }
+    json(&Mail { version: Version, messages })
+}
+
+/// A remark for the person, kept out of what scripts read.
+pub fn remark(label: &str, text: impl Display) {
+    // There is nowhere left to report a failure to write to standard error.
+    writeln!(io::stderr(), "{label}: {}", text::printable(&text.to_string())).ok();
+}
+
+pub fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+    warnings.into_iter().for_each(|warning| remark("warning", warning));
+}
+
+pub fn report(error: &Error) {
+    if error.kind != Kind::BrokenPipe {
+        remark("error", error);
+        error.hint.iter().for_each(|hint| remark("hint", hint));
+    }
+}

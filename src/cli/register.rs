@@ -1,0 +1,94 @@
+//! `register`, `unregister` and `spawn`.
+
+use std::path::PathBuf;
+
+use super::output;
+use crate::actions::Context;
+use crate::actions::enrol::Terms;
+use crate::error::Result;
+use crate::model::id::PaneId;
+use crate::model::name::AgentName;
+use crate::model::registry::Record;
+use crate::os::place;
+
+/// Name a pane's agent, or outside tmux an agent without a pane
+#[derive(clap::Args)]
+pub struct Register {
+    /// Letters, digits, '_', '.' and '-'
+    name: AgentName,
+    /// The pane, if not the calling one
+    #[arg(long, value_name = "ID")]
+    pane: Option<PaneId>,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Forget an agent; the senders of its unread mail are told
+#[derive(clap::Args)]
+pub struct Unregister {
+    /// An agent's name or pane id
+    name: String,
+}
+
+/// Start an agent in a new background window, with the calling agent as its orchestrator
+#[derive(clap::Args)]
+pub struct Spawn {
+    /// The name of the agent and of its window
+    name: AgentName,
+    #[command(flatten)]
+    options: Options,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// Any word; `orchestrator` makes it a target for @ORCHESTRATOR
+    #[arg(long)]
+    role: Option<String>,
+    /// The agent that it reports to
+    #[arg(long, value_name = "NAME")]
+    orchestrator: Option<String>,
+    /// Its project, if not its pane's folder
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Send it RESTORE at each start, and DISTILL when it has been idle
+    #[arg(long)]
+    lifecycle: bool,
+    /// Let it use the commands that type into other panes
+    #[arg(long)]
+    may_type: bool,
+}
+
+impl Options {
+    fn terms(self) -> Result<Terms> {
+        let Self { role, orchestrator, project, lifecycle, may_type } = self;
+        let project = project.as_deref().map(place::given).transpose()?;
+        Ok(Terms { role, orchestrator, project, lifecycle, may_type })
+    }
+}
+
+impl Register {
+    pub fn run(self, context: &Context) -> Result<()> {
+        announce("registered", &context.register(&self.name, self.pane, &self.options.terms()?)?)
+    }
+}
+
+impl Unregister {
+    pub fn run(self, context: &Context) -> Result<()> {
+        output::line(format!("unregistered {}", context.unregister(&self.name)?))
+    }
+}
+
+impl Spawn {
+    pub fn run(self, context: &Context) -> Result<()> {
+        announce("spawned", &context.spawn(&self.name, &self.command, &self.options.terms()?)?)
+    }
+}
+
+fn announce(verb: &str, record: &Record) -> Result<()> {
+    let pane =
+        record.seat.as_ref().map_or("without a pane".into(), |seat| format!("in {}", seat.pane));
+    output::line(format!("{verb} {} {pane}", record.name))
+}

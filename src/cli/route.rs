@@ -1,0 +1,46 @@
+//! `route`.
+
+use std::path::PathBuf;
+
+use super::{inbox, input, output, send};
+use crate::actions::Context;
+use crate::error::Result;
+use crate::fleet::Powers;
+use crate::model::envelope::{self, BodyEnds};
+use crate::model::mail::MailRow;
+
+/// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
+#[derive(clap::Args)]
+pub struct Args {
+    /// The text; standard input by default
+    file: Option<PathBuf>,
+    /// End each body with its line, not at the next envelope
+    #[arg(long)]
+    lines: bool,
+    /// Only parse, and print what was found
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
+        let ends = if self.lines { BodyEnds::AtLineEnd } else { BodyEnds::AtNextEnvelope };
+        let envelopes = envelope::parse(&input::read(self.file.as_deref())?, ends);
+        if envelopes.is_empty() && !self.json {
+            output::remark(
+                "note",
+                "found no envelope; one looks like `@FROM -> @TO [TOPIC]: text`",
+            );
+        }
+        if self.dry_run || envelopes.is_empty() {
+            let rows: Vec<_> = envelopes.iter().flat_map(MailRow::parsed).collect();
+            return inbox::print_letters(&rows, self.json);
+        }
+        let context = context()?;
+        let sent = context.send(&context.registry(Powers::Record)?, &envelopes, None)?;
+        send::print_receipts(&context.follow_up(sent)?, self.json)
+    }
+}

@@ -1,0 +1,44 @@
+//! `show` and `whoami`.
+
+use serde_json::json;
+
+use super::output;
+use crate::actions::Context;
+use crate::actions::caller::Caller;
+use crate::error::Result;
+use crate::fleet::Powers;
+use crate::model::version::Version;
+use crate::os;
+use crate::ui::agents::{self, Exhibit};
+
+/// Show one agent, with the evidence for its state
+#[derive(clap::Args)]
+pub struct Args {
+    /// An agent's name or pane id
+    name: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let found = context.examine(&self.name)?;
+        let (row, evidence) =
+            (&found.agent.row, Exhibit::all(&found.agent.row, &found.track.clues));
+        if self.json {
+            let (monitor, warnings) = (output::monitor_word(found.monitor), found.warnings);
+            return output::json(&json!({
+                "version": Version, "monitor": monitor, "warnings": warnings, "agent": row, "evidence": evidence,
+            }));
+        }
+        output::warn(&found.warnings);
+        output::print(|out| agents::write_one(out, row, &evidence, os::now()))
+    }
+}
+
+pub fn whoami(context: &Context) -> Result<()> {
+    output::line(
+        Caller::identify(&context.registry(Powers::Record)?)?.name("`belfry register NAME`")?,
+    )
+}

@@ -1,0 +1,89 @@
+//! When a pane last printed. tmux has no format for this.
+//!
+//! On Linux a terminal's modification time moves with the first write in any eight seconds, so
+//! one `stat` says whether a pane may be printing. Elsewhere tmux's time for the whole window
+//! says so. Only such panes are captured, and a changed screen settles it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use crate::model::time::{Time, age};
+use crate::os::{self, file::Stamp};
+use crate::tmux::panes::Pane;
+
+/// How long after a terminal's time a write can go unrecorded, and one second more.
+const TTY_BLUR: Duration = Duration::from_secs(9);
+/// The same for `window_activity`, which counts whole seconds.
+const WINDOW_BLUR: Duration = Duration::from_secs(2);
+
+pub struct Activity {
+    pub output: Time,
+    pub captured: Option<Time>,
+    /// The cheap sign that it may be printing.
+    stirred: Time,
+    by_tty: bool,
+    /// The size of the last screen, and a hash of it.
+    screen: Option<(String, u64)>,
+}
+
+impl Activity {
+    pub fn new(pane: &Pane, now: Time) -> Self {
+        let tty = tty_time(pane).map(|at| at.min(now));
+        let window = pane.window_activity.min(now);
+        let stirred = tty.unwrap_or(window);
+        let unrecorded = window.clamp(stirred, stirred + TTY_BLUR);
+        let output = if pane.alone_in_window { unrecorded } else { stirred };
+        Self { output, captured: None, stirred, by_tty: tty.is_some(), screen: None }
+    }
+
+    pub fn probe(&mut self, pane: &Pane, now: Time) {
+        if !self.by_tty {
+            self.stirred = pane.window_activity;
+        } else if let Some(written) = tty_time(pane).filter(|&at| at != self.stirred) {
+            self.stirred = written;
+            self.output = self.output.max(written).min(now);
+        }
+    }
+
+    /// Whether it may have printed just now.
+    pub fn is_lively(&self, now: Time) -> bool {
+        age(self.stirred, now) < self.blur()
+    }
+
+    /// Whether it may have printed since it was last captured.
+    pub fn is_unread(&self) -> bool {
+        self.captured.is_none_or(|captured| captured < self.stirred + self.blur())
+    }
+
+    /// Whether the pane can have been the one that rang at this time.
+    pub fn may_have_rung(&self, pane: &Pane, at: Time) -> bool {
+        !self.by_tty || tty_time(pane).is_none_or(|written| age(written, at) < TTY_BLUR)
+    }
+
+    /// Takes in a capture. True if the screen differs from the last one.
+    pub fn compare(&mut self, pane: &Pane, screen: &str, now: Time) -> bool {
+        let mut hasher = DefaultHasher::new();
+        (screen, &pane.position, &pane.title).hash(&mut hasher);
+        let hash = hasher.finish();
+        let last = self.screen.replace((pane.size.clone(), hash));
+        // A resize changes the screen without any output.
+        if last.as_ref().is_some_and(|(size, old)| *size == pane.size && *old != hash) {
+            self.output = now;
+        } else if pane.alone_in_window && self.by_tty && self.is_lively(now) {
+            // Output that leaves the screen as it was. Visiting a window moves this time too,
+            // so it counts only while the terminal agrees.
+            self.output = self.output.max(pane.window_activity).min(now);
+        }
+        self.captured = Some(now);
+        last.is_none_or(|(_, old)| old != hash)
+    }
+
+    fn blur(&self) -> Duration {
+        if self.by_tty { TTY_BLUR } else { WINDOW_BLUR }
+    }
+}
+
+fn tty_time(pane: &Pane) -> Option<Time> {
+    let usable = cfg!(target_os = "linux") && !os::polling() && !pane.dead;
+    usable.then(|| Stamp::of(&pane.tty)).flatten().map(|stamp| stamp.modified)
+}

@@ -1,0 +1,208 @@
+//! Tells an orchestrator, once, when its worker is done, waits, fails, stalls or just ends.
+
+use std::time::Duration;
+
+use super::Fleet;
+use super::signals::Taken;
+use crate::error::Result;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MAX_BODY, MailState, Message, Recipient};
+use crate::model::registry::{Origin, Record};
+use crate::model::snapshot::Agent;
+use crate::model::state::{Basis, Priority, Reason, State};
+use crate::model::team::Leads;
+use crate::model::text;
+use crate::model::time::{Time, age};
+use crate::model::track::Told;
+use crate::os::file::Durability;
+use crate::store::mailbox::Stage;
+
+/// A signal this soon after a notice of the same state is about the same event.
+const SAME_EVENT: Duration = Duration::from_secs(10 * 60);
+
+impl Fleet {
+    /// Sends and withdraws notices to match the snapshot. True if any mail moved.
+    pub fn react(&mut self, now: Time) -> bool {
+        let mut outdated = Vec::new();
+        let mut due = Vec::new();
+        let mut id = MessageId::fresh(now);
+        for agent in &self.snapshot.agents {
+            let mailbox = self.is_news(agent, now).then(|| self.leads.get(&agent.row.id)).flatten();
+            let Some(track) = self.memory.tracks.get_mut(&agent.row.id) else { continue };
+            let state = agent.row.state;
+            let anew = |told: &Told| agent.since > told.at && agent.row.basis != Basis::Signal;
+            outdated.extend(track.told.take_if(|told| told.state != state || anew(told)));
+            if let Some(&mailbox) = mailbox.filter(|_| track.told.is_none()) {
+                id = id.next();
+                track.told = Some(Told {
+                    state,
+                    at: now,
+                    mailbox,
+                    message: id,
+                    posted: false,
+                    signal: None,
+                });
+            }
+            due.extend(track.told.filter(|told| !told.posted).map(|told| (agent.clone(), told)));
+        }
+        // Finished work stays finished, and an agent's own words are never taken back.
+        outdated.retain(|told| told.signal.is_none() && told.state != State::Done);
+        if outdated.is_empty() && due.is_empty() {
+            return false;
+        }
+        let result = self.save_told().and_then(|()| {
+            outdated.iter().try_for_each(|told| self.withdraw(told))?;
+            due.iter().try_for_each(|(agent, told)| self.post_notice(agent, told))
+        });
+        self.note("notices", result.err());
+        true
+    }
+
+    pub(super) fn tell_of_signal(&mut self, taken: &Taken, now: Time) -> Result<()> {
+        let Some(worker) = self.registry.get(taken.agent) else { return Ok(()) };
+        let (state, _) = taken.signal.kind.declares();
+        let track = self.memory.tracks.get(&worker.id);
+        let notice = track.and_then(|track| track.told).filter(|told| {
+            let is_notice = told.message != taken.id && told.signal.is_none_or(|id| id == taken.id);
+            is_notice && told.state == state && age(told.at, now) < SAME_EVENT
+        });
+        let read = |told: &Told| {
+            let found = self.store.find_closed(told.message).ok().flatten();
+            matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
+        };
+        let told = if let Some(told) = notice.filter(read) {
+            Told { signal: Some(taken.id), ..told }
+        } else {
+            let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
+            let message = Message {
+                from: worker.name.clone(),
+                priority: self.priority(worker, to.mailbox, state),
+                ..Message::notice(
+                    taken.id,
+                    to,
+                    taken.signal.kind.topic(),
+                    signal_body(taken, worker),
+                )
+            };
+            if !taken.leftover || self.store.find_message(taken.id)?.is_none() {
+                self.post(&message)?;
+            }
+            // The agent's own words replace a notice that has not been read.
+            notice.map_or(Ok(()), |notice| self.withdraw(&notice))?;
+            let (mailbox, signal) = (message.mailbox, Some(taken.id));
+            Told { state, at: now, mailbox, message: taken.id, posted: true, signal }
+        };
+        self.memory.tracks.entry(taken.agent).or_default().told = Some(told);
+        Ok(())
+    }
+
+    pub(super) fn save_told(&self) -> Result<()> {
+        self.store.save_memory(&self.memory, Durability::Synced)
+    }
+
+    /// Whether an agent is in a state that its orchestrator should hear of.
+    fn is_news(&self, agent: &Agent, now: Time) -> bool {
+        let row = &agent.row;
+        if agent.hidden && row.state != State::Exited
+            || row.basis == Basis::Signal
+            || topic(row.state, None).is_none()
+        {
+            return false;
+        }
+        let worker = self.registry.get(row.id);
+        let lead = self.leads.get(&row.id).and_then(|&lead| self.registry.get(lead));
+        let Some((worker, lead)) = worker.zip(lead) else { return false };
+        agent.since >= lead.created
+            && age(agent.since, now) < self.settings.forget
+            && match row.state {
+                State::Waiting if row.request.is_some() => {
+                    age(agent.since, now) >= self.settings.alerts.grace
+                }
+                // A person quitting an agent that merely shares the project is nobody's news.
+                State::Exited => {
+                    worker.origin != Origin::Found || self.work_given(worker.id).is_some()
+                }
+                _ => true,
+            }
+    }
+
+    /// Waking an orchestrator costs tokens, so only one that the user named is woken.
+    fn priority(&self, worker: &Record, mailbox: AgentId, state: State) -> Priority {
+        let Some(lead) = self.registry.get(mailbox) else { return Priority::Normal };
+        let by_link = worker.origin == Origin::Registered && worker.orchestrator == Some(lead.id);
+        let named = lead.origin == Origin::Registered || by_link;
+        if named && self.settings.mail.wake_on.contains(&state) {
+            Priority::Normal
+        } else {
+            Priority::Low
+        }
+    }
+
+    fn post_notice(&mut self, agent: &Agent, told: &Told) -> Result<()> {
+        let row = &agent.row;
+        if let Some((worker, lead)) = self.registry.get(row.id).zip(self.registry.get(told.mailbox))
+            && let Some(topic) = topic(row.state, row.reason)
+        {
+            let to = Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
+            let priority = self.priority(worker, lead.id, row.state);
+            self.post(&Message {
+                priority,
+                ..Message::notice(told.message, to, topic, notice_body(agent))
+            })?;
+        }
+        self.memory.tracks.entry(row.id).or_default().told = Some(Told { posted: true, ..*told });
+        Ok(())
+    }
+
+    fn withdraw(&mut self, told: &Told) -> Result<()> {
+        let slips = self.store.slips(told.mailbox)?;
+        if let Some(&slip) =
+            slips.iter().find(|slip| slip.id == told.message && slip.stage == Stage::Queued)
+            && let Some(message) = self.store.message(slip)?
+        {
+            self.store.close(slip, &message, MailState::Cancelled)?;
+            self.load_mailbox(told.mailbox);
+        }
+        Ok(())
+    }
+}
+
+fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {
+    Some(match state {
+        State::Done => "COMPLETE",
+        State::Waiting if reason == Some(Reason::Question) => "QUESTION",
+        State::Waiting => "BLOCKED",
+        State::Error => "ERROR",
+        State::Stalled => "STALLED",
+        State::Exited => "EXITED",
+        _ => return None,
+    })
+}
+
+/// In belfry's words alone: a status file is a project's data, and its text is never mailed.
+fn notice_body(agent: &Agent) -> String {
+    let row = &agent.row;
+    let reason = row.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let what = match row.state {
+        State::Done if row.basis == Basis::Registry => {
+            "is marked completed by orch, unconfirmed: its window may just have closed".into()
+        }
+        State::Done => format!("is done, by its {}", row.basis),
+        State::Waiting => format!("is waiting for a person{reason}"),
+        State::Error => format!("has failed{reason}"),
+        State::Stalled => "has stalled: it is working, but makes no progress".into(),
+        _ => "has exited, unconfirmed: it never said that its task was done".into(),
+    };
+    format!("{0} {what}. `belfry show {0}` has the details.", row.name)
+}
+
+fn signal_body(taken: &Taken, worker: &Record) -> String {
+    let summary = taken.signal.summary.as_deref().filter(|summary| !summary.trim().is_empty());
+    match summary {
+        None => format!("{} signalled {}, with no summary.", worker.name, taken.signal.kind),
+        Some(summary) if summary.len() <= MAX_BODY => summary.into(),
+        Some(summary) => {
+            format!("{}\n[cut at the limit of 256 KiB]", text::prefix(summary, MAX_BODY - 64))
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Keeps track of every mailbox, and deals with mail whose reader or recipient has gone.
+
+use std::collections::HashSet;
+
+use super::Fleet;
+use crate::error::{Kind, Result};
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MailKind, MailState, Message, Recipient};
+use crate::model::registry::{Presence, Record};
+use crate::model::team::Leads;
+use crate::model::text;
+use crate::model::time::{Time, age};
+use crate::os::lock::Lock;
+use crate::os::process;
+use crate::store::mailbox::{self, Intake, Listener, Slip, Stage};
+
+#[derive(Default)]
+pub(super) struct Mailbox {
+    pub slips: Vec<Slip>,
+    pub intake: Intake,
+    pub listener: Option<Listener>,
+}
+
+impl Fleet {
+    pub fn load_mailboxes(&mut self) {
+        let ids = self.store.mailboxes();
+        self.note("mailboxes", ids.clone().err());
+        if let Ok(ids) = ids {
+            self.mailboxes.clear();
+            ids.into_iter().for_each(|id| self.load_mailbox(id));
+        }
+    }
+
+    pub fn load_mailbox(&mut self, id: AgentId) {
+        match self.store.slips(id) {
+            Ok(slips) => {
+                // These two are unsynced hints, which a power cut may have left empty.
+                let intake = self.store.intake(id).unwrap_or_default();
+                let listener = self.store.listener(id).unwrap_or_default();
+                self.mailboxes.insert(id, Mailbox { slips, intake, listener });
+            }
+            Err(error) => self.faults.entry("mailboxes").or_default().push(error.message),
+        }
+    }
+
+    /// Whether a reader has died with mail in hand.
+    pub fn has_abandoned_mail(&self) -> bool {
+        self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).any(mailbox::is_abandoned)
+    }
+
+    /// Deletes what is older than `keep`.
+    pub fn prune(&mut self, now: Time) {
+        let before = now - self.settings.keep;
+        let owners: HashSet<_> = self.registry.agents.iter().map(|record| record.id).collect();
+        let unowned = |(id, mailbox): &(&AgentId, &Mailbox)| {
+            **id != AgentId::ADMIN && !owners.contains(id) && mailbox.slips.is_empty()
+        };
+        let result = (self.store.prune_journal(before))
+            .and_then(|()| self.store.prune_mail(before))
+            .and_then(|()| {
+                self.mailboxes
+                    .iter()
+                    .filter(unowned)
+                    .try_for_each(|(&id, _)| self.store.prune_mailbox(id))
+            });
+        self.note("pruning", result.err());
+    }
+
+    pub(super) fn unread(&self, id: AgentId) -> usize {
+        self.mailboxes.get(&id).map_or(0, |mailbox| mailbox.slips.len())
+    }
+
+    pub(super) fn work_given(&self, id: AgentId) -> Option<Time> {
+        self.mailboxes.get(&id)?.intake.work
+    }
+
+    /// Why mail for an agent would not be read at once.
+    pub(super) fn held(&self, record: &Record) -> Option<String> {
+        let listener = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.listener);
+        let name = &record.name;
+        match record.presence {
+            _ if listener.is_some_and(|listener| process::is_alive(listener.process)) => None,
+            Presence::Gone(_) => Some(format!("{name} is not running; its mail waits for it")),
+            _ => Some(format!("{name} gets mail only when it runs `belfry inbox`")),
+        }
+    }
+
+    pub(super) fn post(&mut self, message: &Message) -> Result<()> {
+        self.store.post(message)?;
+        // Noted without listing the folder, which would make a burst quadratic.
+        let (slips, slip) =
+            (&mut self.mailboxes.entry(message.mailbox).or_default().slips, Slip::queued(message));
+        if let Err(index) = slips.binary_search(&slip) {
+            slips.insert(index, slip);
+        }
+        Ok(())
+    }
+
+    pub(super) fn tend_mail(&mut self, lock: &Lock, now: Time) {
+        let present: HashSet<_> =
+            self.registry.agents.iter().filter(|r| r.is_present()).map(|r| r.id).collect();
+        let needs_care = |(id, mailbox): &(&AgentId, &Mailbox)| {
+            let away = **id != AgentId::ADMIN && !present.contains(id);
+            away && !mailbox.slips.is_empty() || mailbox.slips.iter().any(mailbox::is_abandoned)
+        };
+        let ids: Vec<_> = self.mailboxes.iter().filter(needs_care).map(|(&id, _)| id).collect();
+        let faults: Vec<_> =
+            ids.into_iter().filter_map(|id| self.tend(id, lock, now).err()).collect();
+        self.note("mail", faults);
+    }
+
+    fn tend(&mut self, id: AgentId, lock: &Lock, now: Time) -> Result<()> {
+        self.store.recover(&self.store.slips(id)?, lock)?;
+        let owner = self.registry.get(id);
+        let successor = owner.and_then(|owner| Leads::of(&self.registry).successor(owner));
+        let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
+        let awaited = owner.is_some_and(|owner| matches!(owner.presence, Presence::Gone(at) if age(at, now) < self.settings.forget));
+        let mut touched = vec![id];
+        let slips = if ended || successor.is_some() { self.store.slips(id)? } else { Vec::new() };
+        for slip in slips.into_iter().filter(|slip| slip.stage == Stage::Queued) {
+            let message = match self.store.message(slip) {
+                Ok(Some(message)) => message,
+                Ok(None) => continue,
+                Err(error) if error.kind != Kind::Corrupt => return Err(error),
+                Err(error) => {
+                    self.store.reject(&self.store.slip_path(slip), &error, now)?;
+                    continue;
+                }
+            };
+            let heir = match successor {
+                Some(lead) if message.for_role => Recipient::new(&lead.name, lead.id),
+                // The role's mail waits a while for the next orchestrator, then goes to the person.
+                _ if !ended || message.for_role && awaited => continue,
+                _ if message.for_role => Recipient {
+                    note: Some(format!("{} has gone, and has no successor", message.to)),
+                    ..Recipient::admin()
+                },
+                _ => {
+                    touched.extend(self.bounce(slip, &message)?);
+                    continue;
+                }
+            };
+            self.store.forward(slip, &heir, lock)?;
+            touched.push(heir.mailbox);
+        }
+        touched.dedup();
+        touched.into_iter().for_each(|id| self.load_mailbox(id));
+        Ok(())
+    }
+
+    /// Gives a message up, and returns the mailbox that was told so.
+    fn bounce(&self, slip: Slip, message: &Message) -> Result<Option<AgentId>> {
+        let sender = message.sender.filter(|_| message.kind == MailKind::Letter).map(|id| {
+            let record = self.registry.get(id).filter(|record| !record.has_lapsed());
+            record.map_or_else(Recipient::admin, |record| Recipient::new(&record.name, id))
+        });
+        let told = sender.as_ref().map(|sender| sender.mailbox);
+        if let Some(sender) = sender {
+            let body = format!(
+                "{} went away before reading this: {}\n`belfry messages show {}` has all of it.",
+                message.to,
+                text::summary(&message.body),
+                message.id
+            );
+            let id = MessageId::about(message.id, "undeliverable");
+            self.store.post(&Message {
+                reply_to: Some(message.id),
+                ..Message::notice(id, sender, "UNDELIVERABLE", body)
+            })?;
+        }
+        self.store.close(slip, message, MailState::Undeliverable)?;
+        Ok(told)
+    }
+}

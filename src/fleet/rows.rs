@@ -1,0 +1,228 @@
+//! Gathers each agent's evidence, folds it, and makes the snapshot.
+
+use std::collections::HashMap;
+
+use super::view::Watched;
+use super::{Fleet, orch};
+use crate::model::clue::{Clue, Says};
+use crate::model::fold::{self, Evidence, Life};
+use crate::model::id::AgentId;
+use crate::model::journal::{Entry, Event};
+use crate::model::name::AgentName;
+use crate::model::registry::{Origin, Record};
+use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
+use crate::model::state::{Basis, State};
+use crate::model::text;
+use crate::model::time::{Time, age, whole_seconds};
+use crate::model::track::Track;
+
+/// An agent has entered a state, or entered it again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transition {
+    pub from: Option<State>,
+    pub agent: Agent,
+}
+
+impl Transition {
+    pub fn entry(&self) -> Entry {
+        let Row { id, ref name, state, reason, basis, ref message, .. } = self.agent.row;
+        let event =
+            Event::Transition { from: self.from, state, reason, basis, message: message.clone() };
+        Entry::new(&format!("{id} {state} {}", self.agent.since), self.agent.since, name, event)
+    }
+}
+
+impl Fleet {
+    /// Makes a new snapshot from what is known, without reading anything.
+    pub fn evaluate(&mut self, now: Time) -> Vec<Transition> {
+        self.place_bells(now);
+        let mut tracks = std::mem::take(&mut self.memory.tracks);
+        let names: HashMap<_, _> = self.registry.agents.iter().map(|r| (r.id, &r.name)).collect();
+        let (mut agents, mut transitions) = (Vec::with_capacity(names.len()), Vec::new());
+        for record in &self.registry.agents {
+            let track = tracks.entry(record.id).or_default();
+            let before = track.spell;
+            let lead = self.leads.get(&record.id).and_then(|lead| names.get(lead).copied());
+            let agent = self.describe(record, track, lead, now);
+            if track.spell != before && (before.is_some() || !agent.hidden) {
+                transitions.push(Transition {
+                    from: before.map(|spell| spell.state),
+                    agent: agent.clone(),
+                });
+            }
+            agents.push(agent);
+        }
+        self.memory.tracks = tracks;
+        self.snapshot = Snapshot {
+            warnings: self.warnings(),
+            unread: self.unread(AgentId::ADMIN),
+            projects: self.projects().cloned().collect(),
+            agents,
+            ..Snapshot::default()
+        };
+        self.snapshot.sort();
+        transitions
+    }
+
+    pub fn record(&mut self, transitions: &[Transition]) {
+        if !transitions.is_empty() {
+            let entries: Vec<_> = transitions.iter().map(Transition::entry).collect();
+            self.note("journal", self.store.record(&entries).err());
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let of_servers = self.views.values().filter_map(|view| {
+            let (fault, socket) = (view.fault.as_ref()?, view.server.socket.display());
+            Some(format!("{socket}: cannot tell what this tmux server's panes are doing: {fault}"))
+        });
+        let of_files = self.files.warnings().map(|error| error.message.clone());
+        let all = of_servers.chain(self.faults.values().flatten().cloned()).chain(of_files);
+        let mut warnings: Vec<_> =
+            all.map(|warning| text::one_line(text::prefix(&warning, 1000))).collect();
+        warnings.sort_unstable();
+        warnings.dedup();
+        warnings
+    }
+
+    fn clues(&self, record: &Record, now: Time) -> Vec<Clue> {
+        let source = self.files.orch.get(&record.id);
+        let mut clues =
+            Vec::from_iter(source.and_then(|s| orch::clue(s, record, self.settings.stall, now)));
+        let declared = [self.files.statuses.get(&record.id), record.signal.as_ref()];
+        // orch closes a record long after the agent has said more exactly how it ended.
+        if declared
+            .iter()
+            .flatten()
+            .any(|declared| matches!(declared.state, State::Done | State::Error))
+        {
+            clues.clear();
+        }
+        clues.extend(declared.into_iter().flatten().map(Clue::from));
+        if let Some(mailbox) = self.mailboxes.get(&record.id) {
+            let listened = mailbox.listener.map(|listener| (listener.since, Says::Resting));
+            let since_start =
+                |(at, _): &(Time, _)| record.seat.as_ref().is_none_or(|seat| *at >= seat.started);
+            let of_mail =
+                mailbox.intake.work.map(|at| (at, Says::Prompted)).into_iter().chain(listened);
+            clues.extend(
+                of_mail.filter(since_start).map(|(at, says)| Clue::new(at, Basis::Mail, says)),
+            );
+        }
+        clues
+    }
+
+    fn describe(
+        &self,
+        record: &Record,
+        track: &mut Track,
+        lead: Option<&AgentName>,
+        now: Time,
+    ) -> Agent {
+        let life = record.life();
+        let view = record.seat.as_ref().and_then(|seat| self.views.get(&seat.server));
+        let watched = record.seat.as_ref().and_then(|seat| self.watched(seat));
+        let cannot_tell = life == Life::Alive && view.is_some_and(|view| view.fault.is_some());
+        let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
+
+        track.clues = self.clues(record, now);
+        let evidence = Evidence { life, clues: &track.clues, output, rang: track.bell.rang() };
+        let verdict = fold::fold(evidence, self.settings.limits(), now);
+        let finding = verdict.finding;
+        let since = track.advance(&finding, record.created, now).since;
+        let updated =
+            track.clues.iter().map(|clue| clue.at).chain(finding.at).max().unwrap_or(since);
+        self.settle_bell(record, track, watched, now);
+
+        let forgotten = life != Life::Alive && age(updated, now) > self.settings.forget;
+        let unwatched = record.origin == Origin::Found && life == Life::Alive && view.is_none();
+        let hidden = forgotten
+            || unwatched
+            || record.has_lapsed() && finding.state == State::Exited
+            || self.files.superseded.contains(&record.id);
+        let attention = Attention::of(finding.state, track.bell.count(), verdict.worrying);
+        let needy_since = attention.map(|attention| match attention {
+            Attention::Bell => track.bell.first().unwrap_or(since),
+            Attention::Silent => output.unwrap_or(since),
+            _ => since,
+        });
+        let status = self.files.statuses.get(&record.id);
+        let source = self.files.orch.get(&record.id);
+        let seat = record.seat.as_ref().filter(|_| life == Life::Alive || watched.is_some());
+        let row = Row {
+            id: record.id,
+            name: record.name.clone(),
+            kind: None,
+            title: source.and_then(|source| source.task.clone()),
+            state: finding.state,
+            reason: finding.reason,
+            basis: finding.basis,
+            request: None,
+            message: finding.message,
+            since: whole_seconds(since),
+            updated: whole_seconds(updated),
+            progress: status.and_then(|status| status.progress.clone()),
+            bell: track.bell.count(),
+            silent: verdict.silent,
+            stale: verdict.stale || cannot_tell,
+            unread: self.unread(record.id),
+            server: seat.map(|seat| seat.socket.to_string_lossy().into_owned()),
+            pane: seat.map(|seat| seat.pane),
+            window: watched.map(|watched| watched.pane.window),
+            location: watched.map(|watched| watched.pane.location()),
+            project: record.project().map(|project| project.to_string_lossy().into_owned()),
+            role: record.role.clone().or_else(|| status?.role.clone()),
+            orchestrator: lead.cloned(),
+            attention: attention.filter(|_| !hidden && finding.state != State::Exited),
+            stalls_at: verdict.stalls_at.map(whole_seconds),
+            word: status
+                .and_then(|status| status.word.clone())
+                .or_else(|| Some(source?.word.clone())),
+            findings: status.and_then(|status| status.findings),
+            quality: status.and_then(|status| status.quality),
+        };
+        Agent {
+            row,
+            hidden,
+            since,
+            needy_since,
+            held: self.held(record),
+            place: record.place.clone(),
+        }
+    }
+
+    /// Clears the bell of an agent that someone has attended to.
+    fn settle_bell(
+        &self,
+        record: &Record,
+        track: &mut Track,
+        watched: Option<&Watched>,
+        now: Time,
+    ) {
+        let prompt = crate::model::clue::newest(&track.clues, |clue| clue.says == Says::Prompted);
+        if let Some(prompt) = prompt {
+            track.bell.see(prompt.at);
+        }
+        let view = record.seat.as_ref().and_then(|seat| self.views.get(&seat.server));
+        let attended = match view.zip(watched) {
+            Some((view, watched)) => view.is_in_view(watched.pane.id),
+            // With no pane to look at, reading its signal is as near as anyone can get.
+            None => {
+                record.life() != Life::Alive
+                    && track.told.is_some_and(|told| {
+                        let unread = self
+                            .mailboxes
+                            .get(&told.mailbox)
+                            .into_iter()
+                            .flat_map(|mailbox| &mailbox.slips);
+                        track.bell.count() > 0
+                            && told.posted
+                            && unread.into_iter().all(|slip| slip.id != told.message)
+                    })
+            }
+        };
+        if attended {
+            track.bell.watch(now);
+        }
+    }
+}

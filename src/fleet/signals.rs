@@ -1,0 +1,192 @@
+//! Takes completion signals, exactly once.
+//!
+//! A signal is renamed to `.taken-<id>-<name>`, applied, mailed under that id, and removed last.
+//! Whoever finds such a file after a crash repeats the steps, each of which is idempotent.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Fleet, Powers};
+use crate::error::{Error, Kind, Result};
+use crate::model::declaration::Declaration;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::journal::{Entry, Event};
+use crate::model::registry::Record;
+use crate::model::state::Basis;
+use crate::model::text;
+use crate::model::time::{Time, age};
+use crate::os::file::{self, Links, Stamp};
+use crate::os::lock::Lock;
+use crate::sources::signal::{self, Signal};
+
+const TAKEN: &str = ".taken-";
+
+/// A `.complete` file has no end mark, so it is whole once it has been left alone this long.
+const QUIET: Duration = Duration::from_millis(250);
+/// A file that still does not parse after this long is not being written.
+const GIVE_UP: Duration = Duration::from_secs(5);
+
+pub(super) struct Taken {
+    pub id: MessageId,
+    pub agent: AgentId,
+    pub signal: Signal,
+    /// It was taken before a crash, and may have been mailed already.
+    pub leftover: bool,
+    path: PathBuf,
+}
+
+impl Fleet {
+    /// Applies every whole signal to its agent, and returns those that were also taken.
+    pub(super) fn read_signals(&mut self, lock: Option<&Lock>, now: Time) -> Vec<Taken> {
+        let may_take = lock.is_some() && self.powers == Powers::TakeSignals;
+        let dir = self.settings.signal_dir();
+        let (mut taken, mut faults) = (Vec::new(), Vec::new());
+        self.signal_pending = false;
+        let mut names = file::names(&dir).map_err(|error| faults.push(error)).unwrap_or_default();
+        names.retain(|name| name.starts_with(TAKEN) || signal::is_signal_name(name));
+        names.sort_by_cached_key(|name| Stamp::of(&dir.join(name)).map(|stamp| stamp.modified));
+        let mut next = MessageId::fresh(now);
+        for name in names {
+            next = next.next();
+            match self.read_signal(&dir, &name, may_take.then_some(next), now) {
+                Ok(found) => taken.extend(found),
+                Err(error) => faults.push(error),
+            }
+        }
+        self.note("signals", faults);
+        taken
+    }
+
+    /// Mails each signal on, and only then removes its file.
+    pub(super) fn pass_signals_on(&mut self, signals: Vec<Taken>, now: Time) {
+        let mut pass_on = |taken: Taken| {
+            let Signal { name, kind, summary, .. } = &taken.signal;
+            let event =
+                Event::Signal { kind: *kind, message: summary.as_deref().map(text::summary) };
+            let name = self.registry.get(taken.agent).map_or(name, |record| &record.name);
+            self.store.record(&[Entry::new(&format!("signal {}", taken.id), now, name, event)])?;
+            self.tell_of_signal(&taken, now)?;
+            Ok(taken.path)
+        };
+        let results: Vec<Result<_>> = signals.into_iter().map(&mut pass_on).collect();
+        // What the orchestrator has been told must outlast the files.
+        let saved = results.is_empty().then_some(Ok(())).unwrap_or_else(|| self.save_told());
+        let remove = |result: Result<PathBuf>| {
+            saved.clone().and(result).and_then(|path| file::remove(&path))
+        };
+        self.note("signal mail", results.into_iter().filter_map(|result| remove(result).err()));
+    }
+
+    /// With an `id`, takes the file as well.
+    fn read_signal(
+        &mut self,
+        dir: &Path,
+        name: &str,
+        id: Option<MessageId>,
+        now: Time,
+    ) -> Result<Option<Taken>> {
+        let path = dir.join(name);
+        let (earlier_id, original) = untaken(name);
+        let Some((signal, written)) = self.whole_signal(&path, &original, id.is_some(), now)?
+        else {
+            return Ok(None);
+        };
+        let Some(id) = id else {
+            self.declare(&signal, written, now);
+            return Ok(None);
+        };
+        let (id, leftover) = earlier_id.map_or((id, false), |earlier| (earlier, true));
+        let kept = if leftover { path.clone() } else { dir.join(taken_name(id, &original)) };
+        if !leftover && !file::rename(&path, &kept)? {
+            return Ok(None);
+        }
+        // Its writer may have replaced it between the reading and the renaming.
+        let Some((signal, written)) = self.whole_signal(&kept, &original, true, now)? else {
+            return Ok(None);
+        };
+        let agent = self.declare(&signal, written, now);
+        Ok(Some(Taken { id, agent, signal, leftover, path: kept }))
+    }
+
+    /// `None` while it may still be being written, and once it has gone.
+    fn whole_signal(
+        &mut self,
+        path: &Path,
+        name: &str,
+        may_reject: bool,
+        now: Time,
+    ) -> Result<Option<(Signal, Time)>> {
+        let Ok(meta) = path.symlink_metadata() else { return Ok(None) };
+        let written = Stamp::from(&meta).modified;
+        // A time well in the future is another machine's clock, and would never come of age.
+        let quiet_for = if written > now + GIVE_UP { Duration::MAX } else { age(written, now) };
+        let parse = |(bytes, _): (Vec<u8>, _)| {
+            signal::parse(name, &bytes, written).map_err(|cause| Error::in_file(path, cause))
+        };
+        let has_end_mark = name.to_ascii_lowercase().ends_with(".json");
+        match file::read(path, Links::Refuse).and_then(|read| read.map(parse).transpose()) {
+            Ok(signal) if has_end_mark || quiet_for >= QUIET => {
+                Ok(signal.map(|s| (s, written.min(now))))
+            }
+            // Permissions can be mended, after which the signal is as good as any.
+            Err(error) if error.kind != Kind::Corrupt || !may_reject && quiet_for >= QUIET => {
+                Err(error)
+            }
+            Err(error) if quiet_for >= GIVE_UP => {
+                self.store.reject(path, &error, now).map(|()| None)
+            }
+            unfinished => {
+                self.signal_pending = true;
+                if quiet_for >= QUIET { unfinished.map(|_| None) } else { Ok(None) }
+            }
+        }
+    }
+
+    /// Sets the state of the agent that a signal names, adding one without a pane if need be.
+    fn declare(&mut self, signal: &Signal, written: Time, now: Time) -> AgentId {
+        let named =
+            |name: &str| crate::model::team::only(self.registry.named(name, None)).map(|r| r.id);
+        let known = named(signal.name.as_str()).or_else(|| named(signal.beads_id.as_deref()?));
+        let record = match known.and_then(|id| self.registry.get_mut(id)) {
+            Some(record) => record,
+            None => self.registry.add(Record::from_file(signal.name.clone(), None, now)),
+        };
+        record.beads = record.beads.take().or(signal.beads_id.clone());
+        let track = self.memory.tracks.entry(record.id).or_default();
+        // A time inside the file may be old or wrong; the file's arrival is still news.
+        let others =
+            track.clues.iter().filter(|clue| clue.basis != Basis::Signal).map(|clue| clue.at);
+        let previous = record.signal.as_ref().map(|signal| signal.at);
+        let before =
+            others.chain(previous).chain(record.seat.as_ref().map(|seat| seat.started)).max();
+        let at = if before > Some(signal.at) { written } else { signal.at };
+        if previous <= Some(at) {
+            let (state, reason) = signal.kind.declares();
+            let message = signal.summary.as_deref().map(text::summary);
+            record.signal =
+                Some(Declaration { message, ..Declaration::new(state, reason, at, Basis::Signal) });
+        }
+        track.bell.moment(written);
+        record.id
+    }
+}
+
+/// The original name stays part of it, since a `.complete` file is named by nothing else.
+fn taken_name(id: MessageId, original: &str) -> String {
+    format!(
+        "{TAKEN}{id}-{}",
+        &original[original.ceil_char_boundary(original.len().saturating_sub(200))..]
+    )
+}
+
+/// The id that a file was taken under, if it was, and the name that it had.
+fn untaken(name: &str) -> (Option<MessageId>, String) {
+    let Some(rest) = name.strip_prefix(TAKEN) else { return (None, name.into()) };
+    let (id, original) = rest.split_once('-').unwrap_or((rest, ""));
+    let id = id.parse().ok();
+    let original = if id.is_some() && !original.is_empty() { original } else { rest };
+    (
+        id,
+        if signal::is_signal_name(original) { original.into() } else { format!("{original}.json") },
+    )
+}

@@ -1,0 +1,190 @@
+//! What is known of one tmux server, and the one call that brings it up to date.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::activity::Activity;
+use crate::error::{Error, Result};
+use crate::model::id::{PaneId, WindowId};
+use crate::model::registry::Place;
+use crate::model::server::Server;
+use crate::model::time::Time;
+use crate::os::process::{self, Process};
+use crate::os::{self, place};
+use crate::tmux::options::Options;
+use crate::tmux::panes::{self, Client, Pane};
+use crate::tmux::script::Script;
+
+pub struct View {
+    pub server: Server,
+    /// The plugin is loaded, so the server rings the doorbell and shows the segment.
+    pub loaded: bool,
+    pub panes: BTreeMap<PaneId, Watched>,
+    pub clients: Vec<Client>,
+    pub options: Options,
+    /// When the last good list of panes was asked for.
+    pub scanned: Option<Time>,
+    /// The last call failed: what is here may be out of date, but nothing has "gone".
+    pub fault: Option<Error>,
+    /// A fresh list of panes is needed.
+    pub outdated: bool,
+    /// When each window last rang through the hook.
+    pub(super) rung: HashMap<WindowId, Time>,
+    /// Windows whose bell flag has risen without the hook, and whether at first sight.
+    pub(super) flagged: BTreeMap<WindowId, bool>,
+}
+
+pub struct Watched {
+    pub pane: Pane,
+    /// `None` in a dead pane.
+    pub root: Option<Process>,
+    pub place: Option<Place>,
+    pub activity: Activity,
+    /// When `pane` was asked for.
+    described: Time,
+}
+
+/// What to ask in one call. The clients are always listed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Query {
+    pub panes: bool,
+    pub options: bool,
+    pub screens: Vec<PaneId>,
+}
+
+pub struct Reply {
+    asked: Time,
+    panes: Option<BTreeMap<PaneId, Pane>>,
+    clients: Vec<Client>,
+    screens: Vec<(Pane, String)>,
+    pub options: Option<Options>,
+}
+
+impl Query {
+    /// Runs after whatever `script` holds already.
+    pub fn run(&self, mut script: Script, server: &Server) -> Result<Reply> {
+        let asked = os::now();
+        if self.panes {
+            panes::ask_for_panes(&mut script);
+        }
+        if self.options {
+            Options::ask(&mut script);
+        }
+        for &pane in &self.screens {
+            panes::ask_for_screen(&mut script, pane);
+        }
+        panes::ask_for_clients(&mut script);
+        let output = script.run(server)?;
+        Ok(Reply {
+            asked,
+            panes: self.panes.then(|| panes::panes(&output)).transpose()?,
+            clients: panes::clients(&output),
+            screens: panes::screens(&output),
+            options: self.options.then(|| Options::parse(&output)),
+        })
+    }
+}
+
+impl View {
+    pub fn new(server: Server) -> Self {
+        Self {
+            server,
+            loaded: false,
+            panes: BTreeMap::new(),
+            clients: Vec::new(),
+            options: Options::default(),
+            scanned: None,
+            fault: None,
+            outdated: true,
+            rung: HashMap::new(),
+            flagged: BTreeMap::new(),
+        }
+    }
+
+    /// Takes in a reply. True if it may have changed who is where.
+    pub fn absorb(&mut self, reply: Result<Reply>, now: Time) -> bool {
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(error) => {
+                self.fault = Some(error);
+                return false;
+            }
+        };
+        self.clients = reply.clients;
+        if let Some(options) = reply.options {
+            self.options = options;
+        }
+        let listed = reply.panes.is_some();
+        if let Some(panes) = reply.panes {
+            self.panes.retain(|id, _| panes.contains_key(id));
+            let mut places = HashMap::new();
+            for pane in panes.into_values() {
+                let find = |folder: &std::path::PathBuf| {
+                    places.entry(folder.clone()).or_insert_with(|| place::of(folder)).clone()
+                };
+                let place = pane.folder.as_ref().map(find);
+                self.list(pane, place, reply.asked);
+            }
+            (self.scanned, self.fault) = (Some(reply.asked), None);
+        }
+        for (pane, screen) in reply.screens {
+            self.capture(pane, &screen, reply.asked, now);
+        }
+        listed
+    }
+
+    /// Whether a person has this pane in front of them.
+    pub fn is_in_view(&self, pane: PaneId) -> bool {
+        self.fault.is_none() && self.clients.iter().any(|c| c.focused && c.pane == pane)
+    }
+
+    pub fn panes_in(&self, window: WindowId) -> impl Iterator<Item = &Watched> {
+        self.panes.values().filter(move |watched| watched.pane.window == window)
+    }
+
+    pub(super) fn scan_once(&mut self) {
+        let query = Query { panes: true, options: true, screens: Vec::new() };
+        self.absorb(query.run(Script::new(), &self.server), os::now());
+    }
+
+    /// Looks at each pane's terminal, which costs no call to tmux.
+    pub fn probe(&mut self, now: Time) {
+        for watched in self.panes.values_mut() {
+            watched.activity.probe(&watched.pane, now);
+            // No hook tells of a `cd`, or of a dead pane that is started again.
+            let moved = |folder| watched.pane.folder.as_ref().is_some_and(|known| *known != folder);
+            self.outdated |= watched.activity.is_lively(now)
+                && watched.root.as_ref().and_then(Process::foreground_folder).is_some_and(moved);
+            self.outdated |=
+                watched.root.take_if(|root| !process::pid_exists(root.id.pid)).is_some();
+        }
+    }
+
+    fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
+        self.note_flag(&pane);
+        let root = Process::read(pane.pid).filter(|_| !pane.dead);
+        let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
+        let activity = old.map_or_else(|| Activity::new(&pane, asked), |old| old.activity);
+        self.panes.insert(pane.id, Watched { pane, root, place, activity, described: asked });
+    }
+
+    fn capture(&mut self, pane: Pane, screen: &str, asked: Time, now: Time) {
+        self.note_flag(&pane);
+        let Some(watched) = self.panes.get_mut(&pane.id) else { return };
+        self.outdated |= pane.pid != watched.pane.pid || pane.folder != watched.pane.folder;
+        watched.activity.compare(&pane, screen, now);
+        watched.pane.title = pane.title;
+        watched.pane.bell_flag = pane.bell_flag;
+        watched.described = asked;
+    }
+
+    /// The flag stands in for the hook where `bell-action` or a session's own hook hides it.
+    fn note_flag(&mut self, pane: &Pane) {
+        let known = || self.panes_in(pane.window);
+        if pane.bell_flag && !known().any(|watched| watched.pane.bell_flag) {
+            let last_seen = known().map(|watched| watched.described).max();
+            if self.rung.get(&pane.window).is_none_or(|&rung| Some(rung) < last_seen) {
+                self.flagged.insert(pane.window, last_seen.is_none());
+            }
+        }
+    }
+}

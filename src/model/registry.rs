@@ -1,0 +1,272 @@
+//! Who the agents are: their names, panes, projects and orchestrators.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::declaration::Declaration;
+use super::fold::Life;
+use super::id::{AgentId, PaneId, ProcessId};
+use super::name::AgentName;
+use super::time::Time;
+use super::version::Version;
+use crate::error::{Error, Result};
+
+pub const ORCHESTRATOR_ROLE: &str = "orchestrator";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Registry {
+    pub version: Version,
+    pub agents: Vec<Record>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: AgentId,
+    pub name: AgentName,
+    pub origin: Origin,
+    pub created: Time,
+    pub presence: Presence,
+    pub seat: Option<Seat>,
+    pub place: Option<Place>,
+    /// The place was given, and does not follow the pane's folder.
+    pub pinned: bool,
+    pub role: Option<String>,
+    pub orchestrator: Option<AgentId>,
+    /// Its id in orch's registry. It answers to this and to `beads` as to its name.
+    pub orch: Option<AgentName>,
+    pub beads: Option<String>,
+    pub lifecycle: bool,
+    pub may_type: bool,
+    /// Its newest signal, whose file has gone.
+    pub signal: Option<Declaration>,
+}
+
+/// How an agent got its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    /// From `register` or `spawn`. The name and its mailbox last until `unregister`.
+    Registered,
+    Orch,
+    /// Found in a pane and named by belfry. The name lasts as long as the process.
+    Found,
+    /// Known only from a status file or a signal.
+    File,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    Present,
+    /// It has no pane, and its last news is older than `forget`.
+    Dormant,
+    Gone(Time),
+}
+
+/// A pane. tmux reissues pane ids after a restart, so the server's process is part of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seat {
+    pub socket: PathBuf,
+    pub server: ProcessId,
+    pub pane: PaneId,
+    /// The process that tmux started in the pane, and when.
+    pub root: ProcessId,
+    pub started: Time,
+    /// A list of panes made before this time says nothing about the seat.
+    pub taken: Time,
+}
+
+/// Where an agent works.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub folder: PathBuf,
+    /// The folder's git root, else the folder.
+    pub project: PathBuf,
+    /// The main checkout, if the folder is in a linked git worktree.
+    pub main: Option<PathBuf>,
+}
+
+impl Seat {
+    pub fn key(&self) -> (ProcessId, PaneId) {
+        (self.server, self.pane)
+    }
+}
+
+impl Place {
+    /// The project, with a worktree counting as its main checkout.
+    pub fn home(&self) -> &Path {
+        self.main.as_deref().unwrap_or(&self.project)
+    }
+
+    pub fn is_in(&self, dir: &Path) -> bool {
+        self.folder.starts_with(dir) || self.home().starts_with(dir)
+    }
+}
+
+impl Record {
+    pub fn new(id: AgentId, name: AgentName, origin: Origin, created: Time) -> Self {
+        Self {
+            id,
+            name,
+            origin,
+            created,
+            presence: Presence::Present,
+            seat: None,
+            place: None,
+            pinned: false,
+            role: None,
+            orchestrator: None,
+            orch: None,
+            beads: None,
+            lifecycle: false,
+            may_type: false,
+            signal: None,
+        }
+    }
+
+    /// An agent that only a file names. The same name in the same project has the same id,
+    /// so its mailbox is found again whenever its file is.
+    pub fn from_file(name: AgentName, place: Option<Place>, now: Time) -> Self {
+        let id = Self::file_id(&name, place.as_ref().map(|place| &*place.project));
+        Self { place, pinned: true, ..Self::new(id, name, Origin::File, now) }
+    }
+
+    pub fn file_id(name: &AgentName, project: Option<&Path>) -> AgentId {
+        let project = project.unwrap_or(Path::new("")).display();
+        AgentId::derived(&format!("{} {project}", name.as_str().to_ascii_lowercase()))
+    }
+
+    /// Puts it in a pane. What an earlier process signalled says nothing about this one.
+    pub fn take_seat(&mut self, seat: Seat) {
+        if self.seat.as_ref().is_some_and(|old| old.root != seat.root) {
+            self.signal.take_if(|signal| signal.at < seat.started);
+        }
+        (self.seat, self.presence) = (Some(seat), Presence::Present);
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.presence == Presence::Present
+    }
+
+    pub fn is_orchestrator(&self) -> bool {
+        self.role.as_deref().is_some_and(|role| role.eq_ignore_ascii_case(ORCHESTRATOR_ROLE))
+    }
+
+    /// Its automatic name has lapsed with its process.
+    pub fn has_lapsed(&self) -> bool {
+        self.origin == Origin::Found && !self.is_present()
+    }
+
+    pub fn life(&self) -> Life {
+        match self.presence {
+            Presence::Gone(at) => Life::Gone(at),
+            _ if self.seat.is_some() => Life::Alive,
+            _ => Life::Unseen,
+        }
+    }
+
+    pub fn live_seat(&self) -> Option<&Seat> {
+        self.seat.as_ref().filter(|_| self.is_present())
+    }
+
+    pub fn project(&self) -> Option<&Path> {
+        self.place.as_ref().map(|place| &*place.project)
+    }
+
+    /// Its name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let aliases = [self.orch.as_ref().map(AgentName::as_str), self.beads.as_deref()];
+        [self.name.as_str()].into_iter().chain(aliases.into_iter().flatten())
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.names().any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+impl Registry {
+    pub fn get(&self, id: AgentId) -> Option<&Record> {
+        self.agents.iter().find(|record| record.id == id)
+    }
+
+    pub fn get_mut(&mut self, id: AgentId) -> Option<&mut Record> {
+        self.agents.iter_mut().find(|record| record.id == id)
+    }
+
+    /// Adds a record, unless there is one with its id, and returns whichever is kept.
+    pub fn add(&mut self, record: Record) -> &mut Record {
+        let index = self.agents.iter().position(|known| known.id == record.id);
+        let index = index.unwrap_or_else(|| {
+            self.agents.push(record);
+            self.agents.len() - 1
+        });
+        &mut self.agents[index]
+    }
+
+    /// Whoever has this pane, running or not; of several, the one that is running.
+    pub fn seated_at(&self, key: (ProcessId, PaneId)) -> Option<&Record> {
+        let here = |record: &&Record| record.seat.as_ref().is_some_and(|seat| seat.key() == key);
+        self.agents.iter().filter(here).filter(|r| !r.has_lapsed()).max_by_key(|r| r.is_present())
+    }
+
+    /// `wanted`, or the first of `wanted-2`, `wanted-3`… that nobody holds.
+    pub fn free_name(&self, wanted: AgentName) -> AgentName {
+        let holders = self.agents.iter().filter(|record| !record.has_lapsed());
+        let taken: std::collections::HashSet<_> = holders.map(|record| &record.name).collect();
+        let mut numbered = (2..).map(|number| wanted.numbered(number));
+        if taken.contains(&wanted) { numbered.find(|name| !taken.contains(name)) } else { None }
+            .unwrap_or(wanted)
+    }
+
+    /// The agents that a name could mean, best claim only. More than one is a tie.
+    pub fn named(&self, name: &str, near: Option<&Place>) -> Vec<&Record> {
+        let claim = |record: &Record| {
+            let nearby = near.zip(record.project()).is_some_and(|(near, dir)| near.is_in(dir));
+            let chosen = record.origin == Origin::Registered;
+            let in_pane = record.live_seat().is_some();
+            // Lapsed names are reused, and the newest holder is the one that people mean.
+            let lapsed = record.has_lapsed().then_some(record.created);
+            let is_agent = record.origin != Origin::File;
+            let standing = (chosen, in_pane, record.is_present(), record.name.is(name));
+            (lapsed.is_none(), standing, is_agent, nearby, lapsed)
+        };
+        let mut found: Vec<_> = self.agents.iter().filter(|r| r.answers_to(name)).collect();
+        let best = found.iter().map(|record| claim(record)).max();
+        found.retain(|record| Some(claim(record)) == best);
+        found
+    }
+
+    /// The one agent that a name, an alias or an id means.
+    pub fn find(&self, name: &str, near: Option<&Place>) -> Result<&Record> {
+        let name = name.strip_prefix('@').unwrap_or(name);
+        match self.named(name, near)[..] {
+            [record] => Ok(record),
+            [] => name.parse().ok().and_then(|id| self.get(id)).ok_or_else(|| self.unknown(name)),
+            ref several => {
+                let describe = |record: &&Record| match record.project() {
+                    Some(project) => format!("{} (in {})", record.id, project.display()),
+                    None => record.id.to_string(),
+                };
+                let ids: Vec<_> = several.iter().map(describe).collect();
+                let message = format!("{name:?} is ambiguous: it names {} agents", ids.len());
+                Err(Error::failed(message).hint(format!("use an id: {}", ids.join(", "))))
+            }
+        }
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let wanted = name.to_ascii_lowercase();
+        let known = self.agents.iter().filter(|record| !record.has_lapsed());
+        let nearest = known
+            .map(|record| record.name.as_str())
+            .chain([super::name::ADMIN, super::name::ORCHESTRATOR])
+            .map(|name| (strsim::jaro_winkler(&wanted, &name.to_ascii_lowercase()), name))
+            .filter(|(likeness, _)| *likeness > 0.75)
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        Error::failed(format!("no agent named {name:?}")).hint(match nearest {
+            Some((_, name)) => format!("did you mean {name:?}?"),
+            None => "`belfry list --all` shows every name, and `belfry register` adds one".into(),
+        })
+    }
+}

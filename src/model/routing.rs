@@ -1,0 +1,118 @@
+//! Turns the names on an envelope into mailboxes, by look-up and never by guess.
+
+use super::envelope::{Envelope, priority_of};
+use super::id::{AgentId, MessageId};
+use super::mail::{MailKind, Message, Recipient, check_body};
+use super::name::{self, AgentName};
+use super::registry::{Place, Record, Registry};
+use super::team::{Leads, only, team};
+use super::version::Version;
+use crate::error::{Error, Result};
+
+/// Who is sending, as opposed to whose name is on the envelope.
+#[derive(Clone, Copy, Debug)]
+pub struct Sender<'a> {
+    /// `None` for the person.
+    pub agent: Option<&'a Record>,
+    /// Where the command was run.
+    pub place: Option<&'a Place>,
+}
+
+/// One message for each recipient, with ids from `first` up; or none, if any name is wrong.
+pub fn address(
+    registry: &Registry,
+    envelope: &Envelope,
+    sender: Sender,
+    first: MessageId,
+) -> Result<Vec<Message>> {
+    check_body(&envelope.body)?;
+    let (from, author) = author(registry, &envelope.from, sender)?;
+    let as_author = Sender { agent: author, ..sender };
+    let mut recipients: Vec<Recipient> = Vec::new();
+    for name in &envelope.to {
+        for recipient in resolve(registry, name, as_author)? {
+            if recipients.iter().all(|known| known.mailbox != recipient.mailbox) {
+                recipients.push(recipient);
+            }
+        }
+    }
+    let via = sender.agent.filter(|agent| agent.name != from).map(|agent| agent.name.clone());
+    let ids = std::iter::successors(Some(first), |id| Some(id.next()));
+    let copy = |(to, id): (Recipient, MessageId)| Message {
+        version: Version,
+        id,
+        kind: MailKind::Letter,
+        from: from.clone(),
+        sender: Some(author.or(sender.agent).map_or(AgentId::ADMIN, |agent| agent.id)),
+        via: via.clone(),
+        to: to.name,
+        mailbox: to.mailbox,
+        for_role: to.for_role,
+        note: to.note,
+        topic: envelope.topic.clone(),
+        priority: priority_of(envelope.topic.as_ref(), envelope.priority),
+        body: envelope.body.clone(),
+        sent: first.time(),
+        reply_to: None,
+    };
+    Ok(recipients.into_iter().zip(ids).map(copy).collect())
+}
+
+/// The name to show as FROM, and the agent that it stands for. Any other name is just a label.
+fn author<'a>(
+    registry: &'a Registry,
+    from: &AgentName,
+    sender: Sender<'a>,
+) -> Result<(AgentName, Option<&'a Record>)> {
+    if from.is(name::BELFRY) || from.is(name::ALL) {
+        return Err(Error::failed(format!("mail cannot be sent as @{from}: the name is reserved")));
+    }
+    let as_role = means_orchestrator(registry, from);
+    let own =
+        |agent: &&Record| agent.answers_to(from.as_str()) || as_role && agent.is_orchestrator();
+    let named = || only(registry.named(from.as_str(), sender.place).into_iter());
+    Ok(match sender.agent.filter(own).or_else(named) {
+        Some(agent) => (agent.name.clone(), Some(agent)),
+        None if from.is(name::ADMIN) => (AgentName::admin(), None),
+        None => (from.clone(), None),
+    })
+}
+
+fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Recipient>> {
+    if to.is(name::ADMIN) {
+        return Ok(vec![Recipient::admin()]);
+    }
+    if means_orchestrator(registry, to) {
+        return Ok(vec![Leads::of(registry).escalate(sender.agent, sender.place)]);
+    }
+    if to.is(name::BELFRY) {
+        return Err(Error::failed("@BELFRY only sends notices, and reads no mail")
+            .hint("write to the agent that the notice names, or to @ADMIN"));
+    }
+    if to.is(name::ALL) {
+        let everyone = || registry.agents.iter().collect();
+        let mut all: Vec<_> = sender.agent.map_or_else(everyone, |agent| team(registry, agent));
+        all.retain(|record| record.is_present() && sender.agent.is_none_or(|a| a.id != record.id));
+        if all.is_empty() {
+            return Err(Error::failed(
+                "@ALL reaches nobody: there is no other live agent in the team",
+            ));
+        }
+        return Ok(all.iter().map(|record| Recipient::new(&record.name, record.id)).collect());
+    }
+    let near = sender.agent.and_then(|agent| agent.place.as_ref()).or(sender.place);
+    let record = registry.find(to.as_str(), near)?;
+    if record.has_lapsed() {
+        return Err(Error::failed(format!("{} has exited, and its name with it", record.name))
+            .hint("a name given with `belfry register` keeps its mailbox"));
+    }
+    Ok(vec![Recipient::new(&record.name, record.id)])
+}
+
+fn means_orchestrator(registry: &Registry, name: &AgentName) -> bool {
+    name.is(name::ORCHESTRATOR)
+        || name.is(name::NEXUS) && registry.named(name::NEXUS, None).is_empty()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,130 @@
+//! The fleet at one moment: what `list`, the status line and every other view are made from.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::id::{AgentId, PaneId, WindowId};
+use super::name::AgentName;
+use super::registry::Place;
+use super::state::{Basis, Reason, State, words};
+use super::time::Time;
+use super::version::Version;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub version: Version,
+    pub warnings: Vec<String>,
+    /// Mail for the person that has not been read.
+    pub unread: usize,
+    /// The folders that were searched for status files.
+    pub projects: Vec<PathBuf>,
+    /// Most urgent first.
+    pub agents: Vec<Agent>,
+}
+
+/// A row, and what belfry's own commands need beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub row: Row,
+    /// Shown only by `list --all` and `health`.
+    pub hidden: bool,
+    /// `row.since`, not rounded.
+    pub since: Time,
+    /// Since when it has needed attention.
+    pub needy_since: Option<Time>,
+    /// Why mail for it is not moving.
+    pub held: Option<String>,
+    pub place: Option<Place>,
+}
+
+/// The segment as `belfry segment` prints it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    pub version: Version,
+    pub plain: String,
+    pub tmux: String,
+}
+
+/// An agent as `--json` prints it. Scripts depend on every field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: AgentId,
+    pub name: AgentName,
+    pub kind: Option<String>,
+    pub title: Option<String>,
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub basis: Basis,
+    pub request: Option<String>,
+    pub message: Option<String>,
+    pub since: Time,
+    pub updated: Time,
+    pub progress: Option<String>,
+    pub bell: u32,
+    pub silent: bool,
+    pub stale: bool,
+    pub unread: usize,
+    pub server: Option<String>,
+    pub pane: Option<PaneId>,
+    pub window: Option<WindowId>,
+    pub location: Option<String>,
+    pub project: Option<String>,
+    pub role: Option<String>,
+    pub orchestrator: Option<AgentName>,
+    pub attention: Option<Attention>,
+    pub stalls_at: Option<Time>,
+    /// The status as a file spelled it.
+    pub word: Option<String>,
+    pub findings: Option<u64>,
+    pub quality: Option<f64>,
+}
+
+words! {
+    /// Why an agent needs a person, most urgent first.
+    Attention {
+        Waiting = "waiting",
+        Error = "error",
+        Stalled = "stalled",
+        Bell = "bell",
+        Silent = "silent",
+    }
+}
+
+impl Attention {
+    pub fn of(state: State, bell: u32, worrying_silence: bool) -> Option<Self> {
+        match state {
+            State::Waiting => Some(Self::Waiting),
+            State::Error => Some(Self::Error),
+            State::Stalled => Some(Self::Stalled),
+            _ if bell > 0 => Some(Self::Bell),
+            _ => worrying_silence.then_some(Self::Silent),
+        }
+    }
+}
+
+impl Row {
+    /// Silence is normal at rest, so it is pointed out only during work.
+    pub fn shows_silent(&self) -> bool {
+        self.silent && self.state.is_busy()
+    }
+}
+
+impl Snapshot {
+    pub fn shown(&self) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().filter(|agent| !agent.hidden)
+    }
+
+    pub fn get(&self, id: AgentId) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.row.id == id)
+    }
+
+    /// By attention, longest wait first; then by state and name.
+    pub fn sort(&mut self) {
+        self.agents.sort_by_cached_key(|agent| {
+            let Row { attention, state, name, id, .. } = &agent.row;
+            let urgency = (agent.hidden, attention.is_none(), *attention, agent.needy_since);
+            (urgency, *state, name.as_str().to_ascii_lowercase(), *id)
+        });
+    }
+}

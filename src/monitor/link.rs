@@ -1,0 +1,180 @@
+//! The monitor's line to one tmux server.
+//!
+//! Each server has its own thread, so that one that hangs delays no other. At most one call is
+//! under way, and whatever comes up meanwhile goes into the next.
+
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::Duration;
+
+use super::Wake;
+use crate::error::Result;
+use crate::fleet::Fleet;
+use crate::fleet::view::{Query, Reply, View};
+use crate::model::id::ProcessId;
+use crate::model::server::Server;
+use crate::model::time::{Time, age};
+use crate::store::Store;
+use crate::tmux::options::Options;
+use crate::tmux::plugin;
+use crate::tmux::push::{self, Variables};
+use crate::tmux::script::Script;
+use crate::ui::segment::{self, Theme};
+
+/// Windows often open in bursts, and one list of panes covers them all.
+const BETWEEN_SCANS: Duration = Duration::from_millis(200);
+/// Commands do not wait for a server that takes longer than this.
+const SLOW: Duration = Duration::from_millis(1500);
+
+pub(super) struct Link {
+    server: ProcessId,
+    jobs: Sender<(Script, Query)>,
+    /// When the call that is under way began.
+    calling: Option<Time>,
+    last_scan: Option<Time>,
+    /// What the server's variables hold. `None` after a failed call, which may have half worked.
+    pushed: Option<Variables>,
+    theme: Theme,
+    undrawn: bool,
+    renew: bool,
+    capture: bool,
+    clients: bool,
+    /// A scan is wanted, but was put off.
+    behind: bool,
+}
+
+impl Link {
+    pub fn open(server: &Server, store: &Store, wakes: Sender<Wake>) -> Self {
+        let (jobs, queue) = mpsc::channel::<(Script, Query)>();
+        let (own, store) = (server.clone(), store.clone());
+        thread::spawn(move || {
+            for (script, query) in queue {
+                let reply = query.run(script, &own).and_then(|reply| repair(reply, &own, &store));
+                if wakes.send(Wake::Replied(own.process, Box::new(reply))).is_err() {
+                    break;
+                }
+            }
+        });
+        Self {
+            server: server.process,
+            jobs,
+            calling: None,
+            last_scan: None,
+            pushed: None,
+            theme: Theme::default(),
+            undrawn: true,
+            renew: true,
+            capture: false,
+            clients: false,
+            behind: false,
+        }
+    }
+
+    /// Has the next call read everything, check the plugin, and renew the segment's deadline.
+    pub fn renew(&mut self) {
+        self.renew = true;
+    }
+
+    pub fn tick(&mut self) {
+        self.capture = true;
+    }
+
+    pub fn ask_for_clients(&mut self) {
+        self.clients = true;
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.calling.is_some()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.behind
+    }
+
+    pub fn is_slow(&self, now: Time) -> bool {
+        self.calling.is_some_and(|since| age(since, now) > SLOW)
+    }
+
+    /// Makes one call with everything that is wanted, if anything is.
+    pub fn call(&mut self, fleet: &mut Fleet, may_push: bool, now: Time) {
+        let Some(view) = fleet.views.get(&self.server).filter(|_| !self.is_busy()) else { return };
+        // A server that has failed is tried again once a second, with everything.
+        if view.fault.is_some() {
+            if !self.capture && !self.renew {
+                return;
+            }
+            self.renew = true;
+        }
+        let rested = self.last_scan.is_none_or(|at| at > now || age(at, now) >= BETWEEN_SCANS);
+        self.behind = view.outdated && !rested;
+        let query = Query {
+            panes: self.renew || view.outdated && rested,
+            options: self.renew,
+            screens: if self.capture { fleet.panes_to_capture(view) } else { Vec::new() },
+        };
+        let mut script = Script::new();
+        if view.loaded {
+            self.push(&mut script, fleet, view, may_push, now);
+        }
+        let wanted = self.clients || !script.is_empty() || query != Query::default();
+        (self.renew, self.capture, self.clients) = (false, false, false);
+        if let Some(view) = fleet.views.get_mut(&self.server).filter(|_| query.panes) {
+            (view.outdated, self.last_scan) = (false, Some(now));
+        }
+        if wanted && self.jobs.send((script, query)).is_ok() {
+            self.calling = Some(now);
+        }
+    }
+
+    /// Takes in the answer. True if it may have changed who is where.
+    pub fn finish(&mut self, view: Option<&mut View>, reply: Result<Reply>, now: Time) -> bool {
+        self.calling = None;
+        match reply.as_ref().map(|reply| reply.options.as_ref()) {
+            Ok(Some(options)) => {
+                (self.pushed, self.theme) = (Some(Variables::found(options)), Theme::of(options))
+            }
+            Ok(None) => {}
+            Err(_) => self.pushed = None,
+        }
+        view.is_some_and(|view| view.absorb(reply, now))
+    }
+
+    fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &View, may_push: bool, now: Time) {
+        let mut changed = false;
+        if let Some(pushed) = self.pushed.as_mut().filter(|_| may_push) {
+            let wanted =
+                Variables::wanted(&segment::display(&fleet.snapshot, &view.server, &self.theme));
+            changed = *pushed != wanted;
+            pushed.change_to(&wanted, script);
+            *pushed = wanted;
+        }
+        if self.renew {
+            push::renew_lease(script, now);
+        }
+        // After a death or a long sleep the line says `belfry down` until it is drawn again.
+        self.undrawn |= changed || view.scanned.is_none_or(|at| age(at, now) > push::LEASE);
+        if view.scanned.is_some()
+            && (changed || self.renew || self.capture)
+            && std::mem::take(&mut self.undrawn)
+        {
+            push::redraw(script, &view.clients);
+        }
+    }
+}
+
+/// Puts back whatever a reload of tmux's configuration has removed.
+fn repair(mut reply: Reply, server: &Server, store: &Store) -> Result<Reply> {
+    let is_loaded =
+        || store.server(server.process).map(|known| known.is_some_and(|k| k.launch.is_some()));
+    if reply.options.as_ref().is_some_and(|options| !plugin::is_whole(options, &store.doorbell()))
+        && is_loaded()?
+    {
+        // Asked again under the lock, since `stop` may be taking the plugin out.
+        let _lock = store.lock_plugin()?;
+        if is_loaded()? {
+            plugin::load(server, &store.doorbell())?;
+            reply.options = Some(Options::read(server)?);
+        }
+    }
+    Ok(reply)
+}

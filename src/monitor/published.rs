@@ -1,0 +1,67 @@
+//! Writes what the monitor knows to the files that commands read, when it has changed.
+
+use std::time::{Duration, Instant};
+
+use crate::error::Result;
+use crate::fleet::Fleet;
+use crate::model::snapshot::{Segment, Snapshot};
+use crate::model::track::Memory;
+use crate::os::file::Durability;
+use crate::ui;
+
+/// A burst of events is written out a few times a second, not once for each.
+const BETWEEN_SAVES: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub(super) struct Published {
+    snapshot: Option<Snapshot>,
+    memory: Option<Memory>,
+    segment: Option<Segment>,
+    logged: Vec<String>,
+    saved: Option<Instant>,
+    behind: bool,
+}
+
+impl Published {
+    pub fn is_due(&mut self) -> bool {
+        self.behind = self.saved.is_some_and(|at| at.elapsed() < BETWEEN_SAVES);
+        !self.behind
+    }
+
+    /// Whether a save has been put off.
+    pub fn is_behind(&self) -> bool {
+        self.behind
+    }
+
+    pub fn save(&mut self, fleet: &Fleet) -> Result<()> {
+        let Fleet { store, snapshot, memory, .. } = fleet;
+        self.behind = false;
+        for warning in snapshot.warnings.iter().filter(|warning| !self.logged.contains(warning)) {
+            super::log(format_args!("warning: {warning}"));
+        }
+        self.logged.clone_from(&snapshot.warnings);
+        let segment = ui::segment::for_commands(snapshot, fleet.options());
+        let changed =
+            update(&mut self.memory, memory, |memory| {
+                store.save_memory(memory, Durability::Unsynced)
+            })? | update(&mut self.segment, &segment, |segment| store.save_segment(segment))?
+                | update(&mut self.snapshot, snapshot, |snapshot| store.save_snapshot(snapshot))?;
+        if changed {
+            self.saved = Some(Instant::now());
+        }
+        Ok(())
+    }
+}
+
+fn update<T: Clone + PartialEq>(
+    old: &mut Option<T>,
+    new: &T,
+    write: impl FnOnce(&T) -> Result<()>,
+) -> Result<bool> {
+    if old.as_ref() == Some(new) {
+        return Ok(false);
+    }
+    write(new)?;
+    *old = Some(new.clone());
+    Ok(true)
+}

@@ -1,0 +1,148 @@
+//! Hears of changed files. An event only says "look now": the rescan is what makes it right.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, RwLock};
+
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::Wake;
+use crate::error::Error;
+use crate::fleet::Fleet;
+use crate::os::{self, file, watch};
+use crate::sources::status;
+
+pub(super) enum Topic {
+    Doorbell,
+    Folder(PathBuf),
+    /// Events were lost, or a watched folder has gone.
+    Anything,
+}
+
+/// What the watcher's thread needs to tell news from noise.
+#[derive(Default)]
+struct Interests {
+    doorbell: PathBuf,
+    watched: BTreeSet<PathBuf>,
+    /// Every file in these matters.
+    whole: BTreeSet<PathBuf>,
+    /// In these, which are busy with other things, only a few names do.
+    projects: BTreeSet<PathBuf>,
+    /// Folders that matter once they exist, and single files.
+    awaited: Vec<PathBuf>,
+}
+
+pub(super) struct Watcher {
+    inner: Option<RecommendedWatcher>,
+    interests: Arc<RwLock<Interests>>,
+    fault: Option<String>,
+}
+
+impl Watcher {
+    pub fn new(wakes: Sender<Wake>) -> Self {
+        let interests = Arc::<RwLock<Interests>>::default();
+        let shared = Arc::clone(&interests);
+        let hear = move |event: notify::Result<Event>| {
+            let topics = match (event, shared.read()) {
+                (Ok(event), Ok(interests)) if !event.need_rescan() => interests.topics(&event),
+                _ => vec![Topic::Anything],
+            };
+            // The receiver goes only when the monitor does.
+            topics.into_iter().for_each(|topic| drop(wakes.send(Wake::Heard(topic))));
+        };
+        let inner = (!os::polling()).then(|| watch::watcher(hear)).transpose();
+        let fault = inner.as_ref().err().map(ToString::to_string);
+        Self { inner: inner.ok().flatten(), interests, fault }
+    }
+
+    /// Whether changes can go unheard, so that the monitor has to poll.
+    pub fn is_deaf(&self) -> bool {
+        self.inner.is_none() || self.fault.is_some()
+    }
+
+    pub fn fault(&self) -> Option<Error> {
+        let fault = self.fault.as_ref()?;
+        Some(Error::failed(format!("cannot watch files, so polling each second: {fault}")))
+    }
+
+    /// Watches what the fleet now reads, and returns the folders that are newly watched.
+    /// With `verify`, watches that ended with a deleted folder are made again.
+    pub fn follow(&mut self, fleet: &Fleet, verify: bool) -> BTreeSet<PathBuf> {
+        let Some(inner) = &mut self.inner else { return BTreeSet::new() };
+        let mut next = Interests::of(fleet);
+        let known = || self.interests.read().map(|old| old.watched.clone()).unwrap_or_default();
+        let live = || inner.watched_paths().ok().map(watch::paths);
+        let old = verify.then(live).flatten().unwrap_or_else(known);
+        for dir in old.difference(&next.watched) {
+            // The watch of a folder that has been deleted has gone by itself.
+            inner.unwatch(dir).ok();
+        }
+        self.fault = None;
+        next.watched.retain(|dir| {
+            let result = if old.contains(dir) {
+                Ok(())
+            } else {
+                inner.watch(dir, RecursiveMode::NonRecursive)
+            };
+            match &result {
+                Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
+                    self.fault = Some(error.to_string())
+                }
+                // A folder that is missing or closed to us is left to the rescan.
+                _ => {}
+            }
+            result.is_ok()
+        });
+        let new = next.watched.difference(&old).cloned().collect();
+        if let Ok(mut interests) = self.interests.write() {
+            *interests = next;
+        }
+        new
+    }
+}
+
+impl Interests {
+    fn of(fleet: &Fleet) -> Self {
+        let projects: BTreeSet<_> = fleet.projects().cloned().collect();
+        let mut whole: BTreeSet<_> =
+            fleet.status_folders().filter(|dir| !projects.contains(*dir)).cloned().collect();
+        whole.extend(fleet.store.watched());
+        whole.insert(fleet.settings.signal_dir());
+        let mut awaited = vec![
+            fleet.settings.signal_dir(),
+            fleet.settings.orch_registry(),
+            fleet.store.registry_path(),
+        ];
+        awaited.extend(fleet.settings.status_files.iter().cloned());
+        let nearest =
+            |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
+        let watched = awaited
+            .iter()
+            .filter_map(nearest)
+            .chain(whole.iter().chain(&projects).cloned())
+            .collect();
+        Self { doorbell: fleet.store.doorbell(), watched, whole, projects, awaited }
+    }
+
+    fn topics(&self, event: &Event) -> Vec<Topic> {
+        let removed = event.kind.is_remove();
+        let moved =
+            matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)));
+        let topic = |path: &PathBuf| {
+            let (dir, name) = (path.parent()?, path.file_name()?);
+            if (removed || moved) && self.watched.contains(path) {
+                return Some(Topic::Anything);
+            }
+            if dir == self.doorbell {
+                return (!removed).then_some(Topic::Doorbell);
+            }
+            let matters = self.whole.contains(dir)
+                && !name.to_string_lossy().starts_with(file::TEMPORARY)
+                || self.projects.contains(dir) && status::matters_in_root(name)
+                || self.awaited.iter().any(|awaited| awaited.starts_with(path));
+            matters.then(|| Topic::Folder(dir.into()))
+        };
+        event.paths.iter().filter_map(topic).collect()
+    }
+}

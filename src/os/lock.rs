@@ -1,0 +1,91 @@
+//! File locks. The kernel drops them when their holder dies, so none can go stale.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustix::fs::FlockOperation;
+use rustix::io::Errno;
+use rustix::process::{Flock, FlockType, Pid};
+
+use super::file;
+use crate::error::{Context, Error, Result};
+
+/// Held until dropped.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Waits for the lock, but not for ever: its holder may have been suspended.
+    pub fn take(path: &Path, patience: Duration) -> Result<Self> {
+        let file = open(path)?;
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self { _file: file }),
+                Err(TryLockError::Error(error)) => return Err(error).doing("lock", path),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
+                    return Err(Error::in_file(path, "is locked by another belfry process")
+                        .hint("one of them may be suspended; resume it or end it"));
+                }
+                Err(TryLockError::WouldBlock) => pause_since(start),
+            }
+        }
+    }
+}
+
+/// Sleeps between two looks at something that is usually ready at once.
+pub fn pause_since(start: Instant) {
+    let pause = start.elapsed() / 8;
+    std::thread::sleep(pause.clamp(Duration::from_micros(500), Duration::from_millis(20)));
+}
+
+/// A lock whose holder others can ask for without disturbing it.
+///
+/// Closing any handle to the file drops this kind of lock, so its holder never asks.
+pub struct Sole {
+    file: File,
+    path: PathBuf,
+}
+
+pub struct Holder {
+    /// `None` when seen from another pid namespace.
+    pub pid: Option<Pid>,
+}
+
+impl Sole {
+    /// `None` if another process holds it. The file is left holding our pid.
+    pub fn take(path: &Path) -> Result<Option<Self>> {
+        let mut file = open(path)?;
+        match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Err(Errno::AGAIN | Errno::ACCESS) => return Ok(None),
+            other => other.doing("lock", path)?,
+        }
+        let pid = format!("{}\n", std::process::id());
+        file.set_len(0).and_then(|()| file.write_all(pid.as_bytes())).doing("write", path)?;
+        Ok(Some(Self { file, path: path.into() }))
+    }
+
+    pub fn holder(path: &Path) -> Result<Option<Holder>> {
+        let Some(file) = file::if_present(File::open(path)).doing("read", path)? else {
+            return Ok(None);
+        };
+        let found = rustix::process::fcntl_getlk(&file, &Flock::from(FlockType::WriteLock));
+        Ok(found.doing("read", path)?.map(|lock| Holder { pid: lock.pid }))
+    }
+
+    /// False once the file has been deleted, since others then no longer see the lock.
+    pub fn is_in_place(&self) -> bool {
+        let inode = |meta: std::io::Result<std::fs::Metadata>| meta.ok().map(|meta| meta.ino());
+        inode(self.file.metadata()) == inode(self.path.metadata())
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(false).mode(0o600);
+    options.open(path).doing("lock", path)
+}

@@ -1,0 +1,66 @@
+//! Finds a folder's project from git's own files, without running git.
+
+use std::path::{Path, PathBuf};
+
+use super::file::{self, Links};
+use crate::error::{Context, Error, Result};
+use crate::model::registry::Place;
+
+/// A folder, within its git checkout if it has one.
+pub fn of(folder: &Path) -> Place {
+    let root = folder.ancestors().find(|dir| dir.join(".git").exists());
+    Place {
+        folder: folder.into(),
+        project: root.unwrap_or(folder).into(),
+        main: root.and_then(main_checkout),
+    }
+}
+
+/// A folder that was named as a project, whatever checkout it is in.
+pub fn exactly(dir: &Path) -> Place {
+    let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
+    let found = of(&dir);
+    let below = dir.strip_prefix(&found.project).unwrap_or(Path::new(""));
+    let main = found.main.map(|main| main.components().chain(below.components()).collect());
+    Place { folder: dir.clone(), project: dir, main }
+}
+
+/// A project folder from the command line, which must exist.
+pub fn given(dir: &Path) -> Result<Place> {
+    if !dir.metadata().doing("open", dir)?.is_dir() {
+        return Err(Error::in_file(dir, "is not a folder"));
+    }
+    Ok(exactly(dir))
+}
+
+pub fn current() -> Option<Place> {
+    std::env::current_dir().ok().map(|dir| of(&dir))
+}
+
+/// A linked worktree's `.git` is a file that leads to `<main>/.git/worktrees/<name>`.
+fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let (link, _) = file::read(&root.join(".git"), Links::Follow).ok()??;
+    let target = root.join(str::from_utf8(&link).ok()?.strip_prefix("gitdir:")?.trim());
+    let common = target.parent().filter(|dir| dir.ends_with("worktrees"))?.parent()?;
+    common.parent()?.canonicalize().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_worktree_leads_to_its_main_checkout() {
+        let dir = tempfile::tempdir().unwrap();
+        let top = dir.path().canonicalize().unwrap();
+        fs::create_dir_all(top.join("shop/.git/worktrees/fix")).unwrap();
+        fs::create_dir_all(top.join("fix/src")).unwrap();
+        fs::write(top.join("fix/.git"), "gitdir: ../shop/.git/worktrees/fix\n").unwrap();
+        let place = of(&top.join("fix/src"));
+        assert_eq!((&place.project, place.home()), (&top.join("fix"), &*top.join("shop")));
+        assert_eq!(exactly(&top.join("fix/src")).home(), top.join("shop/src"));
+        assert_eq!(of(&top.join("shop")).main, None);
+    }
+}

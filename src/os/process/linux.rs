@@ -1,0 +1,41 @@
+//! Processes as `/proc` shows them. Start times are clock ticks since boot, which do not
+//! move when the wall clock is set.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::Process;
+use crate::model::id::ProcessId;
+use crate::model::time::Time;
+
+pub fn read(pid: u32) -> Option<Process> {
+    let mut buffer = [0; 1024];
+    let len = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
+    // The name comes second, in parentheses, and may hold anything.
+    let after_name = buffer[..len].iter().rposition(|&byte| byte == b')')? + 1;
+    let fields: Vec<_> =
+        str::from_utf8(&buffer[after_name..len]).ok()?.split_whitespace().collect();
+    if matches!(*fields.first()?, "Z" | "X") {
+        return None;
+    }
+    Some(Process {
+        id: ProcessId { pid, start: fields.get(19)?.parse().ok()? },
+        parent: fields[1].parse().ok()?,
+        foreground: fields[5].parse().ok(),
+    })
+}
+
+pub fn started(id: ProcessId) -> Time {
+    let after_boot = id.start * 1000 / rustix::param::clock_ticks_per_second();
+    let uptime = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
+    crate::os::now() - uptime.saturating_sub(Duration::from_millis(after_boot))
+}
+
+/// Its working folder, where that is cheap to learn.
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}

@@ -1,0 +1,60 @@
+//! Waiting for files to change.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use notify::{
+    Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, WatchedPath, Watcher,
+};
+
+/// How long a lost event can delay a waiting command, and the pace without a watcher.
+const LOOK_ANYWAY: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn watcher(handler: impl EventHandler) -> notify::Result<RecommendedWatcher> {
+    // By default our own reads would be events too, and each would cause the next.
+    RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))
+}
+
+pub fn paths(watched: Vec<WatchedPath>) -> BTreeSet<PathBuf> {
+    watched.into_iter().map(|watched| watched.path).collect()
+}
+
+/// Lets a command sleep until something in a few folders changes, or its time is up.
+pub struct Vigil {
+    watcher: Option<RecommendedWatcher>,
+    events: Receiver<()>,
+    deadline: Option<Instant>,
+}
+
+impl Vigil {
+    pub fn new(dirs: &[&Path], timeout: Option<Duration>) -> Self {
+        let (tell, events) = mpsc::sync_channel(1);
+        // One event waiting is as good as many.
+        let hear = move |_| tell.try_send(()).unwrap_or(());
+        let watch_all = |mut watcher: RecommendedWatcher| {
+            dirs.iter()
+                .all(|dir| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok())
+                .then_some(watcher)
+        };
+        let watcher = (!super::polling()).then(|| watcher(hear).ok()).flatten().and_then(watch_all);
+        Self { watcher, events, deadline: timeout.map(|timeout| Instant::now() + timeout) }
+    }
+
+    /// Returns when it is worth looking again. False once the time is up.
+    pub fn wait(&self) -> bool {
+        self.wait_at_most(LOOK_ANYWAY)
+    }
+
+    pub fn wait_at_most(&self, longest: Duration) -> bool {
+        let left =
+            self.deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        match self.watcher {
+            Some(_) => self.events.recv_timeout(left.min(longest)).unwrap_or(()),
+            None => std::thread::sleep(left.min(longest).min(POLL)),
+        }
+        !left.is_zero()
+    }
+}

@@ -1,0 +1,221 @@
+//! The user's settings. None is needed, and no project can supply any.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::error::{Error, Result};
+use crate::model::fold::Limits;
+use crate::model::state::{State, words};
+use crate::model::time::parse_duration;
+use crate::os::file::{self, Links};
+use crate::{os, sources};
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(deserialize_with = "duration")]
+    pub silence: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub stall: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub forget: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub keep: Duration,
+    pub orch_dir: PathBuf,
+    pub projects: Vec<PathBuf>,
+    pub status_files: Vec<PathBuf>,
+    pub alerts: Alerts,
+    pub mail: Mail,
+    pub lifecycle: Lifecycle,
+    pub templates: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub on: Vec<Occasion>,
+    pub styles: Vec<AlertStyle>,
+    #[serde(deserialize_with = "duration")]
+    pub grace: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub escalate: Duration,
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mail {
+    pub route_replies: bool,
+    pub wake_on: Vec<State>,
+    pub hop_limit: u32,
+    pub max_working: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lifecycle {
+    #[serde(deserialize_with = "duration")]
+    pub distill_after: Duration,
+}
+
+words! {
+    /// What a person can be alerted to.
+    Occasion {
+        Waiting = "waiting",
+        /// A turn ended.
+        Finished = "finished",
+        Done = "done",
+        Error = "error",
+        Stalled = "stalled",
+        /// Mail came for the person.
+        Mail = "mail",
+    }
+}
+
+words! {
+    AlertStyle {
+        Bell = "bell",
+        Desktop = "desktop",
+        Message = "message",
+        Popup = "popup",
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            silence: Duration::from_secs(30),
+            stall: Duration::from_secs(30 * MINUTE),
+            forget: Duration::from_secs(24 * HOUR),
+            keep: Duration::from_secs(14 * 24 * HOUR),
+            orch_dir: home().join(".orch"),
+            projects: Vec::new(),
+            status_files: Vec::new(),
+            alerts: Alerts::default(),
+            mail: Mail::default(),
+            lifecycle: Lifecycle::default(),
+            templates: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self {
+            on: Occasion::ALL.to_vec(),
+            styles: vec![AlertStyle::Bell],
+            grace: Duration::from_secs(2),
+            escalate: Duration::from_secs(10 * MINUTE),
+            command: Vec::new(),
+        }
+    }
+}
+
+impl Default for Mail {
+    fn default() -> Self {
+        use State::{Done, Error, Exited, Stalled, Waiting};
+        let wake_on = vec![Done, Waiting, Error, Stalled, Exited];
+        Self { route_replies: true, wake_on, hop_limit: 30, max_working: 0 }
+    }
+}
+
+impl Default for Lifecycle {
+    fn default() -> Self {
+        Self { distill_after: Duration::from_secs(10 * MINUTE) }
+    }
+}
+
+impl Settings {
+    pub fn path() -> PathBuf {
+        let folder = || os::env("XDG_CONFIG_HOME").map_or(home().join(".config"), PathBuf::from);
+        let path = os::env("BELFRY_CONFIG").map(PathBuf::from);
+        let path = path.unwrap_or_else(|| folder().join("belfry/config.toml"));
+        std::path::absolute(&path).unwrap_or(path)
+    }
+
+    pub fn load() -> Result<Self> {
+        let path = Self::path();
+        let Some((bytes, _)) = file::read(&path, Links::Follow)? else {
+            return Ok(Self::default());
+        };
+        let text = sources::text::decode(&bytes);
+        let parsed = text.and_then(|text| Self::parse(&text, file::folder_of(&path)));
+        parsed.map_err(|cause| Error::in_file(&path, cause))
+    }
+
+    /// Relative paths start at `dir`, since the monitor has no working folder.
+    fn parse(text: &str, dir: &Path) -> Result<Self, String> {
+        let mut settings: Self = toml::from_str(text).map_err(|error| locate(text, &error))?;
+        let lists = settings.projects.iter_mut().chain(&mut settings.status_files);
+        for path in lists.chain([&mut settings.orch_dir]) {
+            *path =
+                path.strip_prefix("~").map_or_else(|_| dir.join(&path), |rest| home().join(rest));
+        }
+        Ok(settings)
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits { silence: self.silence, stall: self.stall }
+    }
+
+    pub fn signal_dir(&self) -> PathBuf {
+        self.orch_dir.join("completion-signals")
+    }
+
+    pub fn orch_registry(&self) -> PathBuf {
+        self.orch_dir.join("agent-registry.json")
+    }
+}
+
+pub fn home() -> PathBuf {
+    dirs::home_dir().unwrap_or_else(|| "/".into())
+}
+
+/// The fault on one line, quoting the line of the file, which names the key.
+fn locate(text: &str, error: &toml::de::Error) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
+    let number = before.matches('\n').count();
+    let line = crate::model::text::cut(text.lines().nth(number).unwrap_or("").trim(), 60);
+    format!("line {}, `{line}`: {}", number + 1, error.message().trim())
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let text = value.as_str().ok_or("a duration is quoted and has a unit, as in \"30s\"".into());
+    text.and_then(parse_duration).map_err(serde::de::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings, String> {
+        Settings::parse(text, Path::new("/config"))
+    }
+
+    #[test]
+    fn a_fault_names_its_key_and_line() {
+        let fault = parse("stall = \"1h\"\n\n[alerts]\ngrace = \"soon\"").unwrap_err();
+        assert!(
+            fault.starts_with("line 4, `grace = \"soon\"`: \"soon\" is not a duration"),
+            "{fault}"
+        );
+        let fault = parse("\nsilense = \"5s\"").unwrap_err();
+        assert!(
+            fault.starts_with("line 2") && fault.contains("unknown field `silense`"),
+            "{fault}"
+        );
+    }
+
+    #[test]
+    fn paths_start_at_home_or_beside_the_file() {
+        let settings = parse("projects = ['~/shop', 'near', '/far']").unwrap();
+        assert_eq!(settings.projects, [home().join("shop"), "/config/near".into(), "/far".into()]);
+    }
+}

@@ -1,0 +1,77 @@
+//! Changes that are accepted as one synced file and applied later, by whoever holds the lock.
+//!
+//! Mail for several recipients goes through `changes/`, so that all get it or none. A
+//! sandboxed command can write only `incoming/`, and nothing found there is trusted.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, write_json};
+use crate::error::Result;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::Message;
+use crate::model::version::Version;
+use crate::os::file::{self, Durability, Links};
+use crate::sources::status::Report;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Change {
+    Mail(Vec<Message>),
+    /// These messages have been read.
+    Receipt {
+        mailbox: AgentId,
+        ids: Vec<MessageId>,
+    },
+    Report(Report),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<C> {
+    version: Version,
+    change: C,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Verified,
+    Unverified,
+}
+
+impl Store {
+    pub fn incoming(&self) -> PathBuf {
+        self.path("incoming")
+    }
+
+    pub fn submit(&self, change: &Change, trust: Trust) -> Result<PathBuf> {
+        let id = MessageId::fresh(crate::os::now());
+        let path = self.change_dir(trust).join(format!("{id}.json"));
+        write_json(&path, &Stored { version: Version, change }, Durability::Synced)?;
+        Ok(path)
+    }
+
+    /// The files waiting to be applied, oldest first.
+    pub fn pending(&self, trust: Trust) -> Result<Vec<PathBuf>> {
+        let dir = self.change_dir(trust);
+        Ok(file::names(&dir)?.iter().map(|name| dir.join(name)).collect())
+    }
+
+    fn change_dir(&self, trust: Trust) -> PathBuf {
+        match trust {
+            Trust::Verified => self.path("changes"),
+            Trust::Unverified => self.incoming(),
+        }
+    }
+}
+
+/// `None` if someone else has applied it.
+pub fn read(path: &Path, trust: Trust) -> Result<Option<Change>> {
+    let stored: Option<Stored<Change>> = match trust {
+        Trust::Verified => super::read_json(path)?,
+        Trust::Unverified => file::read(path, Links::Refuse)?
+            .map(|(bytes, _)| super::parse_json(path, &bytes))
+            .transpose()?,
+    };
+    Ok(stored.map(|stored| stored.change))
+}

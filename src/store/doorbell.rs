@@ -1,0 +1,147 @@
+//! A folder of files whose names are the news. tmux can append to one from a hook without
+//! starting a process, so one file watcher hears tmux and belfry's commands alike.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Store;
+use crate::error::{Context, Result};
+use crate::model::id::{AgentId, PaneId, WindowId};
+use crate::model::time::Time;
+use crate::os::file::{self, Stamp};
+use crate::os::lock::pause_since;
+
+/// File names as tmux formats, for the hooks that ring them.
+pub mod formats {
+    pub const BELL: &str = "bell_#{pid}_#{hook_window}";
+    pub const PANES: &str = "panes_#{pid}";
+    pub const CLIENTS: &str = "clients_#{pid}";
+    /// The pane is named here, since a quick visit is over before the monitor can ask.
+    pub const LOOK: &str = "#{?#{&&:#{window_active_clients},#{m:*focused*,#{client_flags}}},\
+                            look_#{pid}_#{pane_id},clients_#{pid}}";
+}
+
+/// A suspended monitor must not hold a command up for longer.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Servers are named by pid, which is all that a tmux format knows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ring {
+    Bell {
+        server: u32,
+        window: WindowId,
+        times: u32,
+        at: Time,
+    },
+    Look {
+        server: u32,
+        pane: PaneId,
+        at: Time,
+    },
+    Panes {
+        server: u32,
+    },
+    Clients {
+        server: u32,
+    },
+    Mail(AgentId),
+    /// A command is waiting until this file is removed.
+    Settle {
+        depth: Depth,
+        path: PathBuf,
+    },
+    Quit,
+}
+
+/// How much a command asks the monitor to take in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Files,
+    FilesAndTmux,
+}
+
+impl Store {
+    pub fn doorbell(&self) -> PathBuf {
+        self.path("doorbell")
+    }
+
+    /// Says that a mailbox has changed. A lost ring only delays the news until the next rescan.
+    pub fn ring_for_mail(&self, mailbox: AgentId) {
+        self.ring(&format!("mail_{mailbox}")).ok();
+    }
+
+    pub fn ask_monitor_to_quit(&self) -> Result<()> {
+        self.ring("quit").map(drop)
+    }
+
+    /// Returns once a running monitor has published everything written so far, so that the
+    /// next command sees it. False if there is no monitor, or it did not answer.
+    pub fn settle(&self, depth: Depth) -> bool {
+        let word = if depth == Depth::Files { "sync" } else { "rescan" };
+        let name = format!("{word}_{}", ulid::Ulid::generate());
+        let Some(Ok(path)) = self.has_monitor().then(|| self.ring(&name)) else { return false };
+        self.await_removal(&path);
+        std::fs::remove_file(&path).is_err()
+    }
+
+    /// Waits a moment for a running monitor to deal with a file.
+    pub fn await_removal(&self, path: &Path) {
+        let start = Instant::now();
+        while path.exists() && self.has_monitor() && start.elapsed() < PATIENCE {
+            pause_since(start);
+        }
+    }
+
+    fn has_monitor(&self) -> bool {
+        self.monitor().is_ok_and(|monitor| monitor.is_some())
+    }
+
+    /// Takes what has rung, oldest first.
+    pub fn rings(&self) -> Result<Vec<Ring>> {
+        let mut rings = Vec::new();
+        for name in file::names(&self.doorbell())? {
+            let path = self.doorbell().join(&name);
+            let Some(stamp) = Stamp::of(&path) else { continue };
+            let ring = parse(&name, stamp, &path);
+            if !matches!(ring, Some(Ring::Settle { .. })) {
+                file::remove(&path)?;
+            }
+            rings.extend(ring.map(|ring| (stamp.modified, ring)));
+        }
+        rings.sort_by_key(|(at, _)| *at);
+        Ok(rings.into_iter().map(|(_, ring)| ring).collect())
+    }
+
+    fn ring(&self, name: &str) -> Result<PathBuf> {
+        let path = self.doorbell().join(name);
+        let file =
+            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
+        file.and_then(|mut file| file.write_all(b"x")).doing("write", &path).map(|()| path)
+    }
+}
+
+fn parse(name: &str, stamp: Stamp, path: &Path) -> Option<Ring> {
+    let at = stamp.modified;
+    Some(match name.split('_').collect::<Vec<_>>()[..] {
+        // tmux appends a byte for each bell, and may not have written it yet.
+        ["bell", server, window] => Ring::Bell {
+            server: server.parse().ok()?,
+            window: window.parse().ok()?,
+            times: stamp.len.max(1).try_into().ok()?,
+            at,
+        },
+        ["look", server, pane] => {
+            Ring::Look { server: server.parse().ok()?, pane: pane.parse().ok()?, at }
+        }
+        ["panes", server] => Ring::Panes { server: server.parse().ok()? },
+        ["clients", server] => Ring::Clients { server: server.parse().ok()? },
+        ["mail", mailbox] => Ring::Mail(mailbox.parse().ok()?),
+        ["sync", _] => Ring::Settle { depth: Depth::Files, path: path.into() },
+        ["rescan", _] => Ring::Settle { depth: Depth::FilesAndTmux, path: path.into() },
+        ["quit"] => Ring::Quit,
+        _ => return None,
+    })
+}

@@ -1,0 +1,92 @@
+//! The journal: a file of JSON lines for each day, so that old days are dropped whole.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use super::Store;
+use crate::error::{Context, Result};
+use crate::model::journal::Entry;
+use crate::model::time::Time;
+use crate::os::{self, file};
+
+impl Store {
+    pub fn journal_dir(&self) -> PathBuf {
+        self.path("journal")
+    }
+
+    /// Appends in one write, which the kernel keeps whole among concurrent writers.
+    pub fn record(&self, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        file::create_private_dir(&self.journal_dir())?;
+        let path = self.journal_dir().join(day_file(os::now()));
+        let file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&path);
+        let mut file = file.doing("write", &path)?;
+        // A full disk can leave half a line, which must not swallow the next.
+        let mut lines = if ends_mid_line(&file) { b"\n".to_vec() } else { Vec::new() };
+        for entry in entries {
+            serde_json::to_writer(&mut lines, entry)?;
+            lines.push(b'\n');
+        }
+        file.write_all(&lines).doing("write", &path)
+    }
+
+    pub fn prune_journal(&self, before: Time) -> Result<()> {
+        let dir = self.journal_dir();
+        let old = file::names(&dir)?.into_iter().filter(|name| *name < day_file(before));
+        old.map(|name| dir.join(name)).try_for_each(|path| file::remove(&path))
+    }
+}
+
+/// Reads the journal from a time on, and then whatever has been added since the last call.
+pub struct Reader {
+    dir: PathBuf,
+    since: Time,
+    offsets: BTreeMap<String, u64>,
+    seen: HashSet<String>,
+}
+
+impl Reader {
+    pub fn new(store: &Store, since: Time) -> Self {
+        Self { dir: store.journal_dir(), since, offsets: BTreeMap::new(), seen: HashSet::new() }
+    }
+
+    pub fn read(&mut self, mut each: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+        for name in file::names(&self.dir)?.into_iter().filter(|name| *name >= day_file(self.since))
+        {
+            let path = self.dir.join(&name);
+            let Some((file, _)) = file::open(&path, file::Links::Follow)? else { continue };
+            let offset = self.offsets.entry(name).or_default();
+            let mut reader = BufReader::new(file);
+            reader.seek(SeekFrom::Start(*offset)).doing("read", &path)?;
+            let mut line = Vec::new();
+            while reader.read_until(b'\n', &mut line).doing("read", &path)? > 0
+                && line.ends_with(b"\n")
+            {
+                *offset += line.len() as u64;
+                if let Ok(entry) = serde_json::from_slice::<Entry>(&line)
+                    && entry.at >= self.since
+                    && self.seen.insert(entry.id.clone())
+                {
+                    each(entry)?;
+                }
+                line.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn day_file(time: Time) -> String {
+    format!("{}.jsonl", time.date_naive())
+}
+
+fn ends_mid_line(file: &File) -> bool {
+    let mut byte = [b'\n'];
+    let last = file.metadata().ok().and_then(|meta| meta.len().checked_sub(1));
+    last.is_some_and(|last| file.read_exact_at(&mut byte, last).is_ok()) && byte != [b'\n']
+}

@@ -1,0 +1,167 @@
+//! belfry's own files. They are the only channel between its processes.
+//!
+//! ```text
+//! format          the version of this layout
+//! registry.json   who the agents are          servers/    the tmux servers to watch
+//! snapshot.json   the fleet as last seen      memory.json what the next look builds on
+//! mail/           a folder for each mailbox   journal/    a file for each day
+//! changes/        accepted, not yet applied   incoming/   the same, from sandboxes
+//! status/         written by `report`         rejected/   files that could not be used
+//! doorbell/       touched to wake the monitor segment.json the status line, ready to print
+//! ```
+
+pub mod change;
+pub mod doorbell;
+pub mod journal;
+pub mod mailbox;
+pub mod rejected;
+pub mod servers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Context, Error, Kind, Result};
+use crate::model::registry::Registry;
+use crate::model::snapshot::{Segment, Snapshot};
+use crate::model::track::Memory;
+use crate::model::version::{NEWER, Version};
+use crate::os::file::{self, Durability};
+use crate::os::lock::{Holder, Lock, Sole};
+use crate::{os, settings};
+
+/// Nobody holds the store lock across a call to another program, so this is generous.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    /// The user's state folder, which need not exist yet.
+    pub fn open() -> Result<Self> {
+        let state = || dirs::state_dir().unwrap_or_else(|| settings::home().join(".local/state"));
+        let root = os::env("BELFRY_HOME").map_or_else(|| state().join("belfry"), PathBuf::from);
+        Self::at(std::path::absolute(&root).doing("open", &root)?)
+    }
+
+    pub fn at(root: PathBuf) -> Result<Self> {
+        let store = Self { root };
+        read_json::<Version>(&store.path("format"))?;
+        Ok(store)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// Creates whatever is missing of the folders that others write to and the monitor watches.
+    pub fn prepare(&self) -> Result<()> {
+        if !self.root.exists() {
+            let parent = file::folder_of(&self.root);
+            fs::create_dir_all(parent).doing("create", parent)?;
+        }
+        for dir in self.watched() {
+            file::create_private_dir(&dir)?;
+        }
+        if !self.path("format").exists() {
+            write_json(&self.path("format"), &Version, Durability::Synced)?;
+        }
+        Ok(())
+    }
+
+    pub fn watched(&self) -> [PathBuf; 4] {
+        [self.doorbell(), self.incoming(), self.path("changes"), self.status_dir()]
+    }
+
+    pub fn status_dir(&self) -> PathBuf {
+        self.path("status")
+    }
+
+    /// Guards the registry, and the applying of changes and signals.
+    pub fn lock(&self) -> Result<Lock> {
+        self.prepare()?;
+        Lock::take(&self.path("store.lock"), LOCK_PATIENCE)
+    }
+
+    /// Guards changes to tmux's options and hooks.
+    pub fn lock_plugin(&self) -> Result<Lock> {
+        self.prepare()?;
+        Lock::take(&self.path("plugin.lock"), LOCK_PATIENCE)
+    }
+
+    /// Makes this process the monitor, unless there is one.
+    pub fn become_monitor(&self) -> Result<Option<Sole>> {
+        self.prepare()?;
+        Sole::take(&self.path("monitor.lock"))
+    }
+
+    /// The running monitor. The monitor itself must not ask.
+    pub fn monitor(&self) -> Result<Option<Holder>> {
+        Sole::holder(&self.path("monitor.lock"))
+    }
+
+    pub fn registry_path(&self) -> PathBuf {
+        self.path("registry.json")
+    }
+
+    pub fn registry(&self) -> Result<Registry> {
+        read_json(&self.registry_path()).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_registry(&self, registry: &Registry, _: &Lock) -> Result<()> {
+        write_json(&self.registry_path(), registry, Durability::Synced)
+    }
+
+    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
+        read_json(&self.path("snapshot.json"))
+    }
+
+    pub fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        write_json(&self.path("snapshot.json"), snapshot, Durability::Unsynced)
+    }
+
+    pub fn segment(&self) -> Result<Option<Segment>> {
+        read_json(&self.path("segment.json"))
+    }
+
+    pub fn save_segment(&self, segment: &Segment) -> Result<()> {
+        write_json(&self.path("segment.json"), segment, Durability::Unsynced)
+    }
+
+    pub fn memory(&self) -> Result<Memory> {
+        read_json(&self.path("memory.json")).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_memory(&self, memory: &Memory, durability: Durability) -> Result<()> {
+        write_json(&self.path("memory.json"), memory, durability)
+    }
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = file::if_present(fs::read(path)).doing("read", path)? else {
+        return Ok(None);
+    };
+    parse_json(path, &bytes).map(Some)
+}
+
+fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|cause| match Error::in_file(path, cause) {
+        error if error.message.contains(NEWER) => {
+            Error { kind: Kind::TooNew, ..error }.hint("upgrade belfry")
+        }
+        error => error,
+    })
+}
+
+fn write_json(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
+    file::replace(path, &serde_json::to_vec(value).doing("write", path)?, durability)
+}

@@ -1,0 +1,71 @@
+//! The tmux servers that the monitor watches: one file for each.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, read_json, write_json};
+use crate::error::Result;
+use crate::model::id::ProcessId;
+use crate::model::server::Server;
+use crate::model::version::Version;
+use crate::os::file::{self, Durability};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Known {
+    pub version: Version,
+    pub server: Server,
+    /// Present once `start` has loaded the plugin. Without it the server is only looked at.
+    pub launch: Option<Launch>,
+}
+
+/// How to start the monitor again, whoever finds it dead.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: PathBuf,
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Known {
+    pub fn unloaded(server: Server) -> Self {
+        Self { version: Version, server, launch: None }
+    }
+}
+
+impl Store {
+    /// Every server on file, running or not, and the fault of each file that cannot be read.
+    pub fn servers(&self) -> Result<Vec<Result<Known>>> {
+        let dir = self.path("servers");
+        let read = |name: String| read_json(&dir.join(name)).transpose();
+        Ok(file::names(&dir)?.into_iter().filter_map(read).collect())
+    }
+
+    pub fn server(&self, process: ProcessId) -> Result<Option<Known>> {
+        read_json(&self.server_path(process))
+    }
+
+    pub fn save_server(&self, known: &Known) -> Result<()> {
+        write_json(&self.server_path(known.server.process), known, Durability::Synced)
+    }
+
+    /// Has a server watched, leaving the plugin as it is.
+    pub fn note_server(&self, server: &Server) -> Result<()> {
+        if self.server_path(server.process).exists() {
+            return Ok(());
+        }
+        let _lock = self.lock_plugin()?;
+        match self.server(server.process)? {
+            Some(_) => Ok(()),
+            None => self.save_server(&Known::unloaded(server.clone())),
+        }
+    }
+
+    pub fn forget_server(&self, process: ProcessId) -> Result<()> {
+        file::remove(&self.server_path(process))
+    }
+
+    fn server_path(&self, process: ProcessId) -> PathBuf {
+        self.path(&format!("servers/{process}.json"))
+    }
+}

@@ -1,0 +1,80 @@
+//! The only code that runs tmux.
+
+pub mod escape;
+pub mod options;
+pub mod panes;
+pub mod plugin;
+pub mod push;
+pub mod script;
+pub mod window;
+
+use std::path::{Path, PathBuf};
+
+use tmux_interface::DisplayMessage;
+
+use self::script::Script;
+use crate::error::{Error, Result};
+use crate::model::id::PaneId;
+use crate::model::server::Server;
+use crate::os::process::Process;
+use crate::os::{self, child};
+
+const OLDEST: (u32, u32) = (3, 2);
+
+/// The pane that the environment says we are in. It is a hint: variables are inherited by
+/// programs that have long left the pane.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Surroundings {
+    pub socket: PathBuf,
+    pub server_pid: Option<u32>,
+    pub pane: Option<PaneId>,
+}
+
+impl Surroundings {
+    pub fn read() -> Option<Self> {
+        // `socket,pid,session`, and the socket's path may hold commas.
+        let value = os::env("TMUX")?;
+        let parts: Vec<_> = value.rsplitn(3, ',').collect();
+        Some(Self {
+            socket: parts.last()?.into(),
+            server_pid: parts.get(1).and_then(|pid| pid.parse().ok()).filter(|&pid| pid > 0),
+            pane: os::env("TMUX_PANE").and_then(|pane| pane.parse().ok()),
+        })
+    }
+}
+
+/// `$TMUX`'s server, else the one at `socket`, else tmux's default.
+pub fn current(socket: Option<&Path>) -> Result<Server> {
+    let program = child::which("tmux").ok_or_else(|| {
+        Error::failed("tmux is not installed, or not on PATH")
+            .hint("belfry needs tmux 3.2a or newer")
+    })?;
+    let socket = Surroundings::read().map(|here| here.socket).or(socket.map(PathBuf::from));
+    let socket = socket.map(std::path::absolute).transpose()?;
+    let mut script = Script::new();
+    script.section("server");
+    script.add(DisplayMessage::new().print().message("#{pid}\t#{version}\t#{socket_path}").build());
+    let output = script.run_on(&program, socket.as_deref()).map_err(|error| match error.hint {
+        Some(_) => error,
+        None => error.hint("run this inside tmux, or name a server with --socket"),
+    })?;
+    let answer = output.text("server");
+    let odd = || Error::failed(format!("tmux gave an answer that makes no sense: {answer:?}"));
+    let [pid, version, path] = answer.trim_end().splitn(3, '\t').collect::<Vec<_>>()[..] else {
+        return Err(odd());
+    };
+    if parse_version(version) < OLDEST {
+        return Err(Error::failed(format!(
+            "tmux {version} is too old: belfry needs 3.2a or newer"
+        )));
+    }
+    let process = Process::read(pid.parse().map_err(|_| odd())?)
+        .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
+    Ok(Server { socket: socket.unwrap_or_else(|| path.into()), process: process.id, program })
+}
+
+/// `3.3a` and `next-3.8` by their numbers. Builds without any follow tmux's newest code.
+pub fn parse_version(version: &str) -> (u32, u32) {
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
+    numbers.next().zip(numbers.next()).unwrap_or((u32::MAX, 0))
+}

@@ -1,0 +1,171 @@
+//! Asks tmux for its panes, clients and screens.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
+
+use super::script::{Output, Script};
+use crate::error::{Error, Result};
+use crate::model::id::{PaneId, SessionId, WindowId};
+use crate::model::time::Time;
+
+/// Free text has its tabs and line feeds replaced, so that it stays in its own field.
+pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}\t\
+    #{session_id}\t#{window_index}\t#{pane_index}\t#{window_panes}\t#{window_activity}\t\
+    #{window_bell_flag}\t#{automatic-rename}\t#{pane_width}x#{pane_height}\t\
+    #{history_size},#{cursor_x},#{cursor_y}\t#{s/[\t\n]/ /:session_name}\t\
+    #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_title}\t#{s/[\t\n]/ /:pane_current_path}";
+
+const CLIENT: &str =
+    "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\t#{client_activity}";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pane {
+    pub id: PaneId,
+    pub window: WindowId,
+    pub pid: u32,
+    pub tty: PathBuf,
+    pub dead: bool,
+    /// Each session that shows the window: at least one, and more if it is linked or grouped.
+    pub links: Vec<Link>,
+    pub index: u32,
+    pub alone_in_window: bool,
+    pub window_activity: Time,
+    pub bell_flag: bool,
+    pub window_name: String,
+    /// The user named the window, rather than tmux after its program.
+    pub window_was_named: bool,
+    pub title: String,
+    pub folder: Option<PathBuf>,
+    pub size: String,
+    /// Moves with output that leaves the screen looking the same.
+    pub position: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub session: SessionId,
+    pub session_name: String,
+    pub window_index: u32,
+}
+
+/// A person's terminal. Control-mode clients are programs, and are left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Client {
+    pub name: String,
+    pub tty: PathBuf,
+    pub session: SessionId,
+    pub pane: PaneId,
+    /// True unless the terminal has told tmux that it lost the focus.
+    pub focused: bool,
+    pub activity: Time,
+}
+
+impl Pane {
+    /// `session:window.pane`, for people. It changes, so nothing is keyed on it.
+    pub fn location(&self) -> String {
+        let link = &self.links[0];
+        format!("{}:{}.{}", link.session_name, link.window_index, self.index)
+    }
+
+    pub(super) fn parse(line: &str) -> Option<Self> {
+        let fields: [&str; 18] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        let [id, window, pid, tty, dead, session, window_index, index, rest @ ..] = fields;
+        let [panes, activity, bell, automatic, size, position, text @ ..] = rest;
+        let [session_name, window_name, title, folder] = text;
+        Some(Self {
+            id: id.parse().ok()?,
+            window: window.parse().ok()?,
+            pid: pid.parse().ok()?,
+            tty: tty.into(),
+            dead: dead == "1",
+            links: vec![Link {
+                session: session.parse().ok()?,
+                session_name: session_name.into(),
+                window_index: window_index.parse().ok()?,
+            }],
+            index: index.parse().ok()?,
+            alone_in_window: panes == "1",
+            window_activity: epoch(activity)?,
+            bell_flag: bell == "1",
+            window_name: window_name.into(),
+            window_was_named: automatic == "0",
+            title: title.into(),
+            folder: folder.starts_with('/').then(|| folder.into()),
+            size: size.into(),
+            position: position.into(),
+        })
+    }
+}
+
+pub fn ask_for_panes(script: &mut Script) {
+    script.section("panes");
+    script.add(ListPanes::new().all().format(PANE).build());
+    script.section("sessions");
+    script.add(DisplayMessage::new().print().message("#{S:x}").build());
+}
+
+/// Every pane, once. An answer that cannot be right is an error, never an empty list.
+pub fn panes(output: &Output) -> Result<BTreeMap<PaneId, Pane>> {
+    let mut panes = BTreeMap::<_, Pane>::new();
+    for line in output.text("panes").lines() {
+        let pane = Pane::parse(line).ok_or_else(|| odd("panes", line))?;
+        if let Some(known) = panes.get_mut(&pane.id) {
+            known.links.extend(pane.links);
+            known.bell_flag |= pane.bell_flag;
+        } else {
+            panes.insert(pane.id, pane);
+        }
+    }
+    if panes.is_empty() && output.text("sessions").contains('x') {
+        return Err(odd("panes", &output.complaints));
+    }
+    Ok(panes)
+}
+
+pub fn ask_for_clients(script: &mut Script) {
+    script.section("clients");
+    script.add(ListClients::new().format(CLIENT).build());
+}
+
+pub fn clients(output: &Output) -> Vec<Client> {
+    let parse = |line: &str| {
+        let fields: [&str; 6] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        let [name, tty, session, pane, flags, activity] = fields;
+        (!flags.contains("control-mode")).then_some(Client {
+            name: name.into(),
+            tty: tty.into(),
+            session: session.parse().ok()?,
+            pane: pane.parse().ok()?,
+            focused: flags.contains("focused"),
+            activity: epoch(activity)?,
+        })
+    };
+    output.text("clients").lines().filter_map(parse).collect()
+}
+
+pub fn ask_for_screen(script: &mut Script, pane: PaneId) {
+    let target = pane.to_string();
+    script.section("screen");
+    script.add(DisplayMessage::new().print().target_pane(&target).message(PANE).build());
+    script.add(CapturePane::new().stdout().escape_sequences().target_pane(&target).build());
+}
+
+/// The screens of those panes that still exist.
+pub fn screens(output: &Output) -> Vec<(Pane, String)> {
+    let parse = |section: &str| {
+        // For a missing pane, `display-message` describes another one or none; the capture fails.
+        let (pane, screen) = section.split_once('\n').filter(|(_, screen)| !screen.is_empty())?;
+        Some((Pane::parse(&output.values(pane))?, screen.to_owned()))
+    };
+    output.raw("screen").filter_map(parse).collect()
+}
+
+fn epoch(seconds: &str) -> Option<Time> {
+    Time::from_timestamp_secs(seconds.parse().ok()?)
+}
+
+fn odd(what: &str, said: &str) -> Error {
+    Error::failed(format!("tmux did not list its {what}: {:?}", crate::model::text::cut(said, 80)))
+}

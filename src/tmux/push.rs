@@ -1,0 +1,88 @@
+//! Sends the segment and the window marks to tmux.
+//!
+//! They travel as hidden variables: setting an option would repaint every client's whole screen.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tmux_interface::{RefreshClient, SetEnvironment};
+
+use super::escape::Drawn;
+use super::options::Options;
+use super::panes::Client;
+use super::script::Script;
+use crate::model::id::WindowId;
+use crate::model::time::Time;
+
+/// `@belfry-status`. It turns to `belfry down` by itself once the deadline has passed.
+pub const STATUS: &str = "#{?#{e|>:%s,#{?BELFRY_UNTIL,#{BELFRY_UNTIL},0}},belfry down,\
+                          #{?#{e|<:#{client_width},100},#{BELFRY_NARROW},#{BELFRY_SEGMENT}}}";
+
+/// `@belfry-window`. The first expansion builds the name of this window's variable.
+pub const WINDOW: &str = "#{E:##{BELFRY_MARK#{window_id}#}}";
+
+const MARK: &str = "BELFRY_MARK";
+
+/// Long enough for a rescan to be late, and short enough that with tmux's default
+/// `status-interval` of 15 s a death shows within a minute.
+pub const LEASE: Duration = Duration::from_secs(42);
+
+/// What one server's status line should show.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Display {
+    pub segment: Drawn,
+    /// For clients under 100 columns.
+    pub narrow: Drawn,
+    pub marks: BTreeMap<WindowId, Drawn>,
+}
+
+/// Variables by name, as tmux has or should have them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variables(BTreeMap<String, String>);
+
+impl Variables {
+    pub fn wanted(display: &Display) -> Self {
+        let marks = display.marks.iter().map(|(window, mark)| (format!("{MARK}{window}"), mark));
+        let segments = [("BELFRY_SEGMENT", &display.segment), ("BELFRY_NARROW", &display.narrow)];
+        let all = marks.chain(segments.map(|(name, text)| (name.into(), text)));
+        Self(all.map(|(name, text)| (name, text.to_string())).collect())
+    }
+
+    pub fn found(options: &Options) -> Self {
+        let ours = |name: &&str| {
+            name.starts_with(MARK) || ["BELFRY_SEGMENT", "BELFRY_NARROW"].contains(name)
+        };
+        let entry = |name: &str| Some((name.into(), options.variable(name)?.into()));
+        Self(options.variable_names().filter(ours).filter_map(entry).collect())
+    }
+
+    /// Adds the commands that turn `self` into `wanted`.
+    pub fn change_to(&self, wanted: &Self, script: &mut Script) {
+        for name in self.0.keys().filter(|name| !wanted.0.contains_key(*name)) {
+            unset(script, name);
+        }
+        for (name, value) in
+            wanted.0.iter().filter(|(name, value)| self.0.get(*name) != Some(value))
+        {
+            set(script, name, value);
+        }
+    }
+}
+
+pub fn renew_lease(script: &mut Script, now: Time) {
+    set(script, "BELFRY_UNTIL", &(now + LEASE).timestamp().to_string());
+}
+
+pub fn redraw(script: &mut Script, clients: &[Client]) {
+    for client in clients {
+        script.add(RefreshClient::new().status_line().target_client(&client.name).build());
+    }
+}
+
+pub(super) fn set(script: &mut Script, name: &str, value: &str) {
+    script.add(SetEnvironment::new().global().hidden().name(name).value(value).build());
+}
+
+pub(super) fn unset(script: &mut Script, name: &str) {
+    script.add(SetEnvironment::new().global().unset().name(name).build());
+}

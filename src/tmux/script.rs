@@ -1,0 +1,126 @@
+//! Any number of tmux commands in one call, with the output cut back into sections.
+//!
+//! Commands go through `source-file -`. Unlike arguments it has no size limit, and it carries
+//! on past a pane or a client that has just gone.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use tmux_interface::{DisplayMessage, TmuxCommand};
+
+use super::escape;
+use crate::error::{Error, Result};
+use crate::model::server::Server;
+use crate::model::text;
+use crate::os::{child, process};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// tmux 3.4 alone prints this as `\$x`, and does the same to every value.
+const DOLLAR_PROBE: &str = "$x";
+
+pub struct Script {
+    text: String,
+    /// Starts each section. Random, so that no pane can print it.
+    marker: String,
+}
+
+pub struct Output {
+    sections: Vec<(String, String)>,
+    escapes_dollars: bool,
+    /// What tmux said about commands that failed.
+    pub complaints: String,
+}
+
+impl Script {
+    pub fn new() -> Self {
+        Self { text: String::new(), marker: format!("{} ", ulid::Ulid::generate()) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn add(&mut self, command: TmuxCommand) {
+        self.text += &line(&command);
+        self.text.push('\n');
+    }
+
+    /// Whatever the following commands print goes under this name.
+    pub fn section(&mut self, name: &'static str) {
+        self.add(DisplayMessage::new().print().message(format!("{}{name}", self.marker)).build());
+    }
+
+    pub fn run(self, server: &Server) -> Result<Output> {
+        // A new server may be listening on the same socket, with the same pane ids.
+        if !process::is_alive(server.process) {
+            return Err(Error::failed("the tmux server has exited"));
+        }
+        self.run_on(&server.program, Some(&server.socket))
+    }
+
+    pub(super) fn run_on(mut self, program: &Path, socket: Option<&Path>) -> Result<Output> {
+        self.section(DOLLAR_PROBE);
+        let mut command = Command::new(program);
+        // Without -u, a client in the C locale prints tabs and all but ASCII as `_`.
+        command.arg("-u").env_remove("TMUX_PANE");
+        if let Some(socket) = socket {
+            command.arg("-S").arg(socket);
+        }
+        let output = child::run(command.args(["source-file", "-"]), self.text.as_bytes(), TIMEOUT)?;
+        let complaints = text::summary(&String::from_utf8_lossy(&output.stderr));
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let split =
+            |part: &str| part.split_once('\n').map(|(name, body)| (name.into(), body.into()));
+        let mut sections: Vec<(String, _)> =
+            stdout.split(&self.marker).skip(1).filter_map(split).collect();
+        match sections.pop() {
+            Some((last, _)) if last.ends_with(DOLLAR_PROBE) => {
+                Ok(Output { sections, escapes_dollars: last != DOLLAR_PROBE, complaints })
+            }
+            _ if complaints.is_empty() => Err(Error::failed("tmux gave no usable answer")),
+            _ => Err(Error::failed(format!("tmux: {complaints}"))),
+        }
+    }
+}
+
+/// A command as tmux's parser reads it, with every word quoted.
+pub fn line(command: &TmuxCommand) -> String {
+    let words: Vec<_> = command.to_vec().iter().map(|word| escape::word(word)).collect();
+    words.join(" ")
+}
+
+impl Output {
+    /// The sections with this name, as printed.
+    pub fn raw(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.sections.iter().filter(move |(own, _)| own == name).map(|(_, body)| body.as_str())
+    }
+
+    /// A section of formats or options.
+    pub fn text(&self, name: &str) -> String {
+        self.values(self.raw(name).next().unwrap_or_default())
+    }
+
+    pub fn values(&self, printed: &str) -> String {
+        if !self.escapes_dollars {
+            return printed.into();
+        }
+        let mut parts = printed.split("\\$");
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| {
+            let was_escaped =
+                part.starts_with(|c: char| c.is_ascii_alphabetic() || "_{".contains(c));
+            text + if was_escaped { "$" } else { "\\$" } + part
+        })
+    }
+
+    /// For scripts in which every command must work.
+    pub fn without_complaints(self) -> Result<Self> {
+        if self.complaints.is_empty() {
+            Ok(self)
+        } else {
+            Err(Error::failed(format!("tmux: {}", self.complaints)))
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Opens a window for an agent.
+
+use std::path::Path;
+
+use tmux_interface::{DisplayMessage, NewWindow};
+
+use super::escape;
+use super::panes::{PANE, Pane};
+use super::script::Script;
+use crate::error::{Error, Result};
+use crate::model::id::{PaneId, SessionId};
+use crate::model::name::AgentName;
+use crate::model::server::Server;
+
+pub struct Window<'a> {
+    pub name: &'a AgentName,
+    pub folder: &'a Path,
+    pub environment: &'a [(&'a str, String)],
+    pub command: &'a [String],
+    /// By default, the session that was used last.
+    pub session: Option<SessionId>,
+}
+
+/// Opens it in the background, and returns its pane.
+pub fn open(server: &Server, window: &Window) -> Result<Pane> {
+    let mut command = NewWindow::new()
+        .detached()
+        .print()
+        .format(PANE)
+        .window_name(window.name.as_str())
+        .start_directory(escape::unexpanded(&window.folder.to_string_lossy()))
+        .target_window(window.session.map_or(":".into(), |session| format!("{session}:")))
+        .build();
+    for (name, value) in window.environment {
+        command.push_option("-e", format!("{name}={value}"));
+    }
+    command.push_param("--");
+    for word in window.command {
+        command.push_param(word);
+    }
+    let mut script = Script::new();
+    script.section("pane");
+    script.add(command);
+    let output = script.run(server)?;
+    Pane::parse(output.text("pane").trim_end_matches('\n'))
+        .ok_or_else(|| Error::failed(format!("tmux opened no window: {}", output.complaints)))
+}
+
+/// One pane, as it is now.
+pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
+    let mut script = Script::new();
+    script.section("pane");
+    script.add(DisplayMessage::new().print().target_pane(pane.to_string()).message(PANE).build());
+    // tmux describes a missing pane without complaint.
+    let found = Pane::parse(script.run(server)?.text("pane").trim_end_matches('\n'));
+    found.filter(|found| found.id == pane).ok_or_else(|| {
+        Error::failed(format!("tmux has no pane {pane}"))
+            .hint("`tmux list-panes -a` shows their ids")
+    })
+}

@@ -1,0 +1,26 @@
+//! The journal as text.
+
+use chrono::Local;
+
+use crate::model::journal::{Entry, Event};
+use crate::model::text;
+
+pub fn line(entry: &Entry) -> String {
+    let (what, message) = match &entry.event {
+        Event::Transition { from, state, reason, basis, message } => {
+            let from = from.map(|from| format!("{from} → ")).unwrap_or_default();
+            let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            (format!("{from}{state}{reason}, by {basis}"), message.as_ref())
+        }
+        Event::Mail { from, topic, state, message, .. } => {
+            let topic = topic.as_ref().map(|topic| format!(" [{topic}]")).unwrap_or_default();
+            (format!("mail from {from}{topic} {state}"), Some(message))
+        }
+        Event::Signal { kind, message } => (format!("signalled {kind}"), message.as_ref()),
+        Event::Bell { times: 1 } => ("rang".into(), None),
+        Event::Bell { times } => (format!("rang {times} times"), None),
+    };
+    let message = message.map(|message| format!(": {message}")).unwrap_or_default();
+    let at = entry.at.with_timezone(&Local).format("%F %T");
+    format!("{at}  {:<12}  {}", entry.agent, text::one_line(&(what + &message)))
+}

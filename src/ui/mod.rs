@@ -1,0 +1,7 @@
+//! What people see: the status-line segment, tables, and mail as text.
+
+pub mod agents;
+pub mod journal;
+pub mod mail;
+pub mod segment;
+pub mod table;
