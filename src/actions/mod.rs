@@ -9,7 +9,7 @@ pub mod send;
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Powers};
 use crate::model::id::{AgentId, PaneId};
 use crate::model::registry::{Record, Registry};
@@ -54,11 +54,9 @@ impl Context {
 
     /// Whether a monitor runs, starting one again if it has crashed.
     pub fn has_monitor(&self) -> Result<bool> {
-        match launch::revive(&self.store) {
-            // A sandbox cannot start one, and must not be told that anything is broken.
-            Err(error) if error.kind == Kind::Denied => self.store.monitor().map(|m| m.is_some()),
-            other => other,
-        }
+        // A sandbox cannot start one, and a new one may die too. Commands work without it, and
+        // `start` is the one that says why it will not run.
+        launch::revive(&self.store).or_else(|_| self.store.monitor().map(|m| m.is_some()))
     }
 
     /// The monitor's snapshot, else a look of our own.
