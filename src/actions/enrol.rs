@@ -14,7 +14,8 @@ use crate::model::server::Server;
 use crate::model::text;
 use crate::os::lock::Lock;
 use crate::os::process::{self, Process};
-use crate::os::{self, child, place};
+use crate::os::{self, child, file, place};
+use crate::sources::status::Report;
 use crate::store::doorbell::Depth;
 use crate::store::mailbox::Stage;
 use crate::tmux::panes::Pane;
@@ -77,6 +78,8 @@ impl Context {
     pub fn unregister(&self, name: &str) -> Result<AgentName> {
         let Record { id, name, .. } = self.find(&self.registry(Powers::Record)?, name)?.clone();
         self.change_registry(|registry, _| {
+            // Its last report would bring it back, as an agent without a pane.
+            file::remove(&self.store.status_dir().join(Report::file_name_of(&name)))?;
             registry.agents.retain(|record| record.id != id);
             Ok(())
         })?;

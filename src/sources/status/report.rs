@@ -32,7 +32,11 @@ pub struct Report {
 
 impl Report {
     pub fn file_name(&self) -> String {
-        let id = self.name.as_str().to_ascii_lowercase();
+        Self::file_name_of(&self.name)
+    }
+
+    pub fn file_name_of(name: &AgentName) -> String {
+        let id = name.as_str().to_ascii_lowercase();
         format!("agent-{}{OWN_FILE_SUFFIX}", id.strip_prefix("agent-").unwrap_or(&id))
     }
 
