@@ -130,8 +130,8 @@ impl Fleet {
         let verdict = fold::fold(evidence, self.settings.limits(), now);
         let finding = verdict.finding;
         let since = track.advance(&finding, record.created, now).since;
-        let updated =
-            track.clues.iter().map(|clue| clue.at).chain(finding.at).max().unwrap_or(since);
+        let newest_clue = track.clues.iter().map(|clue| clue.at).chain(finding.at).max();
+        let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
         self.settle_bell(record, track, watched, now);
 
         let forgotten = life != Life::Alive && age(updated, now) > self.settings.forget;
