@@ -5,5 +5,22 @@
 
 mod support;
 
+mod bad_files;
+mod bells;
+mod commands;
+mod crashes;
 mod harness;
+mod mail;
+mod monitor;
+mod orch;
+mod plugin;
+mod registry;
+mod routing;
+mod sandbox;
+mod segment;
+mod settings;
+mod signals;
+mod silence;
+mod status_files;
+mod text;
 mod tpm;

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::command::Running;
+use super::command::{Outcome, Running};
 use super::fleet::TestFleet;
+use super::server::Server;
+use super::terminal::squeeze;
 use super::wait::{eventually, eventually_eq};
 
 impl TestFleet {
@@ -82,13 +84,13 @@ impl TestFleet {
     /// All mail, in whatever state.
     #[track_caller]
     pub fn messages(&self) -> Vec<Value> {
-        rows(&self.belfry("messages --json").ok().json()["messages"])
+        self.belfry("messages --json").ok().messages()
     }
 
     /// The mail queued for someone, which stays queued.
     #[track_caller]
     pub fn peek(&self, name: &str) -> Vec<Value> {
-        rows(&self.belfry("inbox --peek --json").arg(name).ok().json()["messages"])
+        self.belfry("inbox --peek --json").arg(name).ok().messages()
     }
 
     /// Waits until someone has at least this much mail queued, and returns all of it.
@@ -103,6 +105,27 @@ impl TestFleet {
     pub fn journal(&self) -> Vec<Value> {
         let lines = self.belfry("log --json").ok().stdout;
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+impl Outcome {
+    /// The rows that a mail command printed with `--json`.
+    #[track_caller]
+    pub fn messages(&self) -> Vec<Value> {
+        rows(&self.json()["messages"])
+    }
+}
+
+impl Server<'_> {
+    /// The segment as tmux holds it. Unlike `belfry segment`, this proves that it was pushed.
+    pub fn segment(&self) -> String {
+        self.drawn("", "#{T:@belfry-status}")
+    }
+
+    /// A format's text without its styles and padding.
+    pub fn drawn(&self, target: &str, format: &str) -> String {
+        let styles = regex_lite::Regex::new(r"#\[[^]]*\]").unwrap();
+        squeeze(&styles.replace_all(&self.format(target, format), ""))
     }
 }
 
@@ -129,6 +152,11 @@ pub fn has(object: &Value, fields: &Value) -> bool {
 #[track_caller]
 pub fn column(rows: &[Value], field: &str) -> Vec<String> {
     rows.iter().map(|row| row[field].as_str().unwrap_or("null").to_owned()).collect()
+}
+
+/// A time for a file that another program wrote.
+pub fn ago(minutes: i64) -> String {
+    (chrono::Utc::now() - chrono::TimeDelta::minutes(minutes)).to_rfc3339()
 }
 
 /// The text of a file under `tests/fixtures`.

@@ -10,8 +10,8 @@ mod shim;
 mod terminal;
 mod wait;
 
-pub use belfry::{column, fixture, has};
-pub use command::quote;
+pub use belfry::{ago, column, fixture, has};
+pub use command::{Cmd, Running, quote};
 pub use fleet::TestFleet;
 pub use pane::Pane;
 pub use process::Process;

@@ -115,11 +115,11 @@ impl<'a> Server<'a> {
             "list-keys",
             "list-buffers",
         ];
-        let mut lines = self.tmux(&queries.join(" ';' "));
+        let mut lines = self.tmux(&queries.join(" ; "));
         for pane in self.tmux("list-panes -a -F '#{pane_id}'").lines() {
             lines += "\n";
             lines +=
-                &self.tmux(&format!("show-options -wH -t {pane} ';' show-options -pH -t {pane}"));
+                &self.tmux(&format!("show-options -wH -t {pane} ; show-options -pH -t {pane}"));
         }
         lines.lines().filter(|line| !line.is_empty()).map(String::from).collect()
     }

@@ -62,9 +62,9 @@ impl<'a> Terminal<'a> {
         screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
     }
 
-    /// The bottom row.
+    /// The bottom row, without its padding.
     pub fn status_line(&self) -> String {
-        self.screen().rsplit('\n').next().unwrap().to_owned()
+        squeeze(self.screen().rsplit('\n').next().unwrap())
     }
 
     /// Everything that was sent to the terminal, escape codes and all.
@@ -97,6 +97,11 @@ impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         command::end(&mut self.child);
     }
+}
+
+/// The words of a text, one space apart.
+pub(super) fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Runs until the last user of the terminal has closed it, which Linux reports as an error.

@@ -1,0 +1,105 @@
+//! The status line: the segment, and the marks on the window tabs.
+
+use crate::support::*;
+
+#[test]
+fn the_segment_is_empty_without_agents_and_leaves_out_those_that_exited() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    assert_eq!(tmux.segment(), "");
+    assert_eq!(fleet.belfry("segment").ok().line(), "");
+
+    let worker = tmux.agent("worker");
+    worker.belfry("report idle").ok();
+    eventually_shows(|| tmux.segment(), "1");
+
+    worker.exit(0);
+    eventually_eq(|| tmux.segment(), "");
+}
+
+#[test]
+fn the_segment_is_pushed_to_every_client_beside_the_users_own_text() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    tmux.tmux("set -g status-interval 0 ; set -g status-right 'mine to the end'");
+    tmux.tmux("set -g status-right-length 15 ; new-session -d -s other cat");
+    tmux.belfry("start").ok();
+    let clients = [tmux.attach(), tmux.attach_to("other", 120, 24)];
+
+    for (name, state) in [("a", "working"), ("b", "working"), ("c", "done"), ("asker", "blocked")] {
+        fleet.belfry(&format!("report {state} --agent {name}")).ok();
+    }
+
+    let text = fleet.belfry("segment --format plain").ok().line();
+    assert!(text.contains('2') && text.contains("asker"), "{text}");
+    for client in &clients {
+        let line = eventually_shows(|| client.status_line(), &text);
+        assert!(line.ends_with("mine to the end"), "{line}");
+    }
+    assert!(fleet.belfry("segment --format tmux").ok().stdout.contains("#["));
+    assert!(
+        !tmux.configuration().iter().any(|line| line.contains("belfry") && line.contains("#("))
+    );
+}
+
+#[test]
+fn the_segment_names_the_most_urgent_agent_and_the_longest_wait_first() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    tmux.agent("ringing").ring();
+    eventually_shows(|| tmux.segment(), "ringing");
+
+    for (name, state) in [("stuck", "stalled"), ("failed", "error"), ("newer", "blocked")] {
+        fleet.belfry(&format!("report {state} --agent {name}")).ok();
+        eventually_shows(|| tmux.segment(), name);
+    }
+    let older = json!({"agent_id": "older", "type": "question", "completed_at": ago(5)});
+    fleet.write(fleet.signals().join("older.json"), older.to_string());
+
+    eventually_shows(|| tmux.segment(), "older");
+    assert_eq!(column(&fleet.agents(), "name"), ["older", "newer", "failed", "stuck", "ringing"]);
+}
+
+#[test]
+fn a_windows_tab_carries_its_most_urgent_mark() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (mixed, asking, editor) =
+        (tmux.agent("mixed"), tmux.agent("asking"), tmux.window("editor"));
+    let beside = tmux.open(tmux.command("split-window -d -t mixed"), &fleet.home());
+    beside.belfry("register beside").ok();
+    let client = tmux.attach();
+    let mark = |pane: &Pane| tmux.drawn(&pane.id, "#{E:@belfry-window}");
+
+    mixed.belfry("report working").ok();
+    asking.belfry("report blocked").ok();
+    beside.belfry("report error").ok();
+    let differ = |(a, b): &(String, String)| !a.is_empty() && !b.is_empty() && a != b;
+    eventually("two different marks", || (mark(&mixed), mark(&asking)), differ);
+
+    beside.belfry("report blocked").ok();
+    eventually("one mark for both", || (mark(&mixed), mark(&asking)), |(a, b)| a == b);
+    let waiting = mark(&asking);
+    assert_eq!(mark(&editor), "");
+    let tabs = || client.status_line().split("editor").next().unwrap().matches(&waiting).count();
+    eventually_eq(tabs, 2);
+
+    fleet.belfry("unregister asking").ok();
+    eventually_eq(|| mark(&asking), "");
+}
+
+#[test]
+fn the_ascii_option_keeps_to_ascii() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    tmux.tmux("set -g @belfry-ascii on");
+    tmux.belfry("start").ok();
+
+    fleet.belfry("send ADMIN hello").ok();
+    for state in ["working", "idle", "done", "stalled", "error", "offline", "unknown", "waiting"] {
+        fleet.belfry(&format!("report {state} --agent is-{state}")).ok();
+    }
+
+    let segment = eventually_shows(|| tmux.segment(), "is-waiting");
+    assert!(segment.is_ascii(), "{segment}");
+}
