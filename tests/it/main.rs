@@ -9,6 +9,7 @@ mod bad_files;
 mod bells;
 mod commands;
 mod crashes;
+mod demo;
 mod harness;
 mod mail;
 mod monitor;
