@@ -98,6 +98,15 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
 }
 
 #[test]
+fn no_digit_is_offered_while_it_would_be_typed_into_an_option() {
+    let only_escape = Answers { deny: Some(vec![Key::Escape]), ..Answers::default() };
+    for name in ["claude/approve-second-selected-dark-80x24", "claude/approve-amending-dark-80x24"]
+    {
+        assert_eq!(read(name).answers, only_escape, "{name}");
+    }
+}
+
+#[test]
 fn only_an_approval_has_answers() {
     for label in LABELS.iter().filter(|label| label.reason != Some(Reason::Approval)) {
         assert_eq!(label.read(&label.screen()).answers, Answers::default(), "{}", label.file);
