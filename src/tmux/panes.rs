@@ -145,17 +145,23 @@ pub fn clients(output: &Output) -> Vec<Client> {
     output.text("clients").lines().filter_map(parse).collect()
 }
 
+/// Not by `display-message`: for a pane that has gone, `window_activity` in its format crashes
+/// the server of tmux 3.2a. This fails instead, and prints nothing.
+pub(super) fn ask_for_pane(script: &mut Script, pane: PaneId) {
+    let only = format!("#{{==:#{{pane_id}},{pane}}}");
+    script.add(ListPanes::new().target(pane.to_string()).filter(only).format(PANE).build());
+}
+
 pub fn ask_for_screen(script: &mut Script, pane: PaneId) {
     let target = pane.to_string();
     script.section("screen");
-    script.add(DisplayMessage::new().print().target_pane(&target).message(PANE).build());
+    ask_for_pane(script, pane);
     script.add(CapturePane::new().stdout().escape_sequences().target_pane(&target).build());
 }
 
 /// The screens of those panes that still exist.
 pub fn screens(output: &Output) -> Vec<(Pane, String)> {
     let parse = |section: &str| {
-        // For a missing pane, `display-message` describes another one or none; the capture fails.
         let (pane, screen) = section.split_once('\n').filter(|(_, screen)| !screen.is_empty())?;
         Some((Pane::parse(&output.values(pane))?, screen.to_owned()))
     };

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use tmux_interface::{DisplayMessage, NewWindow};
+use tmux_interface::NewWindow;
 
 use super::escape;
-use super::panes::{PANE, Pane};
+use super::panes::{self, PANE, Pane};
 use super::script::Script;
 use crate::error::{Error, Result};
 use crate::model::id::{PaneId, SessionId};
@@ -50,10 +50,9 @@ pub fn open(server: &Server, window: &Window) -> Result<Pane> {
 pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
     let mut script = Script::new();
     script.section("pane");
-    script.add(DisplayMessage::new().print().target_pane(pane.to_string()).message(PANE).build());
-    // tmux describes a missing pane without complaint.
+    panes::ask_for_pane(&mut script, pane);
     let found = Pane::parse(script.run(server)?.text("pane").trim_end_matches('\n'));
-    found.filter(|found| found.id == pane).ok_or_else(|| {
+    found.ok_or_else(|| {
         Error::failed(format!("tmux has no pane {pane}"))
             .hint("`tmux list-panes -a` shows their ids")
     })

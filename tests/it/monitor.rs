@@ -100,6 +100,27 @@ fn a_hung_server_delays_no_other() {
     eventually_shows(|| hung.segment(), "worker");
 }
 
+#[test]
+fn panes_that_close_while_they_are_being_read_do_the_server_no_harm() {
+    let fleet = TestFleet::new();
+    let shim = fleet.tmux_shim();
+    let tmux = fleet.server().with_belfry();
+    let worker = tmux.agent("worker");
+    worker.execute("n=0; while sleep 0.1; do echo $((n += 1)); done &");
+    fleet.await_agent("worker", json!({"state": "working", "basis": "activity"}));
+
+    // The monitor's next call asks for the pane's screen, and reaches tmux after it has closed.
+    shim.spoil(Fault::Hang);
+    let calls = shim.calls();
+    eventually("the monitor's call", || shim.calls(), |now| *now > calls);
+    tmux.tmux("kill-window -t worker");
+    shim.mend();
+
+    fleet.await_agent("worker", json!({"state": "exited"}));
+    tmux.belfry("start").ok();
+    assert!(tmux.process.is_alive());
+}
+
 fn agents_outlast(fault: Fault) {
     let fleet = TestFleet::new();
     let shim = fleet.tmux_shim();
