@@ -10,6 +10,9 @@ use crate::model::time::{Time, age};
 /// A new pane can ring before it has been listed or named.
 const PATIENCE: Duration = Duration::from_secs(6);
 
+/// How far apart the hooks of one bell can run.
+const ECHO: Duration = Duration::from_secs(1);
+
 pub(super) struct Unplaced {
     server: u32,
     window: WindowId,
@@ -69,11 +72,14 @@ impl Fleet {
             };
             placed = true;
             let track = self.memory.tracks.entry(record.id).or_default();
-            if bell.old && track.bell.rang().is_some() {
+            // The hook runs once for each session that shows the window, and those runs may be
+            // heard together or apart.
+            let sessions = watched.pane.links.len() as u32;
+            let is_echo = |rang| sessions > 1 && age(rang, bell.at) < ECHO;
+            if track.bell.rang().is_some_and(|rang| bell.old || is_echo(rang)) {
                 continue;
             }
-            // The hook runs once for each session that shows the window.
-            let times = (bell.times / watched.pane.links.len() as u32).max(1);
+            let times = (bell.times / sessions).max(1);
             track.bell.ring(times, bell.at);
             if self.powers > super::Powers::Read {
                 let seed = format!("bell {} {}", record.id, bell.at);
