@@ -4,6 +4,7 @@
 //! looks once and drops it, so both give the same answers.
 
 mod activity;
+mod beads;
 mod bells;
 mod changes;
 mod files;
@@ -63,6 +64,7 @@ pub struct Fleet {
     /// Each agent's orchestrator.
     leads: HashMap<AgentId, AgentId>,
     files: Files,
+    beads: beads::Beads,
     mailboxes: HashMap<AgentId, Mailbox>,
     unplaced_bells: Vec<bells::Unplaced>,
     /// A signal is still being written.
@@ -85,6 +87,7 @@ impl Fleet {
             registry_stamp: None,
             leads: HashMap::new(),
             files: Files::default(),
+            beads: beads::Beads::default(),
             mailboxes: HashMap::new(),
             unplaced_bells: Vec::new(),
             signal_pending: false,
@@ -200,6 +203,7 @@ impl Fleet {
         self.find_orchestrator_windows(now);
         self.join_statuses(if reported { &Reread::All } else { reread }, now);
         let signals = self.read_signals(lock, now);
+        self.join_beads(now);
         self.retire(now);
         let rejections = self.store.rejections(now - self.settings.forget);
         self.faults.insert("rejected", rejections.unwrap_or_else(|error| vec![error.message]));

@@ -20,6 +20,8 @@ use crate::store::mailbox::Stage;
 /// A signal this soon after a notice of the same state is about the same event.
 const SAME_EVENT: Duration = Duration::from_secs(10 * 60);
 
+const UNCONFIRMED: &str = "\n[unconfirmed: its beads issue does not say `Phase: Complete` yet]";
+
 impl Fleet {
     /// Sends and withdraws notices to match the snapshot. True if any mail moved.
     pub fn react(&mut self, now: Time) -> bool {
@@ -61,17 +63,19 @@ impl Fleet {
     pub(super) fn tell_of_signal(&mut self, taken: &Taken, now: Time) -> Result<()> {
         let Some(worker) = self.registry.get(taken.agent) else { return Ok(()) };
         let (state, _) = taken.signal.kind.declares();
+        let confirmed = self.is_confirmed(worker).filter(|_| state == State::Done);
         let track = self.memory.tracks.get(&worker.id);
         let notice = track.and_then(|track| track.told).filter(|told| {
             let is_notice = told.message != taken.id && told.signal.is_none_or(|id| id == taken.id);
-            is_notice && told.state == state && age(told.at, now) < SAME_EVENT
+            let same_event = confirmed == Some(true) || age(told.at, now) < SAME_EVENT;
+            is_notice && told.state == state && same_event
         });
         let read = |told: &Told| {
             let found = self.store.find_closed(told.message).ok().flatten();
             matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
         };
         let told = if let Some(told) = notice.filter(read) {
-            Told { signal: Some(taken.id), ..told }
+            Told { at: now, signal: Some(taken.id), ..told }
         } else {
             let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
             let message = Message {
@@ -81,7 +85,11 @@ impl Fleet {
                     taken.id,
                     to,
                     taken.signal.kind.topic(),
-                    signal_body(taken, worker),
+                    signal_body(
+                        taken,
+                        worker,
+                        if confirmed == Some(false) { UNCONFIRMED } else { "" },
+                    ),
                 )
             };
             if !taken.leftover || self.store.find_message(taken.id)?.is_none() {
@@ -187,6 +195,7 @@ fn notice_body(agent: &Agent) -> String {
         State::Done if row.basis == Basis::Registry => {
             "is marked completed by orch, unconfirmed: its window may just have closed".into()
         }
+        State::Done if row.basis == Basis::Beads => "is done, by its beads issue".into(),
         State::Done => format!("is done, by its {}", row.basis),
         State::Waiting => format!("is waiting for a person{reason}"),
         State::Error => format!("has failed{reason}"),
@@ -196,13 +205,14 @@ fn notice_body(agent: &Agent) -> String {
     format!("{0} {what}. `belfry show {0}` has the details.", row.name)
 }
 
-fn signal_body(taken: &Taken, worker: &Record) -> String {
+fn signal_body(taken: &Taken, worker: &Record, mark: &str) -> String {
     let summary = taken.signal.summary.as_deref().filter(|summary| !summary.trim().is_empty());
-    match summary {
+    let body = match summary {
         None => format!("{} signalled {}, with no summary.", worker.name, taken.signal.kind),
-        Some(summary) if summary.len() <= MAX_BODY => summary.into(),
+        Some(summary) if summary.len() + mark.len() <= MAX_BODY => summary.into(),
         Some(summary) => {
-            format!("{}\n[cut at the limit of 256 KiB]", text::prefix(summary, MAX_BODY - 64))
+            format!("{}\n[cut at the limit of 256 KiB]", text::prefix(summary, MAX_BODY - 128))
         }
-    }
+    };
+    body + mark
 }

@@ -89,7 +89,8 @@ impl Fleet {
         let source = self.files.orch.get(&record.id);
         let mut clues =
             Vec::from_iter(source.and_then(|s| orch::clue(s, record, self.settings.stall, now)));
-        let declared = [self.files.statuses.get(&record.id), record.signal.as_ref()];
+        let declared =
+            [self.files.statuses.get(&record.id), self.phase(record), record.signal.as_ref()];
         // orch closes a record long after the agent has said more exactly how it ended.
         if declared
             .iter()
@@ -126,7 +127,12 @@ impl Fleet {
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
         track.clues = self.clues(record, now);
-        let evidence = Evidence { life, clues: &track.clues, output, rang: track.bell.rang() };
+        let evidence = Evidence {
+            life: self.life_to_judge(record, now),
+            clues: &track.clues,
+            output,
+            rang: track.bell.rang(),
+        };
         let verdict = fold::fold(evidence, self.settings.limits(), now);
         let finding = verdict.finding;
         let since = track.advance(&finding, record.created, now).since;
@@ -161,7 +167,9 @@ impl Fleet {
             message: finding.message,
             since: whole_seconds(since),
             updated: whole_seconds(updated),
-            progress: status.and_then(|status| status.progress.clone()),
+            progress: [status, self.phase(record)]
+                .into_iter()
+                .find_map(|said| said?.progress.clone()),
             bell: track.bell.count(),
             silent: verdict.silent,
             stale: verdict.stale || cannot_tell,

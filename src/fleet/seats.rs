@@ -96,7 +96,11 @@ impl Fleet {
         let mut registry = std::mem::take(&mut self.registry);
         registry.agents.retain_mut(|record| {
             let last_signal = record.signal.as_ref().map(|signal| signal.at);
-            let news = self.files.last_news(record.id).max(last_signal);
+            let news = self
+                .files
+                .last_news(record.id)
+                .max(last_signal)
+                .max(self.phase(record).map(|phase| phase.at));
             if record.seat.is_none() && !matches!(record.presence, Presence::Gone(_)) {
                 let old = age(news.unwrap_or(record.created), now) > forget;
                 let dormant = old && record.origin != Origin::Registered;

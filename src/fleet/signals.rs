@@ -151,7 +151,7 @@ impl Fleet {
             Some(record) => record,
             None => self.registry.add(Record::from_file(signal.name.clone(), None, now)),
         };
-        record.beads = record.beads.take().or(signal.beads_id.clone());
+        record.beads = signal.beads_id.clone().or(record.beads.take());
         let track = self.memory.tracks.entry(record.id).or_default();
         // A time inside the file may be old or wrong; the file's arrival is still news.
         let others =

@@ -36,3 +36,21 @@ impl Declaration {
         }
     }
 }
+
+/// The last comment on a beads issue that names a phase.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phase {
+    pub issue: String,
+    /// How many such comments the issue has.
+    pub count: usize,
+    pub declared: Declaration,
+}
+
+impl Phase {
+    /// Whether this is a later comment. An export can go back in time, as with `git stash`.
+    pub fn follows(&self, known: &Self) -> bool {
+        let (new, old) = (&self.declared, &known.declared);
+        let differs = (&new.word, &new.message) != (&old.word, &old.message);
+        self.count > known.count || differs && new.at >= old.at
+    }
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::declaration::Declaration;
+use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, PaneId, ProcessId};
 use super::name::AgentName;
@@ -40,6 +40,8 @@ pub struct Record {
     pub may_type: bool,
     /// Its newest signal, whose file has gone.
     pub signal: Option<Declaration>,
+    /// The newest phase of its beads issue, which outlasts an export that is torn or rolled back.
+    pub phase: Option<Phase>,
 }
 
 /// How an agent got its name.
@@ -122,6 +124,7 @@ impl Record {
             lifecycle: false,
             may_type: false,
             signal: None,
+            phase: None,
         }
     }
 

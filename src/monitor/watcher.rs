@@ -114,7 +114,7 @@ impl Interests {
             fleet.settings.orch_registry(),
             fleet.store.registry_path(),
         ];
-        awaited.extend(fleet.settings.status_files.iter().cloned());
+        awaited.extend(fleet.settings.status_files.iter().chain(fleet.beads_exports()).cloned());
         let nearest =
             |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
         let watched = awaited

@@ -10,15 +10,15 @@ use super::json::{self, Object};
 use super::json_lines;
 use super::timestamp::Clock;
 use crate::error::{Context, Error, Result};
-use crate::model::declaration::Declaration;
+use crate::model::declaration::{Declaration, Phase};
 use crate::model::state::{Basis, Reason, State};
 use crate::model::text::summary;
 use crate::os::file::{self, Links};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Issue {
-    /// From the last comment that names a phase.
-    pub declared: Option<Declaration>,
+    pub phase: Option<Phase>,
+    /// Or deleted.
     pub closed: bool,
 }
 
@@ -37,7 +37,7 @@ pub fn read(path: &Path, wanted: &HashSet<&str>) -> Result<HashMap<String, Issue
     while let Some(line) = json_lines::next(&mut reader).doing("read", path)? {
         // Most lines are other people's issues, and searching is far cheaper than parsing.
         let text = String::from_utf8_lossy(&line.bytes);
-        if !wanted.iter().any(|id| text.contains(id)) {
+        if !text.split('"').any(|quoted| wanted.contains(quoted)) {
             continue;
         }
         if line.is_cut {
@@ -47,10 +47,7 @@ pub fn read(path: &Path, wanted: &HashSet<&str>) -> Result<HashMap<String, Issue
             continue;
         };
         if let Some(id) = issue_id(&fields).filter(|id| wanted.contains(id)) {
-            match issue(&fields, Clock::local(stamp.modified)) {
-                Some(issue) => issues.insert(id.to_owned(), issue),
-                None => issues.remove(id),
-            };
+            issues.insert(id.to_owned(), issue(id, &fields, Clock::local(stamp.modified)));
         }
     }
     Ok(issues)
@@ -61,13 +58,15 @@ fn issue_id(fields: &Object) -> Option<&str> {
     json::first(fields, &["id"], json::string).filter(|_| is_issue)
 }
 
-/// `None` for an issue that was deleted.
-fn issue(fields: &Object, clock: Clock) -> Option<Issue> {
+fn issue(id: &str, fields: &Object, clock: Clock) -> Issue {
     let status = json::first(fields, &["status"], json::string).unwrap_or_default();
+    if json::same(status, "tombstone") {
+        return Issue { phase: None, closed: true };
+    }
     let comments = json::first(fields, &["comments"], Value::as_array).into_iter().flatten();
-    let declared = comments.rev().find_map(|comment| declaration(comment.as_object()?, clock));
-    let closed = json::same(status, "closed");
-    (!json::same(status, "tombstone")).then_some(Issue { declared, closed })
+    let phases = comments.filter_map(|comment| declaration(comment.as_object()?, clock));
+    let phase = |(declared, count)| Phase { issue: id.into(), count, declared };
+    Issue { phase: phases.zip(1..).last().map(phase), closed: json::same(status, "closed") }
 }
 
 fn declaration(comment: &Object, clock: Clock) -> Option<Declaration> {
@@ -78,7 +77,12 @@ fn declaration(comment: &Object, clock: Clock) -> Option<Declaration> {
         "question" => (State::Waiting, Some(Reason::Question)),
         _ => (State::Working, None),
     };
-    let at = clock.first(comment, &["created_at"]).unwrap_or(clock.modified);
+    // An export lags, so its mtime must not date progress after a signal that followed it.
+    let at = match state {
+        State::Working => json::first(comment, &["created_at"], |time| clock.stated("", time)),
+        _ => clock.first(comment, &["created_at"]),
+    };
+    let at = at.map_or(clock.modified, |at| at.min(clock.modified));
     Some(Declaration {
         progress: (state == State::Working).then(|| phase.clone()),
         word: Some(phase),
@@ -119,7 +123,7 @@ mod tests {
     }
 
     fn declared(issue: &Issue) -> (State, Option<Reason>, Option<&str>, Option<&str>) {
-        let declared = issue.declared.as_ref().unwrap();
+        let declared = &issue.phase.as_ref().unwrap().declared;
         (declared.state, declared.reason, declared.progress.as_deref(), declared.message.as_deref())
     }
 
@@ -130,12 +134,12 @@ mod tests {
         let [done, closed, silent] = [0, 1, 2].map(|index| &issues[wanted[index]]);
         let summary = Some("CSV export added; 6 tests pass");
         assert_eq!(declared(done), (State::Done, None, None, summary));
-        assert_eq!(done.declared.as_ref().unwrap().at, at("19:40:00"));
+        assert_eq!(done.phase.as_ref().unwrap().declared.at, at("19:40:00"));
         let investigating = (State::Working, None, Some("Investigating"), Some("timing start-up"));
         assert_eq!(declared(closed), investigating);
         assert!(closed.closed && !done.closed);
-        assert_eq!(silent, &Issue { declared: None, closed: false });
-        assert_eq!(issues.len(), 3);
+        assert_eq!(silent, &Issue { phase: None, closed: false });
+        assert_eq!(issues["lantern-zz9"], Issue { phase: None, closed: true });
         assert_eq!(sample("issues-2025", &["lantern-7qd"]).len(), 1);
     }
 

@@ -34,17 +34,21 @@ impl Clock {
     }
 
     pub fn read(self, key: &str, value: &Value) -> Option<Time> {
-        let text = json::scalar(value)?;
-        let stated = match json::number(value) {
-            Some(number) => epoch(number),
-            None => self.calendar(&text, says_utc(key)),
-        };
-        // Zero and Go's year 1 mean "not set".
-        let stated = stated.filter(|time| time.year() >= 2000)?;
+        let (text, stated) = (json::scalar(value)?, self.stated(key, value)?);
         // A stamp with a fraction is kept: in a shared file the mtime may be another writer's.
         let whole = stated.timestamp_subsec_nanos() == 0 && !text.contains('.');
         let ahead = stated - self.modified;
         Some(if ahead > CLOCK_TICK || whole && ahead >= -ROUNDING { self.modified } else { stated })
+    }
+
+    /// The time as it is written, for one that need not be that of the file's last change.
+    pub fn stated(self, key: &str, value: &Value) -> Option<Time> {
+        let stated = match json::number(value) {
+            Some(number) => epoch(number),
+            None => self.calendar(json::string(value)?, says_utc(key)),
+        };
+        // Zero and Go's year 1 mean "not set".
+        stated.filter(|time| time.year() >= 2000)
     }
 
     fn calendar(self, text: &str, utc: bool) -> Option<Time> {

@@ -6,6 +6,7 @@
 mod support;
 
 mod bad_files;
+mod beads;
 mod bells;
 mod commands;
 mod crashes;
