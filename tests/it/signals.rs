@@ -21,10 +21,10 @@ fn fifty_completions_reach_the_status_line_and_the_inbox_but_not_the_pane_being_
     let tmux = fleet.server();
     tmux.tmux("set -g window-status-format '' ; set -g window-status-separator ''");
     tmux.tmux("set -g status-right '' ; set -g @belfry-auto-window off");
-    tmux.belfry("start").ok();
     let lead = tmux.agent("lead --role orchestrator");
     let names: Vec<_> = (0..50).map(|n| format!("worker-{n:02}")).collect();
     let workers: Vec<_> = names.iter().map(|name| tmux.agent(name)).collect();
+    tmux.belfry("start").ok();
     tmux.tmux("select-window -t lead");
     let client = tmux.attach();
 

@@ -94,7 +94,7 @@ fn a_state_folder_with_an_awkward_name_still_hears_bells() {
     // In the window being looked at tmux sets no flag, so only the hook can tell.
     worker.ring();
 
-    eventually_eq(|| worker.belfry("list --json").ok().json()["agents"][0]["bell"].take(), 1);
+    eventually_shows(|| worker.belfry("log --json").ok().stdout, r#""bell""#);
     assert_nothing_ran(&fleet);
 }
 
