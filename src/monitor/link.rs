@@ -16,6 +16,7 @@ use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::store::Store;
 use crate::tmux::options::Options;
+use crate::tmux::panes::Client;
 use crate::tmux::plugin;
 use crate::tmux::push::{self, Variables};
 use crate::tmux::script::Script;
@@ -136,7 +137,11 @@ impl Link {
             Ok(None) => {}
             Err(_) => self.pushed = None,
         }
-        view.is_some_and(|view| view.absorb(reply, now))
+        let Some(view) = view else { return false };
+        // A client that has just attached may have drawn its line before the last push.
+        let is_new = |client: &Client| view.clients.iter().all(|known| known.name != client.name);
+        self.undrawn |= reply.as_ref().is_ok_and(|reply| reply.clients.iter().any(is_new));
+        view.absorb(reply, now)
     }
 
     fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &View, may_push: bool, now: Time) {

@@ -21,6 +21,8 @@ fn fifty_completions_reach_the_status_line_and_the_inbox_but_not_the_pane_being_
     let tmux = fleet.server();
     tmux.tmux("set -g window-status-format '' ; set -g window-status-separator ''");
     tmux.tmux("set -g status-right '' ; set -g @belfry-auto-window off");
+    // So that only the monitor can have the line drawn again.
+    tmux.tmux("set -g status-interval 0");
     let lead = tmux.agent("lead --role orchestrator");
     let names: Vec<_> = (0..50).map(|n| format!("worker-{n:02}")).collect();
     let workers: Vec<_> = names.iter().map(|name| tmux.agent(name)).collect();
