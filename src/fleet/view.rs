@@ -54,7 +54,7 @@ pub struct Query {
 pub struct Reply {
     asked: Time,
     panes: Option<BTreeMap<PaneId, Pane>>,
-    clients: Vec<Client>,
+    pub clients: Vec<Client>,
     screens: Vec<(Pane, String)>,
     pub options: Option<Options>,
 }
