@@ -8,6 +8,7 @@ mod model;
 mod monitor;
 mod os;
 mod settings;
+mod setup;
 mod sources;
 mod store;
 mod tmux;

@@ -14,6 +14,7 @@ mod report;
 mod route;
 mod segment;
 mod send;
+mod setup;
 mod show;
 
 use std::path::PathBuf;
@@ -47,6 +48,8 @@ enum Command {
     /// Take the plugin out again, and end the monitor unless another server needs it
     Stop,
     Watch(plugin::Watch),
+    Setup(setup::Setup),
+    Uninstall(setup::Uninstall),
     #[command(visible_alias = "status")]
     List(list::Args),
     Show(show::Args),
@@ -78,6 +81,8 @@ pub fn run() -> Result<()> {
         Command::Start => plugin::start(&context()?),
         Command::Stop => plugin::stop(&context()?),
         Command::Watch(args) => args.run(context()?),
+        Command::Setup(args) => args.run(&context()?),
+        Command::Uninstall(args) => args.run(&context()?),
         Command::List(args) => args.run(&context()?),
         Command::Show(args) => args.run(&context()?),
         Command::Whoami => show::whoami(&context()?),

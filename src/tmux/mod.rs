@@ -1,6 +1,7 @@
 //! The only code that runs tmux.
 
 pub mod escape;
+pub mod inspect;
 pub mod options;
 pub mod panes;
 pub mod plugin;

@@ -21,6 +21,7 @@ mod routing;
 mod sandbox;
 mod segment;
 mod settings;
+mod setup;
 mod signals;
 mod silence;
 mod status_files;

@@ -1,0 +1,189 @@
+//! belfry's entries under `hooks`, in the JSON that Claude Code, Codex and Gemini CLI share:
+//! `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. Comments and layout around them are kept.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+
+use super::agent::{Agent, Installed};
+use super::binary::{self, Binary};
+
+/// JSON with comments and trailing commas. Anything looser is more likely a slip of the hand.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub struct Hooks<'a> {
+    root: CstRootNode,
+    agent: Agent,
+    /// Paths that are belfry's, whatever their file name.
+    known: &'a [&'a Binary],
+}
+
+/// One of belfry's handlers, and where it is.
+pub struct Entry {
+    pub event: String,
+    pub program: String,
+    handler: CstObject,
+    group: CstObject,
+    groups: CstArray,
+    property: CstObjectProp,
+}
+
+impl<'a> Hooks<'a> {
+    pub fn parse(text: &str, agent: Agent, known: &'a [&'a Binary]) -> Result<Self, String> {
+        let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| error.to_string())?;
+        if root.value().is_some() && root.object_value().is_none() {
+            return Err("is not a JSON object".into());
+        }
+        Ok(Self { root, agent, known })
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        let events = self.section().and_then(|section| section.object_value());
+        let mut entries = Vec::new();
+        for property in events.iter().flat_map(CstObject::properties) {
+            let Some((event, groups)) = property.decoded_name().zip(property.array_value()) else {
+                continue;
+            };
+            for group in objects(&groups) {
+                for handler in group.array_value("hooks").iter().flat_map(objects) {
+                    entries.extend(self.program(&handler).map(|program| Entry {
+                        event: event.clone(),
+                        program,
+                        handler,
+                        group: group.clone(),
+                        groups: groups.clone(),
+                        property: property.clone(),
+                    }));
+                }
+            }
+        }
+        entries
+    }
+
+    /// Leaves one handler for each event that the agent knows. Those already there stay in place,
+    /// with any timeout that the user gave them.
+    pub fn install(self, installed: &Installed, binary: &Binary) -> Result<String, String> {
+        let command = binary.command(&format!("hook {}", self.agent));
+        let (wanted, left_out) = installed.events();
+        let mut present = Vec::new();
+        for entry in self.entries() {
+            // An agent that does not tell its release may well know what an earlier run gave it.
+            let unknown = installed.release.is_ok() && left_out.contains(&entry.event.as_str());
+            if unknown || present.contains(&entry.event) {
+                self.remove(entry);
+                continue;
+            }
+            for (name, value) in self.fields(&entry.event, &command) {
+                match entry.handler.get(name) {
+                    None => drop(entry.handler.append(name, value)),
+                    Some(old) if name == "command" && text_of(&old).as_ref() != Some(&command) => {
+                        old.set_value(value);
+                    }
+                    Some(_) => {}
+                }
+            }
+            present.push(entry.event);
+        }
+        for event in wanted.into_iter().filter(|event| !present.iter().any(|own| own == event)) {
+            let handler = object(self.fields(event, &command));
+            self.groups(event)?.append(object(vec![("hooks", vec![handler].into())]));
+        }
+        Ok(self.root.to_string())
+    }
+
+    pub fn uninstall(self) -> String {
+        self.entries().into_iter().for_each(|entry| self.remove(entry));
+        self.root.to_string()
+    }
+
+    fn fields(&self, event: &str, command: &str) -> Vec<(&'static str, CstInputValue)> {
+        let mut fields = vec![("type", "command".into()), ("command", command.into())];
+        match self.agent {
+            // Without a name, the whole command is drawn over the status row.
+            Agent::Gemini => fields.extend([("name", "belfry".into()), ("timeout", 5000.into())]),
+            Agent::Codex => fields.push(("timeout", 3.into())),
+            _ => fields.push(("timeout", 5.into())),
+        }
+        if event == "FileChanged" {
+            fields.push(("asyncRewake", true.into()));
+            fields.push(("rewakeMessage", "Belfry message:".into()));
+            fields.push(("rewakeSummary", "Mail from belfry".into()));
+        }
+        fields
+    }
+
+    fn program(&self, handler: &CstObject) -> Option<String> {
+        binary::hook_program(&text_of(&handler.get("command")?)?, self.agent.as_str(), self.known)
+    }
+
+    fn section(&self) -> Option<CstObjectProp> {
+        last(&self.root.object_value()?, "hooks")
+    }
+
+    /// An event's list of groups, which is created if need be.
+    fn groups(&self, event: &str) -> Result<CstArray, String> {
+        let add = || self.root.object_value_or_set().append("hooks", object(Vec::new()));
+        let events = self.section().unwrap_or_else(add).object_value();
+        let events = events.ok_or("`hooks` is not an object")?;
+        let add = || events.append(event, CstInputValue::Array(Vec::new()));
+        let groups = last(&events, event).unwrap_or_else(add).array_value();
+        groups.ok_or_else(|| format!("`hooks.{event}` is not an array"))
+    }
+
+    /// Removes a handler, and each container that this leaves with nothing in it.
+    fn remove(&self, entry: Entry) {
+        let Entry { handler, group, groups, property, .. } = entry;
+        handler.remove();
+        // Codex trusts a hook by its position, so a group before others stays, empty.
+        let holds_a_place = self.agent == Agent::Codex
+            && CstNode::from(group.clone()).element_index()
+                != groups.elements().len().checked_sub(1);
+        let has_handlers = group.array_value("hooks").is_some_and(|all| !all.elements().is_empty());
+        if holds_a_place || has_handlers || has_comments(&group.children()) {
+            return;
+        }
+        group.remove();
+        if groups.elements().is_empty() && !has_comments(&property.children()) {
+            property.remove();
+        }
+        let is_bare = |section: &CstObjectProp| {
+            section.object_value().is_some_and(|events| events.properties().is_empty())
+                && !has_comments(&section.children())
+        };
+        self.section().into_iter().filter(is_bare).for_each(CstObjectProp::remove);
+    }
+}
+
+/// Of two properties with one name, the later counts.
+fn last(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(name))
+}
+
+fn objects(array: &CstArray) -> Vec<CstObject> {
+    array.elements().iter().filter_map(CstNode::as_object).collect()
+}
+
+fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
+    CstInputValue::Object(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
+}
+
+fn text_of(property: &CstObjectProp) -> Option<String> {
+    property.value()?.as_string_lit()?.decoded_value().ok()
+}
+
+fn has_comments(nodes: &[CstNode]) -> bool {
+    nodes.iter().any(|node| node.is_comment() || has_comments(&node.children()))
+}

@@ -1,0 +1,177 @@
+//! Everything that `setup` or `uninstall` is about to do, in the order it is done.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::agent::{Agent, Installed};
+use super::change::Change;
+use super::{Editor, Role, Wiring, codex, tmux_conf};
+use crate::actions::Context;
+use crate::error::{Error, Result};
+use crate::model::server::Server;
+use crate::monitor::launch;
+use crate::os::{file, process};
+use crate::settings::Settings;
+use crate::store::Store;
+
+#[derive(Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub refusals: Vec<Refusal>,
+    /// What was found, and what is left out.
+    pub notes: Vec<String>,
+}
+
+pub enum Step {
+    Edit(Box<Change>),
+    Create(PathBuf),
+    Start(Server),
+    Stop(Server),
+}
+
+/// A step that cannot be taken. It never stops the others.
+pub struct Refusal {
+    pub error: Error,
+    /// What to merge into the file by hand.
+    pub snippet: Option<String>,
+}
+
+impl Plan {
+    /// Wires up these agents, or with none named, those that are installed.
+    pub fn setup(context: &Context, named: &[Agent], with_tmux: bool) -> Result<Self> {
+        let editor = Editor::new(&context.store, &Settings::load()?)?;
+        let mut plan = Self::default();
+        let wanted =
+            |agent: &Agent| named.contains(agent) || named.is_empty() && agent.is_installed();
+        let agents = Installed::ask(Agent::ALL.iter().copied().filter(wanted));
+        if agents.is_empty() {
+            plan.notes.push("no agent CLI was found; --agent names one anyway".into());
+        }
+        agents.iter().for_each(|installed| plan.wire_agent(&editor, installed));
+        if with_tmux {
+            plan.wire_tmux(&editor, context)?;
+        }
+        Ok(plan)
+    }
+
+    pub fn uninstall(context: &Context) -> Result<Self> {
+        // Broken settings must not keep anyone from leaving.
+        let editor = Editor::new(&context.store, &Settings::load().unwrap_or_default())?;
+        let mut files: Vec<_> = editor.receipts.iter().map(|r| (r.path.clone(), r.role)).collect();
+        files.extend(Agent::ALL.iter().map(|&agent| (agent.hook_file(), Role::Hooks(agent))));
+        files.push((codex::config_file(), Role::CodexConfig));
+        let confs = tmux_conf::all_read(&tmux_conf::files(context.server().ok().as_ref()));
+        files.extend(confs.iter().map(|(path, _)| (path.clone(), Role::TmuxConf)));
+
+        let (mut plan, mut seen) = (Self::default(), Vec::new());
+        for (path, role) in files {
+            if tmux_conf::is_first_visit(&path, &mut seen) {
+                plan.add(editor.uninstall(&path, role), || None);
+            }
+        }
+        if let Some(path) = tmux_conf::loaded_by_user(&confs) {
+            plan.notes.push(format!("your own line in {} still loads belfry", path.display()));
+        }
+        let known = context.store.servers()?.into_iter().flatten();
+        let loaded = known.filter(|k| k.launch.is_some() && process::is_alive(k.server.process));
+        plan.steps.extend(loaded.map(|known| Step::Stop(known.server)));
+        Ok(plan)
+    }
+
+    fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
+        self.notes.extend(installed.shortfall());
+        self.wire(editor, &installed.agent.hook_file(), Wiring::Hooks(installed));
+        if installed.agent == Agent::Codex {
+            // Codex's sandbox passes over a root that does not exist.
+            let missing =
+                editor.drops.both().map(PathBuf::from).into_iter().filter(|d| !d.is_dir());
+            self.steps.extend(missing.map(Step::Create));
+            self.wire(editor, &codex::config_file(), Wiring::CodexConfig(installed));
+        }
+    }
+
+    fn wire_tmux(&mut self, editor: &Editor, context: &Context) -> Result<()> {
+        let server = context.server().ok();
+        let files = tmux_conf::files(server.as_ref());
+        let confs = tmux_conf::all_read(&files);
+        // The last file that is read, so that the line comes after any theme.
+        let conf = tmux_conf::marked(&confs).or(files.last().map(PathBuf::as_path));
+        let conf = conf.map_or_else(tmux_conf::default_file, PathBuf::from);
+        match tmux_conf::loaded_by_user(&confs) {
+            Some(path) => {
+                self.notes.push(format!("{} loads belfry already", path.display()));
+                self.add(editor.uninstall(&conf, Role::TmuxConf), || None);
+            }
+            None => self.wire(editor, &conf, Wiring::TmuxConf),
+        }
+        if let Some(server) = server {
+            let is_loaded =
+                context.store.server(server.process)?.is_some_and(|k| k.launch.is_some());
+            if !is_loaded || context.store.monitor()?.is_none() {
+                self.steps.push(Step::Start(server));
+            }
+        }
+        Ok(())
+    }
+
+    fn wire(&mut self, editor: &Editor, path: &Path, wiring: Wiring) {
+        self.add(editor.install(path, wiring), || editor.snippet(path, wiring));
+    }
+
+    fn add(&mut self, change: Result<Option<Change>>, snippet: impl FnOnce() -> Option<String>) {
+        let writable = |change: Change| change.check_writable().map(|()| change);
+        match change.transpose().map(|change| change.and_then(writable)) {
+            Some(Ok(change)) => self.steps.push(Step::Edit(Box::new(change))),
+            Some(Err(error)) => self.refusals.push(Refusal { error, snippet: snippet() }),
+            None => {}
+        }
+    }
+}
+
+impl Step {
+    /// Takes the step, and says what was done.
+    pub fn take(&self, store: &Store) -> Result<String, Refusal> {
+        let done = match self {
+            Self::Edit(change) => change.apply(store).map(|backup| {
+                let verb = if change.new.is_some() { "wrote" } else { "removed" };
+                let backup = backup.map(|path| format!(" (backup: {})", path.display()));
+                format!("{verb} {}{}", change.path.display(), backup.unwrap_or_default())
+            }),
+            Self::Create(dir) => store
+                .prepare()
+                .and_then(|()| file::create_private_dir(dir))
+                .map(|()| format!("created {}", dir.display())),
+            Self::Start(server) => launch::start(store, server.clone())
+                .map(|()| format!("started belfry in {}", server.socket.display())),
+            Self::Stop(server) => launch::stop(store, Some(server))
+                .map(|()| format!("stopped belfry in {}", server.socket.display())),
+        };
+        let snippet = || if let Self::Edit(change) = self { change.snippet.clone() } else { None };
+        done.map_err(|error| Refusal { error, snippet: snippet() })
+    }
+
+    /// What is left for the user to do after it.
+    pub fn sequel(&self) -> Option<&'static str> {
+        let Self::Edit(change) = self else { return None };
+        match change.receipt.as_ref()?.role {
+            Role::Hooks(Agent::Codex) => Some(
+                "Codex runs no hook until you trust it: start codex, and accept belfry's hooks at \
+                 \"Hooks need review\"",
+            ),
+            Role::Hooks(_) | Role::CodexConfig => Some("restart any agent that is running now"),
+            Role::TmuxConf => None,
+        }
+    }
+}
+
+/// What the step will do: a unified diff, or a sentence.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Edit(change) => f.write_str(change.diff().trim_end_matches('\n')),
+            Self::Create(dir) => write!(f, "create {}", dir.display()),
+            Self::Start(server) => write!(f, "start belfry in {}", server.socket.display()),
+            Self::Stop(server) => write!(f, "stop belfry in {}", server.socket.display()),
+        }
+    }
+}
