@@ -1,6 +1,7 @@
 //! belfry: a tmux plugin that shows which AI agent needs you, and carries mail between agents.
 
 mod actions;
+mod agents;
 mod cli;
 mod error;
 mod fleet;
@@ -17,6 +18,13 @@ mod ui;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|command| command == "hook") {
+        let kind = arguments.next();
+        if kind.as_ref().is_none_or(|kind| kind != "--help" && kind != "-h") {
+            return cli::hook::run(kind);
+        }
+    }
     match cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

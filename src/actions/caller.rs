@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::model::name::AgentName;
 use crate::model::registry::{Record, Registry, Seat};
-use crate::os::process::Process;
+use crate::os::process::{self, Process};
 use crate::os::{self, place};
 use crate::tmux::Surroundings;
 
@@ -30,6 +30,14 @@ pub enum Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub fn identify(registry: &'a Registry) -> Result<Self> {
+        // Under Codex's daemon, every other variable is that of the first pane.
+        if let Some(thread) = os::env("CODEX_THREAD_ID") {
+            let holders =
+                registry.agents.iter().filter(|record| record.conversation() == Some(&thread));
+            return Ok(holders
+                .max_by_key(|record| record.is_present())
+                .map_or(Self::Stranger, Self::Agent));
+        }
         if let Some(name) = os::env("BELFRY_AGENT") {
             let name: AgentName =
                 name.parse().map_err(|cause| Error::failed(format!("BELFRY_AGENT: {cause}")))?;
@@ -69,8 +77,11 @@ pub fn nameless(flag: &str) -> Error {
 
 /// The agent whose pane this process descends from, else the one that its variables name.
 pub fn in_pane(registry: &Registry) -> Option<&Record> {
+    // A name outlasts the agent CLI in its pane, and so covers what the shell runs next.
     let seated = |is_it: &dyn Fn(&Seat) -> bool| {
-        registry.agents.iter().find(|r| r.live_seat().is_some_and(is_it))
+        let here =
+            |record: &&Record| record.seat.as_ref().is_some_and(is_it) && !record.has_lapsed();
+        registry.agents.iter().filter(here).max_by_key(|record| record.is_present())
     };
     let own = Process::current();
     let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
@@ -79,6 +90,10 @@ pub fn in_pane(registry: &Registry) -> Option<&Record> {
         let same_server = |seat: &Seat| {
             here.server_pid.map_or(seat.socket == here.socket, |pid| pid == seat.server.pid)
         };
-        seated(&|seat| Some(seat.pane) == here.pane && same_server(seat))
+        let is_current = |seat: &Seat| {
+            process::is_alive(seat.server)
+                || !process::pid_exists(seat.server.pid) && here.server_pid.is_some()
+        };
+        seated(&|seat| Some(seat.pane) == here.pane && same_server(seat) && is_current(seat))
     })
 }

@@ -95,6 +95,9 @@ impl Context {
                 }
                 Ok(name)
             }
+            Caller::Stranger if os::env("CODEX_THREAD_ID").is_some() => {
+                Err(caller::nameless("--agent"))
+            }
             Caller::Stranger | Caller::Person => {
                 self.register_calling_pane()?.ok_or_else(|| caller::nameless("--agent"))
             }

@@ -64,7 +64,7 @@ impl Context {
             if let Some(record) = registry.seated_at(seat.key()) {
                 return Ok(record.name.clone());
             }
-            let name = seats::automatic_name(registry, &pane, place.as_ref().map(|p| &*p.project));
+            let name = seats::Names::of(registry).allot(&pane, place.as_ref());
             let found =
                 Record::new(AgentId::fresh(seat.taken), name.clone(), Origin::Found, seat.taken);
             registry.add(Record { seat: Some(seat), place, ..found });
@@ -111,7 +111,8 @@ impl Context {
             }
             let id = self.name(registry, lock, name, None, terms, lead)?.id;
             let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
-            (record.seat, record.signal, record.presence) = (None, None, Presence::Present);
+            record.unseat(Presence::Present);
+            record.signal = None;
             Ok((before, record.clone()))
         })?;
         let mut environment = vec![("BELFRY_AGENT", name.to_string())];
@@ -231,12 +232,10 @@ impl Context {
         // An orchestrator keeps its project when its shell wanders off.
         record.pinned |= terms.project.is_some() || record.is_orchestrator();
         match spot {
-            Some(spot) if record.live_seat().is_none_or(|seat| seat.root != spot.seat.root) => {
+            Some(spot) if record.seat.as_ref().is_none_or(|seat| seat.root != spot.seat.root) => {
                 record.take_seat(spot.seat)
             }
-            None if record.live_seat().is_none() => {
-                (record.seat, record.presence) = (None, Presence::Present)
-            }
+            None if record.live_seat().is_none() => record.unseat(Presence::Present),
             _ => {}
         }
         Ok(record.clone())
@@ -253,7 +252,7 @@ impl Context {
     ) -> Result<()> {
         if old.origin != Origin::Found {
             if let Some(record) = registry.get_mut(old.id) {
-                (record.seat, record.presence) = (None, Presence::Gone(os::now()));
+                record.unseat(Presence::Gone(os::now()));
             }
             return Ok(());
         }

@@ -4,7 +4,9 @@
 pub mod caller;
 pub mod declare;
 pub mod enrol;
+pub mod hook;
 pub mod inbox;
+pub mod read;
 pub mod send;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! The kinds of agent that belfry can recognise and read: four built in, and the user's own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -9,6 +9,7 @@ use super::screen::{Pane, Reading, Rules};
 use crate::error::{Error, Result};
 use crate::model::text;
 use crate::os::file::{self, Links};
+use crate::settings::Settings;
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("claude", include_str!("rules/claude.toml")),
@@ -35,6 +36,11 @@ impl Kind {
         self.screen.read(&Pane::new(screen, title))
     }
 
+    /// Whether its screen can tell anything.
+    pub fn has_rules(&self) -> bool {
+        self.screen.has_rules()
+    }
+
     fn load(name: &str, path: &Path) -> Result<Self> {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
             return Err(Error::in_file(path, "a kind's name takes only letters, digits, - and _"));
@@ -58,10 +64,15 @@ impl Kind {
 }
 
 /// The user's kinds come first, so that one can claim a program from a built-in kind.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Kinds(Vec<Kind>);
 
 impl Kinds {
+    /// Where the user's own kinds are: beside the settings.
+    pub fn dir() -> PathBuf {
+        file::folder_of(&Settings::path()).join("agents")
+    }
+
     /// The built-in kinds, replaced or extended by `dir/NAME.toml`, and a warning for each file
     /// that was left out.
     pub fn load(dir: &Path) -> (Self, Vec<Error>) {

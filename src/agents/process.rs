@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "fish"];
+use crate::os::process::SHELLS;
 
 /// The program that a command line runs, looking through an interpreter to its script.
 pub struct Command<'a> {
@@ -23,6 +23,19 @@ impl<'a> Command<'a> {
         let (program, args) = interpreter.script(args)?.split_first()?;
         Some(Self { program, exe: None, args })
     }
+}
+
+/// Whether a command could be an agent under a name that says nothing: a file named after its
+/// version, or a script.
+pub fn is_anonymous(argv: &[String]) -> bool {
+    let is_version =
+        |name: &str| name.contains('.') && name.starts_with(|c: char| c.is_ascii_digit());
+    let is_script = |name| {
+        matches!(Interpreter::named(name), Some(Interpreter::JavaScript | Interpreter::Python))
+    };
+    Command::of(argv, None).is_some_and(|command| {
+        is_version(file_name(command.program)) || is_script(file_name(&argv[0]))
+    })
 }
 
 #[derive(Clone, Copy)]

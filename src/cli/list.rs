@@ -49,7 +49,9 @@ impl Args {
             .filter(|row| team.as_ref().is_none_or(|team| team.contains(&row.id)))
             .collect();
         if self.json {
-            return output::json(&output::Fleet::new(monitor, &snapshot.warnings, &rows));
+            let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, &rows);
+            fleet.unbound = &snapshot.unbound;
+            return output::json(&fleet);
         }
         if rows.is_empty() {
             output::line(

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls and prints; no decision is made here.
 
+pub mod hook;
 mod inbox;
 mod input;
 mod list;
@@ -12,6 +13,7 @@ mod plugin;
 mod register;
 mod report;
 mod route;
+mod rules;
 mod segment;
 mod send;
 mod setup;
@@ -22,7 +24,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::actions::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Shows which AI agent in tmux needs you, and carries mail between agents.
 ///
@@ -53,6 +55,7 @@ enum Command {
     #[command(visible_alias = "status")]
     List(list::Args),
     Show(show::Args),
+    Read(show::Read),
     /// Print the caller's name
     Whoami,
     Segment(segment::Args),
@@ -66,6 +69,9 @@ enum Command {
     Inbox(inbox::Args),
     Messages(messages::Args),
     Log(log::Args),
+    Hook(hook::Args),
+    #[command(subcommand)]
+    Rules(rules::Action),
     /// Print a shell's completion script
     Completions {
         shell: clap_complete::Shell,
@@ -85,6 +91,7 @@ pub fn run() -> Result<()> {
         Command::Uninstall(args) => args.run(&context()?),
         Command::List(args) => args.run(&context()?),
         Command::Show(args) => args.run(&context()?),
+        Command::Read(args) => args.run(&context()?),
         Command::Whoami => show::whoami(&context()?),
         Command::Segment(args) => args.run(&context()?),
         Command::Register(args) => args.run(&context()?),
@@ -97,6 +104,8 @@ pub fn run() -> Result<()> {
         Command::Inbox(args) => args.run(&context()?),
         Command::Messages(args) => args.run(&context()?),
         Command::Log(args) => args.run(&context()?),
+        Command::Hook(_) => Err(Error::usage("`hook` takes no options")),
+        Command::Rules(action) => action.run(),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
 use crate::model::mail::MailRow;
-use crate::model::snapshot::Row;
+use crate::model::snapshot::{Row, Unbound};
 use crate::model::text;
 use crate::model::version::Version;
 
@@ -37,11 +37,12 @@ pub struct Fleet<'a> {
     monitor: &'static str,
     warnings: &'a [String],
     agents: &'a [&'a Row],
+    pub unbound: &'a [Unbound],
 }
 
 impl<'a> Fleet<'a> {
     pub fn new(monitor: bool, warnings: &'a [String], agents: &'a [&'a Row]) -> Self {
-        Self { version: Version, monitor: monitor_word(monitor), warnings, agents }
+        Self { version: Version, monitor: monitor_word(monitor), warnings, agents, unbound: &[] }
     }
 }
 

@@ -1,4 +1,4 @@
-//! `show` and `whoami`.
+//! `show`, `read` and `whoami`.
 
 use serde_json::json;
 
@@ -34,6 +34,27 @@ impl Args {
         }
         output::warn(&found.warnings);
         output::print(|out| agents::write_one(out, row, &evidence, os::now()))
+    }
+}
+
+/// Print an agent's whole last reply
+#[derive(clap::Args)]
+pub struct Read {
+    /// An agent's name or pane id
+    name: String,
+    /// Print its pane's text instead
+    #[arg(long)]
+    screen: bool,
+}
+
+impl Read {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let text = if self.screen {
+            context.pane_text(&self.name)?
+        } else {
+            context.last_reply(&self.name)?
+        };
+        output::line(text.trim_end())
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Activity {
     pub captured: Option<Time>,
     /// The cheap sign that it may be printing.
     stirred: Time,
+    drawn: Time,
     by_tty: bool,
     /// The size of the last screen, and a hash of it.
     screen: Option<(String, u64)>,
@@ -33,7 +34,14 @@ impl Activity {
         let stirred = tty.unwrap_or(window);
         let unrecorded = window.clamp(stirred, stirred + TTY_BLUR);
         let output = if pane.alone_in_window { unrecorded } else { stirred };
-        Self { output, captured: None, stirred, by_tty: tty.is_some(), screen: None }
+        Self {
+            output,
+            captured: None,
+            stirred,
+            drawn: stirred,
+            by_tty: tty.is_some(),
+            screen: None,
+        }
     }
 
     pub fn probe(&mut self, pane: &Pane, now: Time) {
@@ -60,8 +68,8 @@ impl Activity {
         !self.by_tty || tty_time(pane).is_none_or(|written| age(written, at) < TTY_BLUR)
     }
 
-    /// Takes in a capture. True if the screen differs from the last one.
-    pub fn compare(&mut self, pane: &Pane, screen: &str, now: Time) -> bool {
+    /// Takes in a capture, and returns the earliest time at which that screen can have been drawn.
+    pub fn compare(&mut self, pane: &Pane, screen: &str, asked: Time, now: Time) -> Time {
         let mut hasher = DefaultHasher::new();
         (screen, &pane.position, &pane.title).hash(&mut hasher);
         let hash = hasher.finish();
@@ -74,8 +82,12 @@ impl Activity {
             // so it counts only while the terminal agrees.
             self.output = self.output.max(pane.window_activity).min(now);
         }
-        self.captured = Some(now);
-        last.is_none_or(|(_, old)| old != hash)
+        if last.is_none_or(|(_, old)| old != hash) {
+            self.drawn =
+                self.captured.map_or(self.stirred, |before| before.max(self.stirred)).min(asked);
+        }
+        self.captured = Some(asked);
+        self.drawn
     }
 
     fn blur(&self) -> Duration {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Fleet;
 use crate::model::id::{PaneId, WindowId};
 use crate::model::journal::{Entry, Event};
+use crate::model::state::State;
 use crate::model::time::{Time, age};
 
 /// A new pane can ring before it has been listed or named.
@@ -80,7 +81,12 @@ impl Fleet {
                 continue;
             }
             let times = (bell.times / sessions).max(1);
-            track.bell.ring(times, bell.at);
+            match track.spell {
+                Some(spell) if spell.state == State::Waiting && record.occupant.is_some() => {
+                    track.bell.echo(bell.at)
+                }
+                _ => track.bell.ring(times, bell.at),
+            }
             if self.powers > super::Powers::Read {
                 let seed = format!("bell {} {}", record.id, bell.at);
                 let entry = Entry::new(&seed, bell.at, &record.name, Event::Bell { times });

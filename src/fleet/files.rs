@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::Fleet;
+use super::{CLOCK_SLACK, Fleet};
 use crate::error::Error;
 use crate::model::declaration::Declaration;
 use crate::model::id::AgentId;
@@ -14,9 +13,6 @@ use crate::os::place;
 use crate::sources::cached::Cached;
 use crate::sources::orch;
 use crate::sources::status::{Entry, Place, Statuses};
-
-/// File times come from a coarser clock than the start times of processes.
-const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 /// Which status files to read again.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -158,5 +154,5 @@ impl Fleet {
 
 /// A file from before an agent started is about an earlier agent.
 fn is_about(entry: &Entry, agent: &Record) -> bool {
-    agent.seat.as_ref().is_none_or(|seat| entry.written + CLOCK_SLACK >= seat.started)
+    agent.started().is_none_or(|started| entry.written + CLOCK_SLACK >= started)
 }

@@ -6,24 +6,30 @@
 mod activity;
 mod beads;
 mod bells;
+mod census;
 mod changes;
 mod files;
+mod insight;
 mod notices;
+mod occupants;
 mod orch;
 mod postroom;
 mod rows;
 pub mod seats;
 mod signals;
+mod talks;
 pub mod view;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
 use self::files::Files;
 pub use self::files::Reread;
 use self::postroom::Mailbox;
-use self::view::View;
+use self::view::{Query, View};
+use crate::agents::kinds::Kinds;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, ProcessId};
 use crate::model::registry::Registry;
@@ -39,6 +45,9 @@ use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::servers::Known;
 use crate::tmux::options::Options;
+
+/// File times come from a coarser clock than the start times of processes.
+const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 /// What a look may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +74,10 @@ pub struct Fleet {
     leads: HashMap<AgentId, AgentId>,
     files: Files,
     beads: beads::Beads,
+    pub kinds: Kinds,
+    rule_stamps: Option<occupants::RuleStamps>,
+    talks: talks::Talks,
+    insights: HashMap<AgentId, insight::Insight>,
     mailboxes: HashMap<AgentId, Mailbox>,
     unplaced_bells: Vec<bells::Unplaced>,
     /// A signal is still being written.
@@ -88,6 +101,10 @@ impl Fleet {
             leads: HashMap::new(),
             files: Files::default(),
             beads: beads::Beads::default(),
+            kinds: Kinds::default(),
+            rule_stamps: None,
+            talks: talks::Talks::default(),
+            insights: HashMap::new(),
             mailboxes: HashMap::new(),
             unplaced_bells: Vec::new(),
             signal_pending: false,
@@ -98,7 +115,17 @@ impl Fleet {
     /// Everything that the monitor does in one round, for a command that has no monitor to ask.
     pub fn look_once(&mut self, current: Option<Server>) -> Result<()> {
         self.load_servers(current.as_ref());
-        self.scan_all();
+        self.load_kinds();
+        self.ask_all(|_, _| Query { panes: true, options: true, screens: Vec::new() });
+        self.take_census(true, os::now());
+        // Only to know which screens are wanted; it is read again under the lock.
+        self.registry = self.store.registry()?;
+        self.ask_all(|fleet, view| Query {
+            screens: fleet.screens_to_read(view, os::now()),
+            ..Query::default()
+        });
+        self.identify_screens(os::now());
+        self.load_events();
         let lock = match self.lock() {
             Err(error) if error.kind == Kind::Denied => {
                 self.powers = Powers::Read;
@@ -187,10 +214,11 @@ impl Fleet {
     }
 
     /// In parallel, so that a hung server delays no other.
-    fn scan_all(&mut self) {
+    fn ask_all(&mut self, query: impl Fn(&Self, &View) -> Query) {
+        let queries: Vec<_> = self.views.values().map(|view| query(self, view)).collect();
         thread::scope(|scope| {
-            for view in self.views.values_mut() {
-                scope.spawn(|| view.scan_once());
+            for (view, query) in self.views.values_mut().zip(&queries) {
+                scope.spawn(|| view.ask(query));
             }
         });
     }
@@ -199,12 +227,18 @@ impl Fleet {
         let on_disk = self.load_registry(lock, now)?;
         let reported = lock.is_some_and(|lock| self.apply_changes(lock, now));
         self.follow_seats(now);
+        self.seat_occupants(now);
         self.join_orch(now);
         self.find_orchestrator_windows(now);
         self.join_statuses(if reported { &Reread::All } else { reread }, now);
         let signals = self.read_signals(lock, now);
         self.join_beads(now);
         self.retire(now);
+        self.read_agent_files(now);
+        self.read_screens();
+        if *reread == Reread::All {
+            self.prune_talks(now);
+        }
         let rejections = self.store.rejections(now - self.settings.forget);
         self.faults.insert("rejected", rejections.unwrap_or_else(|error| vec![error.message]));
 

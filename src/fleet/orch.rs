@@ -114,7 +114,7 @@ impl Fleet {
             }
             earlier => {
                 if let Some(earlier) = earlier.and_then(|held| self.registry.get_mut(held.id)) {
-                    (earlier.seat, earlier.presence) = (None, Presence::Gone(now));
+                    earlier.unseat(Presence::Gone(now));
                 }
                 if let Some((record, root)) = self.registry.get_mut(id).zip(watched.root.as_ref()) {
                     record.take_seat(seats::seat(&view.server, &watched.pane, root.id, now));

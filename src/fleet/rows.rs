@@ -1,20 +1,25 @@
 //! Gathers each agent's evidence, folds it, and makes the snapshot.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use super::view::Watched;
 use super::{Fleet, orch};
-use crate::model::clue::{Clue, Says};
-use crate::model::fold::{self, Evidence, Life};
-use crate::model::id::AgentId;
+use crate::agents::{self, kinds::Kind};
+use crate::model::clue::{Clue, Says, newest};
+use crate::model::fold::{self, Evidence, Life, Sighting};
+use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, State};
+use crate::model::talk::Talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
+
+const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
 
 /// An agent has entered a state, or entered it again.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +59,8 @@ impl Fleet {
         }
         self.memory.tracks = tracks;
         self.snapshot = Snapshot {
-            warnings: self.warnings(),
+            warnings: self.warnings(now),
+            unbound: self.unbound(now).map(|(_, unbound)| unbound).collect(),
             unread: self.unread(AgentId::ADMIN),
             projects: self.projects().cloned().collect(),
             agents,
@@ -71,13 +77,33 @@ impl Fleet {
         }
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self, now: Time) -> Vec<String> {
         let of_servers = self.views.values().filter_map(|view| {
             let (fault, socket) = (view.fault.as_ref()?, view.server.socket.display());
             Some(format!("{socket}: cannot tell what this tmux server's panes are doing: {fault}"))
         });
         let of_files = self.files.warnings().map(|error| error.message.clone());
-        let all = of_servers.chain(self.faults.values().flatten().cloned()).chain(of_files);
+        // An agent outside tmux is nothing to warn of; one that claims a pane and cannot prove it is.
+        let of_hooks = self
+            .unbound(now)
+            .filter(|(event, _)| {
+                event.source.pane.is_some() && age(event.at, now) < UNBOUND_WARNING
+            })
+            .map(|(event, _)| {
+                let fix = if event.source.shared {
+                    "; `belfry setup` puts the thread id in Codex's title"
+                } else {
+                    ""
+                };
+                format!(
+                    "{} conversation {} is unbound: no watched pane is proved to be its own{fix}",
+                    event.kind, event.conversation
+                )
+            });
+        let all = of_servers
+            .chain(of_hooks)
+            .chain(self.faults.values().flatten().cloned())
+            .chain(of_files);
         let mut warnings: Vec<_> =
             all.map(|warning| text::one_line(text::prefix(&warning, 1000))).collect();
         warnings.sort_unstable();
@@ -100,7 +126,30 @@ impl Fleet {
             clues.clear();
         }
         clues.extend(declared.into_iter().flatten().map(Clue::from));
-        if let Some(mailbox) = self.mailboxes.get(&record.id) {
+        if let Some(cli) = &record.occupant {
+            let talk = self.talks.of(record);
+            // Hooks alone can tell a person's prompt from one of belfry's own.
+            let has_hooks =
+                talk.is_some_and(|talk| talk.clues().any(Clue::is_prompt) || talk.listens());
+            let demote = |clue: Clue| match clue.says {
+                Says::Prompted if has_hooks && clue.is_seen() => None,
+                Says::Prompted if has_hooks => Some(Clue { says: Says::Working, ..clue }),
+                _ => Some(clue),
+            };
+            clues.extend(
+                self.insights
+                    .get(&record.id)
+                    .into_iter()
+                    .flat_map(|own| own.clues(cli))
+                    .filter_map(demote),
+            );
+            clues.extend(
+                talk.into_iter()
+                    .flat_map(Talk::clues)
+                    .filter(|clue| clue.at >= cli.started)
+                    .cloned(),
+            );
+        } else if let Some(mailbox) = self.mailboxes.get(&record.id) {
             let listened = mailbox.listener.map(|listener| (listener.since, Says::Resting));
             let since_start =
                 |(at, _): &(Time, _)| record.seat.as_ref().is_none_or(|seat| *at >= seat.started);
@@ -127,18 +176,34 @@ impl Fleet {
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
         track.clues = self.clues(record, now);
+        let insight = record.occupant.as_ref().and_then(|_| self.insights.get(&record.id));
+        let grew = insight.and_then(|insight| insight.transcript.as_ref()?.grew());
+        let has_rules =
+            record.kind().and_then(|kind| self.kinds.get(kind)).is_some_and(Kind::has_rules);
+        // Before its first capture, an agent's output is no more a sign of work than after.
+        let unread = Sighting { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
+        let screen = has_rules
+            .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread));
         let evidence = Evidence {
             life: self.life_to_judge(record, now),
             clues: &track.clues,
             output,
             rang: track.bell.rang(),
+            grew,
+            screen,
         };
         let verdict = fold::fold(evidence, self.settings.limits(), now);
+        // That no dialog is on the screen is news every second, and of interest to nobody.
+        track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
         let finding = verdict.finding;
         let since = track.advance(&finding, record.created, now).since;
         let newest_clue = track.clues.iter().map(|clue| clue.at).chain(finding.at).max();
         let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
-        self.settle_bell(record, track, watched, now);
+        if track.note_rest(&finding, now) {
+            track.bell.moment(track.finished.unwrap_or(now));
+        }
+        self.settle_bell(record, track, watched, &verdict.requests, now);
+        let bell = track.bell.count() + track.bell.unseen(&verdict.requests);
 
         let forgotten = life != Life::Alive && age(updated, now) > self.settings.forget;
         let unwatched = record.origin == Origin::Found && life == Life::Alive && view.is_none();
@@ -146,7 +211,7 @@ impl Fleet {
             || unwatched
             || record.has_lapsed() && finding.state == State::Exited
             || self.files.superseded.contains(&record.id);
-        let attention = Attention::of(finding.state, track.bell.count(), verdict.worrying);
+        let attention = Attention::of(finding.state, bell, verdict.worrying);
         let needy_since = attention.map(|attention| match attention {
             Attention::Bell => track.bell.first().unwrap_or(since),
             Attention::Silent => output.unwrap_or(since),
@@ -158,19 +223,24 @@ impl Fleet {
         let row = Row {
             id: record.id,
             name: record.name.clone(),
-            kind: None,
-            title: source.and_then(|source| source.task.clone()),
+            kind: record.kind().map(String::from),
+            title: source
+                .and_then(|source| source.task.clone())
+                .or_else(|| agents::subject(record.kind()?, &watched?.pane.title)),
             state: finding.state,
             reason: finding.reason,
             basis: finding.basis,
-            request: None,
+            request: verdict
+                .requests
+                .first()
+                .map(|at| digest(&format!("{} {at}", record.id))[..6].into()),
             message: finding.message,
             since: whole_seconds(since),
             updated: whole_seconds(updated),
             progress: [status, self.phase(record)]
                 .into_iter()
                 .find_map(|said| said?.progress.clone()),
-            bell: track.bell.count(),
+            bell,
             silent: verdict.silent,
             stale: verdict.stale || cannot_tell,
             unread: self.unread(record.id),
@@ -196,6 +266,8 @@ impl Fleet {
             needy_since,
             held: self.held(record),
             place: record.place.clone(),
+            finished: track.finished,
+            requests: verdict.requests.len(),
         }
     }
 
@@ -205,9 +277,10 @@ impl Fleet {
         record: &Record,
         track: &mut Track,
         watched: Option<&Watched>,
+        requests: &[Time],
         now: Time,
     ) {
-        let prompt = crate::model::clue::newest(&track.clues, |clue| clue.says == Says::Prompted);
+        let prompt = newest(&track.clues, Clue::is_prompt);
         if let Some(prompt) = prompt {
             track.bell.see(prompt.at);
         }
@@ -230,7 +303,7 @@ impl Fleet {
             }
         };
         if attended {
-            track.bell.watch(now);
+            track.bell.watch(requests, now);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Keeps each agent tied to its pane, and finds the panes that are agents by convention.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Fleet;
 use super::view::{View, Watched};
 use crate::model::id::{AgentId, PaneId, ProcessId, WindowId};
 use crate::model::name::AgentName;
-use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Presence, Record, Registry, Seat};
+use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::os::process;
@@ -20,15 +20,36 @@ pub fn seat(server: &Server, pane: &Pane, root: ProcessId, now: Time) -> Seat {
     Seat { socket, server: server.process, pane: pane.id, root, started, taken: now }
 }
 
-/// The window's name if the user chose it, else the project folder's.
-pub fn automatic_name(
-    registry: &Registry,
-    pane: &Pane,
-    project: Option<&std::path::Path>,
-) -> AgentName {
-    let chosen = pane.window_was_named.then(|| AgentName::nearest_to(&pane.window_name)).flatten();
-    let folder = || AgentName::nearest_to(&project?.file_name()?.to_string_lossy());
-    registry.free_name(chosen.or_else(folder).unwrap_or_else(AgentName::agent))
+/// The names that are in use, for giving out automatic ones.
+pub struct Names {
+    taken: HashSet<AgentName>,
+    /// The last suffix tried for each name, so that a thousand namesakes take no longer each.
+    suffixes: HashMap<AgentName, usize>,
+}
+
+impl Names {
+    pub fn of(registry: &Registry) -> Self {
+        let holders = registry.agents.iter().filter(|record| !record.has_lapsed());
+        Self {
+            taken: holders.map(|record| record.name.clone()).collect(),
+            suffixes: HashMap::new(),
+        }
+    }
+
+    /// The window's name if the user chose it, else the project folder's; numbered if taken.
+    pub fn allot(&mut self, pane: &Pane, place: Option<&Place>) -> AgentName {
+        let chosen =
+            pane.window_was_named.then(|| AgentName::nearest_to(&pane.window_name)).flatten();
+        let folder = || AgentName::nearest_to(&place?.project.file_name()?.to_string_lossy());
+        let wanted = chosen.or_else(folder).unwrap_or_else(AgentName::agent);
+        let suffix = self.suffixes.entry(wanted.clone()).or_insert(1);
+        let mut name = wanted.clone();
+        while !self.taken.insert(name.clone()) {
+            *suffix += 1;
+            name = wanted.numbered(*suffix);
+        }
+        name
+    }
 }
 
 impl Fleet {
@@ -38,15 +59,43 @@ impl Fleet {
 
     /// Whether some agent's process has ended. Cheap enough for every second.
     pub fn has_a_death(&self) -> bool {
-        let mut seats = self.registry.agents.iter().filter_map(Record::live_seat);
-        seats.any(|seat| !process::pid_exists(seat.root.pid))
+        let present = self.registry.agents.iter().filter(|record| record.is_present());
+        present.filter_map(Record::process).any(|process| !process::pid_exists(process.pid))
     }
 
     /// The agents' panes that may have printed since they were last captured.
-    pub fn panes_to_capture(&self, view: &View) -> Vec<PaneId> {
-        let seats = self.registry.agents.iter().filter_map(Record::live_seat);
-        let here = seats.filter(|seat| seat.server == view.server.process).map(|seat| seat.pane);
-        here.filter(|pane| view.panes.get(pane).is_some_and(|w| w.activity.is_unread())).collect()
+    pub fn panes_to_capture(&self, view: &View, now: Time) -> Vec<PaneId> {
+        self.unread_panes(view, now, |_| true)
+    }
+
+    /// Those of them whose screens say something by themselves.
+    pub(super) fn screens_to_read(&self, view: &View, now: Time) -> Vec<PaneId> {
+        self.unread_panes(view, now, |record| record.occupant.is_some())
+    }
+
+    fn unread_panes(
+        &self,
+        view: &View,
+        now: Time,
+        wanted: impl Fn(&Record) -> bool,
+    ) -> Vec<PaneId> {
+        let seats = self
+            .registry
+            .agents
+            .iter()
+            .filter(|record| wanted(record))
+            .filter_map(Record::live_seat);
+        let seated: HashSet<_> =
+            seats.filter(|seat| seat.server == view.server.process).map(|seat| seat.pane).collect();
+        let matters = |w: &&Watched| {
+            seated.contains(&w.pane.id) || w.census.found.is_some() || w.census.wants_screen(now)
+        };
+        view.panes
+            .values()
+            .filter(|w| w.activity.is_unread())
+            .filter(matters)
+            .map(|w| w.pane.id)
+            .collect()
     }
 
     pub(super) fn follow_seats(&mut self, now: Time) {
@@ -62,8 +111,10 @@ impl Fleet {
                 record.take_seat(seat(&view.server, &watched.pane, root.id, held.taken));
             }
             let closed = view.is_some() && watched.is_none();
-            let running =
-                |seat: &Seat| process::is_alive(seat.root) && process::pid_exists(seat.server.pid);
+            let running = |seat: &Seat| {
+                record.process().is_some_and(process::is_alive)
+                    && process::pid_exists(seat.server.pid)
+            };
             if record.live_seat().is_some_and(|seat| closed || !running(seat)) {
                 record.presence = Presence::Gone(now);
             }
@@ -123,6 +174,7 @@ impl Fleet {
         });
         let kept: HashSet<_> = registry.agents.iter().map(|record| record.id).collect();
         self.memory.tracks.retain(|id, _| kept.contains(id));
+        self.insights.retain(|id, _| kept.contains(id));
         self.registry = registry;
     }
 }
@@ -143,7 +195,7 @@ pub(super) fn lead_in(
         None => {
             let watched =
                 view.panes_in(window).find(|w| seated(w).is_none() && w.root.is_some())?;
-            found_in(registry, view, watched, now)?.id
+            found_in(registry, &mut Names::of(registry), view, watched, now)?.id
         }
     };
     let record = registry.get_mut(id)?;
@@ -157,13 +209,13 @@ pub(super) fn lead_in(
 /// Adds a record, with an automatic name, for whatever runs in a pane.
 pub(super) fn found_in<'a>(
     registry: &'a mut Registry,
+    names: &mut Names,
     view: &View,
     watched: &Watched,
     now: Time,
 ) -> Option<&'a mut Record> {
     let root = watched.root.as_ref().filter(|root| process::is_alive(root.id))?;
-    let project = watched.place.as_ref().map(|place| &*place.project);
-    let name = automatic_name(registry, &watched.pane, project);
+    let name = names.allot(&watched.pane, watched.place.as_ref());
     Some(registry.add(Record {
         seat: Some(seat(&view.server, &watched.pane, root.id, now)),
         place: watched.place.clone(),

@@ -157,8 +157,7 @@ impl Fleet {
         let others =
             track.clues.iter().filter(|clue| clue.basis != Basis::Signal).map(|clue| clue.at);
         let previous = record.signal.as_ref().map(|signal| signal.at);
-        let before =
-            others.chain(previous).chain(record.seat.as_ref().map(|seat| seat.started)).max();
+        let before = others.chain(previous).chain(record.started()).max();
         let at = if before > Some(signal.at) { written } else { signal.at };
         if previous <= Some(at) {
             let (state, reason) = signal.kind.declares();

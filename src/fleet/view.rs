@@ -1,8 +1,9 @@
 //! What is known of one tmux server, and the one call that brings it up to date.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::activity::Activity;
+use super::census::Census;
 use crate::error::{Error, Result};
 use crate::model::id::{PaneId, WindowId};
 use crate::model::registry::Place;
@@ -27,6 +28,8 @@ pub struct View {
     pub fault: Option<Error>,
     /// A fresh list of panes is needed.
     pub outdated: bool,
+    /// Panes to capture without waiting for the next second.
+    pub capture_now: BTreeSet<PaneId>,
     /// When each window last rang through the hook.
     pub(super) rung: HashMap<WindowId, Time>,
     /// Windows whose bell flag has risen without the hook, and whether at first sight.
@@ -39,8 +42,17 @@ pub struct Watched {
     pub root: Option<Process>,
     pub place: Option<Place>,
     pub activity: Activity,
+    pub(super) census: Census,
+    /// A screen that has yet to be read.
+    pub(super) capture: Option<Capture>,
     /// When `pane` was asked for.
     described: Time,
+}
+
+pub(super) struct Capture {
+    pub text: String,
+    pub drawn: Time,
+    pub at: Time,
 }
 
 /// What to ask in one call. The clients are always listed.
@@ -95,6 +107,7 @@ impl View {
             scanned: None,
             fault: None,
             outdated: true,
+            capture_now: BTreeSet::new(),
             rung: HashMap::new(),
             flagged: BTreeMap::new(),
         }
@@ -127,7 +140,7 @@ impl View {
             (self.scanned, self.fault) = (Some(reply.asked), None);
         }
         for (pane, screen) in reply.screens {
-            self.capture(pane, &screen, reply.asked, now);
+            self.capture(pane, screen, reply.asked, now);
         }
         listed
     }
@@ -141,9 +154,16 @@ impl View {
         self.panes.values().filter(move |watched| watched.pane.window == window)
     }
 
-    pub(super) fn scan_once(&mut self) {
-        let query = Query { panes: true, options: true, screens: Vec::new() };
-        self.absorb(query.run(Script::new(), &self.server), os::now());
+    /// Asks, and waits for the answer.
+    pub(super) fn ask(&mut self, query: &Query) {
+        if *query != Query::default() && self.fault.is_none() {
+            self.absorb(query.run(Script::new(), &self.server), os::now());
+        }
+    }
+
+    /// Has every screen captured and read again.
+    pub(super) fn forget_screens(&mut self) {
+        self.panes.values_mut().for_each(|watched| watched.activity.captured = None);
     }
 
     /// Looks at each pane's terminal, which costs no call to tmux.
@@ -163,15 +183,24 @@ impl View {
         self.note_flag(&pane);
         let root = Process::read(pane.pid).filter(|_| !pane.dead);
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
-        let activity = old.map_or_else(|| Activity::new(&pane, asked), |old| old.activity);
-        self.panes.insert(pane.id, Watched { pane, root, place, activity, described: asked });
+        let watched = match old {
+            Some(old) => Watched { pane, root, place, described: asked, ..old },
+            None => {
+                let (activity, census) = (Activity::new(&pane, asked), Census::default());
+                Watched { pane, root, place, activity, census, capture: None, described: asked }
+            }
+        };
+        self.panes.insert(watched.pane.id, watched);
     }
 
-    fn capture(&mut self, pane: Pane, screen: &str, asked: Time, now: Time) {
+    fn capture(&mut self, pane: Pane, text: String, asked: Time, now: Time) {
         self.note_flag(&pane);
         let Some(watched) = self.panes.get_mut(&pane.id) else { return };
         self.outdated |= pane.pid != watched.pane.pid || pane.folder != watched.pane.folder;
-        watched.activity.compare(&pane, screen, now);
+        let drawn = watched.activity.compare(&pane, &text, asked, now);
+        watched.capture = Some(Capture { text, drawn, at: asked });
+        (watched.pane.window_name, watched.pane.window_was_named) =
+            (pane.window_name, pane.window_was_named);
         watched.pane.title = pane.title;
         watched.pane.bell_flag = pane.bell_flag;
         watched.described = asked;

@@ -27,6 +27,18 @@ impl Bell {
         self.count
     }
 
+    /// The open requests that nobody has seen. Each counts only while it is open, and not
+    /// beside a terminal bell that came just before it.
+    pub fn unseen(&self, requests: &[Time]) -> u32 {
+        let counted = |at: Time| self.count > 0 && near(self.first, at) && self.first == self.rang;
+        requests.iter().filter(|&&at| self.seen < Some(at) && !counted(at)).count() as u32
+    }
+
+    /// The terminal bell rang for an open request, which is counted already.
+    pub fn echo(&mut self, at: Time) {
+        self.rang = self.rang.max(Some(at));
+    }
+
     pub fn first(&self) -> Option<Time> {
         self.first
     }
@@ -58,8 +70,10 @@ impl Bell {
     }
 
     /// A person has the pane in view.
-    pub fn watch(&mut self, now: Time) {
-        if self.count > 0 && self.rang.is_none_or(|rang| age(rang, now) >= LINGER) {
+    pub fn watch(&mut self, requests: &[Time], now: Time) {
+        if self.count + self.unseen(requests) > 0
+            && self.rang.is_none_or(|rang| age(rang, now) >= LINGER)
+        {
             self.see(now);
         }
     }
@@ -108,9 +122,9 @@ mod tests {
     fn a_bell_in_view_shows_for_a_moment() {
         let mut bell = Bell::default();
         bell.ring(1, at(10));
-        bell.watch(at(11));
+        bell.watch(&[], at(11));
         assert_eq!(bell.count(), 1);
-        bell.watch(at(13));
+        bell.watch(&[], at(13));
         assert_eq!(bell.count(), 0);
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::declaration::Declaration;
 use super::state::{Basis, Reason, State};
+use super::text;
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,10 +12,22 @@ use super::time::Time;
 pub enum Says {
     /// The agent named its own state.
     Declared(State),
+    /// A conversation began.
+    Opened,
     /// It was given new work.
     Prompted,
+    Working,
+    /// It has a request open for a person.
+    Asking,
+    /// It has no request open. This says nothing about the turn.
+    Answered,
+    /// Its turn came to its proper end.
+    Finished,
     /// It is between turns.
     Resting,
+    Failed,
+    /// The conversation was ended on purpose.
+    Closed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,11 +37,32 @@ pub struct Clue {
     pub says: Says,
     pub reason: Option<Reason>,
     pub text: Option<String>,
+    /// Set if it is about one of the agent's subagents.
+    pub subagent: Option<String>,
 }
 
 impl Clue {
     pub fn new(at: Time, basis: Basis, says: Says) -> Self {
-        Self { at, basis, says, reason: None, text: None }
+        Self { at, basis, says, reason: None, text: None, subagent: None }
+    }
+
+    #[must_use]
+    pub fn because(self, reason: impl Into<Option<Reason>>) -> Self {
+        Self { reason: reason.into(), ..self }
+    }
+
+    #[must_use]
+    pub fn saying(self, words: Option<&str>) -> Self {
+        Self { text: words.map(text::summary).filter(|words| !words.is_empty()), ..self }
+    }
+
+    /// It was read off the terminal, and so may be misread or out of date.
+    pub fn is_seen(&self) -> bool {
+        matches!(self.basis, Basis::Title | Basis::Screen)
+    }
+
+    pub fn is_prompt(&self) -> bool {
+        self.says == Says::Prompted && self.subagent.is_none()
     }
 }
 

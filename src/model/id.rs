@@ -150,6 +150,30 @@ impl FromStr for ProcessId {
 
 serde_as_text!(ProcessId);
 
+/// Stands for a conversation in file names, whatever its agent calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TalkId(u64);
+
+impl TalkId {
+    pub fn of(conversation: &str) -> Self {
+        Self(hash(conversation) as u64)
+    }
+}
+
+impl fmt::Display for TalkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl FromStr for TalkId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u64::from_str_radix(text, 16).map(Self)
+    }
+}
+
 /// A stable digest of any text, fit for a file name.
 pub fn digest(seed: &str) -> String {
     format!("{:032x}", hash(seed))

@@ -14,6 +14,7 @@ pub mod routing;
 pub mod server;
 pub mod snapshot;
 pub mod state;
+pub mod talk;
 pub mod team;
 pub mod text;
 pub mod time;

@@ -28,6 +28,8 @@ pub struct Record {
     pub created: Time,
     pub presence: Presence,
     pub seat: Option<Seat>,
+    /// The agent CLI in that pane, or the last one.
+    pub occupant: Option<Occupant>,
     pub place: Option<Place>,
     /// The place was given, and does not follow the pane's folder.
     pub pinned: bool,
@@ -79,6 +81,15 @@ pub struct Seat {
     pub taken: Time,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Occupant {
+    pub kind: String,
+    pub process: ProcessId,
+    pub started: Time,
+    /// Its own id for the conversation, once a hook has told it.
+    pub conversation: Option<String>,
+}
+
 /// Where an agent works.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
@@ -115,6 +126,7 @@ impl Record {
             created,
             presence: Presence::Present,
             seat: None,
+            occupant: None,
             place: None,
             pinned: false,
             role: None,
@@ -144,8 +156,39 @@ impl Record {
     pub fn take_seat(&mut self, seat: Seat) {
         if self.seat.as_ref().is_some_and(|old| old.root != seat.root) {
             self.signal.take_if(|signal| signal.at < seat.started);
+            self.occupant = None;
         }
         (self.seat, self.presence) = (Some(seat), Presence::Present);
+    }
+
+    pub fn unseat(&mut self, presence: Presence) {
+        (self.seat, self.occupant, self.presence) = (None, None, presence);
+    }
+
+    /// Notes the agent CLI that now runs in its pane.
+    pub fn take_in(&mut self, occupant: Occupant) {
+        self.signal.take_if(|signal| signal.at < occupant.started);
+        (self.occupant, self.presence) = (Some(occupant), Presence::Present);
+    }
+
+    /// The process whose end is the agent's end.
+    pub fn process(&self) -> Option<ProcessId> {
+        self.occupant.as_ref().map(|cli| cli.process).or(self.seat.as_ref().map(|seat| seat.root))
+    }
+
+    pub fn started(&self) -> Option<Time> {
+        self.occupant
+            .as_ref()
+            .map(|cli| cli.started)
+            .or(self.seat.as_ref().map(|seat| seat.started))
+    }
+
+    pub fn kind(&self) -> Option<&str> {
+        self.occupant.as_ref().map(|cli| cli.kind.as_str())
+    }
+
+    pub fn conversation(&self) -> Option<&str> {
+        self.occupant.as_ref()?.conversation.as_deref()
     }
 
     pub fn is_present(&self) -> bool {
@@ -211,15 +254,6 @@ impl Registry {
     pub fn seated_at(&self, key: (ProcessId, PaneId)) -> Option<&Record> {
         let here = |record: &&Record| record.seat.as_ref().is_some_and(|seat| seat.key() == key);
         self.agents.iter().filter(here).filter(|r| !r.has_lapsed()).max_by_key(|r| r.is_present())
-    }
-
-    /// `wanted`, or the first of `wanted-2`, `wanted-3`… that nobody holds.
-    pub fn free_name(&self, wanted: AgentName) -> AgentName {
-        let holders = self.agents.iter().filter(|record| !record.has_lapsed());
-        let taken: std::collections::HashSet<_> = holders.map(|record| &record.name).collect();
-        let mut numbered = (2..).map(|number| wanted.numbered(number));
-        if taken.contains(&wanted) { numbered.find(|name| !taken.contains(name)) } else { None }
-            .unwrap_or(wanted)
     }
 
     /// The agents that a name could mean, best claim only. More than one is a tie.

@@ -21,6 +21,16 @@ pub struct Snapshot {
     pub projects: Vec<PathBuf>,
     /// Most urgent first.
     pub agents: Vec<Agent>,
+    pub unbound: Vec<Unbound>,
+}
+
+/// A conversation whose hook events belong to no pane that belfry can prove.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unbound {
+    pub kind: String,
+    pub conversation: String,
+    pub folder: Option<String>,
+    pub updated: Time,
 }
 
 /// A row, and what belfry's own commands need beside it.
@@ -36,6 +46,10 @@ pub struct Agent {
     /// Why mail for it is not moving.
     pub held: Option<String>,
     pub place: Option<Place>,
+    /// When its last turn came to its proper end.
+    pub finished: Option<Time>,
+    /// How many requests it has open.
+    pub requests: usize,
 }
 
 /// The segment as `belfry segment` prints it.

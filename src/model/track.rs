@@ -1,6 +1,7 @@
 //! What belfry remembers of an agent from one look to the next.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,15 +9,26 @@ use super::bell::Bell;
 use super::clue::{Clue, Says, newest};
 use super::fold::Finding;
 use super::id::{AgentId, MessageId};
-use super::state::{Basis, State};
-use super::time::Time;
+use super::state::{Basis, Reason, State};
+use super::time::{Time, age};
 use super::version::Version;
+
+const BRIEF_REST: Duration = Duration::from_millis(700);
 
 /// Losing this loses no mail or signal: only bell counts and the times at which states began.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     pub version: Version,
     pub tracks: BTreeMap<AgentId, Track>,
+    /// The last hook event from each kind of agent.
+    pub heard: BTreeMap<String, Heard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Heard {
+    pub at: Time,
+    pub event: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +38,10 @@ pub struct Track {
     /// The evidence for the current state, which `show` prints.
     pub clues: Vec<Clue>,
     pub bell: Bell,
+    /// When a turn last came to its proper end.
+    pub finished: Option<Time>,
+    /// When it was last known to have come to rest, in any way.
+    pub rested: Option<Time>,
     pub told: Option<Told>,
 }
 
@@ -64,9 +80,34 @@ impl Track {
         *self.spell.insert(Spell { state: finding.state, since })
     }
 
+    /// Notes the end of a turn, once the rest after it has proved real. True if there was one.
+    pub fn note_rest(&mut self, finding: &Finding, now: Time) -> bool {
+        let Some(spell) = self.spell.filter(|spell| !spell.state.is_busy()) else { return false };
+        let of_turn = |clue: &Clue| {
+            let ended = clue.says == Says::Finished && clue.basis == Basis::Hook;
+            ended || clue.is_prompt() && clue.basis != Basis::Mail
+        };
+        let Some(turn) = newest(&self.clues, of_turn).filter(|clue| Some(clue.at) > self.rested)
+        else {
+            return false;
+        };
+        // An agent can look idle for a moment between two turns, or just before it says why.
+        let is_sure = turn.says == Says::Finished || age(spell.since, now) >= BRIEF_REST;
+        if !is_sure || matches!(spell.state, State::Waiting | State::Unknown) {
+            return false;
+        }
+        let at = turn.at.max(spell.since);
+        self.rested = Some(at);
+        let finished = spell.state == State::Idle && finding.reason != Some(Reason::Interrupted);
+        if finished {
+            self.finished = Some(at);
+        }
+        finished
+    }
+
     /// Whether it left this state and came back too quickly to be seen.
     fn began_again(&self, finding: &Finding, since: Time) -> bool {
-        let prompt = newest(&self.clues, |clue| clue.says == Says::Prompted).map(|clue| clue.at);
+        let prompt = newest(&self.clues, Clue::is_prompt).map(|clue| clue.at);
         let prompted = prompt > Some(since) && prompt <= finding.at && !finding.state.is_busy();
         finding.at > Some(since) && (prompted || finding.basis == Basis::Signal)
     }

@@ -3,6 +3,7 @@
 //! Each server has its own thread, so that one that hangs delays no other. At most one call is
 //! under way, and whatever comes up meanwhile goes into the next.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use super::Wake;
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::fleet::view::{Query, Reply, View};
-use crate::model::id::ProcessId;
+use crate::model::id::{PaneId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::store::Store;
@@ -39,6 +40,8 @@ pub(super) struct Link {
     undrawn: bool,
     renew: bool,
     capture: bool,
+    /// Panes whose first capture has been asked for this second.
+    tried: BTreeSet<PaneId>,
     clients: bool,
     /// A scan is wanted, but was put off.
     behind: bool,
@@ -66,6 +69,7 @@ impl Link {
             undrawn: true,
             renew: true,
             capture: false,
+            tried: BTreeSet::new(),
             clients: false,
             behind: false,
         }
@@ -108,19 +112,30 @@ impl Link {
         }
         let rested = self.last_scan.is_none_or(|at| at > now || age(at, now) >= BETWEEN_SCANS);
         self.behind = view.outdated && !rested;
-        let query = Query {
-            panes: self.renew || view.outdated && rested,
-            options: self.renew,
-            screens: if self.capture { fleet.panes_to_capture(view) } else { Vec::new() },
+        // A pane that has never been captured, or whose agent has just spoken, does not wait.
+        let is_urgent = |pane: &PaneId| {
+            view.capture_now.contains(pane) || view.panes[pane].activity.captured.is_none()
         };
+        let mut screens = fleet.panes_to_capture(view, now);
+        screens.retain(|pane| self.capture || !self.tried.contains(pane) && is_urgent(pane));
+        if self.capture {
+            self.tried.clear();
+        }
+        self.tried
+            .extend(screens.iter().filter(|pane| view.panes[pane].activity.captured.is_none()));
+        let query =
+            Query { panes: self.renew || view.outdated && rested, options: self.renew, screens };
         let mut script = Script::new();
         if view.loaded {
             self.push(&mut script, fleet, view, may_push, now);
         }
         let wanted = self.clients || !script.is_empty() || query != Query::default();
         (self.renew, self.capture, self.clients) = (false, false, false);
-        if let Some(view) = fleet.views.get_mut(&self.server).filter(|_| query.panes) {
-            (view.outdated, self.last_scan) = (false, Some(now));
+        if let Some(view) = fleet.views.get_mut(&self.server) {
+            view.capture_now.clear();
+            if query.panes {
+                (view.outdated, self.last_scan) = (false, Some(now));
+            }
         }
         if wanted && self.jobs.send((script, query)).is_ok() {
             self.calling = Some(now);

@@ -56,6 +56,7 @@ struct Due {
     /// Who is where, and what is pending in the store.
     identity: bool,
     folders: BTreeSet<PathBuf>,
+    events: BTreeSet<String>,
     /// Everything on disk.
     files: bool,
 }
@@ -160,6 +161,7 @@ impl Monitor {
     fn note(&mut self, wake: Wake) {
         match wake {
             Wake::Heard(Topic::Doorbell) => self.due.doorbell = true,
+            Wake::Heard(Topic::Event(slot)) => drop(self.due.events.insert(slot)),
             Wake::Heard(Topic::Folder(dir)) => {
                 self.due.identity = true;
                 self.due.folders.insert(dir);
@@ -170,7 +172,13 @@ impl Monitor {
                 self.answer_doorbell(os::now());
                 if let Some(link) = self.links.get_mut(&server) {
                     let view = self.fleet.views.get_mut(&server);
-                    self.due.identity |= link.finish(view, *reply, os::now());
+                    let now = os::now();
+                    let listed = link.finish(view, *reply, now);
+                    if listed {
+                        self.fleet.take_census(false, now);
+                    }
+                    self.due.identity |=
+                        listed | self.fleet.identify_screens(now) | self.fleet.read_screens();
                 }
             }
         }
@@ -188,7 +196,11 @@ impl Monitor {
             self.answer_doorbell(now);
         }
         self.due.identity |= self.load_settings() || self.fleet.is_settling();
+        for slot in std::mem::take(&mut self.due.events) {
+            self.due.identity |= self.fleet.load_event(&slot);
+        }
         if self.due.files {
+            self.fleet.load_kinds();
             self.fleet.load_servers(self.options.server.as_ref());
             self.fleet.load_mailboxes();
         }
@@ -202,6 +214,9 @@ impl Monitor {
             // A file written before its folder was watched is found by reading it once more.
             self.due.folders = self.watcher.follow(&self.fleet, files);
             self.due.identity = !self.due.folders.is_empty();
+            if self.due.folders.contains(&self.fleet.store.events_dir()) {
+                self.fleet.load_events();
+            }
             self.fleet.note("watcher", self.watcher.fault());
             self.ready = true;
         }
@@ -213,6 +228,9 @@ impl Monitor {
 
     fn rescan(&mut self) -> Result<()> {
         self.due.files = true;
+        self.fleet.load_kinds();
+        self.fleet.load_events();
+        self.fleet.take_census(true, os::now());
         self.links.values_mut().for_each(Link::renew);
         self.fleet.views.values_mut().for_each(|view| view.outdated = true);
         if !self.lock.is_in_place() {
@@ -244,6 +262,11 @@ impl Monitor {
         }
         self.links.values_mut().for_each(Link::tick);
         self.due.files |= polling;
+        if polling {
+            self.fleet.load_events();
+        }
+        self.fleet.read_agent_files(now);
+        self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death()
             || self.fleet.has_abandoned_mail()
             || self.fleet.has_fault("store");
@@ -281,6 +304,9 @@ impl Monitor {
                 Ring::Settle { depth, path } if !self.waiters.contains_key(&path) => {
                     self.waiters.insert(path, Waiter { depth, since: now });
                     self.due.files = true;
+                    if self.watcher.is_deaf() {
+                        self.fleet.load_events();
+                    }
                     if depth == Depth::FilesAndTmux {
                         self.links.values_mut().for_each(Link::renew);
                     }

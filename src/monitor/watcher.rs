@@ -15,6 +15,8 @@ use crate::sources::status;
 
 pub(super) enum Topic {
     Doorbell,
+    /// A hook has written this slot.
+    Event(String),
     Folder(PathBuf),
     /// Events were lost, or a watched folder has gone.
     Anything,
@@ -24,6 +26,7 @@ pub(super) enum Topic {
 #[derive(Default)]
 struct Interests {
     doorbell: PathBuf,
+    events: PathBuf,
     watched: BTreeSet<PathBuf>,
     /// Every file in these matters.
     whole: BTreeSet<PathBuf>,
@@ -122,7 +125,14 @@ impl Interests {
             .filter_map(nearest)
             .chain(whole.iter().chain(&projects).cloned())
             .collect();
-        Self { doorbell: fleet.store.doorbell(), watched, whole, projects, awaited }
+        Self {
+            doorbell: fleet.store.doorbell(),
+            events: fleet.store.events_dir(),
+            watched,
+            whole,
+            projects,
+            awaited,
+        }
     }
 
     fn topics(&self, event: &Event) -> Vec<Topic> {
@@ -136,6 +146,9 @@ impl Interests {
             }
             if dir == self.doorbell {
                 return (!removed).then_some(Topic::Doorbell);
+            }
+            if dir == self.events {
+                return Some(Topic::Event(name.to_string_lossy().into()));
             }
             let matters = self.whole.contains(dir)
                 && !name.to_string_lossy().starts_with(file::TEMPORARY)

@@ -3,7 +3,7 @@
 pub mod beads;
 pub mod cached;
 mod json;
-mod json_lines;
+pub mod json_lines;
 mod names;
 pub mod orch;
 #[cfg(test)]

@@ -7,11 +7,13 @@
 //! mail/           a folder for each mailbox   journal/    a file for each day
 //! changes/        accepted, not yet applied   incoming/   the same, from sandboxes
 //! status/         written by `report`         rejected/   files that could not be used
+//! events/         the last hook events        talks/      a folder for each conversation
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
 //! ```
 
 pub mod change;
 pub mod doorbell;
+pub mod events;
 pub mod journal;
 pub mod mailbox;
 pub mod rejected;
@@ -78,8 +80,14 @@ impl Store {
         Ok(())
     }
 
-    pub fn watched(&self) -> [PathBuf; 4] {
-        [self.doorbell(), self.incoming(), self.path("changes"), self.status_dir()]
+    pub fn watched(&self) -> [PathBuf; 5] {
+        [
+            self.doorbell(),
+            self.incoming(),
+            self.path("changes"),
+            self.status_dir(),
+            self.events_dir(),
+        ]
     }
 
     pub fn status_dir(&self) -> PathBuf {

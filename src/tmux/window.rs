@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tmux_interface::NewWindow;
+use tmux_interface::{CapturePane, NewWindow};
 
 use super::escape;
 use super::panes::{self, PANE, Pane};
@@ -56,4 +56,12 @@ pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
         Error::failed(format!("tmux has no pane {pane}"))
             .hint("`tmux list-panes -a` shows their ids")
     })
+}
+
+/// What a pane shows, without colours.
+pub fn text(server: &Server, pane: PaneId) -> Result<String> {
+    let mut script = Script::new();
+    script.section("text");
+    script.add(CapturePane::new().stdout().target_pane(pane.to_string()).build());
+    Ok(script.run(server)?.without_complaints()?.raw("text").collect())
 }

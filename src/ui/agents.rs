@@ -21,6 +21,7 @@ pub struct Exhibit {
     pub says: String,
     pub reason: Option<Reason>,
     pub text: Option<String>,
+    pub subagent: Option<String>,
 }
 
 impl Exhibit {
@@ -33,9 +34,17 @@ impl Exhibit {
                 Says::Declared(state) => format!("declared {state}"),
                 Says::Prompted => "given work".into(),
                 Says::Resting => "at rest".into(),
+                Says::Opened => "began a conversation".into(),
+                Says::Working => "at work".into(),
+                Says::Asking => "asked for a person".into(),
+                Says::Answered => "has no request open".into(),
+                Says::Finished => "finished a turn".into(),
+                Says::Failed => "failed".into(),
+                Says::Closed => "ended the conversation".into(),
             },
             reason: clue.reason,
             text: clue.text.clone(),
+            subagent: clue.subagent.clone(),
         };
         let mut clues: Vec<_> = clues.iter().collect();
         clues.sort_by_key(|clue| std::cmp::Reverse(clue.at));
@@ -43,6 +52,7 @@ impl Exhibit {
             _ if clues.iter().any(|clue| clue.basis == row.basis) => None,
             (Basis::Activity, State::Working) => Some("its pane is printing, so this is a guess"),
             (Basis::Activity, _) => Some("its pane has rung or gone quiet, so this is a guess"),
+            (Basis::Screen, _) => Some("no rule recognises its screen"),
             (_, State::Unknown) => Some("nothing says what it is doing"),
             _ => Some("its process has ended"),
         };
@@ -52,6 +62,7 @@ impl Exhibit {
             says: says.into(),
             reason: None,
             text: None,
+            subagent: None,
         });
         own.into_iter().chain(clues.into_iter().map(of_clue)).collect()
     }
@@ -155,7 +166,8 @@ pub fn write_one(
         }
     }
     writeln!(out, "\nevidence, newest first")?;
-    for Exhibit { basis, at, says, reason, text } in evidence {
+    for Exhibit { basis, at, says, reason, text, subagent } in evidence {
+        let says = if subagent.is_some() { format!("a subagent: {says}") } else { says.clone() };
         let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
         let text =
             text.as_ref().map(|text| format!(": {}", text::one_line(text))).unwrap_or_default();

@@ -12,6 +12,7 @@ mod commands;
 mod crashes;
 mod demo;
 mod harness;
+mod hooks;
 mod mail;
 mod monitor;
 mod orch;

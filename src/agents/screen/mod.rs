@@ -70,6 +70,10 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub fn has_rules(&self) -> bool {
+        !self.rule.is_empty()
+    }
+
     /// Whether the pane shows something that only this kind of agent draws.
     pub fn identify(&self, pane: &Pane) -> bool {
         let screen = self.layout.without_sidebar(&pane.screen);

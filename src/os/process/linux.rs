@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::Process;
+use super::{Process, split_at_zeroes};
 use crate::model::id::ProcessId;
 use crate::model::time::Time;
 
@@ -16,6 +16,7 @@ pub fn read(pid: u32) -> Option<Process> {
     let mut buffer = [0; 1024];
     let len = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
     // The name comes second, in parentheses, and may hold anything.
+    let before_name = buffer[..len].iter().position(|&byte| byte == b'(')? + 1;
     let after_name = buffer[..len].iter().rposition(|&byte| byte == b')')? + 1;
     let fields: Vec<_> =
         str::from_utf8(&buffer[after_name..len]).ok()?.split_whitespace().collect();
@@ -25,6 +26,9 @@ pub fn read(pid: u32) -> Option<Process> {
     Some(Process {
         id: ProcessId { pid, start: fields.get(19)?.parse().ok()? },
         parent: fields[1].parse().ok()?,
+        name: String::from_utf8_lossy(buffer.get(before_name..after_name - 1)?).into_owned(),
+        group: fields[2].parse().ok()?,
+        stopped: fields[0] == "T",
         foreground: fields[5].parse().ok(),
     })
 }
@@ -38,4 +42,17 @@ pub fn started(id: ProcessId) -> Time {
 /// Its working folder, where that is cheap to learn.
 pub fn folder(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    split_at_zeroes(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()).collect()
+}
+
+/// As `NAME=value`.
+pub fn environment(pid: u32) -> Vec<String> {
+    split_at_zeroes(&fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()).collect()
+}
+
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe")).ok()
 }

@@ -3,7 +3,7 @@
 use std::mem::{MaybeUninit, size_of};
 use std::path::PathBuf;
 
-use super::Process;
+use super::{Process, split_at_zeroes};
 use crate::model::id::ProcessId;
 use crate::model::time::Time;
 
@@ -19,6 +19,9 @@ pub fn read(pid: u32) -> Option<Process> {
     (filled == size && info.pbi_status != libc::SZOMB).then(|| Process {
         id: ProcessId { pid, start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec },
         parent: info.pbi_ppid,
+        name: split_at_zeroes(&info.pbi_comm.map(|c| c as u8)).next().unwrap_or_default(),
+        group: info.pbi_pgid,
+        stopped: info.pbi_status == libc::SSTOP,
         foreground: Some(info.e_tpgid).filter(|&group| group > 0),
     })
 }
@@ -30,4 +33,32 @@ pub fn started(id: ProcessId) -> Time {
 /// Left to tmux, which reports it at the next scan.
 pub fn folder(_pid: u32) -> Option<PathBuf> {
     None
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let (count, strings) = launch_strings(pid).unwrap_or_default();
+    strings.into_iter().skip(1).take(count).collect()
+}
+
+/// As `NAME=value`.
+pub fn environment(pid: u32) -> Vec<String> {
+    let (count, strings) = launch_strings(pid).unwrap_or_default();
+    strings.into_iter().skip(1 + count).collect()
+}
+
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    launch_strings(pid)?.1.into_iter().next().map(PathBuf::from)
+}
+
+/// The number of arguments; then the executable, the arguments and the environment.
+#[allow(unsafe_code)]
+fn launch_strings(pid: u32) -> Option<(usize, Vec<String>)> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, i32::try_from(pid).ok()?];
+    let mut buffer = vec![0u8; 1 << 20];
+    let mut len = buffer.len();
+    let (name, into) = (name.as_mut_ptr(), buffer.as_mut_ptr().cast());
+    // SAFETY: `name` has three items, and `into` points to `len` writable bytes.
+    let failed = unsafe { libc::sysctl(name, 3, into, &mut len, std::ptr::null_mut(), 0) } != 0;
+    let (count, strings) = buffer.get(..len).filter(|_| !failed)?.split_first_chunk()?;
+    Some((u32::from_ne_bytes(*count) as usize, split_at_zeroes(strings).collect()))
 }

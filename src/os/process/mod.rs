@@ -3,17 +3,29 @@
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod native;
+mod tree;
+
+use std::collections::BTreeMap;
 
 use rustix::process::Pid;
 
-pub use self::native::started;
+pub use self::native::{arguments, executable, started};
+pub use self::tree::Tree;
 use crate::error::{Error, Result};
 use crate::model::id::ProcessId;
+
+pub const SHELLS: [&str; 13] = [
+    "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "nu", "pwsh", "xonsh",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Process {
     pub id: ProcessId,
     pub parent: u32,
+    /// The start of its program's name.
+    pub name: String,
+    pub group: u32,
+    pub stopped: bool,
     /// The process group that has its terminal.
     pub foreground: Option<u32>,
 }
@@ -28,6 +40,15 @@ impl Process {
         Self::read(std::process::id())
     }
 
+    /// Whether what is typed at its terminal reaches it.
+    pub fn is_in_foreground(&self) -> bool {
+        self.foreground == Some(self.group) && !self.stopped
+    }
+
+    pub fn is_shell(&self) -> bool {
+        SHELLS.contains(&self.name.as_str())
+    }
+
     /// The working folder of whatever has its terminal, which is what tmux reports for a pane.
     pub fn foreground_folder(&self) -> Option<std::path::PathBuf> {
         native::folder(Self::read(self.id.pid)?.foreground?)
@@ -38,6 +59,15 @@ impl Process {
         let parent = |child: &Self| Self::read(child.parent).filter(|_| child.parent > 1);
         std::iter::successors(parent(self), parent).take(64)
     }
+}
+
+/// Those of these variables that a process was started with.
+pub fn variables(pid: u32, names: &[&str]) -> BTreeMap<String, String> {
+    let wanted = |entry: String| {
+        let (name, value) = entry.split_once('=')?;
+        (names.contains(&name) && !value.is_empty()).then(|| (name.into(), value.into()))
+    };
+    native::environment(pid).into_iter().filter_map(wanted).collect()
 }
 
 pub fn own_id() -> Result<ProcessId> {
@@ -53,6 +83,12 @@ pub fn is_alive(id: ProcessId) -> bool {
 pub fn pid_exists(pid: u32) -> bool {
     let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
     pid.is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+/// Strings that each end in a zero byte.
+fn split_at_zeroes(bytes: &[u8]) -> impl Iterator<Item = String> {
+    let strings = bytes.split(|&byte| byte == 0).filter(|string| !string.is_empty());
+    strings.map(|string| String::from_utf8_lossy(string).into_owned())
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod belfry;
 mod command;
 mod fleet;
+mod mock;
 mod pane;
 mod process;
 mod server;

@@ -1,6 +1,7 @@
 //! A pane that stands in for an agent. Its shell takes orders from a FIFO, so its commands truly
 //! descend from the pane, while every byte that reaches its terminal is logged and runs nothing.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use super::wait::eventually;
 
 /// Descriptor 4 stays the screen, also for a command whose output is kept. (On Linux, writing to
 /// `/dev/tty` would not move the modification time of the pane's terminal.)
-const SHELL: &str = r#"
+pub(super) const SHELL: &str = r#"
     stty raw -echo opost
     mkfifo "$1.orders"
     exec 3<>"$1.orders" 4>&1
@@ -35,12 +36,22 @@ pub struct Pane<'a> {
 
 impl<'a> Pane<'a> {
     pub(super) fn open(server: &Server<'a>, command: Cmd<'a>, folder: &Path) -> Self {
+        Self::open_as(server, command, folder, &["/bin/sh", "-c", SHELL, "sh"].map(OsStr::new))
+    }
+
+    /// `shell` is a command that runs [`SHELL`] with one more argument.
+    pub(super) fn open_as(
+        server: &Server<'a>,
+        command: Cmd<'a>,
+        folder: &Path,
+        shell: &[&OsStr],
+    ) -> Self {
         let fleet = server.fleet;
         let files = fleet.unique("pane");
         // tmux expands formats in `-c`, but takes the client's own folder as it is.
         let command = command.current_dir(folder);
-        let command = command.words("-P -F '#{pane_id} #{window_id} #{pane_pid}' /bin/sh -c");
-        let printed = command.arg(SHELL).arg("sh").arg(&files).ok().line();
+        let command = command.words("-P -F '#{pane_id} #{window_id} #{pane_pid}'");
+        let printed = shell.iter().fold(command, Cmd::arg).arg(&files).ok().line();
         let [id, window, pid] = printed.split(' ').collect::<Vec<_>>()[..] else {
             panic!("tmux made no pane: {printed}");
         };

@@ -1,6 +1,8 @@
 //! From evidence to state. A pure function: nothing is latched, so late or repeated evidence
 //! is harmless, and a 30-minute stall is tested in microseconds.
 
+mod turn;
+
 use std::time::Duration;
 
 use super::clue::{Clue, Says, newest};
@@ -29,6 +31,19 @@ pub struct Evidence<'a> {
     pub output: Option<Time>,
     /// When its pane last rang.
     pub rang: Option<Time>,
+    /// When its transcript last grew.
+    pub grew: Option<Time>,
+    /// For an agent whose screen can be read.
+    pub screen: Option<Sighting>,
+}
+
+/// The last look at a screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    /// The screen last changed no earlier than this.
+    pub drawn: Time,
+    pub captured: Time,
+    pub draft: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +66,8 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub finding: Finding,
+    /// When each open request was made, oldest first.
+    pub requests: Vec<Time>,
     pub silent: bool,
     /// Silent while working, with no recent status file to explain it.
     pub worrying: bool,
@@ -71,10 +88,16 @@ impl Finding {
 }
 
 pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
-    let told = told(evidence.clues);
+    let mut requests = turn::requests(evidence);
+    let asking = requests.first().map(|request| Finding::from_clue(State::Waiting, request));
     let mut finding = match evidence.life {
-        Life::Gone(at) => after_exit(told, at),
-        Life::Alive | Life::Unseen => told.unwrap_or_else(|| guess(evidence, limits, now)),
+        Life::Gone(at) => {
+            requests.clear();
+            after_exit(evidence, asking.is_some(), at)
+        }
+        Life::Alive | Life::Unseen => {
+            asking.or_else(|| turn::told(evidence)).unwrap_or_else(|| guess(evidence, limits, now))
+        }
     };
 
     let working = matches!(finding.state, State::Working | State::Restoring);
@@ -92,30 +115,34 @@ pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
         worrying: silent && finding.state == State::Working && !explained,
         stale: status_age.is_some_and(|age| age > limits.stall),
         finding,
+        requests: requests.iter().map(|request| request.at).collect(),
         silent,
         stalls_at,
     }
 }
 
-/// What the clues say, leaving the process and its output aside.
-fn told(clues: &[Clue]) -> Option<Finding> {
-    let turn = newest(clues, |clue| clue.says != Says::Resting)?;
-    Some(match turn.says {
-        Says::Declared(state) => Finding::from_clue(state, turn),
-        _ => match newest(clues, |clue| clue.says == Says::Resting && clue.at > turn.at) {
-            Some(rest) => Finding::from_clue(State::Idle, rest),
-            None => Finding::from_clue(State::Working, turn),
-        },
-    })
-}
-
-fn after_exit(last: Option<Finding>, at: Time) -> Finding {
+fn after_exit(evidence: Evidence, was_asking: bool, at: Time) -> Finding {
     use State::{Done, Error, Exited, Offline};
     let ended = |state| Finding::new(state, Basis::Process, Some(at));
+    let last = turn::told(evidence);
+    let closed = newest(evidence.clues, |clue| clue.says == Says::Closed).map(|clue| clue.at);
+    let unannounced =
+        closed < newest(evidence.clues, Clue::is_prompt).map(|clue| clue.at) || closed.is_none();
+    // Mail and trackers know that work began, but never hear of an ordinary exit.
+    let knows_of_exits = |basis| !matches!(basis, Basis::Mail | Basis::Beads | Basis::Registry);
+    let is_own_word =
+        |basis| matches!(basis, Basis::StatusFile | Basis::Signal | Basis::Beads | Basis::Registry);
     match last {
-        Some(last) if matches!(last.state, Done | Error | Offline | Exited) => last,
-        // Mail and trackers know that work began, but never hear of an ordinary exit.
-        Some(last) if last.state.is_busy() && last.basis == Basis::StatusFile => {
+        Some(last)
+            if matches!(last.state, Done | Error | Offline | Exited) && is_own_word(last.basis) =>
+        {
+            last
+        }
+        Some(last)
+            if unannounced
+                && (last.state.is_busy() && knows_of_exits(last.basis)
+                    || was_asking && last.state != State::Idle) =>
+        {
             Finding { reason: Some(Reason::Crashed), message: last.message, ..ended(Error) }
         }
         _ => ended(Exited),
@@ -124,6 +151,10 @@ fn after_exit(last: Option<Finding>, at: Time) -> Finding {
 
 /// With activity as the only evidence, output is work and silence is rest.
 fn guess(evidence: Evidence, limits: Limits, now: Time) -> Finding {
+    // An agent that redraws a menu is not working, and one that sits in it is not idle.
+    if evidence.screen.is_some() {
+        return Finding::new(State::Unknown, Basis::Screen, None);
+    }
     let Some(output) = evidence.output else {
         let basis = if evidence.life == Life::Alive { Basis::Process } else { Basis::Registry };
         return Finding::new(State::Unknown, basis, None);
@@ -139,9 +170,12 @@ fn guess(evidence: Evidence, limits: Limits, now: Time) -> Finding {
 /// The newest sign of progress. A spinner is none, so output counts only where nothing
 /// better exists.
 fn progress(evidence: Evidence) -> Option<Time> {
-    let newest_clue = newest(evidence.clues, |_| true).map(|clue| clue.at);
-    let reports = evidence.clues.iter().any(|clue| clue.basis == Basis::StatusFile);
-    if reports { newest_clue } else { newest_clue.max(evidence.output) }
+    let exact =
+        newest(evidence.clues, |clue| !clue.is_seen()).map(|clue| clue.at).max(evidence.grew);
+    let reports = |clue: &Clue| matches!(clue.basis, Basis::Hook | Basis::StatusFile);
+    let has_better = evidence.grew.is_some() || evidence.clues.iter().any(reports);
+    let began = newest(evidence.clues, |clue| clue.says == Says::Prompted).map(|clue| clue.at);
+    if has_better { exact.max(began) } else { exact.max(evidence.output) }
 }
 
 #[cfg(test)]

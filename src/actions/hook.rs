@@ -1,0 +1,98 @@
+//! What an agent's hook does. It touches a few files, waits on no lock and starts no process,
+//! but for a monitor that has crashed.
+
+use crate::agents::codex;
+use crate::agents::payload::{Cli, Moment, Payload};
+use crate::error::Result;
+use crate::model::id::TalkId;
+use crate::model::talk::{Event, Source};
+use crate::model::version::Version;
+use crate::monitor::launch;
+use crate::os::process::{self, Process};
+use crate::os::{self};
+use crate::store::{Store, events};
+
+pub fn handle(store: &Store, cli: Cli, payload: &Payload) -> Result<()> {
+    let Some(moment) = payload.moment().filter(|_| !payload.session_id.is_empty()) else {
+        return Ok(());
+    };
+    if matches!(moment, Moment::Start | Moment::Prompt) {
+        store.prepare()?;
+    }
+    record(store, cli, payload, moment)?;
+    if matches!(moment, Moment::Start | Moment::Prompt)
+        && store.monitor()?.is_none()
+        && launch::spawn(store)?.is_none()
+    {
+        store.trim_slots()?;
+    }
+    Ok(())
+}
+
+fn record(store: &Store, cli: Cli, payload: &Payload, moment: Moment) -> Result<()> {
+    let (talk, at) = (TalkId::of(&payload.session_id), os::now());
+    let slot = |event: &str| events::slot(talk, payload.subagent(), event);
+    let clue = payload.clue(at);
+    match moment {
+        Moment::SubagentStop if payload.subagent().is_some() => {
+            return store.clear_slots(|name| name.starts_with(&slot("")));
+        }
+        Moment::ModelRequest if clue.is_none() => {
+            return store.clear_slot(&slot(&payload.hook_event_name));
+        }
+        Moment::SubagentStop | Moment::Doorbell | Moment::Refusal => return Ok(()),
+        Moment::Stop => payload.reply().map_or(Ok(()), |reply| store.save_reply(talk, reply))?,
+        _ => {}
+    }
+    let event = Event {
+        version: Version,
+        kind: cli.to_string(),
+        name: payload.hook_event_name.clone(),
+        conversation: payload.session_id.clone(),
+        at,
+        listens: matches!(moment, Moment::Start | Moment::NewFolder),
+        transcript: payload.transcript_path.clone(),
+        folder: payload.cwd.clone(),
+        source: source(cli),
+        clue,
+    };
+    // Starting again after a compaction must not erase the real start.
+    let name = if event.clue.is_some() { &event.name } else { "Other" };
+    store.write_event(&slot(name), &event)
+}
+
+fn source(cli: Cli) -> Source {
+    let ancestors: Vec<_> = Process::current().iter().flat_map(Process::ancestors).collect();
+    let named =
+        os::env("CLAUDE_PID").and_then(|pid| pid.parse().ok()).filter(|_| cli == Cli::Claude);
+    let certain = ancestors.iter().position(|process| Some(process.id.pid) == named);
+    let first = certain.unwrap_or_else(|| go_betweens(&ancestors));
+    let could_be_daemon =
+        |process: &&Process| cli == Cli::Codex || process.name.starts_with("codex");
+    let unattended = os::env("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|value| value == "0")
+        || os::env("CLAUDE_CODE_ENTRYPOINT").is_some_and(|value| value.starts_with("sdk"));
+    Source {
+        line: ancestors[first..].iter().map(|process| process.id).collect(),
+        certain: certain.is_some(),
+        shared: ancestors
+            .iter()
+            .filter(could_be_daemon)
+            .any(|p| codex::is_daemon(&process::arguments(p.id.pid))),
+        unattended: unattended && cli == Cli::Claude,
+        pane: os::env("TMUX_PANE").and_then(|pane| pane.parse().ok()),
+    }
+}
+
+/// How many of the nearest ancestors exist only to run this hook: a `sh -c` that has not made
+/// way for it, and subshells, which are copies of their parents.
+fn go_betweens(ancestors: &[Process]) -> usize {
+    let arguments = |process: &Process| process::arguments(process.id.pid);
+    let is_copy = |pair: &&[Process]| {
+        pair[0].name == pair[1].name && arguments(&pair[0]) == arguments(&pair[1])
+    };
+    let copies = ancestors.windows(2).take_while(is_copy).count();
+    let runs_a_string = |flag: &String| flag.starts_with('-') && flag.ends_with('c');
+    let is_wrapper =
+        |shell: &Process| shell.is_shell() && arguments(shell).get(1).is_some_and(runs_a_string);
+    copies + usize::from(ancestors.get(copies).is_some_and(is_wrapper))
+}

@@ -1,0 +1,197 @@
+// belfry's plugin for opencode. `belfry setup` writes this file, and `belfry uninstall` removes it.
+//
+// It reports each session's events to `belfry hook opencode`, and fetches mail when belfry rings.
+
+import { spawn } from "node:child_process";
+import { type FSWatcher, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import type { Hooks, Plugin } from "@opencode-ai/plugin";
+
+const BELFRY = "belfry";
+
+/** What the hook prints: a file to watch, text to add to the turn, or text to start one with. */
+type Answer = { watch?: string; context?: string; wake?: string };
+type Fields = Record<string, unknown>;
+
+/** The parts of opencode's bus events that are used here. */
+type BusEvent = {
+  type: string;
+  properties: {
+    id?: string;
+    sessionID?: string;
+    requestID?: string;
+    reply?: string;
+    permission?: string;
+    patterns?: string[];
+    questions?: unknown;
+    info?: { id: string; parentID?: string; role?: string };
+    part?: { type: string; text?: string; messageID: string };
+    status?: { type: string; message?: string };
+    error?: { name: string; data?: { message?: string; statusCode?: number } };
+  };
+};
+
+type Session = {
+  /** Set for a subagent. */
+  parent?: string;
+  /** Build or plan. Mail must keep it, or a session that is planning would start to build. */
+  agent?: string;
+  started?: boolean;
+  busy?: boolean;
+  retrying?: boolean;
+  assistantMessage?: string;
+  reply?: string;
+  /** How the turn is ending, if not properly. */
+  ending?: [string, Fields];
+  requests: Map<string, Fields>;
+};
+
+function runHook(payload: Fields): Promise<Answer> {
+  return new Promise((resolve) => {
+    const child = spawn(BELFRY, ["hook", "opencode"], { stdio: ["pipe", "pipe", "ignore"], timeout: 5000 });
+    const chunks: Buffer[] = [];
+    child.stdout.on("data", (chunk: Buffer) => chunks.push(chunk));
+    // opencode must carry on whatever has become of belfry.
+    child.on("error", () => resolve({}));
+    child.stdin.on("error", () => {});
+    child.on("close", () => {
+      try {
+        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+      } catch {
+        resolve({});
+      }
+    });
+    child.stdin.end(JSON.stringify(payload));
+  });
+}
+
+export const Belfry: Plugin = async ({ client, directory }) => {
+  const sessions = new Map<string, Session>();
+  let current: { id: string; watcher?: FSWatcher } | undefined;
+  let last: Promise<Answer> = Promise.resolve({});
+
+  function session(id: string): Session {
+    const found = sessions.get(id) ?? { requests: new Map() };
+    sessions.set(id, found);
+    return found;
+  }
+
+  function topmost(id: string): string {
+    const { parent } = session(id);
+    return parent ? topmost(parent) : id;
+  }
+
+  /** One hook at a time, so that belfry sees events in their order. */
+  function tell(id: string, event: string, fields: Fields = {}): Promise<Answer> {
+    const about = { session_id: topmost(id), agent_id: session(id).parent && id };
+    const payload = { hook_event_name: event, cwd: directory, ...about, ...fields };
+    last = last.then(() => runHook(payload));
+    return last;
+  }
+
+  async function fetchMail(id: string): Promise<void> {
+    const { wake } = await tell(id, "FileChanged");
+    if (!wake) return;
+    const body = { agent: session(id).agent, parts: [{ type: "text" as const, text: wake }] };
+    const sent = await client.session.promptAsync({ path: { id }, body }).catch(() => undefined);
+    if (!sent || sent.error) await tell(id, "MailRefused", { prompt: wake });
+  }
+
+  /** Makes a session the one that mail goes to. */
+  async function follow(id: string): Promise<void> {
+    if (current?.id === id) return;
+    current?.watcher?.close();
+    const following: typeof current = { id };
+    current = following;
+    const { watch: bell } = await tell(id, "SessionStart", { source: session(id).started ? "resume" : "startup" });
+    session(id).started = true;
+    if (!bell) return;
+    try {
+      following.watcher = watch(dirname(bell), (_, name) => name === basename(bell) && fetchMail(id));
+      following.watcher.on("error", () => {}).unref();
+    } catch {
+      // Mail then comes with the next prompt.
+    }
+  }
+
+  function ask(id: string, request: string, fields: Fields): void {
+    const { requests } = session(id);
+    if (requests.set(request, fields).size === 1) tell(id, "PermissionRequest", fields);
+  }
+
+  function answer(id: string, request: string, refused: boolean): void {
+    const own = session(id);
+    own.requests.delete(request);
+    own.ending = refused ? ["Interrupt", {}] : undefined;
+    const [next] = own.requests.values();
+    tell(id, next ? "PermissionRequest" : "PermissionAnswer", next);
+  }
+
+  function rest(id: string): void {
+    const own = session(id);
+    // opencode says "idle" twice after an error.
+    if (!own.busy) return;
+    const [event, fields] = own.ending ?? ["Stop", { last_assistant_message: own.reply }];
+    Object.assign(own, { busy: false, retrying: false, ending: undefined, reply: undefined });
+    own.requests.clear();
+    tell(id, own.parent ? "SubagentStop" : event, fields);
+  }
+
+  function hear({ type, properties: event }: BusEvent): void {
+    const id = event.sessionID ?? event.info?.id;
+    if (!id) return;
+    const own = session(id);
+    if (type === "session.created" || type === "session.updated") {
+      own.parent = event.info?.parentID;
+    } else if (type === "session.status" && event.status?.type === "retry") {
+      own.retrying = true;
+      tell(id, "PostModelRequest", { status: "failed", error: event.status.message });
+    } else if (type === "session.status" && event.status?.type === "busy") {
+      own.busy = true;
+    } else if (type === "session.status" || type === "session.idle") {
+      rest(id);
+    } else if (type === "session.error" && event.error) {
+      const { name, data } = event.error;
+      const failure = { error: `${name} ${data?.statusCode ?? ""}`, last_assistant_message: data?.message };
+      const ending: [string, Fields] = name === "MessageAbortedError" ? ["Interrupt", {}] : ["StopFailure", failure];
+      if (own.busy) own.ending = ending;
+      else if (!own.parent) tell(id, ...ending);
+    } else if (type === "message.updated" && event.info?.role === "assistant") {
+      own.assistantMessage = event.info.id;
+    } else if (type === "message.part.updated" && event.part?.messageID === own.assistantMessage) {
+      if (event.part?.type === "text" && event.part.text) Object.assign(own, { reply: event.part.text, ending: undefined });
+      if (own.retrying) tell(id, "PostModelRequest", { status: "completed" });
+      own.retrying = false;
+    } else if (type === "permission.asked" && event.id) {
+      ask(id, event.id, { tool_name: event.permission, tool_input: { command: event.patterns?.join(" ") } });
+    } else if (type === "question.asked" && event.id) {
+      ask(id, event.id, { tool_name: "question", tool_input: { questions: event.questions } });
+    } else if (/^(permission|question)\.(replied|rejected)$/.test(type) && event.requestID) {
+      answer(id, event.requestID, event.reply === "reject" || type === "question.rejected");
+    }
+  }
+
+  const hooks: Hooks = {
+    event: async ({ event }) => hear(event as BusEvent),
+    "chat.message": async ({ sessionID: id, agent }, output) => {
+      const own = Object.assign(session(id), { agent: agent ?? output?.message?.agent, busy: true });
+      if (!own.parent) await follow(id);
+      const texts = (output?.parts ?? []).flatMap((part) => (part.type === "text" ? [part] : []));
+      const { context } = await tell(id, "UserPromptSubmit", { prompt: texts.map((part) => part.text).join("\n") });
+      const [first] = texts;
+      if (context && first) output.parts.push({ ...first, id: `${first.id}0`, text: context, synthetic: true });
+    },
+    "tool.execute.before": async ({ sessionID, tool }, output) => {
+      tell(sessionID, "PreToolUse", { tool_name: tool, tool_input: output?.args });
+    },
+    "tool.execute.after": async ({ sessionID }, output) => {
+      const { context } = await tell(sessionID, "PostToolUse");
+      if (context) output.output += `\n\n${context}`;
+    },
+    dispose: async () => {
+      current?.watcher?.close();
+      if (current) await tell(current.id, "SessionEnd");
+    },
+  };
+  return hooks;
+};

@@ -1,0 +1,297 @@
+//! Reads what an agent CLI gives its hook.
+//!
+//! Claude Code and Codex share their event names, belfry's plugin for opencode uses the same
+//! ones, and Gemini CLI has others for the same things.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::clue::{Clue, Says};
+use crate::model::state::{Basis, Reason, words};
+use crate::model::time::Time;
+
+words! {
+    /// The agents that have hooks.
+    Cli {
+        Claude = "claude",
+        Codex = "codex",
+        Gemini = "gemini",
+        Opencode = "opencode",
+    }
+}
+
+/// Fields are kept as they come, so that one of an unexpected type costs only itself. Those
+/// not named here, such as a tool's whole output, are skipped without being stored.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    pub hook_event_name: String,
+    pub session_id: String,
+    pub transcript_path: Option<PathBuf>,
+    pub cwd: Option<String>,
+    agent_id: Value,
+    source: Value,
+    trigger: Value,
+    status: Value,
+    error: Value,
+    prompt: Value,
+    tool_name: Value,
+    tool_input: Value,
+    notification_type: Value,
+    details: Value,
+    last_assistant_message: Value,
+    prompt_response: Value,
+    background_tasks: Value,
+    stop_hook_active: Value,
+}
+
+/// The points in a conversation that belfry tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    End,
+    Prompt,
+    BeforeTool,
+    Request,
+    /// A request was answered, and its tool has yet to finish.
+    Answer,
+    AfterTool,
+    Stop,
+    Failure,
+    Interrupt,
+    SubagentStart,
+    SubagentStop,
+    BeforeCompaction,
+    AfterCompaction,
+    ModelRequest,
+    NewFolder,
+    /// belfry has rung for the agent to fetch its mail.
+    Doorbell,
+    /// The agent could not take the mail that it fetched.
+    Refusal,
+}
+
+impl Payload {
+    pub fn moment(&self) -> Option<Moment> {
+        Some(match self.hook_event_name.as_str() {
+            "SessionStart" => Moment::Start,
+            "SessionEnd" => Moment::End,
+            "UserPromptSubmit" | "BeforeAgent" => Moment::Prompt,
+            "PreToolUse" | "BeforeTool" => Moment::BeforeTool,
+            "PermissionRequest" => Moment::Request,
+            "Notification" if self.notification_type == "ToolPermission" => Moment::Request,
+            "PermissionAnswer" | "PermissionDenied" => Moment::Answer,
+            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => Moment::AfterTool,
+            "Stop" | "AfterAgent" => Moment::Stop,
+            "StopFailure" => Moment::Failure,
+            "Interrupt" => Moment::Interrupt,
+            "SubagentStart" => Moment::SubagentStart,
+            "SubagentStop" => Moment::SubagentStop,
+            "PreCompact" => Moment::BeforeCompaction,
+            "PostCompact" => Moment::AfterCompaction,
+            "PostModelRequest" => Moment::ModelRequest,
+            "CwdChanged" => Moment::NewFolder,
+            "FileChanged" => Moment::Doorbell,
+            "MailRefused" => Moment::Refusal,
+            _ => return None,
+        })
+    }
+
+    /// What the event says of the agent's state, if anything.
+    pub fn clue(&self, at: Time) -> Option<Clue> {
+        let clue = |says| Clue {
+            subagent: self.subagent().map(String::from),
+            ..Clue::new(at, Basis::Hook, says)
+        };
+        let tool = self.tool();
+        let is_question = self.details["type"] == "ask_user"
+            || ["AskUserQuestion", "request_user_input", "question"]
+                .iter()
+                .any(|name| self.tool_name == *name);
+        Some(match self.moment()? {
+            Moment::Start if self.source == "compact" => return None,
+            Moment::Start => clue(Says::Opened),
+            Moment::End => clue(Says::Closed),
+            Moment::Prompt if self.prompt().starts_with("/compact") => {
+                clue(Says::Working).because(Reason::Compacting)
+            }
+            // What a finished background task reports is the same work going on.
+            Moment::Prompt if self.is_notification() => clue(Says::Working),
+            Moment::Prompt => clue(Says::Prompted).saying(Some(self.prompt())),
+            // Codex asks its questions without a request event.
+            Moment::BeforeTool if self.tool_name == "request_user_input" => {
+                clue(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            }
+            Moment::BeforeTool | Moment::SubagentStart => {
+                clue(Says::Working).saying(tool.as_deref())
+            }
+            Moment::Request if is_question => {
+                clue(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            }
+            Moment::Request => clue(Says::Asking).because(Reason::Approval).saying(tool.as_deref()),
+            Moment::Answer | Moment::AfterTool => clue(Says::Answered),
+            Moment::Stop if self.has_background("subagent") => {
+                clue(Says::Working).because(Reason::Background).saying(self.reply())
+            }
+            Moment::Stop => {
+                let reason = self.has_background("").then_some(Reason::Background);
+                clue(Says::Finished).because(reason).saying(self.reply())
+            }
+            Moment::Failure => clue(Says::Failed)
+                .because(failure(&self.error.to_string()))
+                .saying(self.reply().or(self.error.as_str())),
+            Moment::Interrupt => clue(Says::Resting).because(Reason::Interrupted),
+            Moment::BeforeCompaction => clue(Says::Working).because(Reason::Compacting),
+            Moment::AfterCompaction if self.trigger == "manual" => clue(Says::Resting),
+            Moment::AfterCompaction => clue(Says::Working),
+            // A request that failed may be tried again; if not, the transcript has the last word.
+            Moment::ModelRequest if self.status == "failed" => {
+                clue(Says::Working).because(Reason::Retrying).saying(self.error.as_str())
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn subagent(&self) -> Option<&str> {
+        self.agent_id.as_str().filter(|id| !id.is_empty())
+    }
+
+    pub fn prompt(&self) -> &str {
+        self.prompt.as_str().unwrap_or_default().trim_start()
+    }
+
+    /// The prompt comes from Claude Code itself, not from a person.
+    pub fn is_notification(&self) -> bool {
+        self.prompt().starts_with("<task-notification>")
+    }
+
+    pub fn reply(&self) -> Option<&str> {
+        let reply = self.last_assistant_message.as_str().or(self.prompt_response.as_str())?.trim();
+        (!reply.is_empty() && reply != "[no response text]").then_some(reply)
+    }
+
+    /// A hook has already kept this turn from ending.
+    pub fn was_prolonged(&self) -> bool {
+        self.stop_hook_active == true
+    }
+
+    /// Whether a task whose type holds this word is still running.
+    pub fn has_background(&self, kind: &str) -> bool {
+        let mut tasks = self.background_tasks.as_array().into_iter().flatten();
+        let is_over = |task: &Value| {
+            ["completed", "failed", "killed"].iter().any(|end| task["status"] == *end)
+        };
+        tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
+    }
+
+    /// Such as `Bash: cargo publish`.
+    fn tool(&self) -> Option<String> {
+        let input = if self.details.is_object() { &self.details } else { &self.tool_input };
+        if let Some(question) = input["questions"][0]["question"].as_str() {
+            return Some(question.into());
+        }
+        let shell = (self.details["type"] == "exec").then_some("Shell");
+        let name = self.tool_name.as_str().or(shell).or(self.details["title"].as_str())?;
+        let subjects = [
+            "command",
+            "file_path",
+            "filePath",
+            "fileName",
+            "path",
+            "url",
+            "pattern",
+            "query",
+            "description",
+        ];
+        Some(match subjects.iter().find_map(|key| input[key].as_str()) {
+            Some(subject) => format!("{name}: {}", crate::model::text::prefix(subject, 1024)),
+            None => name.into(),
+        })
+    }
+}
+
+/// The kind of an API failure, from whatever names or describes it.
+pub fn failure(text: &str) -> Reason {
+    let text = text.to_ascii_lowercase();
+    let has_code =
+        |code: &str| text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == code);
+    let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    if has_code("429") || has(&["rate_limit", "rate limit", "usage_limit", "usage limit", "quota"])
+    {
+        Reason::RateLimit
+    } else if has_code("401")
+        || has_code("403")
+        || has(&["authentication", "unauthorized", "autherror", "billing"])
+    {
+        Reason::Auth
+    } else {
+        Reason::Api
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::time::at;
+
+    fn clue(payload: Value) -> Option<Clue> {
+        serde_json::from_value::<Payload>(payload).unwrap().clue(at(0))
+    }
+
+    #[test]
+    fn a_request_says_what_is_asked() {
+        let input = json!({"command": "cargo\npublish", "description": "Release"});
+        let asked = clue(
+            json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": input}),
+        );
+        assert_eq!(asked.unwrap().text.as_deref(), Some("Bash: cargo publish"));
+    }
+
+    #[test]
+    fn only_a_running_subagent_keeps_a_stopped_turn_at_work() {
+        let stop = |tasks| {
+            clue(json!({"hook_event_name": "Stop", "background_tasks": tasks}))
+                .map(|c| (c.says, c.reason))
+        };
+        assert_eq!(
+            stop(json!([{"type": "subagent"}])),
+            Some((Says::Working, Some(Reason::Background)))
+        );
+        assert_eq!(
+            stop(json!([{"type": "shell"}])),
+            Some((Says::Finished, Some(Reason::Background)))
+        );
+        assert_eq!(
+            stop(json!([{"type": "subagent", "status": "completed"}])),
+            Some((Says::Finished, None))
+        );
+        assert_eq!(stop(Value::Null), Some((Says::Finished, None)));
+    }
+
+    #[test]
+    fn failures_are_told_apart_by_name_or_status() {
+        let kinds = ["rate_limit", "status: 429", "authentication_failed", "request 14290 broke"]
+            .map(failure);
+        assert_eq!(kinds, [Reason::RateLimit, Reason::RateLimit, Reason::Auth, Reason::Api]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_field_of_any_type_leaves_the_event_readable(
+            key in "prompt|tool_input|tool_name|details|error|agent_id|background_tasks|last_assistant_message",
+            value in r#"null|7|true|"\\u001b\[31m"|\[1,\{"type":3\}\]|\{"questions":\[2\],"command":\{\}\}"#,
+            name in "Stop|StopFailure|UserPromptSubmit|PreToolUse|PermissionRequest",
+        ) {
+            let value: Value = serde_json::from_str(&value).unwrap();
+            let found = clue(json!({"hook_event_name": name, key: value})).unwrap();
+            prop_assert!(!found.text.unwrap_or_default().contains('\x1b'));
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Follows the end of an agent's own transcript, at a cost that does not grow with its length.
+
+use std::io::{BufReader, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::payload::Cli;
+use super::{claude, codex, gemini};
+use crate::model::clue::{Clue, Says};
+use crate::model::state::Basis;
+use crate::model::time::Time;
+use crate::os::file::{self, Links, Stamp};
+use crate::sources::json_lines;
+
+/// Of what is new, no more than this much is read. Only the last turn matters.
+const TAIL: u64 = 512 << 10;
+
+/// What one line of a transcript tells.
+#[derive(Default)]
+pub struct Line {
+    pub clue: Option<Clue>,
+    pub reply: Option<String>,
+}
+
+impl From<Clue> for Line {
+    fn from(clue: Clue) -> Self {
+        Self { clue: Some(clue), reply: None }
+    }
+}
+
+pub struct Transcript {
+    cli: Cli,
+    path: PathBuf,
+    stamp: Option<Stamp>,
+    offset: u64,
+    /// The newest of each kind.
+    clues: Vec<Clue>,
+}
+
+impl Transcript {
+    pub fn new(cli: Cli, path: PathBuf) -> Self {
+        Self { cli, path, stamp: None, offset: 0, clues: Vec::new() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn clues(&self) -> &[Clue] {
+        &self.clues
+    }
+
+    pub fn grew(&self) -> Option<Time> {
+        self.stamp.map(|stamp| stamp.modified)
+    }
+
+    /// Reads what has been added. One that cannot be read is merely no evidence.
+    pub fn refresh(&mut self) {
+        if Stamp::of(&self.path) != self.stamp {
+            self.read(TAIL);
+        }
+    }
+
+    /// Searches further and further back, since a reply can be long, or far from the end.
+    pub fn last_reply(cli: Cli, path: &Path) -> Option<String> {
+        [TAIL, TAIL << 3, TAIL << 6]
+            .into_iter()
+            .find_map(|tail| Self::new(cli, path.into()).read(tail))
+    }
+
+    /// Returns the last reply among the lines read.
+    fn read(&mut self, tail: u64) -> Option<String> {
+        let opened = file::open(&self.path, Links::Follow).ok().flatten();
+        self.stamp = opened.as_ref().map(|(_, stamp)| *stamp);
+        let (file, stamp) = opened?;
+        let start = if self.offset > stamp.len { 0 } else { self.offset };
+        let mut reader = BufReader::new(file);
+        // Starting in mid-line costs only that line, which does not parse.
+        self.offset =
+            reader.seek(SeekFrom::Start(start.max(stamp.len.saturating_sub(tail)))).ok()?;
+        let mut reply = None;
+        while let Ok(Some(line)) = json_lines::next(&mut reader) {
+            let end = reader.stream_position().ok()?;
+            let record = serde_json::from_slice(&line.bytes);
+            if record.is_err() && end >= stamp.len && !line.bytes.ends_with(b"\n") {
+                break;
+            }
+            self.offset = end;
+            reply = record.ok().and_then(|record| self.take(&record, stamp.modified)).or(reply);
+        }
+        reply
+    }
+
+    /// Takes in one line, and returns the reply that it holds.
+    pub fn take(&mut self, record: &Value, written: Time) -> Option<String> {
+        let at = record["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(written);
+        let clue = |says: Says| Clue::new(at, Basis::Transcript, says);
+        let line = match self.cli {
+            Cli::Claude => claude::transcript_line(record, clue),
+            Cli::Codex => codex::transcript_line(record, clue),
+            Cli::Gemini => gemini::transcript_line(record, clue),
+            Cli::Opencode => None,
+        }?;
+        if let Some(clue) = line.clue {
+            self.clues.retain(|old| old.says != clue.says);
+            self.clues.push(clue);
+        }
+        line.reply
+    }
+}
+
+/// The text of a message, whether it is a string or a list of parts.
+pub fn text_of(content: &Value) -> String {
+    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
+}

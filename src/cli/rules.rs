@@ -1,0 +1,61 @@
+//! `rules test`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{input, output};
+use crate::agents::kinds::Kinds;
+use crate::error::{Error, Result};
+
+/// Work with screen rules
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Read a screen from `tmux capture-pane -p -e` by an agent kind's rules
+    Test {
+        /// claude, codex, gemini, opencode, or a kind of your own
+        kind: String,
+        /// The screen; standard input by default
+        file: Option<PathBuf>,
+        /// The pane's title at that moment
+        #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+        title: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Action {
+    pub fn run(self) -> Result<()> {
+        let Self::Test { kind, file, title, json } = self;
+        let (kinds, mut faults) = Kinds::load(&Kinds::dir());
+        // Testing the built-in rules in place of a broken file would mislead.
+        if let Some(own) =
+            faults.iter().position(|fault| fault.message.contains(&format!("/{kind}.toml")))
+        {
+            return Err(faults.swap_remove(own));
+        }
+        output::warn(faults);
+        let rules = kinds.get(&kind).ok_or_else(|| {
+            let known = kinds.names().collect::<Vec<_>>().join(", ");
+            Error::failed(format!("no agent kind is named {kind:?}"))
+                .hint(format!("the kinds are {known}"))
+        })?;
+        let read = rules.read(&input::read(file.as_deref())?, &title);
+        if json {
+            let (state, reason, prompt) = (read.state, read.reason, read.prompt);
+            return output::json(&json!({
+                "state": state, "reason": reason, "prompt": prompt, "rule": read.rule, "message": read.message,
+            }));
+        }
+        let reason = read.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let message =
+            read.message.map(|message| format!("\nmessage: {message}")).unwrap_or_default();
+        let rule = read.rule.as_deref().unwrap_or("none");
+        output::line(format!(
+            "state:   {}{reason}\nprompt:  {}\nrule:    {rule}{message}",
+            read.state, read.prompt
+        ))
+    }
+}

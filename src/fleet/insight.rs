@@ -1,0 +1,305 @@
+//! What an agent CLI shows without being asked: its own files, its title and its screen.
+
+use std::path::{Path, PathBuf};
+
+use super::Fleet;
+use super::talks::Spot;
+use super::view::Capture;
+use crate::agents::payload::Cli;
+use crate::agents::screen::{Prompt, Reading};
+use crate::agents::transcript::Transcript;
+use crate::agents::{claude, codex};
+use crate::model::clue::{Clue, Says};
+use crate::model::fold::Sighting;
+use crate::model::id::{AgentId, ProcessId};
+use crate::model::registry::{Occupant, Record};
+use crate::model::state::{Basis, Reason, State};
+use crate::model::time::Time;
+use crate::os::file::{self, Links, Stamp};
+use crate::os::process::{self, Tree};
+use crate::settings;
+
+pub(super) struct Insight {
+    process: ProcessId,
+    /// The agent's own settings folder.
+    config: PathBuf,
+    status_path: Option<PathBuf>,
+    status: Option<(Stamp, claude::Status)>,
+    /// When its status file was removed, which it does only on leaving properly.
+    left: Option<Time>,
+    pub transcript: Option<Transcript>,
+    pub screen: Seen,
+}
+
+/// The clues that a series of screens has given.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub sighting: Option<Sighting>,
+    current: Option<Clue>,
+    answered: Option<Clue>,
+    prompted: Option<Clue>,
+    /// The last screen was not recognised. One such may be a redraw caught half way.
+    puzzled: bool,
+}
+
+impl Seen {
+    pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
+        let (is_first, draft) = (self.sighting.is_none(), reading.prompt == Prompt::Draft);
+        let says = match reading.state {
+            State::Working => Says::Working,
+            State::Waiting => Says::Asking,
+            State::Idle => Says::Resting,
+            State::Error => Says::Failed,
+            _ => {
+                if std::mem::replace(&mut self.puzzled, true) || is_first {
+                    (self.current, self.sighting) =
+                        (None, Some(Sighting { drawn, captured, draft }));
+                }
+                return;
+            }
+        };
+        (self.puzzled, self.sighting) = (false, Some(Sighting { drawn, captured, draft }));
+        let at = if is_first { drawn } else { captured };
+        let clue = Clue::new(at, reading.basis, says)
+            .because(reading.reason)
+            .saying(reading.message.as_deref());
+        if says != Says::Asking {
+            self.answered = Some(Clue::new(drawn, reading.basis, Says::Answered));
+        }
+        let was_resting = self
+            .current
+            .as_ref()
+            .is_none_or(|old| matches!(old.says, Says::Resting | Says::Failed));
+        let is_work = says == Says::Working && reading.reason != Some(Reason::Compacting);
+        if was_resting && (is_work || reading.reason == Some(Reason::Approval)) {
+            self.prompted = Some(Clue::new(drawn, reading.basis, Says::Prompted));
+        }
+        let same = |old: &Clue| {
+            (old.says, old.reason) == (says, clue.reason)
+                && (says == Says::Working || old.text == clue.text)
+        };
+        if !self.current.as_ref().is_some_and(same) {
+            self.current = Some(clue);
+        }
+    }
+
+    pub fn clues(&self) -> impl Iterator<Item = &Clue> {
+        self.prompted.iter().chain(&self.answered).chain(&self.current)
+    }
+}
+
+impl Insight {
+    fn new(cli: &Occupant) -> Self {
+        let (variable, folder) = if cli.kind == "codex" {
+            ("CODEX_HOME", ".codex")
+        } else {
+            ("CLAUDE_CONFIG_DIR", ".claude")
+        };
+        let own = process::variables(cli.process.pid, &[variable, "HOME"]);
+        let home = || own.get("HOME").map_or_else(settings::home, PathBuf::from).join(folder);
+        let config = own
+            .get(variable)
+            .cloned()
+            .or_else(|| crate::os::env(variable))
+            .map_or_else(home, PathBuf::from);
+        Self {
+            process: cli.process,
+            config,
+            status_path: None,
+            status: None,
+            left: None,
+            transcript: None,
+            screen: Seen::default(),
+        }
+    }
+
+    /// `hooked` is the transcript that a hook has named.
+    fn refresh(
+        &mut self,
+        cli: &Occupant,
+        hooked: Option<&Path>,
+        title: &str,
+        search: bool,
+        now: Time,
+    ) {
+        let Ok(kind) = cli.kind.parse::<Cli>() else { return };
+        if kind == Cli::Claude {
+            self.read_status(cli, search, now);
+        }
+        let known = self.transcript.as_ref().map(Transcript::path);
+        let by_title = || {
+            let thread = codex::thread_in(title).filter(|_| kind == Cli::Codex)?;
+            let known =
+                known.filter(|path| path.to_string_lossy().contains(thread)).map(PathBuf::from);
+            known.or_else(|| search.then(|| codex::find_transcript(&self.config, thread)).flatten())
+        };
+        let by_status = || match &self.status {
+            // The folder in the path is where it began, which `cd` does not change.
+            Some((_, status))
+                if known.is_some_and(|path| {
+                    path.file_stem().is_some_and(|s| *s == *status.session_id)
+                }) =>
+            {
+                known.map(PathBuf::from)
+            }
+            Some((_, status)) => status.transcript(&self.config),
+            None => known.filter(|_| self.left.is_some()).map(PathBuf::from),
+        };
+        let path = hooked.map(PathBuf::from).or_else(by_title).or_else(by_status);
+        if path.as_deref() != known {
+            self.transcript = path.map(|path| Transcript::new(kind, path));
+        }
+        self.transcript.iter_mut().for_each(Transcript::refresh);
+    }
+
+    fn read_status(&mut self, cli: &Occupant, search: bool, now: Time) {
+        // One from before the process started was left by a killed process with the same pid.
+        let own = |path: &PathBuf| {
+            Stamp::of(path).filter(|stamp| stamp.modified + super::CLOCK_SLACK >= cli.started)
+        };
+        if self.status_path.is_none() {
+            // The process that was recognised may be a wrapper around the real one.
+            let below =
+                || Tree::default().family(cli.process.pid).into_iter().take(3).map(|p| p.id.pid);
+            let pids =
+                [cli.process.pid].into_iter().chain(search.then(below).into_iter().flatten());
+            self.status_path = pids
+                .map(|pid| claude::status_path(&self.config, pid))
+                .find(|path| own(path).is_some());
+        }
+        let Some(path) = &self.status_path else { return };
+        match own(path) {
+            None if self.status.take().is_some() => self.left = Some(now),
+            Some(stamp) if self.status.as_ref().is_none_or(|(old, _)| *old != stamp) => {
+                // One caught in mid-write is read again next time.
+                let read = file::read(path, Links::Follow).ok().flatten();
+                if let Some(status) =
+                    read.and_then(|(bytes, _)| serde_json::from_slice(&bytes).ok())
+                {
+                    (self.status, self.left) = (Some((stamp, status)), None);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn clues(&self, cli: &Occupant) -> impl Iterator<Item = Clue> {
+        let of_file = self.status.iter().flat_map(|(stamp, status)| status.clues(stamp.modified));
+        let left = self.left.map(|at| Clue::new(at, Basis::AgentFile, Says::Closed));
+        // A resumed conversation brings the transcript of an earlier process.
+        let lines = self
+            .transcript
+            .iter()
+            .flat_map(Transcript::clues)
+            .filter(|clue| clue.at >= cli.started);
+        lines.chain(self.screen.clues()).cloned().chain(of_file).chain(left)
+    }
+}
+
+impl Fleet {
+    /// Reads whatever the agents have written to their own files.
+    pub fn read_agent_files(&mut self, now: Time) {
+        for index in 0..self.registry.agents.len() {
+            self.read_files_of(index, now);
+        }
+    }
+
+    /// Tries the screens of programs whose names say nothing. True if one is an agent.
+    pub fn identify_screens(&mut self, now: Time) -> bool {
+        let mut found = false;
+        for watched in self.views.values_mut().flat_map(|view| view.panes.values_mut()) {
+            if let Some(capture) =
+                watched.capture.as_ref().filter(|_| watched.census.wants_screen(now))
+            {
+                found |= watched.census.try_screen(&self.kinds, &capture.text, &watched.pane.title);
+            }
+        }
+        found
+    }
+
+    /// Reads the screens that were captured. True if a title shows another conversation.
+    pub fn read_screens(&mut self) -> bool {
+        let mut changed = false;
+        for record in &self.registry.agents {
+            let Some((seat, cli)) = record.live_seat().zip(record.occupant.as_ref()) else {
+                continue;
+            };
+            let Some(watched) =
+                self.views.get_mut(&seat.server).and_then(|view| view.panes.get_mut(&seat.pane))
+            else {
+                continue;
+            };
+            let Some(Capture { text, drawn, at }) = watched.capture.take() else { continue };
+            let title = &watched.pane.title;
+            let thread = codex::thread_in(title).filter(|_| cli.kind == "codex");
+            changed |= thread.is_some_and(|thread| match &cli.conversation {
+                Some(conversation) => !conversation.starts_with(thread),
+                None => !self.talks.unbound.is_empty(),
+            });
+            // What a killed agent leaves on the screen is not its state.
+            if let Some(kind) = self
+                .kinds
+                .get(&cli.kind)
+                .filter(|kind| kind.has_rules() && process::pid_exists(cli.process.pid))
+            {
+                insight(&mut self.insights, record.id, cli).screen.take(
+                    &kind.read(&text, title),
+                    drawn,
+                    at,
+                );
+            }
+        }
+        // Only an agent that is about to get its record still needs its screen.
+        let panes = self.views.values_mut().flat_map(|view| view.panes.values_mut());
+        panes
+            .filter(|watched| watched.census.found.is_none())
+            .for_each(|watched| watched.capture = None);
+        changed
+    }
+
+    /// Follows a hook event up. After some, the screen is captured at once, so that any later
+    /// change to it is known to be later.
+    pub(super) fn heed(&mut self, id: AgentId, (server, pane): Spot, capture: bool) {
+        if let Some(index) = self.registry.agents.iter().position(|record| record.id == id) {
+            self.read_files_of(index, crate::os::now());
+        }
+        if let Some(view) = self.views.get_mut(&server).filter(|_| capture) {
+            view.panes
+                .entry(pane)
+                .and_modify(|watched| watched.activity.probe(&watched.pane, crate::os::now()));
+            view.capture_now.insert(pane);
+        }
+    }
+
+    pub fn transcript_of(&self, record: &Record) -> Option<&Path> {
+        self.insights.get(&record.id)?.transcript.as_ref().map(Transcript::path)
+    }
+
+    fn read_files_of(&mut self, index: usize, now: Time) {
+        let record = &self.registry.agents[index];
+        let Some((cli, seat)) = record.occupant.as_ref().zip(record.seat.as_ref()) else { return };
+        // Once it has been gone a while, its files have nothing more to say.
+        let is_history = matches!(record.life(), crate::model::fold::Life::Gone(at) if at + super::CLOCK_SLACK < now);
+        if is_history && self.insights.contains_key(&record.id) {
+            return;
+        }
+        let watched = self.views.get(&seat.server).and_then(|view| view.panes.get(&seat.pane));
+        let search = !self.insights.contains_key(&record.id)
+            || watched.is_some_and(|w| w.activity.is_lively(now));
+        let title = watched.map_or("", |watched| &watched.pane.title);
+        let hooked = self.talks.of(record).and_then(|talk| talk.transcript());
+        insight(&mut self.insights, record.id, cli).refresh(cli, hooked, title, search, now);
+    }
+}
+
+fn insight<'a>(
+    all: &'a mut std::collections::HashMap<AgentId, Insight>,
+    id: AgentId,
+    cli: &Occupant,
+) -> &'a mut Insight {
+    let insight = all.entry(id).or_insert_with(|| Insight::new(cli));
+    if insight.process != cli.process {
+        *insight = Insight::new(cli);
+    }
+    insight
+}

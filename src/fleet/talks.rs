@@ -1,0 +1,239 @@
+//! Reads hook events, and proves which pane's agent each conversation belongs to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::{Fleet, Powers, census};
+use crate::agents::codex;
+use crate::model::clue::Says;
+use crate::model::id::{PaneId, ProcessId, TalkId};
+use crate::model::registry::{Occupant, Record};
+use crate::model::snapshot::Unbound;
+use crate::model::talk::{Event, Talk};
+use crate::model::time::{Time, age, whole_seconds};
+use crate::model::track::Heard;
+use crate::os::file::Stamp;
+use crate::os::process;
+use crate::store::events::talk_of;
+
+/// A conversation that is nobody's is kept this long after its end, in case its pane turns up.
+const LINGER: Duration = Duration::from_secs(120);
+
+/// A pane on a server.
+pub(super) type Spot = (ProcessId, PaneId);
+
+#[derive(Default)]
+pub(super) struct Talks {
+    pub all: BTreeMap<TalkId, Talk>,
+    stamps: HashMap<String, Option<Stamp>>,
+    /// The conversations of each pane, its agent's and that agent's children's alike.
+    pub placed: HashMap<Spot, Vec<TalkId>>,
+    pub unbound: Vec<TalkId>,
+}
+
+impl Talks {
+    pub fn of(&self, record: &Record) -> Option<&Talk> {
+        self.all.get(&TalkId::of(record.conversation()?))
+    }
+}
+
+impl Fleet {
+    /// Reads the slots whose files have changed.
+    pub fn load_events(&mut self) {
+        let listed = self.store.slots();
+        self.note("events", listed.clone().err());
+        let mut slots = BTreeSet::from_iter(listed.unwrap_or_default());
+        slots.extend(self.talks.stamps.keys().cloned());
+        let dir = self.store.events_dir();
+        slots.retain(|slot| self.talks.stamps.get(slot) != Some(&Stamp::of(&dir.join(slot))));
+        slots.iter().for_each(|slot| drop(self.load_event(slot)));
+    }
+
+    /// Reads one slot. True if it may change who is where.
+    pub fn load_event(&mut self, slot: &str) -> bool {
+        let Some(id) = talk_of(slot) else { return false };
+        let stamp = Stamp::of(&self.store.events_dir().join(slot));
+        // One that is being written is read again when the write is done.
+        let Ok(event) = self.store.read_event(slot) else { return false };
+        let talk = self.talks.all.entry(id).or_default();
+        let Some(event) = event else {
+            talk.slots.remove(slot);
+            self.talks.stamps.remove(slot);
+            if talk.slots.is_empty() {
+                self.talks.all.remove(&id);
+            }
+            return false;
+        };
+        self.talks.stamps.insert(slot.into(), stamp);
+        let is_new = talk.slots.is_empty();
+        let says = event.clue.as_ref().map(|clue| clue.says);
+        if self.memory.heard.get(&event.kind).is_none_or(|heard| heard.at < event.at) {
+            self.memory
+                .heard
+                .insert(event.kind.clone(), Heard { at: event.at, event: event.name.clone() });
+        }
+        let owner = self
+            .registry
+            .agents
+            .iter()
+            .find(|r| r.is_present() && r.conversation() == Some(&event.conversation));
+        talk.slots.insert(slot.into(), event);
+        match owner.and_then(|record| Some((record.id, record.live_seat()?.key()))) {
+            Some((owner, spot)) => {
+                self.heed(owner, spot, matches!(says, Some(Says::Prompted | Says::Asking)));
+                says == Some(Says::Opened)
+            }
+            None => {
+                // Its pane may be one that has not been listed, or its title not read, yet.
+                if is_new {
+                    self.views.values_mut().for_each(|view| view.outdated = true);
+                }
+                is_new || says.is_some_and(|says| matches!(says, Says::Opened | Says::Prompted))
+            }
+        }
+    }
+
+    /// Sorts the conversations into panes. One without proof touches none.
+    pub(super) fn place_talks(&mut self) {
+        let (mut roots, mut threads) = (HashMap::new(), HashMap::new());
+        for record in &self.registry.agents {
+            roots.extend(record.seat.as_ref().map(|seat| (seat.root, seat.key())));
+        }
+        for (&server, view) in &self.views {
+            for (&pane, watched) in &view.panes {
+                roots.extend(watched.root.as_ref().map(|root| (root.id, (server, pane))));
+                // A title outlives the program that set it.
+                let is_codex = watched.census.found.as_ref().is_some_and(|cli| cli.kind == "codex");
+                if let Some(thread) = codex::thread_in(&watched.pane.title) {
+                    threads.entry(thread).or_insert_with(Vec::new).push((is_codex, (server, pane)));
+                }
+            }
+        }
+        let by_title = |conversation: &str| {
+            let panes =
+                (23..=conversation.len()).find_map(|len| threads.get(conversation.get(..len)?))?;
+            panes.iter().max().map(|&(_, spot)| spot)
+        };
+        self.talks.placed.clear();
+        self.talks.unbound.clear();
+        for (&id, talk) in &self.talks.all {
+            let Some(Event { source, conversation, kind, .. }) = talk.latest() else { continue };
+            let spot = match source.shared {
+                true => by_title(conversation).filter(|_| kind == "codex"),
+                false => source.line.iter().find_map(|process| roots.get(process).copied()),
+            };
+            match spot {
+                Some(spot) => self.talks.placed.entry(spot).or_default().push(id),
+                None => self.talks.unbound.push(id),
+            }
+        }
+    }
+
+    /// The agent that a pane's hooks speak for, where no process there was recognised as one.
+    pub(super) fn speaker_in(&self, spot: Spot, root: ProcessId, now: Time) -> Option<Occupant> {
+        let talk = self
+            .own_talks(spot)
+            .filter(|talk| !talk.is_closed())
+            .max_by_key(|talk| talk.claim())?;
+        let latest = talk.latest().filter(|latest| !latest.source.shared)?;
+        let (speaker, vouched) = talk.speaker()?;
+        let line = &latest.source.line;
+        let top = line.iter().position(|&process| process == root)?;
+        let within = &line[line.iter().position(|&process| process == speaker)?.min(top)..=top];
+        let running = within.iter().copied().find(|&process| process::is_alive(process));
+        // One that died unseen in mid-turn is still news.
+        let last = talk.clues().filter(|clue| clue.subagent.is_none()).max_by_key(|clue| clue.at);
+        let crashed = last.is_some_and(|clue| {
+            matches!(clue.says, Says::Prompted | Says::Working | Says::Asking | Says::Answered)
+        });
+        let process = match vouched {
+            true if running == Some(within[0])
+                || crashed && age(latest.at, now) < self.settings.forget =>
+            {
+                within[0]
+            }
+            true => return None,
+            false => running?,
+        };
+        Some(census::occupant(&latest.kind, process))
+    }
+
+    /// The conversation that an agent is in now.
+    pub(super) fn conversation_of(&self, spot: Spot, cli: &Occupant) -> Option<String> {
+        let is_its = |talk: &&Talk| {
+            talk.latest().is_some_and(|Event { kind, source, .. }| {
+                let started_by_it = source.unattended && source.line.first() != Some(&cli.process);
+                *kind == cli.kind
+                    && (source.shared || source.line.contains(&cli.process) && !started_by_it)
+            })
+        };
+        let talk = self.own_talks(spot).filter(is_its).max_by_key(|talk| talk.claim())?;
+        let conversation = &talk.latest()?.conversation;
+        // After `/new` only the title says so, until the first prompt.
+        let title = self
+            .views
+            .get(&spot.0)
+            .and_then(|view| view.panes.get(&spot.1))
+            .map(|w| w.pane.title.as_str());
+        let shown = title.filter(|_| cli.kind == "codex").and_then(codex::thread_in);
+        shown.is_none_or(|thread| conversation.starts_with(thread)).then(|| conversation.clone())
+    }
+
+    pub(super) fn unbound(&self, now: Time) -> impl Iterator<Item = (&Event, Unbound)> {
+        let open = self
+            .talks
+            .unbound
+            .iter()
+            .filter_map(|id| self.talks.all.get(id))
+            .filter(|talk| !talk.is_closed());
+        open.filter_map(Talk::latest)
+            .filter(move |event| age(event.at, now) < self.settings.stall)
+            .map(|event| {
+                let Event { kind, conversation, folder, .. } = event.clone();
+                (event, Unbound { kind, conversation, folder, updated: whole_seconds(event.at) })
+            })
+    }
+
+    /// Deletes the conversations that are over and are nobody's.
+    pub(super) fn prune_talks(&mut self, now: Time) {
+        let current: BTreeSet<_> =
+            self.registry.agents.iter().filter_map(Record::conversation).map(TalkId::of).collect();
+        let is_over = |talk: &Talk| {
+            let Some(latest) = talk.latest() else { return true };
+            let ended = talk.is_closed()
+                || !talk.speaker().is_some_and(|(id, _)| process::pid_exists(id.pid));
+            age(latest.at, now) > if ended { LINGER } else { self.settings.forget }
+        };
+        let old: BTreeSet<_> = self
+            .talks
+            .all
+            .iter()
+            .filter(|(id, talk)| !current.contains(id) && is_over(talk))
+            .map(|(&id, _)| id)
+            .collect();
+        if !old.is_empty() && self.powers > Powers::Read {
+            self.note("old events", self.store.forget_talks(&old).err());
+            self.load_events();
+        }
+    }
+
+    /// A pane's conversations, without those of agents that an agent there has started.
+    fn own_talks(&self, spot: Spot) -> impl Iterator<Item = &Talk> {
+        let ids = self.talks.placed.get(&spot).into_iter().flatten();
+        let talks: Vec<_> = ids.filter_map(|id| self.talks.all.get(id)).collect();
+        let parents: Vec<_> = talks
+            .iter()
+            .filter(|talk| !talk.is_closed())
+            .filter_map(|talk| talk.speaker())
+            .collect();
+        talks.into_iter().filter(move |talk| {
+            let line = talk
+                .latest()
+                .filter(|latest| !latest.source.shared)
+                .map_or(&[][..], |latest| &latest.source.line);
+            let speaker = talk.speaker().map(|(id, _)| id);
+            let mut above = line.iter().skip_while(|&&id| Some(id) != speaker).skip(1);
+            !above.any(|id| parents.iter().any(|(parent, _)| parent == id))
+        })
+    }
+}

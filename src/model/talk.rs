@@ -1,0 +1,102 @@
+//! Hook events, and the conversations that they make up.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::clue::{Clue, Says};
+use super::id::{PaneId, ProcessId};
+use super::time::Time;
+use super::version::Version;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub version: Version,
+    /// The kind of agent, and its own name for the event.
+    pub kind: String,
+    pub name: String,
+    pub conversation: String,
+    pub at: Time,
+    pub clue: Option<Clue>,
+    /// With this event the agent began to listen for mail.
+    pub listens: bool,
+    pub transcript: Option<PathBuf>,
+    pub folder: Option<String>,
+    pub source: Source,
+}
+
+/// Where a hook ran. It notes this itself, since it is gone by the time anyone reads it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The process that ran the hook, then its ancestors.
+    pub line: Vec<ProcessId>,
+    /// The agent named that first process as its own.
+    pub certain: bool,
+    /// It runs under a daemon that serves many panes, so its ancestry proves nothing.
+    pub shared: bool,
+    /// No person started it, as with a `claude -p` that an agent runs.
+    pub unattended: bool,
+    /// `TMUX_PANE`: only a hint.
+    pub pane: Option<PaneId>,
+}
+
+/// One conversation: the last event in each of its slots.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Talk {
+    pub slots: BTreeMap<String, Event>,
+}
+
+impl Talk {
+    pub fn latest(&self) -> Option<&Event> {
+        self.slots.values().max_by_key(|event| event.at)
+    }
+
+    pub fn clues(&self) -> impl Iterator<Item = &Clue> {
+        self.slots.values().filter_map(|event| event.clue.as_ref())
+    }
+
+    pub fn transcript(&self) -> Option<&Path> {
+        let is_own =
+            |event: &&Event| event.clue.as_ref().is_none_or(|clue| clue.subagent.is_none());
+        let events = self.slots.values().filter(is_own).filter(|event| event.transcript.is_some());
+        events.max_by_key(|event| event.at)?.transcript.as_deref()
+    }
+
+    pub fn listens(&self) -> bool {
+        self.slots.values().any(|event| event.listens)
+    }
+
+    /// Its last word was that it has ended.
+    pub fn is_closed(&self) -> bool {
+        self.latest()
+            .and_then(|event| event.clue.as_ref())
+            .is_some_and(|clue| clue.says == Says::Closed)
+    }
+
+    /// Of several conversations in one process, the one with the greatest claim is current.
+    /// The end of an old one may be announced long after a new one has begun.
+    pub fn claim(&self) -> (Option<Time>, Option<Time>) {
+        let newest = |wanted: fn(&Clue) -> bool| {
+            self.clues().filter(|clue| wanted(clue)).map(|clue| clue.at).max()
+        };
+        let begun = newest(|clue| clue.says == Says::Opened || clue.is_prompt());
+        let heard = newest(|clue| clue.says != Says::Closed);
+        (begun.or(heard), heard)
+    }
+
+    /// The deepest process that all its recent events descend from, and whether more than a
+    /// single hook vouches for it. Whatever is below that came and went with one hook.
+    pub fn speaker(&self) -> Option<(ProcessId, bool)> {
+        let latest = &self.latest()?.source;
+        let first = *latest.line.first()?;
+        let others =
+            || self.slots.values().filter(|event| event.source.line.contains(&first)).count();
+        if latest.certain || others() > 1 {
+            return Some((first, true));
+        }
+        let common =
+            |id: &&ProcessId| self.slots.values().all(|event| event.source.line.contains(id));
+        Some((*latest.line.iter().find(common).unwrap_or(&first), false))
+    }
+}

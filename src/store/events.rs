@@ -1,0 +1,102 @@
+//! Hook events: one small file for each conversation, subagent and kind of event.
+//!
+//! A hook overwrites its slot in place with one write, so events cannot pile up, and no
+//! temporary file is left by a hook that is killed. A reader takes only the first line, and
+//! one that meets a write half done is told of the change again.
+
+use std::fs::OpenOptions;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use super::Store;
+use crate::error::{Context, Result};
+use crate::model::id::TalkId;
+use crate::model::talk::Event;
+use crate::os::file::{self, Durability};
+
+/// Conversations beyond this many slots are dropped, oldest first, when a new one begins.
+const MOST_SLOTS: usize = 20_000;
+
+/// The name of an event's file, or with an empty `event`, what a subagent's files start with.
+pub fn slot(talk: TalkId, subagent: Option<&str>, event: &str) -> String {
+    let subagent = subagent.map_or("main".into(), |id| TalkId::of(id).to_string());
+    format!("{talk}.{subagent}.{event}")
+}
+
+pub fn talk_of(slot: &str) -> Option<TalkId> {
+    slot.split_once('.')?.0.parse().ok()
+}
+
+impl Store {
+    pub fn events_dir(&self) -> PathBuf {
+        self.path("events")
+    }
+
+    pub fn write_event(&self, slot: &str, event: &Event) -> Result<()> {
+        let path = self.events_dir().join(slot);
+        let mut line = serde_json::to_vec(event)?;
+        line.push(b'\n');
+        let file =
+            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
+        file.and_then(|file| file.write_all_at(&line, 0)).doing("write", &path)
+    }
+
+    /// `None` if the slot has gone.
+    pub fn read_event(&self, slot: &str) -> Result<Option<Event>> {
+        let path = self.events_dir().join(slot);
+        let Some((bytes, _)) = file::read(&path, file::Links::Refuse)? else { return Ok(None) };
+        super::parse_json(&path, bytes.split(|&byte| byte == b'\n').next().unwrap_or_default())
+            .map(Some)
+    }
+
+    pub fn slots(&self) -> Result<Vec<String>> {
+        file::names(&self.events_dir())
+    }
+
+    pub fn clear_slot(&self, slot: &str) -> Result<()> {
+        file::remove(&self.events_dir().join(slot))
+    }
+
+    pub fn clear_slots(&self, unwanted: impl Fn(&str) -> bool) -> Result<()> {
+        self.slots()?
+            .iter()
+            .filter(|slot| unwanted(slot))
+            .try_for_each(|slot| self.clear_slot(slot))
+    }
+
+    /// Keeps the folder bounded where no monitor does.
+    pub fn trim_slots(&self) -> Result<()> {
+        let mut slots = self.slots()?;
+        if slots.len() > MOST_SLOTS {
+            slots.sort_by_cached_key(|slot| {
+                file::Stamp::of(&self.events_dir().join(slot)).map(|s| s.modified)
+            });
+            let old: std::collections::BTreeSet<_> =
+                slots[..MOST_SLOTS / 2].iter().filter_map(|s| talk_of(s)).collect();
+            self.forget_talks(&old)?;
+        }
+        Ok(())
+    }
+
+    /// Removes conversations' events, and everything else that is kept for them.
+    pub fn forget_talks(&self, talks: &std::collections::BTreeSet<TalkId>) -> Result<()> {
+        for dir in talks.iter().map(|&talk| self.talk_path(talk, "")) {
+            file::if_present(std::fs::remove_dir_all(&dir)).doing("remove", &dir)?;
+        }
+        self.clear_slots(|slot| talk_of(slot).is_some_and(|talk| talks.contains(&talk)))
+    }
+
+    pub fn save_reply(&self, talk: TalkId, reply: &str) -> Result<()> {
+        file::replace(&self.talk_path(talk, "reply"), reply.as_bytes(), Durability::Unsynced)
+    }
+
+    /// The last reply that a hook has seen.
+    pub fn reply(&self, talk: TalkId) -> Result<Option<String>> {
+        let path = self.talk_path(talk, "reply");
+        file::if_present(std::fs::read_to_string(&path)).doing("read", &path)
+    }
+
+    pub(super) fn talk_path(&self, talk: TalkId, name: &str) -> PathBuf {
+        self.path(&format!("talks/{talk}/{name}"))
+    }
+}
