@@ -19,6 +19,8 @@ pub enum Kind {
     BrokenPipe,
     Usage,
     TimedOut,
+    /// Not belfry but the agents: they have failed or stalled.
+    AgentFailed,
 }
 
 impl Kind {
@@ -28,6 +30,7 @@ impl Kind {
             Self::Failed | Self::Denied | Self::Corrupt | Self::TooNew => 1,
             Self::Usage => 2,
             Self::TimedOut => 4,
+            Self::AgentFailed => 5,
         }
     }
 }

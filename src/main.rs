@@ -5,6 +5,7 @@ mod agents;
 mod cli;
 mod error;
 mod fleet;
+mod ledger;
 mod model;
 mod monitor;
 mod os;

@@ -9,12 +9,12 @@ use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
 use crate::model::id::PaneId;
 use crate::model::name::AgentName;
-use crate::model::registry::{Place, Record};
+use crate::model::registry::{Origin, Place, Presence, Record, Registry};
 use crate::model::team::only;
-use crate::os::{self, place};
+use crate::os::{self, file, place};
 use crate::settings::Settings;
 use crate::sources::signal::Signal;
-use crate::sources::status::Report;
+use crate::sources::status::{self, Report};
 use crate::store::change::{Change, Trust};
 use crate::store::doorbell::Depth;
 use crate::tmux::Surroundings;
@@ -42,6 +42,15 @@ impl Context {
         Ok(name)
     }
 
+    /// Whom an entry in a ledger is by: the name given, else the caller. It needs no tmux.
+    pub fn author(&self, given: Option<&str>) -> Result<AgentName> {
+        match given {
+            Some(pane) if pane.parse::<PaneId>().is_ok() => self.subject(given),
+            Some(name) => name.parse().map_err(Error::usage),
+            None => Caller::identify(&self.store.registry()?)?.name("--agent"),
+        }
+    }
+
     /// Returns the file that was written.
     pub fn report(&self, report: Report, destination: Option<Destination>) -> Result<PathBuf> {
         self.has_monitor()?;
@@ -49,22 +58,20 @@ impl Context {
         let registry = self.store.registry()?;
         let known = only(registry.named(report.name.as_str(), here.as_ref()));
         let place = known.and_then(|record| record.place.clone()).or(here);
-        let in_project = |place: &Place| {
-            let dirs = [&place.folder, &place.project]
-                .map(|dir| (dir.clone(), dir.join("runtime/agent_status")));
-            dirs.into_iter().find(|(_, dir)| dir.is_dir())
+        let in_project = |place: Place| {
+            let dirs = [place.folder, place.project].map(|dir| dir.join("runtime/agent_status"));
+            dirs.into_iter().find(|dir| dir.is_dir()).map(Destination::Dir)
         };
-        let path = match (destination, place.as_ref().and_then(in_project)) {
-            (Some(Destination::File(file)), _) => report.write_into(&file).map(|()| file)?,
-            (Some(Destination::Dir(dir)), _) => report.write_in(&dir, false)?,
-            (None, Some((project, dir))) => {
-                let path = report.write_in(&dir, false)?;
-                if known.is_none() {
-                    self.remember_project(&report.name, &project)?;
-                }
-                path
+        let name = report.name.clone();
+        let path = match destination.or_else(|| place.and_then(in_project)) {
+            Some(Destination::File(file)) => {
+                report.write_into(&file)?;
+                self.have_read(file, &name, &registry)?
             }
-            (None, None) => self.report_to_store(report)?,
+            Some(Destination::Dir(dir)) => {
+                self.have_read(report.write_in(&dir, false)?, &name, &registry)?
+            }
+            None => self.report_to_store(report)?,
         };
         self.store.settle(Depth::Files);
         Ok(std::path::absolute(path)?)
@@ -122,12 +129,32 @@ impl Context {
         Ok(())
     }
 
-    /// Has a project searched although no pane is in it.
-    fn remember_project(&self, name: &AgentName, project: &std::path::Path) -> Result<()> {
-        let record = Record::from_file(name.clone(), Some(place::exactly(project)), os::now());
-        match self.change_registry(|registry, _| Ok(registry.add(record).id)) {
+    /// Has the file that an agent reported to read from now on, wherever it is.
+    fn have_read(&self, path: PathBuf, name: &AgentName, registry: &Registry) -> Result<PathBuf> {
+        let folder = place::exactly(file::folder_of(&path)).folder;
+        let real = folder.join(path.file_name().unwrap_or_default());
+        let project = status::Place::of_file(&real).project().map(place::exactly);
+        let of_file = Record::from_file(name.clone(), project, os::now());
+        let known = only(registry.named(name.as_str(), place::current().as_ref()));
+        let record = known.filter(|known| known.origin != Origin::File).unwrap_or(&of_file);
+        let is_read = |record: &Record| {
+            record.status_file.as_ref() == Some(&real) && record.presence != Presence::Dormant
+        };
+        if registry.get(record.id).is_some_and(is_read) {
+            return Ok(path);
+        }
+        let noted = self.change_registry(|registry, _| {
+            let record = registry.add(record.clone());
+            record.status_file = Some(real);
+            if record.presence == Presence::Dormant {
+                record.presence = Presence::Present;
+            }
+            Ok(())
+        });
+        match noted {
+            // The status is written, and a sandbox can do no more.
             Err(error) if error.kind != Kind::Denied => Err(error),
-            _ => Ok(()),
+            _ => Ok(path),
         }
     }
 }

@@ -4,6 +4,7 @@
 pub mod caller;
 pub mod declare;
 pub mod enrol;
+pub mod health;
 pub mod hook;
 pub mod inbox;
 pub mod read;

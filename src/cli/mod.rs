@@ -1,8 +1,10 @@
 //! The command line. Each command parses, calls and prints; no decision is made here.
 
+mod health;
 pub mod hook;
 mod inbox;
 mod input;
+mod ledger;
 mod list;
 mod log;
 mod manual;
@@ -59,6 +61,7 @@ enum Command {
     /// Print the caller's name
     Whoami,
     Segment(segment::Args),
+    Health(health::Args),
     Register(register::Register),
     Unregister(register::Unregister),
     Spawn(register::Spawn),
@@ -72,6 +75,8 @@ enum Command {
     Hook(hook::Args),
     #[command(subcommand)]
     Rules(rules::Action),
+    Url(ledger::Urls),
+    Finding(ledger::Findings),
     /// Print a shell's completion script
     Completions {
         shell: clap_complete::Shell,
@@ -94,6 +99,7 @@ pub fn run() -> Result<()> {
         Command::Read(args) => args.run(&context()?),
         Command::Whoami => show::whoami(&context()?),
         Command::Segment(args) => args.run(&context()?),
+        Command::Health(args) => args.run(context),
         Command::Register(args) => args.run(&context()?),
         Command::Unregister(args) => args.run(&context()?),
         Command::Spawn(args) => args.run(&context()?),
@@ -106,6 +112,8 @@ pub fn run() -> Result<()> {
         Command::Log(args) => args.run(&context()?),
         Command::Hook(_) => Err(Error::usage("`hook` takes no options")),
         Command::Rules(action) => action.run(),
+        Command::Url(args) => args.run(context),
+        Command::Finding(args) => args.run(context),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
     }

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::fleet::Powers;
 use crate::model::envelope::{self, BodyEnds};
 use crate::model::mail::MailRow;
+use crate::sources::text::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let ends = if self.lines { BodyEnds::AtLineEnd } else { BodyEnds::AtNextEnvelope };
-        let envelopes = envelope::parse(&input::read(self.file.as_deref())?, ends);
+        let envelopes = envelope::parse(&uncoloured(&input::read(self.file.as_deref())?), ends);
         if envelopes.is_empty() && !self.json {
             output::remark(
                 "note",

@@ -26,7 +26,7 @@ pub(super) struct Files {
     places: BTreeMap<Place, Statuses>,
     /// The newest status of each agent that has one.
     pub statuses: HashMap<AgentId, Declaration>,
-    /// Entries left by an earlier agent of the same name in the same project.
+    /// Entries left by an earlier agent: one of the same name, or one from before a clone.
     pub superseded: BTreeSet<AgentId>,
     pub orch_file: Cached<Vec<orch::Record>>,
     /// When a change to that file was last noticed.
@@ -91,11 +91,11 @@ impl Fleet {
             }
         }
         let mut known: BTreeSet<_> = self.registry.agents.iter().map(|record| record.id).collect();
-        let mut new = Vec::new();
+        let (mut new, mut ranks) = (Vec::new(), HashMap::new());
         self.files.statuses.clear();
         self.files.superseded.clear();
         for (place, statuses) in &self.files.places {
-            let project = if let Place::Project(dir) = place { Some(dir.as_path()) } else { None };
+            let project = place.project();
             for entry in statuses.entries() {
                 let namesakes = by_name.get(&entry.name.as_str().to_ascii_lowercase());
                 let in_project = |r: &&&Record| {
@@ -106,8 +106,9 @@ impl Fleet {
                     .flatten()
                     .filter(in_project)
                     .max_by_key(|r| (r.is_present(), r.created));
+                let cloned = statuses.is_undated_clone(entry);
                 let id = match agent {
-                    Some(agent) if is_about(entry, agent) => agent.id,
+                    Some(agent) if is_about(entry, agent) && !cloned => agent.id,
                     Some(_) if project.is_none() => continue,
                     _ => {
                         let id = Record::file_id(&entry.name, project);
@@ -125,11 +126,15 @@ impl Fleet {
                         id
                     }
                 };
-                if self.files.statuses.get(&id).is_none_or(|other| other.at < entry.declared.at) {
+                let rank = (!cloned, entry.declared.at);
+                if ranks.get(&id).is_none_or(|other| *other < rank) {
+                    ranks.insert(id, rank);
                     self.files.statuses.insert(id, entry.declared.clone());
                 }
             }
         }
+        let cloned = ranks.into_iter().filter(|(_, (written_here, _))| !written_here);
+        self.files.superseded.extend(cloned.map(|(id, _)| id));
         self.registry.agents.append(&mut new);
     }
 
@@ -145,7 +150,12 @@ impl Fleet {
         dirs.extend(&given);
         let patterns =
             self.settings.status_files.iter().map(|path| path.to_string_lossy().into_owned());
+        let reported = self.registry.agents.iter().filter(current).flat_map(|r| &r.status_file);
+        let reported: BTreeSet<_> = reported.collect();
         (dirs.into_iter().cloned().map(Place::Project))
+            .chain(
+                reported.into_iter().filter(|path| path.exists()).map(|path| Place::of_file(path)),
+            )
             .chain(patterns.map(Place::Pattern))
             .chain([Place::Folder(self.store.status_dir())])
             .collect()

@@ -17,6 +17,7 @@ mod postroom;
 mod rows;
 pub mod seats;
 mod signals;
+mod survey;
 mod talks;
 pub mod view;
 

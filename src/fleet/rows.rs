@@ -197,7 +197,10 @@ impl Fleet {
         track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
         let finding = verdict.finding;
         let since = track.advance(&finding, record.created, now).since;
-        let newest_clue = track.clues.iter().map(|clue| clue.at).chain(finding.at).max();
+        // A stall begins for want of evidence, so it is none itself.
+        let found =
+            finding.at.filter(|_| finding.state != State::Stalled || track.clues.is_empty());
+        let newest_clue = track.clues.iter().map(|clue| clue.at).chain(found).max();
         let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
         if track.note_rest(&finding, now) {
             track.bell.moment(track.finished.unwrap_or(now));

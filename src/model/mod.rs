@@ -5,6 +5,7 @@ pub mod clue;
 pub mod declaration;
 pub mod envelope;
 pub mod fold;
+pub mod health;
 pub mod id;
 pub mod journal;
 pub mod mail;

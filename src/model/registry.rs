@@ -38,6 +38,8 @@ pub struct Record {
     /// Its id in orch's registry. It answers to this and to `beads` as to its name.
     pub orch: Option<AgentName>,
     pub beads: Option<String>,
+    /// The file that `report` last wrote for it, which is read although no pane may be near.
+    pub status_file: Option<PathBuf>,
     pub lifecycle: bool,
     pub may_type: bool,
     /// Its newest signal, whose file has gone.
@@ -133,6 +135,7 @@ impl Record {
             orchestrator: None,
             orch: None,
             beads: None,
+            status_file: None,
             lifecycle: false,
             may_type: false,
             signal: None,

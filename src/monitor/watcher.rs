@@ -118,6 +118,7 @@ impl Interests {
             fleet.store.registry_path(),
         ];
         awaited.extend(fleet.settings.status_files.iter().chain(fleet.beads_exports()).cloned());
+        awaited.extend(fleet.registry.agents.iter().filter_map(|r| r.status_file.clone()));
         let nearest =
             |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
         let watched = awaited

@@ -37,6 +37,13 @@ pub fn current() -> Option<Place> {
     std::env::current_dir().ok().map(|dir| of(&dir))
 }
 
+/// The nearest `relative` from a folder up to its git root, else where it would be in the folder.
+pub fn nearest(from: &Place, relative: &Path) -> PathBuf {
+    let folders = from.folder.ancestors().take_while(|dir| dir.starts_with(&from.project));
+    let found = folders.map(|dir| dir.join(relative)).find(|path| path.exists());
+    found.unwrap_or_else(|| from.folder.join(relative))
+}
+
 /// A linked worktree's `.git` is a file that leads to `<main>/.git/worktrees/<name>`.
 fn main_checkout(root: &Path) -> Option<PathBuf> {
     let (link, _) = file::read(&root.join(".git"), Links::Follow).ok()??;

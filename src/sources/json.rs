@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::text::decode;
+use super::text::{decode, uncoloured};
 use crate::error::Result;
 use crate::model::text::summary;
 
@@ -77,7 +77,7 @@ pub fn string(value: &Value) -> Option<&str> {
 
 /// A string or a number, as ids are written.
 pub fn scalar(value: &Value) -> Option<String> {
-    value.as_number().map(ToString::to_string).or_else(|| string(value).map(str::to_owned))
+    value.as_number().map(ToString::to_string).or_else(|| string(value).map(uncoloured))
 }
 
 /// A number, with or without quotes.

@@ -2,7 +2,7 @@
 
 pub mod beads;
 pub mod cached;
-mod json;
+pub mod json;
 pub mod json_lines;
 mod names;
 pub mod orch;
@@ -12,4 +12,4 @@ pub mod shared_file;
 pub mod signal;
 pub mod status;
 pub mod text;
-mod timestamp;
+pub mod timestamp;

@@ -40,6 +40,11 @@ pub fn update<R>(path: &Path, change: impl FnOnce(&mut Option<Value>) -> Result<
     Ok(outcome)
 }
 
+/// The file's content, or `None` if it is absent or blank. Reading takes no lock.
+pub fn read(path: &Path) -> Result<Option<Value>> {
+    read_whole(path).map(|(_, content)| content)
+}
+
 /// The file itself is replaced by each change, and a lock file would be litter in the user's
 /// project, so the lock is on the folder. The kernel frees it when its holder dies.
 fn lock_folder_of(path: &Path) -> Result<File> {

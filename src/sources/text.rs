@@ -25,6 +25,20 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     Encoding::detect(bytes).map(|(_, text)| text)
 }
 
+/// The text without the colour codes that come along with a program's output.
+pub fn uncoloured(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_parameter = |c: char| c.is_ascii_digit() || matches!(c, ';' | ':');
+        match piece.trim_start_matches(is_parameter).strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain
+}
+
 impl Encoding {
     pub(super) fn detect(bytes: &[u8]) -> Result<(Self, String), String> {
         let charset = charset_of(bytes);
@@ -111,6 +125,11 @@ mod tests {
     fn a_lone_carriage_return_ends_a_line_only_where_nothing_else_does() {
         assert_eq!(decode(b"a\rb\r").unwrap(), "a\nb\n");
         assert_eq!(decode(b"a\rb\n").unwrap(), "a\rb\n");
+    }
+
+    #[test]
+    fn only_colour_codes_are_taken_out() {
+        assert_eq!(uncoloured("\x1b[38:5:2;1mmum\x1b[m [1m \x1b[2J\x1b["), "mum [1m \x1b[2J\x1b[");
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! Reads the times that files state, in every usual spelling, and checks them against the mtime.
 
-use chrono::{DateTime, Datelike, Local, MappedLocalTime, NaiveDateTime, TimeDelta, TimeZone, Utc};
+use chrono::{
+    DateTime, Datelike, Local, MappedLocalTime, NaiveDateTime, SecondsFormat, TimeDelta, TimeZone,
+    Utc,
+};
 use serde_json::Value;
 
 use super::json::{self, Object};
@@ -11,7 +14,7 @@ const ROUNDING: TimeDelta = TimeDelta::seconds(2);
 /// File systems read a coarse clock, so a true stamp can be this much later than the mtime.
 const CLOCK_TICK: TimeDelta = TimeDelta::milliseconds(100);
 /// An epoch above this counts milliseconds, or something finer.
-pub const MAX_EPOCH_SECONDS: f64 = 1e11;
+const MAX_EPOCH_SECONDS: f64 = 1e11;
 
 /// Gives the instants that a time without a zone can mean.
 pub type Zone = fn(&NaiveDateTime) -> MappedLocalTime<Time>;
@@ -88,7 +91,7 @@ const FORMATS: &[&str] = &[
     "%Y-%m-%d %H:%M",
 ];
 
-pub fn says_utc(key: &str) -> bool {
+fn says_utc(key: &str) -> bool {
     key.to_ascii_lowercase().contains("utc")
 }
 
@@ -107,6 +110,28 @@ fn offset(zone: &str) -> Option<TimeDelta> {
     }
     let midnight = DateTime::parse_from_str(&format!("1970-01-01 0:0 {zone}"), "%F %R %#z").ok()?;
     Some(DateTime::<Utc>::UNIX_EPOCH - midnight.to_utc())
+}
+
+pub fn rfc3339(time: Time) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
+/// A time spelled as `old` is, since the scripts that read the file can parse only that.
+pub fn time_like(time: Time, key: &str, old: &Value) -> Value {
+    match old.as_f64() {
+        Some(epoch) if epoch >= MAX_EPOCH_SECONDS => return time.timestamp_millis().into(),
+        Some(_) if old.is_f64() => return (time.timestamp_millis() as f64 / 1e3).into(),
+        Some(_) => return time.timestamp().into(),
+        None => {}
+    }
+    let old = old.as_str().unwrap_or_default();
+    let naive =
+        if says_utc(key) { time.naive_utc() } else { time.with_timezone(&Local).naive_local() };
+    let formats = ["%FT%T", "%F %T", "%FT%T%.6f", "%F %T%.6f", "%FT%T%.3f", "%F %T%.3f"];
+    match formats.iter().find(|format| NaiveDateTime::parse_from_str(old, format).is_ok()) {
+        Some(format) => naive.format(format).to_string().into(),
+        None => rfc3339(time).into(),
+    }
 }
 
 #[cfg(test)]

@@ -46,9 +46,14 @@ pub struct Store {
 impl Store {
     /// The user's state folder, which need not exist yet.
     pub fn open() -> Result<Self> {
+        Self::at(Self::locate()?.root)
+    }
+
+    /// The same without reading it, for a command that can do without it.
+    pub fn locate() -> Result<Self> {
         let state = || dirs::state_dir().unwrap_or_else(|| settings::home().join(".local/state"));
         let root = os::env("BELFRY_HOME").map_or_else(|| state().join("belfry"), PathBuf::from);
-        Self::at(std::path::absolute(&root).doing("open", &root)?)
+        Ok(Self { root: std::path::absolute(&root).doing("open", &root)? })
     }
 
     pub fn at(root: PathBuf) -> Result<Self> {

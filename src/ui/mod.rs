@@ -1,6 +1,7 @@
 //! What people see: the status-line segment, tables, and mail as text.
 
 pub mod agents;
+pub mod health;
 pub mod journal;
 pub mod mail;
 pub mod segment;

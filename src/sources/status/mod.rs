@@ -1,5 +1,6 @@
 //! Status files: finding them, keeping up with them, and writing them for `report`.
 
+mod cloned;
 mod parse;
 mod place;
 mod record;
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use self::parse::{Content, Dated};
 use self::place::{Listing, Origin, id_in_path};
-pub use self::place::{Place, matters_in_root};
+pub use self::place::{Place, Topic, matters_in_root, team_of};
 pub use self::report::Report;
 pub use self::words::parse_word;
 use super::cached::{Cached, GRACE};
@@ -76,6 +77,12 @@ impl Statuses {
         self.faults.iter().chain(self.files.values().filter_map(StatusFile::warning))
     }
 
+    /// Whether an entry is dated only by an mtime that a git clone set, which says nothing.
+    pub fn is_undated_clone(&self, entry: &Entry) -> bool {
+        entry.declared.at == entry.written
+            && self.files.get(&entry.path).is_some_and(|file| file.cloned)
+    }
+
     /// Some file's last good value will expire, so this should be refreshed again soon.
     pub fn is_settling(&self) -> bool {
         self.files.values().any(|file| file.content.is_settling())
@@ -98,6 +105,7 @@ struct StatusFile {
     /// Stands for the agent while its file cannot be read.
     unknown: Option<Entry>,
     missing: Option<Error>,
+    cloned: bool,
 }
 
 impl StatusFile {
@@ -115,17 +123,23 @@ impl StatusFile {
         let is_expected = matches!(self.origin, Some(Origin::Named | Origin::Workspace));
         let missing =
             (is_lost && !is_broken && is_expected).then(|| Error::in_file(path, "is missing"));
-        let has_agent = is_broken || self.origin == Some(Origin::Workspace);
-        let unknown = (is_lost && has_agent).then(|| self.unreadable(path)).flatten();
+        let unknown =
+            (is_lost && (is_broken || is_expected)).then(|| self.unreadable(path)).flatten();
         let same = (&missing, &unknown) == (&self.missing, &self.unknown);
         (self.missing, self.unknown) = (missing, unknown);
-        changed || !same
+        let changed = changed || !same;
+        if changed {
+            let dated_by = if self.missing.is_some() { folder_of(path) } else { path };
+            let by_mtime = self.entries().iter().any(|entry| entry.declared.at == entry.written);
+            self.cloned = by_mtime && cloned::is_from_clone(dated_by);
+        }
+        changed
     }
 
     fn unreadable(&self, path: &Path) -> Option<Entry> {
         let (id, is_own_file) = id_in_path(path);
         let name = self.owner.clone().or_else(|| is_own_file.then(|| name_of(&id)))?;
-        let written = Stamp::of(path).or_else(|| Stamp::of(folder_of(path)))?.modified;
+        let written = path.ancestors().chain([Path::new(".")]).find_map(Stamp::of)?.modified;
         let declared =
             Declaration::new(State::Unknown, Some(Reason::Unreadable), written, Basis::StatusFile);
         Some(Entry { name, declared, path: path.to_owned(), written })

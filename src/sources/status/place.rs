@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use crate::error::{Context, Error};
 use crate::os::file;
 
 const RUNTIME: &str = "runtime";
+const OWN_FILES: &str = "agent_status";
 const WORKSPACES: &str = "agent_workspaces";
 const NOTES: &str = "research_notes";
 const RESEARCH: &str = "RESEARCH";
@@ -23,6 +25,64 @@ pub enum Place {
     Folder(PathBuf),
     /// A file or a glob.
     Pattern(String),
+    /// A folder that the user named: a project, or any of the folders of its layouts.
+    Given(PathBuf),
+}
+
+impl Place {
+    /// The place through which a file at this absolute path is read.
+    pub fn of_file(path: &Path) -> Self {
+        match project_of(path) {
+            Some(root) => Self::Project(root.into()),
+            None => Self::Pattern(path.to_string_lossy().into_owned()),
+        }
+    }
+
+    pub fn project(&self) -> Option<&Path> {
+        if let Self::Project(root) = self { Some(root) } else { None }
+    }
+}
+
+/// A line of research, which has a folder of its own.
+#[derive(Clone, Debug)]
+pub struct Topic(String);
+
+impl Topic {
+    /// Relative to the project.
+    pub fn folder(&self) -> PathBuf {
+        Path::new(RESEARCH).join(&self.0)
+    }
+}
+
+impl FromStr for Topic {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim_end_matches('/');
+        let is_name = Path::new(name).file_name() == Some(name.as_ref());
+        is_name.then(|| Self(name.into())).ok_or(format!("a topic is one folder in {RESEARCH}/"))
+    }
+}
+
+/// Where a status file's ids are unique: in its topic's folder, its project, or only in itself.
+pub fn team_of(path: &Path) -> PathBuf {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let Some(root) = project_of(&path) else { return path };
+    let topic = path.ancestors().find(|dir| dir.parent() == Some(&root.join(RESEARCH)));
+    topic.unwrap_or(root).into()
+}
+
+/// The project in which a path is one of the three layouts.
+fn project_of(path: &Path) -> Option<&Path> {
+    let names: Vec<_> = path.iter().map(|name| name.to_str().unwrap_or_default()).collect();
+    let depth = match names[..] {
+        [.., RUNTIME, OWN_FILES, name] if name.ends_with(OWN_FILE_SUFFIX) => 3,
+        [.., WORKSPACES, _, WORKSPACE_FILE] | [.., RESEARCH, _, TEAM_FILE] => 3,
+        [.., RESEARCH, _, NOTES, TEAM_FILE] => 4,
+        [.., NOTES, TEAM_FILE] => 2,
+        _ => return None,
+    };
+    path.ancestors().nth(depth)
 }
 
 /// Whether a change to this name, directly inside a project's root, could matter.
@@ -88,6 +148,7 @@ impl Listing {
             Place::Project(root) => listing.project(root),
             Place::Folder(dir) => listing.files_in(dir, ".json"),
             Place::Pattern(pattern) => listing.pattern(pattern),
+            Place::Given(dir) => listing.given(dir),
         }
         listing.folders.sort_unstable();
         listing.folders.dedup();
@@ -99,13 +160,37 @@ impl Listing {
             return;
         }
         if self.enter(&root.join(RUNTIME)) {
-            self.files_in(&root.join(RUNTIME).join("agent_status"), OWN_FILE_SUFFIX);
+            self.files_in(&root.join(RUNTIME).join(OWN_FILES), OWN_FILE_SUFFIX);
         }
-        for workspace in self.folders_in(&root.join(WORKSPACES)) {
+        self.workspaces_in(&root.join(WORKSPACES));
+        self.team_file_in(&root.join(NOTES));
+        self.topics_in(&root.join(RESEARCH));
+    }
+
+    fn given(&mut self, dir: &Path) {
+        self.project(dir);
+        self.team_file_in(dir);
+        self.files_in(dir, OWN_FILE_SUFFIX);
+        let real = dir.canonicalize().unwrap_or_else(|_| dir.into());
+        match real.file_name().and_then(OsStr::to_str) {
+            Some(RUNTIME) => self.files_in(&dir.join(OWN_FILES), OWN_FILE_SUFFIX),
+            Some(WORKSPACES) => self.workspaces_in(dir),
+            Some(RESEARCH) => self.topics_in(dir),
+            _ if file::folder_of(&real).ends_with(WORKSPACES) => {
+                self.files.push((dir.join(WORKSPACE_FILE), Origin::Workspace));
+            }
+            _ => {}
+        }
+    }
+
+    fn workspaces_in(&mut self, dir: &Path) {
+        for workspace in self.folders_in(dir) {
             self.files.push((workspace.join(WORKSPACE_FILE), Origin::Workspace));
         }
-        self.team_file_in(&root.join(NOTES));
-        for topic in self.folders_in(&root.join(RESEARCH)) {
+    }
+
+    fn topics_in(&mut self, dir: &Path) {
+        for topic in self.folders_in(dir) {
             self.team_file_in(&topic);
             self.team_file_in(&topic.join(NOTES));
         }

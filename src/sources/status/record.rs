@@ -8,6 +8,7 @@ use crate::model::state::{Basis, State};
 use crate::model::text::summary;
 use crate::model::time::Time;
 use crate::sources::json::{self, Object};
+use crate::sources::text::uncoloured;
 
 // Each list is in order of preference, and starts with the name that a new field gets.
 pub const ID: &[&str] = &["agent_id", "id"];
@@ -63,7 +64,7 @@ pub fn declaration(record: &Value, at: Time) -> Declaration {
     let text = |names| json::first(fields, names, json::display);
     let error = text(ERROR).filter(|_| state == State::Error);
     Declaration {
-        word: word.map(summary),
+        word: word.map(|word| summary(&uncoloured(word))),
         message: text(MESSAGE).or(error).or_else(|| text(TASK)),
         progress: json::first(fields, PROGRESS, progress),
         role: text(ROLE),

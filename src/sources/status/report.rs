@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use chrono::{Local, NaiveDateTime, SecondsFormat};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,7 +15,7 @@ use crate::model::time::Time;
 use crate::os::file::{self, Durability};
 use crate::sources::json::{self, Object};
 use crate::sources::shared_file;
-use crate::sources::timestamp::{MAX_EPOCH_SECONDS, says_utc};
+use crate::sources::timestamp::{rfc3339, time_like};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
@@ -183,27 +182,5 @@ impl Report {
         };
         let is_capitals = old.is_some_and(|old| !old.contains(char::is_lowercase));
         if is_capitals { word.to_ascii_uppercase() } else { word.to_owned() }
-    }
-}
-
-fn rfc3339(time: Time) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Millis, true)
-}
-
-/// A time spelled as `old` is, since the scripts that read the file can parse only that.
-fn time_like(time: Time, key: &str, old: &Value) -> Value {
-    match old.as_f64() {
-        Some(epoch) if epoch >= MAX_EPOCH_SECONDS => return time.timestamp_millis().into(),
-        Some(_) if old.is_f64() => return (time.timestamp_millis() as f64 / 1e3).into(),
-        Some(_) => return time.timestamp().into(),
-        None => {}
-    }
-    let old = old.as_str().unwrap_or_default();
-    let naive =
-        if says_utc(key) { time.naive_utc() } else { time.with_timezone(&Local).naive_local() };
-    let formats = ["%FT%T", "%F %T", "%FT%T%.6f", "%F %T%.6f", "%FT%T%.3f", "%F %T%.3f"];
-    match formats.iter().find(|format| NaiveDateTime::parse_from_str(old, format).is_ok()) {
-        Some(format) => naive.format(format).to_string().into(),
-        None => rfc3339(time).into(),
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::model::state::{Reason, State};
 use crate::sources::json::same;
+use crate::sources::text::uncoloured;
 
 /// Beside each state's own name and its documented word.
 const USUAL: &[(State, &str)] = &[
@@ -40,7 +41,8 @@ const SUBJECTS: &str = "agent all task tasks mission work job run cycle session 
 ///
 /// Only belfry can tell that a process has gone, so an agent that says `exited` is offline.
 pub fn parse_word(word: &str) -> Option<(State, Option<Reason>)> {
-    let parts = parts(word);
+    let word = plain(word);
+    let parts = parts(&word);
     let is_subject = |part: &&&str| SUBJECTS.split(' ').any(|subject| same(subject, part));
     let parts = &parts[parts.iter().take_while(is_subject).count()..];
     (1..=parts.len().min(3)).rev().find_map(|count| exact(&parts[..count].concat()))
@@ -48,7 +50,16 @@ pub fn parse_word(word: &str) -> Option<(State, Option<Reason>)> {
 
 /// A phase is free text, so `error analysis` is work: only a whole word says otherwise.
 pub fn parse_phase(phase: &str) -> (State, Option<Reason>) {
-    exact(&parts(phase).concat()).unwrap_or((State::Working, None))
+    exact(&parts(&plain(phase)).concat()).unwrap_or((State::Working, None))
+}
+
+/// Without colour codes, and with the full-width letters of East Asian keyboards as ASCII.
+fn plain(text: &str) -> String {
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        _ => c,
+    };
+    uncoloured(text).chars().map(narrow).collect()
 }
 
 fn parts(text: &str) -> Vec<&str> {
