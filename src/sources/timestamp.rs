@@ -1,12 +1,13 @@
 //! Reads the times that files state, in every usual spelling, and checks them against the mtime.
 
 use chrono::{
-    DateTime, Datelike, Local, MappedLocalTime, NaiveDateTime, SecondsFormat, TimeDelta, TimeZone,
-    Utc,
+    DateTime, Datelike, Local, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat,
+    TimeDelta, TimeZone, Utc,
 };
 use serde_json::Value;
 
 use super::json::{self, Object};
+use crate::model::team::only;
 use crate::model::time::Time;
 
 /// A stamp in whole seconds this near the mtime means the moment of writing.
@@ -37,16 +38,20 @@ impl Clock {
     }
 
     pub fn read(self, key: &str, value: &Value) -> Option<Time> {
-        let (text, stated) = (json::scalar(value)?, self.stated(key, value)?);
+        let stated = self.stated(key, value)?;
         // A stamp with a fraction is kept: in a shared file the mtime may be another writer's.
-        let whole = stated.timestamp_subsec_nanos() == 0 && !text.contains('.');
+        let whole = stated.timestamp_subsec_nanos() == 0 && !value.to_string().contains('.');
         let ahead = stated - self.modified;
         Some(if ahead > CLOCK_TICK || whole && ahead >= -ROUNDING { self.modified } else { stated })
     }
 
     /// The time as it is written, for one that need not be that of the file's last change.
     pub fn stated(self, key: &str, value: &Value) -> Option<Time> {
-        let stated = match json::number(value) {
+        // Windows PowerShell writes `/Date(1768507020000)/`, at times as the `value` of an object.
+        let value = value.get("value").unwrap_or(value);
+        let wrapped =
+            || json::string(value)?.strip_prefix("/Date(")?.strip_suffix(")/")?.parse().ok();
+        let stated = match json::number(value).or_else(wrapped) {
             Some(number) => epoch(number),
             None => self.calendar(json::string(value)?, says_utc(key)),
         };
@@ -59,9 +64,10 @@ impl Clock {
             return Some(time.to_utc());
         }
         let text = text.to_ascii_uppercase().replace(',', ".");
-        let (naive, zone) = FORMATS
-            .iter()
-            .find_map(|format| NaiveDateTime::parse_and_remainder(&text, format).ok())?;
+        let whole = |format: &&str| NaiveDateTime::parse_and_remainder(&text, format).ok();
+        let of_date = || NaiveDateTime::parse_from_str(&text, DATE_COMMAND).ok();
+        let (naive, zone) = (date_and_time(&text).or_else(|| FORMATS.iter().find_map(whole)))
+            .or_else(|| Some((of_date()?, "UTC")))?;
         match zone.trim() {
             "" if !utc => self.in_zone(&naive),
             zone => Some(naive.and_utc() - offset(zone)?),
@@ -81,15 +87,39 @@ impl Clock {
     }
 }
 
-/// Only orders that start with the year: `01/02/2026` could be either of two days.
-const FORMATS: &[&str] = &[
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y/%m/%d %H:%M:%S%.f",
-    "%Y%m%dT%H%M%S%.f",
-    "%Y-%m-%dT%H:%M",
-    "%Y-%m-%d %H:%M",
+// In these formats a full stop also stands for a comma.
+const FORMATS: &[&str] =
+    &["%Y-%m-%dT%H:%M:%S%.f", "%Y%m%dT%H%M%S%.f", "%Y-%m-%dT%H:%M", "%a %b %e %T %Y"];
+const DATE_COMMAND: &str = "%a %b %e %T UTC %Y";
+const DATES: &[&str] = &[
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%m/%d/%Y",
+    "%d/%m/%Y",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%B %d. %Y",
+    "%A. %B %d. %Y",
 ];
+const TIMES: &[&str] = &["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+
+/// A date that can be read in only one way, as `01/02/2026` cannot, then a time, and what is left.
+fn date_and_time(text: &str) -> Option<(NaiveDateTime, &str)> {
+    let dates = DATES.iter().filter_map(|format| NaiveDate::parse_and_remainder(text, format).ok());
+    let mut dates: Vec<_> = dates.filter(|(date, _)| date.year() >= 1000).collect();
+    dates.dedup();
+    let (date, rest) = only(dates)?;
+    let rest = rest.trim_start_matches('.').strip_prefix(' ')?;
+    let (time, zone) =
+        TIMES.iter().find_map(|format| NaiveTime::parse_and_remainder(rest, format).ok())?;
+    Some((date.and_time(time), zone))
+}
+
+/// Whether a value is someone's try at a time, and no placeholder.
+pub fn is_meant_as_time(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.bytes().filter(u8::is_ascii_digit).count() >= 6)
+}
 
 fn says_utc(key: &str) -> bool {
     key.to_ascii_lowercase().contains("utc")
@@ -157,6 +187,14 @@ mod tests {
             "2026/01/15 19:57:00 GMT",
             "20260115T195700Z",
             "Thu, 15 Jan 2026 19:57:00 GMT",
+            "Thu Jan 15 19:57:00 UTC 2026",
+            "1/15/2026 7:57:00 PM UTC",
+            "15/01/2026 19:57 Z",
+            "15.01.2026 20:57:00 +01:00",
+            "15-Jan-2026 19:57:00 UTC",
+            "Thursday, January 15, 2026 7:57 pm GMT",
+            "/Date(1768507020000)/",
+            {"value": "/Date(1768507020000)/", "DisplayHint": 2},
             " 1768507020 ",
             1768507020,
             1768507020.0,
@@ -197,7 +235,6 @@ mod tests {
             "01/02/2026 10:00",
             "0001-01-01T00:00:00Z",
             "2026-01-15 11:00:00 CST",
-            "2026-01-15 07:00:00 PM",
             "2026-02-30T00:00:00Z"
         ]);
         for value in unusable.as_array().unwrap() {

@@ -219,6 +219,20 @@ fn a_message_file_reads_the_same_however_it_is_saved() {
 }
 
 #[test]
+fn a_time_as_windows_writes_it_is_read_or_named_as_ambiguous() {
+    let fleet = TestFleet::new();
+    let health = |time: &str| {
+        let team = json!({"agents": {"scout": {"status": "done", "updated": time}}});
+        fleet.belfry("health --json").arg(fleet.write("a.json", team.to_string())).ok().json()
+    };
+    for time in ["1/15/2026 11:57:00 AM", "15.01.2026 11:57", "/Date(1768507020000)/"] {
+        assert_eq!(health(time)["agents"][0]["updated"], "2026-01-15T19:57:00Z", "{time}");
+    }
+    let warning = first_agent(&health("01/02/2026 11:57"));
+    assert!(warning.contains("the time of scout, \"01/02/2026 11:57\", is ambiguous"), "{warning}");
+}
+
+#[test]
 fn colour_codes_and_full_width_letters_hide_no_status_and_no_envelope() {
     let fleet = TestFleet::new();
     let green = |text: &str| format!("\x1b[1;32m{text}\x1b[0m");

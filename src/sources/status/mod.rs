@@ -150,6 +150,9 @@ impl StatusFile {
     }
 
     fn warning(&self) -> Option<&Error> {
-        self.content.fault().or(self.missing.as_ref())
+        self.content
+            .fault()
+            .or(self.missing.as_ref())
+            .or_else(|| self.content.value()?.doubt.as_ref())
     }
 }

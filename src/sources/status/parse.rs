@@ -9,14 +9,18 @@ use serde_json::Value;
 use super::Entry;
 use super::record::{self, TIME};
 use super::shape::{self, Member, Shape};
+use crate::error::Error;
 use crate::model::state::State;
+use crate::model::text::cut;
 use crate::model::time::Time;
 use crate::sources::json;
-use crate::sources::timestamp::Clock;
+use crate::sources::timestamp::{Clock, is_meant_as_time};
 
 pub struct Content {
     pub entries: Vec<Entry>,
     pub is_one_agent: bool,
+    /// A record's time could not be read, and the mtime may be another agent's doing.
+    pub doubt: Option<Error>,
 }
 
 /// The times that were given to a file's records, by a hash of name and record.
@@ -37,6 +41,8 @@ pub fn parse(
     };
     let file_time = root.as_object().and_then(|fields| clock.first(fields, TIME));
     let earlier = std::mem::take(dated);
+    let doubt = members.iter().filter(|_| !is_one_agent).find_map(|one| doubt(one, clock));
+    let doubt = doubt.map(|cause| Error::in_file(path, cause));
     let entry = |Member { name, record, .. }| {
         let timed = record.as_object().filter(|fields| json::fields(fields, TIME).next().is_some());
         let own_time = timed.and_then(|fields| clock.first(fields, TIME));
@@ -56,7 +62,18 @@ pub fn parse(
     let latest = members.into_iter().rev().filter(|member| seen.insert(member.name.clone()));
     let mut entries: Vec<_> = latest.map(entry).collect();
     entries.reverse();
-    Ok(Content { entries, is_one_agent })
+    Ok(Content { entries, is_one_agent, doubt })
+}
+
+fn doubt(member: &Member, clock: Clock) -> Option<String> {
+    let fields = member.record.as_object().filter(|fields| clock.first(fields, TIME).is_none())?;
+    let (_, time) = json::fields(fields, TIME).find(|(_, value)| is_meant_as_time(value))?;
+    Some(format!(
+        "the time of {}, {}, is ambiguous or incomplete, so the file's own is used; \
+         write it as 2026-01-15T19:57:00Z",
+        member.name,
+        cut(&time.to_string(), 60)
+    ))
 }
 
 fn hash(name: &str, record: &Value) -> u64 {
