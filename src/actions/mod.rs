@@ -55,6 +55,11 @@ impl Context {
         tmux::current(self.socket.as_deref())
     }
 
+    /// Having no tmux is ordinary; being inside one that does not answer is not.
+    pub fn expects_tmux(&self) -> bool {
+        Surroundings::read().is_some() || self.socket.is_some()
+    }
+
     /// Whether a monitor runs, starting one again if it has crashed.
     pub fn has_monitor(&self) -> Result<bool> {
         // A sandbox cannot start one, and a new one may die too. Commands work without it, and
@@ -91,9 +96,8 @@ impl Context {
         let mut fleet = Fleet::new(self.store.clone(), Settings::load()?, powers);
         let here = place::current().into_iter().flat_map(|place| [place.folder, place.project]);
         fleet.extra_projects = here.chain(project.map(PathBuf::from)).collect();
-        // Having no tmux is ordinary; being inside one that does not answer is not.
         let server = self.server();
-        let expected = Surroundings::read().is_some() || self.socket.is_some();
+        let expected = self.expects_tmux();
         let fault =
             |error| Error::failed(format!("cannot tell what tmux's panes are doing: {error}"));
         fleet.note("tmux", server.clone().err().filter(|_| expected).map(fault));

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls and prints; no decision is made here.
 
+mod doctor;
 mod health;
 pub mod hook;
 mod inbox;
@@ -54,6 +55,7 @@ enum Command {
     Watch(plugin::Watch),
     Setup(setup::Setup),
     Uninstall(setup::Uninstall),
+    Doctor(doctor::Args),
     #[command(visible_alias = "status")]
     List(list::Args),
     Show(show::Args),
@@ -94,6 +96,7 @@ pub fn run() -> Result<()> {
         Command::Watch(args) => args.run(context()?),
         Command::Setup(args) => args.run(&context()?),
         Command::Uninstall(args) => args.run(&context()?),
+        Command::Doctor(args) => args.run(context()),
         Command::List(args) => args.run(&context()?),
         Command::Show(args) => args.run(&context()?),
         Command::Read(args) => args.run(&context()?),

@@ -18,6 +18,7 @@ words! {
         Claude = "claude",
         Codex = "codex",
         Gemini = "gemini",
+        Opencode = "opencode",
     }
 }
 
@@ -34,14 +35,14 @@ const CLAUDE: &[Event] = &[
     ("PreToolUse", Release(2, 0, 0)),
     ("PermissionRequest", Release(2, 0, 45)),
     ("PostToolUse", Release(2, 0, 0)),
-    ("PostToolUseFailure", Release(2, 1, 0)),
+    ("PostToolUseFailure", Release(2, 0, 56)),
     ("Stop", Release(2, 0, 0)),
     ("StopFailure", Release(2, 1, 78)),
-    ("Interrupt", Release(2, 1, 358)),
+    ("Interrupt", Release(2, 1, 337)),
     ("SubagentStart", Release(2, 0, 45)),
     ("SubagentStop", Release(2, 0, 0)),
     ("PreCompact", Release(2, 0, 0)),
-    ("PostCompact", Release(2, 1, 78)),
+    ("PostCompact", Release(2, 1, 76)),
     ("CwdChanged", Release(2, 1, 83)),
     ("FileChanged", Release(2, 1, 83)),
 ];
@@ -78,6 +79,7 @@ impl Agent {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
             Self::Gemini => "Gemini CLI",
+            Self::Opencode => "opencode",
         }
     }
 
@@ -87,6 +89,9 @@ impl Agent {
             Self::Claude => chosen("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home().join(".claude")),
             Self::Codex => chosen("CODEX_HOME").unwrap_or_else(|| home().join(".codex")),
             Self::Gemini => chosen("GEMINI_CLI_HOME").unwrap_or_else(home).join(".gemini"),
+            Self::Opencode => {
+                chosen("XDG_CONFIG_HOME").unwrap_or_else(|| home().join(".config")).join("opencode")
+            }
         }
     }
 
@@ -95,6 +100,7 @@ impl Agent {
         self.folder().join(match self {
             Self::Claude | Self::Gemini => "settings.json",
             Self::Codex => "hooks.json",
+            Self::Opencode => "plugins/belfry.ts",
         })
     }
 
@@ -108,6 +114,7 @@ impl Agent {
             Self::Claude => CLAUDE,
             Self::Codex => CODEX,
             Self::Gemini => GEMINI,
+            Self::Opencode => &[],
         }
     }
 

@@ -53,7 +53,11 @@ impl Change {
     /// Fails for a read-only file, so that its diff is never offered.
     pub fn check_writable(&self) -> Result<()> {
         let read_only = fs::metadata(&self.path).is_ok_and(|meta| meta.permissions().readonly());
-        if read_only { Err(Error::in_file(&self.path, "is read-only")) } else { Ok(()) }
+        if read_only {
+            return Err(Error::in_file(&self.path, "is read-only")
+                .hint("make it writable, or change whatever generates it"));
+        }
+        Ok(())
     }
 
     /// Makes the change, and returns where the old content was saved.

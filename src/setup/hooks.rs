@@ -3,6 +3,7 @@
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+use serde_json::Value;
 
 use super::agent::{Agent, Installed};
 use super::binary::{self, Binary};
@@ -32,10 +33,19 @@ pub struct Hooks<'a> {
 pub struct Entry {
     pub event: String,
     pub program: String,
+    /// Of its group among the event's, and of itself in that group.
+    pub position: (usize, usize),
     handler: CstObject,
     group: CstObject,
     groups: CstArray,
     property: CstObjectProp,
+}
+
+impl Entry {
+    /// Its handler in [`Hooks::value`].
+    pub fn handler<'a>(&self, file: &'a Value) -> &'a Value {
+        &file["hooks"][&self.event][self.position.0]["hooks"][self.position.1]
+    }
 }
 
 impl<'a> Hooks<'a> {
@@ -45,6 +55,19 @@ impl<'a> Hooks<'a> {
             return Err("is not a JSON object".into());
         }
         Ok(Self { root, agent, known })
+    }
+
+    pub fn value(&self) -> Value {
+        self.root.to_serde_value().unwrap_or_default()
+    }
+
+    pub fn has_comments(&self) -> bool {
+        has_comments(&self.root.children())
+    }
+
+    pub fn has_trailing_commas(&self) -> bool {
+        let strict = ParseOptions { allow_trailing_commas: false, ..SYNTAX };
+        CstRootNode::parse(&self.root.to_string(), &strict).is_err()
     }
 
     pub fn entries(&self) -> Vec<Entry> {
@@ -59,6 +82,7 @@ impl<'a> Hooks<'a> {
                     entries.extend(self.program(&handler).map(|program| Entry {
                         event: event.clone(),
                         program,
+                        position: (index(&group), index(&handler)),
                         handler,
                         group: group.clone(),
                         groups: groups.clone(),
@@ -145,9 +169,8 @@ impl<'a> Hooks<'a> {
         let Entry { handler, group, groups, property, .. } = entry;
         handler.remove();
         // Codex trusts a hook by its position, so a group before others stays, empty.
-        let holds_a_place = self.agent == Agent::Codex
-            && CstNode::from(group.clone()).element_index()
-                != groups.elements().len().checked_sub(1);
+        let holds_a_place =
+            self.agent == Agent::Codex && index(&group) + 1 < groups.elements().len();
         let has_handlers = group.array_value("hooks").is_some_and(|all| !all.elements().is_empty());
         if holds_a_place || has_handlers || has_comments(&group.children()) {
             return;
@@ -170,6 +193,10 @@ fn last(object: &CstObject, name: &str) -> Option<CstObjectProp> {
         .properties()
         .into_iter()
         .rfind(|property| property.decoded_name().as_deref() == Some(name))
+}
+
+fn index(element: &CstObject) -> usize {
+    CstNode::from(element.clone()).element_index().unwrap_or_default()
 }
 
 fn objects(array: &CstArray) -> Vec<CstObject> {

@@ -7,7 +7,9 @@ pub mod agent;
 mod binary;
 mod change;
 mod codex;
+pub mod doctor;
 mod hooks;
+mod opencode;
 mod plan;
 mod receipt;
 mod tmux_conf;
@@ -26,6 +28,7 @@ pub use self::plan::{Plan, Refusal, Step};
 use self::receipt::Receipt;
 use crate::error::{Error, Result};
 use crate::model::version::Version;
+use crate::os::file::{self, Links};
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -101,15 +104,13 @@ impl Editor {
     /// `None` if nothing in the file is belfry's.
     fn uninstall(&self, path: &Path, role: Role) -> Result<Option<Change>> {
         let receipt = self.receipt(path);
-        // A broken file that never names belfry is not ours to complain about.
-        let names_belfry = std::fs::metadata(path).is_ok_and(|meta| meta.is_file())
-            && std::fs::read(path).is_ok_and(|bytes| bytes.windows(6).any(|six| six == b"belfry"));
         let read = change::read(path).and_then(|old| {
             let new = self.unwired(path, old.as_deref(), role)?;
             Ok((old, new))
         });
         let (old, new) = match read {
-            Err(_) if receipt.is_none() && !names_belfry => return Ok(None),
+            // A broken file that never names belfry is not ours to complain about.
+            Err(_) if receipt.is_none() && !names_belfry(path) => return Ok(None),
             other => other?,
         };
         let vacated = receipt.map(|receipt| receipt.made.clone()).unwrap_or_default();
@@ -125,6 +126,9 @@ impl Editor {
     fn wired(&self, path: &Path, text: &str, wiring: Wiring) -> Result<String, String> {
         let (bom, text) = split_bom(text);
         let edited = match wiring {
+            Wiring::Hooks(Installed { agent: Agent::Opencode, .. }) => {
+                opencode::install(text, &self.binary)?
+            }
             Wiring::Hooks(installed) => Hooks::parse(text, installed.agent, &self.binaries())?
                 .install(installed, &self.binary)?,
             Wiring::CodexConfig(installed) => {
@@ -144,6 +148,9 @@ impl Editor {
         }
         let (bom, text) = split_bom(whole);
         let rest = match role {
+            Role::Hooks(Agent::Opencode) => {
+                return Ok(opencode::program(text).is_none().then(|| whole.into()));
+            }
             Role::Hooks(agent) => Hooks::parse(text, agent, &self.binaries()).map(Hooks::uninstall),
             Role::CodexConfig => codex::uninstall(text, &self.drops, receipt),
             Role::TmuxConf => Ok(tmux_conf::uninstall(text)),
@@ -162,4 +169,9 @@ impl Editor {
     fn binaries(&self) -> Vec<&Binary> {
         self.receipts.iter().map(|receipt| &receipt.binary).chain([&self.binary]).collect()
     }
+}
+
+fn names_belfry(path: &Path) -> bool {
+    let read = file::read(path, Links::Follow).ok().flatten();
+    read.is_some_and(|(bytes, _)| String::from_utf8_lossy(&bytes).contains("belfry"))
 }

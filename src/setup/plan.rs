@@ -95,7 +95,8 @@ impl Plan {
         let files = tmux_conf::files(server.as_ref());
         let confs = tmux_conf::all_read(&files);
         // The last file that is read, so that the line comes after any theme.
-        let conf = tmux_conf::marked(&confs).or(files.last().map(PathBuf::as_path));
+        let conf =
+            tmux_conf::marked(&confs).map(|(path, _)| path).or(files.last().map(PathBuf::as_path));
         let conf = conf.map_or_else(tmux_conf::default_file, PathBuf::from);
         match tmux_conf::loaded_by_user(&confs) {
             Some(path) => {

@@ -25,17 +25,32 @@ pub fn files(server: Option<&Server>) -> Vec<PathBuf> {
     let is_shared = |path: &PathBuf| file::folder_of(path).ends_with("etc");
     files.extend(named.into_iter().filter(|path| path.is_absolute() && !is_shared(path)));
     let mut seen = Vec::new();
+    files.extend(files.iter().filter_map(|path| local_part(path)).collect::<Vec<_>>());
     files.retain(|path| path.is_file() && is_first_visit(path, &mut seen));
     files
+}
+
+/// Oh my tmux owns the main file, and leaves the user one beside it.
+fn local_part(path: &Path) -> Option<PathBuf> {
+    let (bytes, _) = file::read(path, Links::Follow).ok()??;
+    shell_part(&String::from_utf8_lossy(&bytes)).map(|_| path.with_added_extension("local"))
+}
+
+/// Where tmux's commands end, in a file that Oh my tmux also runs as a shell script.
+fn shell_part(text: &str) -> Option<usize> {
+    text.starts_with("# : <<").then(|| text.find("\n# EOF"))?.map(|at| at + 1)
 }
 
 pub fn default_file() -> PathBuf {
     home().join(".tmux.conf")
 }
 
-/// The file that has belfry's own line.
-pub fn marked(confs: &[Conf]) -> Option<&Path> {
-    confs.iter().find(|(_, text)| text.lines().any(is_ours)).map(|(path, _)| path.as_path())
+/// The file that has belfry's own line, and the program that the line runs.
+pub fn marked(confs: &[Conf]) -> Option<(&Path, String)> {
+    confs.iter().find_map(|(path, text)| {
+        let command = escape::unquote(text.lines().find_map(own_command)?).replace("##", "#");
+        Some((path.as_path(), shlex::Shlex::new(&command).next().unwrap_or_default()))
+    })
 }
 
 /// The file in which the user loads belfry, by TPM or by hand.
@@ -67,10 +82,11 @@ pub fn install(source: &str, binary: &Binary) -> String {
         return source.replacen(old.trim(), &line, 1);
     }
     let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
+    let (source, rest) = source.split_at(shell_part(source).unwrap_or(source.len()));
     let unfinished = !source.is_empty() && !source.ends_with('\n');
     let continued = source.lines().last().is_some_and(|last| last.ends_with('\\'));
     let gap = newline.repeat(usize::from(unfinished) + usize::from(continued));
-    format!("{source}{gap}{line}{newline}")
+    format!("{source}{gap}{line}{newline}{rest}")
 }
 
 pub fn uninstall(source: &str) -> String {
@@ -78,8 +94,11 @@ pub fn uninstall(source: &str) -> String {
 }
 
 fn is_ours(line: &str) -> bool {
-    let line = line.trim();
-    line.starts_with("run-shell ") && line.ends_with(MARK)
+    own_command(line).is_some()
+}
+
+fn own_command(line: &str) -> Option<&str> {
+    line.trim().strip_prefix("run-shell ")?.strip_suffix(MARK).map(str::trim)
 }
 
 /// The user's commands as words. tmux quotes and comments much as a shell does.

@@ -1,12 +1,30 @@
 //! Questions about how the user has configured a server, for `setup` and `doctor`.
 
 use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
 
-use tmux_interface::DisplayMessage;
+use tmux_interface::{DisplayMessage, ListWindows, ShowOptions};
 
+use super::escape::unquote;
+use super::options::Options;
 use super::script::Script;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::server::Server;
+use crate::model::text;
+use crate::os::child;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Session {
+    pub id: String,
+    pub name: String,
+    /// Only the options and hooks that are set on the session itself.
+    pub options: Options,
+    /// The ids of its windows in which `monitor-bell` is off.
+    pub deaf_windows: Vec<String>,
+}
 
 /// The files that the server was told to read, by default or with `-f`.
 pub fn config_files(server: &Server) -> Result<Vec<PathBuf>> {
@@ -14,4 +32,52 @@ pub fn config_files(server: &Server) -> Result<Vec<PathBuf>> {
     script.section("files");
     script.add(DisplayMessage::new().print().message("#{config_files}").build());
     Ok(script.run(server)?.text("files").trim_end().split(',').map(PathBuf::from).collect())
+}
+
+/// The version of the tmux on `PATH`, which must be new enough. It needs no server.
+pub fn installed_version() -> Result<String> {
+    let output = child::run(Command::new(super::program()?).arg("-V"), b"", PATIENCE)?;
+    let said = text::summary(&String::from_utf8_lossy(&output.stdout));
+    let version = said.strip_prefix("tmux ").ok_or_else(|| Error::failed("`tmux -V` failed"))?;
+    super::check_version(version).map(|()| said.clone())
+}
+
+/// Whether a failure to reach tmux says only that no server has been started.
+pub fn means_no_server(error: &Error) -> bool {
+    ["no server running", "No such file or directory"]
+        .iter()
+        .any(|said| error.message.contains(said))
+}
+
+pub fn sessions(server: &Server) -> Result<Vec<Session>> {
+    let mut script = Script::new();
+    script.section("windows");
+    let format = "#{session_id}\t#{window_id}\t#{monitor-bell}\t#{session_name}";
+    script.add(ListWindows::new().all().format(format).build());
+    let mut sessions: Vec<Session> = Vec::new();
+    for line in script.run(server)?.text("windows").lines() {
+        let [id, window, hears, name] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        if sessions.last().is_none_or(|last| last.id != id) {
+            sessions.push(Session { id: id.into(), name: name.into(), ..Session::default() });
+        }
+        if let Some(session) = sessions.last_mut().filter(|_| hears == "0") {
+            session.deaf_windows.push(window.into());
+        }
+    }
+
+    let mut script = Script::new();
+    for session in &sessions {
+        script.section("session");
+        script.add(ShowOptions::new().hooks().target_pane(&session.id).build());
+    }
+    let output = script.run(server)?;
+    for (session, printed) in sessions.iter_mut().zip(output.raw("session")) {
+        for (name, value) in output.values(printed).lines().filter_map(|line| line.split_once(' '))
+        {
+            session.options.assume(name, unquote(value));
+        }
+    }
+    Ok(sessions)
 }

@@ -46,10 +46,7 @@ impl Surroundings {
 
 /// `$TMUX`'s server, else the one at `socket`, else tmux's default.
 pub fn current(socket: Option<&Path>) -> Result<Server> {
-    let program = child::which("tmux").ok_or_else(|| {
-        Error::failed("tmux is not installed, or not on PATH")
-            .hint("belfry needs tmux 3.2a or newer")
-    })?;
+    let program = program()?;
     let socket = Surroundings::read().map(|here| here.socket).or(socket.map(PathBuf::from));
     let socket = socket.map(std::path::absolute).transpose()?;
     let mut script = Script::new();
@@ -64,14 +61,26 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
     let [pid, version, path] = answer.trim_end().splitn(3, '\t').collect::<Vec<_>>()[..] else {
         return Err(odd());
     };
+    check_version(version)?;
+    let process = Process::read(pid.parse().map_err(|_| odd())?)
+        .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
+    Ok(Server { socket: socket.unwrap_or_else(|| path.into()), process: process.id, program })
+}
+
+fn program() -> Result<PathBuf> {
+    child::which("tmux").ok_or_else(|| {
+        Error::failed("tmux is not installed, or not on PATH")
+            .hint("belfry needs tmux 3.2a or newer")
+    })
+}
+
+fn check_version(version: &str) -> Result<()> {
     if parse_version(version) < OLDEST {
         return Err(Error::failed(format!(
             "tmux {version} is too old: belfry needs 3.2a or newer"
         )));
     }
-    let process = Process::read(pid.parse().map_err(|_| odd())?)
-        .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
-    Ok(Server { socket: socket.unwrap_or_else(|| path.into()), process: process.id, program })
+    Ok(())
 }
 
 /// `3.3a` and `next-3.8` by their numbers. Builds without any follow tmux's newest code.

@@ -11,6 +11,7 @@ mod bells;
 mod commands;
 mod crashes;
 mod demo;
+mod doctor;
 mod harness;
 mod health;
 mod hooks;

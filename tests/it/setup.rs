@@ -9,6 +9,7 @@ pub const CLAUDE: &str = "home/.claude/settings.json";
 pub const CODEX: &str = "home/.codex/hooks.json";
 pub const CODEX_CONFIG: &str = "home/.codex/config.toml";
 pub const GEMINI: &str = "home/.gemini/settings.json";
+pub const OPENCODE: &str = "home/.config/opencode/plugins/belfry.ts";
 const TMUX: &str = "home/.tmux.conf";
 
 const USERS_HOOK: &str = r#"{"hooks": [{"type": "command", "command": "say done"}]}"#;
@@ -69,7 +70,7 @@ fn copy_binary(fleet: &TestFleet, to: &str) -> String {
 
 #[test]
 fn every_installed_agent_is_wired_up_and_a_second_run_changes_nothing() {
-    let fleet = with("claude codex gemini");
+    let fleet = with("claude codex gemini opencode");
     let first = fleet.belfry("setup --yes").ok();
     let program = fleet.path("bin/belfry").display().to_string();
     assert_eq!(
@@ -101,6 +102,7 @@ fn every_installed_agent_is_wired_up_and_a_second_run_changes_nothing() {
         &handler(&fleet, GEMINI, "AfterAgent"),
         &json!({"name": "belfry", "timeout": 5000})
     ));
+    assert!(fleet.read(OPENCODE).contains(&format!("const BELFRY = \"{program}\";")));
     assert!(first.stdout.contains(&format!("+++ {}", fleet.path(CLAUDE).display())));
 
     assert_eq!(fleet.belfry("setup").ok().stdout, "nothing to change\n");
@@ -108,7 +110,7 @@ fn every_installed_agent_is_wired_up_and_a_second_run_changes_nothing() {
 
 #[test]
 fn uninstall_removes_the_files_and_folders_that_setup_made() {
-    let fleet = with("claude codex gemini");
+    let fleet = with("claude codex gemini opencode");
     let before = home_files(&fleet);
     fleet.belfry("setup --yes").ok();
     fleet.belfry("uninstall --yes").ok();
@@ -122,7 +124,7 @@ fn only_installed_or_named_agents_are_touched() {
     fleet.belfry("setup --yes --no-tmux --agent gemini").ok();
     assert_eq!(home_files(&fleet), ".\n./.gemini\n./.gemini/settings.json\n");
     fleet.belfry("setup --yes").ok();
-    assert!(fleet.path(CLAUDE).exists() && fleet.path(CODEX).exists());
+    assert!(fleet.path(CLAUDE).exists() && !fleet.path(OPENCODE).exists());
     assert!(fleet.belfry("setup --agent cursor").exits(2).stderr.contains("claude, codex, gemini"));
 }
 
@@ -308,7 +310,7 @@ fn a_read_only_file_or_folder_gives_a_snippet_to_paste() {
 
 #[test]
 fn entries_follow_the_binary_wherever_it_moves_and_whatever_it_is_called() {
-    let fleet = with("claude");
+    let fleet = with("claude opencode");
     let original = "{ \"model\": \"opus\" }";
     fleet.write(CLAUDE, original);
     let renamed = copy_binary(&fleet, "old/belfry-0.1");
@@ -316,7 +318,7 @@ fn entries_follow_the_binary_wherever_it_moves_and_whatever_it_is_called() {
     assert!(fleet.read(CLAUDE).contains("old/belfry-0.1 hook claude"));
     fs::remove_dir_all(fleet.path("old")).unwrap();
     fleet.belfry("setup --yes").ok();
-    for (path, count) in [(CLAUDE, 16), (TMUX, 1)] {
+    for (path, count) in [(CLAUDE, 16), (OPENCODE, 1), (TMUX, 1)] {
         assert_eq!(fleet.read(path).matches("/bin/belfry").count(), count, "{path}");
         assert!(!fleet.read(path).contains("belfry-0.1"), "{path}");
     }
@@ -382,19 +384,20 @@ fn a_cli_that_hangs_or_fails_gets_the_oldest_events_and_loses_none() {
 
 #[test]
 fn each_agents_own_variable_moves_its_files_and_uninstall_remembers_where() {
-    let fleet = with("claude codex gemini");
+    let fleet = with("claude codex gemini opencode");
     let places = [
         ("CLAUDE_CONFIG_DIR", "settings.json"),
         ("CODEX_HOME", "hooks.json"),
         ("GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("XDG_CONFIG_HOME", "opencode/plugins/belfry.ts"),
     ];
     let setup = fleet.belfry("setup --yes --no-tmux");
     places.iter().fold(setup, |setup, (name, _)| setup.env(name, fleet.path(name))).ok();
     assert_eq!(home_files(&fleet), ".\n");
     let exist = || places.map(|(name, file)| fleet.path(name).join(file).exists());
-    assert_eq!(exist(), [true; 3]);
+    assert_eq!(exist(), [true; 4]);
     fleet.belfry("uninstall --yes").ok();
-    assert_eq!(exist(), [false; 3]);
+    assert_eq!(exist(), [false; 4]);
 }
 
 #[test]
@@ -450,6 +453,15 @@ fn the_users_codex_hooks_keep_the_positions_that_their_trust_is_keyed_on() {
 }
 
 #[test]
+fn another_plugin_of_the_same_name_is_left_alone() {
+    let fleet = with("opencode");
+    fleet.write(OPENCODE, "export const Mine = 1;\n");
+    assert!(fleet.belfry("setup --yes").exits(1).stderr.contains("is not belfry's plugin"));
+    fleet.belfry("uninstall --yes").ok();
+    assert_eq!(fleet.read(OPENCODE), "export const Mine = 1;\n");
+}
+
+#[test]
 fn setup_starts_belfry_now_and_in_the_next_server_and_uninstall_stops_both() {
     let fleet = TestFleet::new();
     fleet.write(TMUX, "set -g mouse on");
@@ -489,4 +501,15 @@ fn no_line_is_added_where_tpm_or_the_user_loads_belfry() {
         assert!(fleet.belfry("uninstall --yes").ok().stderr.contains("still loads belfry"));
         assert_eq!(fleet.read(TMUX), conf);
     }
+}
+
+#[test]
+fn with_oh_my_tmux_the_line_goes_above_the_shell_code_in_the_local_file() {
+    let fleet = TestFleet::new();
+    let polyglot = "# : << 'EOF'\nset -g mouse on\n# EOF\n# \"$@\"\n";
+    fleet.write(TMUX, polyglot);
+    let local = fleet.write("home/.tmux.conf.local", polyglot);
+    fleet.belfry("setup --yes").ok();
+    assert_eq!(fleet.read(TMUX), polyglot);
+    assert!(fleet.read(local).contains("belfry setup\n# EOF\n"));
 }

@@ -1,0 +1,66 @@
+//! `doctor`: a line for each check, and the fix under each fault.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::output;
+use crate::actions::Context;
+use crate::error::{Error, Result};
+use crate::model::text;
+use crate::model::version::Version;
+use crate::setup::doctor::{self, Check, Status};
+use crate::ui::table::Terminal;
+
+/// Check every link from the agents' hooks to the status line, and name the fix for each fault
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    version: Version,
+    ok: bool,
+    checks: &'a [Check],
+}
+
+impl Args {
+    pub fn run(self, context: Result<Context>) -> Result<()> {
+        let checks = doctor::examine(context);
+        let failures = checks.iter().filter(|check| check.status == Status::Fail).count();
+        let printed = if self.json {
+            output::json(&Json { version: Version, ok: failures == 0, checks: &checks })
+        } else {
+            output::print(|out| write(out, &checks, Terminal::of_stdout().colour))
+        };
+        match failures {
+            0 => printed,
+            1 => Err(Error::failed("one check failed")),
+            count => Err(Error::failed(format!("{count} checks failed"))),
+        }
+    }
+}
+
+fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()> {
+    for area in checks.chunk_by(|one, next| one.area == next.area) {
+        writeln!(out, "{}", area[0].area)?;
+        for Check { name, status, message, fix, .. } in area {
+            let style = match status {
+                _ if !colour => Style::new(),
+                Status::Ok => AnsiColor::Green.on_default(),
+                Status::Skipped => Style::new().dimmed(),
+                Status::Tip => AnsiColor::Yellow.on_default(),
+                Status::Fail => AnsiColor::Red.on_default().bold(),
+            };
+            writeln!(out, "  {style}{status:7}{style:#}  {name:8}  {}", text::one_line(message))?;
+            if let Some(fix) = fix {
+                writeln!(out, "{:21}fix: {}", "", text::printable(fix))?;
+            }
+        }
+    }
+    Ok(())
+}

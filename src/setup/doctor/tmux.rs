@@ -1,0 +1,132 @@
+//! tmux itself, the plugin in it, and the options that can hide the segment or the bells.
+
+use super::{RUN_SETUP, RUN_START, Report};
+use crate::actions::Context;
+use crate::error::Result;
+use crate::model::server::Server;
+use crate::os::child;
+use crate::setup::tmux_conf;
+use crate::tmux::inspect::{self, Session};
+use crate::tmux::options::Options;
+use crate::tmux::plugin;
+
+pub fn examine(report: &mut Report, context: &Context, server: Result<Server>) {
+    match inspect::installed_version() {
+        Ok(version) => report.ok("version", version),
+        Err(error) => return report.error("version", &error, "install tmux 3.2a or newer"),
+    }
+    startup(report, server.as_ref().ok());
+    match server.and_then(|server| running(report, context, &server)) {
+        Ok(()) => {}
+        Err(error) if context.expects_tmux() || !inspect::means_no_server(&error) => {
+            report.error("server", &error, "check that the tmux server answers");
+        }
+        Err(_) => report.tip("server", "none is running", "run `belfry doctor` again inside tmux"),
+    }
+}
+
+fn startup(report: &mut Report, server: Option<&Server>) {
+    let confs = tmux_conf::all_read(&tmux_conf::files(server));
+    match (tmux_conf::marked(&confs), tmux_conf::loaded_by_user(&confs)) {
+        (Some((path, program)), _) if child::which(&program).is_none() => {
+            let message = format!("{} runs {program}, which does not exist", path.display());
+            report.fail("startup", message, RUN_SETUP);
+        }
+        (Some((path, _)), _) | (None, Some(path)) => {
+            report.ok("startup", format!("{} loads belfry", path.display()));
+        }
+        (None, None) => report.tip("startup", "no tmux.conf loads belfry", RUN_SETUP),
+    }
+}
+
+fn running(report: &mut Report, context: &Context, server: &Server) -> Result<()> {
+    let (options, sessions) = (Options::read(server)?, inspect::sessions(server)?);
+    let socket = server.socket.display();
+    if context.store.server(server.process)?.is_none_or(|known| known.launch.is_none()) {
+        report.fail("plugin", format!("it is not loaded in {socket}"), RUN_START);
+    } else {
+        if plugin::is_whole(&options, &context.store.doorbell()) {
+            report.ok("plugin", format!("loaded in {socket}"));
+        } else {
+            report.fail("plugin", "some of its hooks or options were overwritten", RUN_START);
+        }
+        segment(report, &options, &sessions);
+    }
+    bells(report, &options, &sessions);
+    if options.flag("focus-events") == Some(false) {
+        let message = "focus-events is off, so a pane counts as seen while you are in another app";
+        report.tip("focus", message, "add `set -g focus-events on` to tmux.conf");
+    }
+    Ok(())
+}
+
+/// The global options and then each session's own, with the words and flags that name them.
+fn scopes<'a>(global: &'a Options, sessions: &'a [Session]) -> Vec<(&'a Options, String, String)> {
+    let own = |session: &'a Session| {
+        let place = format!(" in session {}", session.name);
+        (&session.options, place, format!("-t '{}'", session.id))
+    };
+    [(global, String::new(), "-g".into())].into_iter().chain(sessions.iter().map(own)).collect()
+}
+
+fn segment(report: &mut Report, global: &Options, sessions: &[Session]) {
+    let place_it = "put `#{E:@belfry-status}` into";
+    if plugin::shows_segment(global) {
+        for session in sessions {
+            let mut merged = global.clone();
+            session.options.iter().for_each(|(name, value)| merged.assume(name, value.into()));
+            if !plugin::shows_segment(&merged) {
+                let message = format!("session {} has a status line without it", session.name);
+                report.fail("segment", message, format!("{place_it} that session's status-right"));
+            }
+        }
+    } else {
+        let fix = format!("{place_it} status-right, or load belfry after your theme");
+        report.fail("segment", "the segment is not in the status line", fix);
+    }
+    for (options, place, scope) in scopes(global, sessions) {
+        if options.flag("status") == Some(false) {
+            let message = format!("status is off{place}, which hides the segment");
+            report.fail("segment", message, format!("run `tmux set {scope} status on`"));
+        }
+        let seconds = options.get("status-interval").and_then(|text| text.parse::<u32>().ok());
+        if let Some(seconds) = seconds.filter(|seconds| !(1..=30).contains(seconds)) {
+            let message = format!(
+                "status-interval is {seconds}{place}, so `belfry down` shows late or never"
+            );
+            report.tip("interval", message, format!("run `tmux set {scope} status-interval 15`"));
+        }
+    }
+    report.otherwise_ok("segment", "it is in the status line");
+}
+
+fn bells(report: &mut Report, global: &Options, sessions: &[Session]) {
+    if global.flag("monitor-bell") == Some(false) {
+        let fix = "run `tmux set -gw monitor-bell on`";
+        report.fail("bells", "monitor-bell is off, so no bell is heard", fix);
+    } else {
+        for window in sessions.iter().flat_map(|session| &session.deaf_windows) {
+            let fix = format!("run `tmux set -wu -t {window} monitor-bell`");
+            report.tip("bells", format!("monitor-bell is off in window {window}"), fix);
+        }
+    }
+    for (options, place, scope) in scopes(global, sessions) {
+        if let Some(action) = options.get("bell-action").filter(|&action| action != "any") {
+            let message = format!("bell-action is {action}{place}, so bells are missed");
+            let fix = format!("run `tmux set {scope} bell-action any`");
+            match action {
+                "other" => report.tip("bells", message + " in the current window", fix),
+                _ => report.fail("bells", message, fix),
+            }
+        }
+    }
+    for Session { id, name, options, .. } in sessions {
+        if options.iter().any(|(option, _)| option.starts_with("alert-bell")) {
+            let message = format!("session {name} has an alert-bell hook, which hides belfry's");
+            let fix =
+                format!("run `tmux set-hook -u -t '{id}' alert-bell`, and set yours with -ga");
+            report.fail("bells", message, fix);
+        }
+    }
+    report.otherwise_ok("bells", "tmux passes them on");
+}
