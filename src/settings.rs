@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
+use crate::model::alert::Occasion;
 use crate::model::fold::Limits;
 use crate::model::state::{State, words};
 use crate::model::time::parse_duration;
@@ -62,20 +63,6 @@ pub struct Mail {
 pub struct Lifecycle {
     #[serde(deserialize_with = "duration")]
     pub distill_after: Duration,
-}
-
-words! {
-    /// What a person can be alerted to.
-    Occasion {
-        Waiting = "waiting",
-        /// A turn ended.
-        Finished = "finished",
-        Done = "done",
-        Error = "error",
-        Stalled = "stalled",
-        /// Mail came for the person.
-        Mail = "mail",
-    }
 }
 
 words! {

@@ -7,6 +7,8 @@ pub mod enrol;
 pub mod health;
 pub mod hook;
 pub mod inbox;
+pub mod jump;
+mod marks;
 pub mod read;
 pub mod send;
 

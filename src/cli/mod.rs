@@ -1,10 +1,12 @@
 //! The command line. Each command parses, calls and prints; no decision is made here.
 
+mod dashboard;
 mod doctor;
 mod health;
 pub mod hook;
 mod inbox;
 mod input;
+mod jump;
 mod ledger;
 mod list;
 mod log;
@@ -79,6 +81,8 @@ enum Command {
     Rules(rules::Action),
     Url(ledger::Urls),
     Finding(ledger::Findings),
+    Jump(jump::Args),
+    Dashboard(dashboard::Args),
     /// Print a shell's completion script
     Completions {
         shell: clap_complete::Shell,
@@ -117,6 +121,8 @@ pub fn run() -> Result<()> {
         Command::Rules(action) => action.run(),
         Command::Url(args) => args.run(context),
         Command::Finding(args) => args.run(context),
+        Command::Jump(args) => args.run(&context()?),
+        Command::Dashboard(args) => args.run(context()?),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
     }

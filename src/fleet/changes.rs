@@ -46,6 +46,10 @@ impl Fleet {
             Change::Mail(messages) => messages.iter().try_for_each(|message| self.post(message)),
             Change::Receipt { mailbox, ids } => self.receive(mailbox, &ids),
             Change::Report(report) => report.write_in(&self.store.status_dir(), true).map(drop),
+            Change::Mark { agent, mark, at } => {
+                self.memory.tracks.entry(agent).or_default().mark(mark, at);
+                Ok(())
+            }
         }
     }
 
@@ -72,6 +76,7 @@ impl Fleet {
             Change::Report(report) if report.name.is_reserved() => {
                 Err(Error::failed(format!("{} is a reserved name", report.name)))
             }
+            Change::Mark { .. } => Err(Error::failed("only the person can mark an agent")),
             Change::Receipt { .. } | Change::Report(_) => Ok(()),
         }
     }

@@ -29,6 +29,7 @@ use std::time::Duration;
 use self::files::Files;
 pub use self::files::Reread;
 use self::postroom::Mailbox;
+pub use self::rows::Transition;
 use self::view::{Query, View};
 use crate::agents::kinds::Kinds;
 use crate::error::{Error, Kind, Result};
@@ -204,6 +205,10 @@ impl Fleet {
     /// The tmux options that apply where no server is meant in particular.
     pub fn options(&self) -> Option<&Options> {
         self.views.values().max_by_key(|view| view.loaded).map(|view| &view.options)
+    }
+
+    pub fn lead_of(&self, agent: AgentId) -> Option<AgentId> {
+        self.leads.get(&agent).copied()
     }
 
     pub fn has_fault(&self, step: &str) -> bool {

@@ -66,6 +66,11 @@ impl Fleet {
         self.note("pruning", result.err());
     }
 
+    /// The undelivered mail in a mailbox.
+    pub fn slips(&self, id: AgentId) -> &[Slip] {
+        self.mailboxes.get(&id).map_or(&[], |mailbox| &mailbox.slips)
+    }
+
     pub(super) fn unread(&self, id: AgentId) -> usize {
         self.mailboxes.get(&id).map_or(0, |mailbox| mailbox.slips.len())
     }

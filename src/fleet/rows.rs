@@ -18,6 +18,7 @@ use crate::model::talk::Talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
+use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
 
@@ -101,6 +102,7 @@ impl Fleet {
                 )
             });
         let all = of_servers
+            .chain(self.views.values().flat_map(|view| keys::faults(&view.options)))
             .chain(of_hooks)
             .chain(self.faults.values().flatten().cloned())
             .chain(of_files);
@@ -214,7 +216,9 @@ impl Fleet {
             || unwatched
             || record.has_lapsed() && finding.state == State::Exited
             || self.files.superseded.contains(&record.id);
-        let attention = Attention::of(finding.state, bell, verdict.worrying);
+        let snoozed = track.snoozed_until(now);
+        let attention =
+            Attention::of(finding.state, bell, verdict.worrying).filter(|_| snoozed.is_none());
         let needy_since = attention.map(|attention| match attention {
             Attention::Bell => track.bell.first().unwrap_or(since),
             Attention::Silent => output.unwrap_or(since),
@@ -267,6 +271,7 @@ impl Fleet {
             hidden,
             since,
             needy_since,
+            snoozed,
             held: self.held(record),
             place: record.place.clone(),
             finished: track.finished,

@@ -20,6 +20,9 @@ pub struct Bell {
     rang: Option<Time>,
     moment: Option<Time>,
     seen: Option<Time>,
+    /// Set by hand, to come back to: having the pane in view does not clear it.
+    #[serde(default)]
+    pinned: bool,
 }
 
 impl Bell {
@@ -61,17 +64,25 @@ impl Bell {
         }
     }
 
+    /// A person wants to come back to it.
+    pub fn pin(&mut self, at: Time) {
+        self.moment = self.moment.max(Some(at));
+        self.add(u32::from(self.count == 0), at);
+        self.pinned = self.count > 0;
+    }
+
     /// A person came to the pane, or gave it a prompt.
     pub fn see(&mut self, at: Time) {
         self.seen = self.seen.max(Some(at));
         if self.rang.max(self.moment) <= self.seen {
-            (self.count, self.first) = (0, None);
+            (self.count, self.first, self.pinned) = (0, None, false);
         }
     }
 
     /// A person has the pane in view.
     pub fn watch(&mut self, requests: &[Time], now: Time) {
         if self.count + self.unseen(requests) > 0
+            && !self.pinned
             && self.rang.is_none_or(|rang| age(rang, now) >= LINGER)
         {
             self.see(now);

@@ -43,6 +43,8 @@ pub struct Agent {
     pub since: Time,
     /// Since when it has needed attention.
     pub needy_since: Option<Time>,
+    /// Until when the person has put it off.
+    pub snoozed: Option<Time>,
     /// Why mail for it is not moving.
     pub held: Option<String>,
     pub place: Option<Place>,

@@ -43,6 +43,8 @@ pub struct Track {
     /// When it was last known to have come to rest, in any way.
     pub rested: Option<Time>,
     pub told: Option<Told>,
+    /// When the person snoozed it.
+    pub snoozed: Option<Time>,
 }
 
 /// An unbroken stretch in one state.

@@ -16,7 +16,7 @@ use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::doorbell::Depth;
 use crate::store::servers::{Known, Launch};
-use crate::tmux::plugin;
+use crate::tmux::{keys, plugin};
 
 /// All that the monitor inherits. Whoever restarts it may be an agent, with keys and variables
 /// that are not the monitor's to hold.
@@ -50,6 +50,7 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
     {
         let _lock = store.lock_plugin()?;
         store.save_server(&known)?;
+        keys::introduce(&known.server, &invocation(store)?)?;
         plugin::load(&known.server, &store.doorbell())?;
     }
     // A monitor that was just losing its last server goes away without answering.
@@ -124,6 +125,18 @@ pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
     command.args(["watch", "--detached"]).env_clear().envs(launch.environment);
     command.env("BELFRY_HOME", store.root()).stderr(log);
     child::detach(&mut command).spawn().doing("run", &program).map(Some)
+}
+
+/// The words that run this belfry, with this state and these settings, from a tmux key or popup.
+pub(super) fn invocation(store: &Store) -> Result<Vec<String>> {
+    let program = std::env::current_exe()?.display().to_string();
+    Ok(vec![
+        "env".into(),
+        format!("BELFRY_HOME={}", store.root().display()),
+        format!("BELFRY_CONFIG={}", Settings::path().display()),
+        // Linux adds this once an upgrade has replaced the file.
+        program.trim_end_matches(" (deleted)").into(),
+    ])
 }
 
 /// The record of a server that has the plugin, with this process's way of starting a monitor.

@@ -3,6 +3,8 @@
 //! Events make it quick and a slow rescan makes it right. It keeps nothing that matters only in
 //! memory, so it can be killed at any moment.
 
+mod alerts;
+mod command;
 pub mod launch;
 mod link;
 mod published;
@@ -14,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
+use self::alerts::Alerts;
 use self::link::Link;
 use self::published::Published;
 use self::watcher::{Topic, Watcher};
@@ -80,6 +83,7 @@ struct Monitor {
     /// The first look is complete, so there is something to publish.
     ready: bool,
     published: Published,
+    alerts: Alerts,
     /// When each periodic job last ran. `None` makes it due.
     ticked: Option<Time>,
     rescanned: Option<Time>,
@@ -102,6 +106,7 @@ pub fn run(store: Store, options: Options) -> Result<()> {
     let monitor = Monitor {
         options,
         lock,
+        alerts: Alerts::new(&fleet.store),
         fleet,
         watcher: Watcher::new(wakes.clone()),
         links: BTreeMap::new(),
@@ -147,6 +152,7 @@ impl Monitor {
                 || self.fleet.is_settling()
                 || self.links.values().any(Link::is_behind);
             let until_tick = TICK.saturating_sub(self.ticked.map_or(TICK, |at| age(at, os::now())));
+            let until_tick = until_tick.min(self.alerts.patience(os::now()));
             let first = woken.recv_timeout(if busy { until_tick.min(SOON) } else { until_tick });
             for wake in first.into_iter().chain(woken.try_iter()) {
                 self.note(wake);
@@ -348,14 +354,19 @@ impl Monitor {
     fn publish(&mut self, now: Time) {
         let ready = self.ready;
         let transitions = if ready { self.fleet.evaluate(now) } else { Vec::new() };
+        if ready {
+            self.alerts.tend(&mut self.fleet, &mut self.links, now);
+        }
         self.call_tmux(ready, now);
         if !ready {
             return;
         }
         self.fleet.record(&transitions);
+        self.alerts.pass_on(&mut self.fleet, &transitions);
         if self.fleet.react(now) {
             let transitions = self.fleet.evaluate(now);
             self.fleet.record(&transitions);
+            self.alerts.pass_on(&mut self.fleet, &transitions);
         }
         let is_served = |waiter: &Waiter| {
             let stopping = self.links.keys().any(|id| !self.fleet.views.contains_key(id));

@@ -11,6 +11,8 @@ use super::{Store, write_json};
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::Message;
+use crate::model::mark::Mark;
+use crate::model::time::Time;
 use crate::model::version::Version;
 use crate::os::file::{self, Durability, Links};
 use crate::sources::status::Report;
@@ -25,6 +27,11 @@ pub enum Change {
         ids: Vec<MessageId>,
     },
     Report(Report),
+    Mark {
+        agent: AgentId,
+        mark: Mark,
+        at: Time,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

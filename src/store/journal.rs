@@ -48,19 +48,32 @@ pub struct Reader {
     since: Time,
     offsets: BTreeMap<String, u64>,
     seen: HashSet<String>,
+    /// How much of the end of a day's file is read at first.
+    tail: u64,
 }
 
 impl Reader {
     pub fn new(store: &Store, since: Time) -> Self {
-        Self { dir: store.journal_dir(), since, offsets: BTreeMap::new(), seen: HashSet::new() }
+        Self {
+            dir: store.journal_dir(),
+            since,
+            offsets: BTreeMap::new(),
+            seen: HashSet::new(),
+            tail: u64::MAX,
+        }
+    }
+
+    /// For a reader that would sooner miss old entries than wait for them.
+    pub fn at_most(self, bytes: u64) -> Self {
+        Self { tail: bytes, ..self }
     }
 
     pub fn read(&mut self, mut each: impl FnMut(Entry) -> Result<()>) -> Result<()> {
         for name in file::names(&self.dir)?.into_iter().filter(|name| *name >= day_file(self.since))
         {
             let path = self.dir.join(&name);
-            let Some((file, _)) = file::open(&path, file::Links::Follow)? else { continue };
-            let offset = self.offsets.entry(name).or_default();
+            let Some((file, stamp)) = file::open(&path, file::Links::Follow)? else { continue };
+            let offset = self.offsets.entry(name).or_insert(stamp.len.saturating_sub(self.tail));
             let mut reader = BufReader::new(file);
             reader.seek(SeekFrom::Start(*offset)).doing("read", &path)?;
             let mut line = Vec::new();

@@ -9,8 +9,10 @@
 //! status/         written by `report`         rejected/   files that could not be used
 //! events/         the last hook events        talks/      a folder for each conversation
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
+//! alerted.json    what has been alerted       jump.json   where `jump` last went
 //! ```
 
+mod attention;
 pub mod change;
 pub mod doorbell;
 pub mod events;

@@ -36,10 +36,6 @@ pub fn unexpanded(text: &str) -> String {
 pub struct Drawn(String);
 
 impl Drawn {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.0 += &text::printable(text).replace(['\n', '\t'], " ").replace('#', "##");
         self

@@ -2,6 +2,10 @@
 
 pub mod escape;
 pub mod inspect;
+pub mod jump;
+mod key;
+pub mod keys;
+pub mod notify;
 pub mod options;
 pub mod panes;
 pub mod plugin;

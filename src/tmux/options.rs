@@ -1,10 +1,11 @@
-//! A server's global options, hooks and hidden variables, read in one go.
+//! A server's global options, hooks, keys and hidden variables, read in one go.
 
 use std::collections::BTreeMap;
 
 use tmux_interface::{DisplayMessage, ShowEnvironment, ShowOptions};
 
 use super::escape::unquote;
+use super::keys::Bindings;
 use super::script::{Output, Script};
 use crate::error::Result;
 use crate::model::server::Server;
@@ -12,6 +13,7 @@ use crate::model::server::Server;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub version: (u32, u32),
+    pub keys: Bindings,
     /// Hooks are options too, named as in `alert-bell[0]`.
     values: BTreeMap<String, String>,
     variables: BTreeMap<String, String>,
@@ -26,6 +28,7 @@ impl Options {
         script.add(ShowOptions::new().server().build());
         script.section("variables");
         script.add(ShowEnvironment::new().global().hidden().build());
+        Bindings::ask(script);
         script.section("version");
         script.add(DisplayMessage::new().print().message("#{version}").build());
     }
@@ -39,6 +42,7 @@ impl Options {
             |line: &str| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
         Self {
             version: super::parse_version(&output.text("version")),
+            keys: Bindings::parse(output),
             values: output.text("options").lines().filter_map(option).collect(),
             variables: output.text("variables").lines().filter_map(variable).collect(),
         }

@@ -17,8 +17,9 @@ pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty
     #{history_size},#{cursor_x},#{cursor_y}\t#{s/[\t\n]/ /:session_name}\t\
     #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_title}\t#{s/[\t\n]/ /:pane_current_path}";
 
-const CLIENT: &str =
-    "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\t#{client_activity}";
+const CLIENT: &str = "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\t\
+    #{client_activity}\t#{client_created}\t#{s/[\t\n]/ /:client_termname} \
+    #{s/[\t\n]/ /:client_termtype}";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pane {
@@ -60,6 +61,9 @@ pub struct Client {
     /// True unless the terminal has told tmux that it lost the focus.
     pub focused: bool,
     pub activity: Time,
+    pub created: Time,
+    /// Its `TERM`, and what it says it is.
+    pub terminal: String,
 }
 
 impl Pane {
@@ -131,8 +135,8 @@ pub fn ask_for_clients(script: &mut Script) {
 
 pub fn clients(output: &Output) -> Vec<Client> {
     let parse = |line: &str| {
-        let fields: [&str; 6] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-        let [name, tty, session, pane, flags, activity] = fields;
+        let fields: [&str; 8] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        let [name, tty, session, pane, flags, activity, created, terminal] = fields;
         (!flags.contains("control-mode")).then_some(Client {
             name: name.into(),
             tty: tty.into(),
@@ -140,6 +144,8 @@ pub fn clients(output: &Output) -> Vec<Client> {
             pane: pane.parse().ok()?,
             focused: flags.contains("focused"),
             activity: epoch(activity)?,
+            created: epoch(created)?,
+            terminal: terminal.into(),
         })
     };
     output.text("clients").lines().filter_map(parse).collect()

@@ -9,7 +9,7 @@ use tmux_interface::{SetHook, SetOption};
 
 use super::options::Options;
 use super::script::Script;
-use super::{escape, push};
+use super::{escape, keys, push};
 use crate::error::Result;
 use crate::model::server::Server;
 use crate::os;
@@ -91,6 +91,7 @@ pub fn unload(server: &Server) -> Result<()> {
         set_if_changed(&mut script, &options, name, &value);
     }
     give_room_back(&mut script, &options);
+    keys::give_back(&mut script, &options);
     for name in ["@belfry-status", "@belfry-window"] {
         script.add(SetOption::new().global().quiet().unset().option(name).build());
     }
@@ -102,10 +103,11 @@ pub fn unload(server: &Server) -> Result<()> {
 
 fn repairs(options: &Options, doorbell: &Path) -> Script {
     let mut script = Script::new();
-    set_if_changed(&mut script, options, "@belfry-status", push::STATUS);
+    set_if_changed(&mut script, options, "@belfry-status", &status(options));
     set_if_changed(&mut script, options, "@belfry-window", push::WINDOW);
     add_hooks(&mut script, options, doorbell);
     add_segment(&mut script, options);
+    keys::take(&mut script, options);
     for tab in TABS {
         let own = options.get(tab).unwrap_or_default().replace(ADDED_MARK, "");
         let by_user = options.reaches(|name| name == tab, "@belfry-window")
@@ -114,6 +116,24 @@ fn repairs(options: &Options, doorbell: &Path) -> Script {
         set_if_changed(&mut script, options, tab, &(own + if wanted { ADDED_MARK } else { "" }));
     }
     script
+}
+
+/// `@belfry-status`. Ranges do not nest, so the one around the segment is opened again after it.
+fn status(options: &Options) -> String {
+    if !keys::takes_click(options) {
+        return push::status();
+    }
+    let is_in = |is_root: &dyn Fn(&str) -> bool| {
+        ["@belfry-status", PLACEHOLDER].iter().any(|needle| options.reaches(is_root, needle))
+    };
+    let around = if is_in(&|name| name == "status-left") {
+        "range=left"
+    } else if is_in(&|name| name.starts_with("status-format")) {
+        "norange"
+    } else {
+        "range=right"
+    };
+    format!("#[range=user|{}]{}#[{around}]", keys::RANGE, push::status())
 }
 
 fn add_hooks(script: &mut Script, options: &Options, doorbell: &Path) {

@@ -14,9 +14,11 @@ use super::script::Script;
 use crate::model::id::WindowId;
 use crate::model::time::Time;
 
-/// `@belfry-status`. It turns to `belfry down` by itself once the deadline has passed.
-pub const STATUS: &str = "#{?#{e|>:%s,#{?BELFRY_UNTIL,#{BELFRY_UNTIL},0}},belfry down,\
-                          #{?#{e|<:#{client_width},100},#{BELFRY_NARROW},#{BELFRY_SEGMENT}}}";
+/// The least width of a client, and the columns that the segment may take there. tmux's own
+/// status line leaves about 30 of 80 for the segment and the window tabs together.
+pub const FITS: [(usize, usize); 4] = [(0, 12), (70, 24), (100, 40), (140, 59)];
+
+const SEGMENT: &str = "BELFRY_SEGMENT";
 
 /// `@belfry-window`. The first expansion builds the name of this window's variable.
 pub const WINDOW: &str = "#{E:##{BELFRY_MARK#{window_id}#}}";
@@ -30,9 +32,8 @@ pub const LEASE: Duration = Duration::from_secs(42);
 /// What one server's status line should show.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Display {
-    pub segment: Drawn,
-    /// For clients under 100 columns.
-    pub narrow: Drawn,
+    /// One for each of [`FITS`].
+    pub segments: [Drawn; FITS.len()],
     pub marks: BTreeMap<WindowId, Drawn>,
 }
 
@@ -43,15 +44,13 @@ pub struct Variables(BTreeMap<String, String>);
 impl Variables {
     pub fn wanted(display: &Display) -> Self {
         let marks = display.marks.iter().map(|(window, mark)| (format!("{MARK}{window}"), mark));
-        let segments = [("BELFRY_SEGMENT", &display.segment), ("BELFRY_NARROW", &display.narrow)];
-        let all = marks.chain(segments.map(|(name, text)| (name.into(), text)));
+        let names = FITS.iter().map(|(width, _)| format!("{SEGMENT}{width}"));
+        let all = marks.chain(names.zip(&display.segments));
         Self(all.map(|(name, text)| (name, text.to_string())).collect())
     }
 
     pub fn found(options: &Options) -> Self {
-        let ours = |name: &&str| {
-            name.starts_with(MARK) || ["BELFRY_SEGMENT", "BELFRY_NARROW"].contains(name)
-        };
+        let ours = |name: &&str| name.starts_with(MARK) || name.starts_with(SEGMENT);
         let entry = |name: &str| Some((name.into(), options.variable(name)?.into()));
         Self(options.variable_names().filter(ours).filter_map(entry).collect())
     }
@@ -67,6 +66,17 @@ impl Variables {
             set(script, name, value);
         }
     }
+}
+
+/// The segment as a format. It turns to `belfry down` by itself once the deadline has passed.
+pub fn status() -> String {
+    let wider = |narrower: String, (width, _): &(usize, usize)| {
+        format!(
+            "#{{?#{{e|<:#{{?client_width,#{{client_width}},999}},{width}}},{narrower},#{{{SEGMENT}{width}}}}}"
+        )
+    };
+    let fitting = FITS[1..].iter().fold(format!("#{{{SEGMENT}0}}"), wider);
+    format!("#{{?#{{e|>:%s,#{{?BELFRY_UNTIL,#{{BELFRY_UNTIL}},0}}}},belfry down,{fitting}}}")
 }
 
 pub fn renew_lease(script: &mut Script, now: Time) {

@@ -24,6 +24,7 @@ pub struct Script {
     text: String,
     /// Starts each section. Random, so that no pane can print it.
     marker: String,
+    timeout: Duration,
 }
 
 pub struct Output {
@@ -35,7 +36,16 @@ pub struct Output {
 
 impl Script {
     pub fn new() -> Self {
-        Self { text: String::new(), marker: format!("{} ", ulid::Ulid::generate()) }
+        Self {
+            text: String::new(),
+            marker: format!("{} ", ulid::Ulid::generate()),
+            timeout: TIMEOUT,
+        }
+    }
+
+    /// For commands that wait for a person.
+    pub fn patient(timeout: Duration) -> Self {
+        Self { timeout, ..Self::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -68,7 +78,8 @@ impl Script {
         if let Some(socket) = socket {
             command.arg("-S").arg(socket);
         }
-        let output = child::run(command.args(["source-file", "-"]), self.text.as_bytes(), TIMEOUT)?;
+        let output =
+            child::run(command.args(["source-file", "-"]), self.text.as_bytes(), self.timeout)?;
         let complaints = text::summary(&String::from_utf8_lossy(&output.stderr));
         let stdout = String::from_utf8_lossy(&output.stdout);
         let split =

@@ -1,6 +1,7 @@
-//! What people see: the status-line segment, tables, and mail as text.
+//! What people see: the status-line segment, tables, the dashboard, and mail as text.
 
 pub mod agents;
+pub mod dashboard;
 pub mod health;
 pub mod journal;
 pub mod mail;

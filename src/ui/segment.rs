@@ -9,9 +9,11 @@ use crate::model::text;
 use crate::model::version::Version;
 use crate::tmux::escape::Drawn;
 use crate::tmux::options::Options;
-use crate::tmux::push::Display;
+use crate::tmux::push::{Display, FITS};
 
 const NAME_WIDTH: usize = 20;
+/// A name cut shorter than this says nothing.
+const LEAST_NAME: usize = 6;
 
 words! {
     /// Whatever the segment counts, in its order. The words name the tmux options.
@@ -59,7 +61,7 @@ impl Item {
         state.as_str().parse().ok()
     }
 
-    fn of_attention(attention: Attention) -> Self {
+    pub fn of_attention(attention: Attention) -> Self {
         match attention {
             Attention::Waiting => Self::Waiting,
             Attention::Error => Self::Error,
@@ -115,13 +117,7 @@ impl Theme {
 }
 
 pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
-    let wide = pieces(snapshot, theme);
-    // Without the counts that nobody acts on, unless there are no others.
-    let mut narrow = wide.clone();
-    if narrow.iter().any(|(item, _)| *item <= Item::Done) {
-        narrow.retain(|(item, _)| *item <= Item::Done);
-    }
-
+    let whole = Summary::of(snapshot);
     let mut urgent = BTreeMap::new();
     let socket = server.socket.to_string_lossy();
     for row in snapshot
@@ -141,60 +137,118 @@ pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
         (window, mark)
     };
     Display {
-        segment: draw(&wide, theme),
-        narrow: draw(&narrow, theme),
+        segments: FITS.map(|(_, columns)| whole.clone().fit(columns, theme).draw(theme)),
         marks: urgent.into_iter().map(mark).collect(),
     }
 }
 
 pub fn for_commands(snapshot: &Snapshot, options: Option<&Options>) -> Segment {
     let theme = options.map(Theme::of).unwrap_or_default();
-    let pieces = pieces(snapshot, &theme);
-    let words: Vec<_> = pieces.iter().map(|(_, text)| text.as_str()).collect();
+    let summary = Summary::of(snapshot);
+    let words: Vec<_> = summary.pieces(&theme).map(|(_, text)| text).collect();
     Segment {
         version: Version,
         plain: text::one_line(&words.join(" ")),
-        tmux: draw(&pieces, &theme).to_string(),
+        tmux: summary.draw(&theme).to_string(),
     }
 }
 
-/// The agent that most needs attention, then the counts.
-fn pieces(snapshot: &Snapshot, theme: &Theme) -> Vec<(Item, String)> {
-    let first = snapshot.shown().find_map(|agent| Some((&agent.row.name, agent.row.attention?)));
-    let named = first.map(|(name, attention)| {
-        let word = match attention {
-            Attention::Bell | Attention::Silent => attention.as_str().to_uppercase(),
-            _ => attention.to_string(),
-        };
-        (
-            Item::of_attention(attention),
-            format!("{} {word}", text::prefix(name.as_str(), NAME_WIDTH)),
-        )
-    });
-    named.into_iter().chain(counts(snapshot, theme)).collect()
-}
-
-fn counts(snapshot: &Snapshot, theme: &Theme) -> Vec<(Item, String)> {
+/// How many there are of each item that there is any of.
+pub fn counts(snapshot: &Snapshot) -> Vec<(Item, usize)> {
     let mut counts = BTreeMap::from([(Item::Mail, snapshot.unread)]);
     for row in snapshot.shown().map(|agent| &agent.row).filter(|row| row.state != State::Exited) {
         Item::of(row).for_each(|item| *counts.entry(item).or_default() += 1);
         *counts.entry(Item::Unread).or_default() += row.unread;
     }
-    let piece = |(item, count)| (item, format!("{}{count}", theme.glyph(item)));
-    counts.into_iter().filter(|(_, count)| *count > 0).map(piece).collect()
+    counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 
-fn draw(pieces: &[(Item, String)], theme: &Theme) -> Drawn {
-    let mut drawn = Drawn::default();
-    let mut after_badge = true;
-    for (item, text) in pieces {
-        let style = theme.style(*item);
-        let is_badge = style.contains("bg=");
-        let gap = if drawn.is_empty() || is_badge && after_badge { "" } else { " " };
-        drawn.text(gap).styled(style, &if is_badge { format!(" {text} ") } else { text.clone() });
-        after_badge = is_badge;
+/// What the segment says: the agent that most needs attention, then the counts.
+#[derive(Clone)]
+struct Summary {
+    first: Option<(Attention, String)>,
+    counts: Vec<(Item, usize)>,
+    /// Whether to say why that agent needs attention, which its colour and the counts also do.
+    wordy: bool,
+    /// Whether text on a background has a space on each side, or only after it.
+    padded: bool,
+}
+
+impl Summary {
+    fn of(snapshot: &Snapshot) -> Self {
+        let named = |row: &Row| Some((row.attention?, text::cut(row.name.as_str(), NAME_WIDTH)));
+        let first = snapshot.shown().find_map(|agent| named(&agent.row));
+        Self { first, counts: counts(snapshot), wordy: true, padded: true }
     }
-    drawn
+
+    fn fit(mut self, columns: usize, theme: &Theme) -> Self {
+        while self.runs(theme).iter().map(|(_, text)| text::width(text)).sum::<usize>() > columns {
+            self.shorten();
+        }
+        self
+    }
+
+    /// Gives up the least useful thing that is left.
+    fn shorten(&mut self) {
+        let last = self.counts.last().map(|(item, _)| *item).filter(|_| self.counts.len() > 1);
+        if last > Some(Item::Done) {
+            self.counts.pop();
+        } else if self.padded {
+            self.padded = false;
+        } else if self.wordy {
+            self.wordy = false;
+        } else if last > Some(Item::Mail) {
+            self.counts.pop();
+        } else if let Some((_, name)) =
+            self.first.as_mut().filter(|(_, name)| text::width(name) > LEAST_NAME)
+        {
+            *name = text::cut(name, text::width(name) - 1);
+        } else if self.first.take().is_none() {
+            self.counts.pop();
+        }
+    }
+
+    fn pieces(&self, theme: &Theme) -> impl Iterator<Item = (Item, String)> {
+        let named = self.first.as_ref().map(|(attention, name)| {
+            let text = match attention {
+                _ if !self.wordy => name.clone(),
+                Attention::Bell | Attention::Silent => {
+                    format!("{name} {}", attention.as_str().to_uppercase())
+                }
+                _ => format!("{name} {attention}"),
+            };
+            (Item::of_attention(*attention), text)
+        });
+        let count =
+            |&(item, count): &(Item, usize)| (item, format!("{}{count}", theme.glyph(item)));
+        named.into_iter().chain(self.counts.iter().map(count))
+    }
+
+    /// Each stretch of text with its style. Badges touch, since their backgrounds part them.
+    fn runs<'a>(&self, theme: &'a Theme) -> Vec<(&'a str, String)> {
+        let mut runs = Vec::new();
+        let mut after_badge = false;
+        for (item, text) in self.pieces(theme) {
+            let style = theme.style(item);
+            let is_badge = style.contains("bg=");
+            let touches = runs.is_empty() || is_badge && after_badge;
+            if !touches {
+                runs.push(("", " ".into()));
+            }
+            let lead = if is_badge && (self.padded || runs.is_empty()) { " " } else { "" };
+            runs.push((style, if is_badge { format!("{lead}{text} ") } else { text }));
+            after_badge = is_badge;
+        }
+        runs
+    }
+
+    fn draw(&self, theme: &Theme) -> Drawn {
+        let mut drawn = Drawn::default();
+        for (style, text) in self.runs(theme) {
+            drawn.styled(style, &text);
+        }
+        drawn
+    }
 }
 
 #[cfg(test)]
@@ -209,6 +263,30 @@ mod tests {
             assert!(glyphs.iter().all(|glyph| text::width(glyph) == 1));
         }
         assert!(Item::ALL.iter().all(|item| item.defaults().1.is_ascii()));
+    }
+
+    #[test]
+    fn a_narrow_segment_gives_up_the_least_useful_things_first() {
+        use Item::{Bell, Done, Error, Idle, Waiting, Working};
+        let counts = vec![(Waiting, 2), (Error, 1), (Bell, 3), (Working, 12), (Done, 4), (Idle, 5)];
+        let first = Some((Attention::Waiting, "migrate-schema".into()));
+        let (whole, theme) =
+            (Summary { first, counts, wordy: true, padded: true }, Theme::default());
+        let fitted = |columns| -> String {
+            whole.clone().fit(columns, &theme).runs(&theme).into_iter().map(|run| run.1).collect()
+        };
+        let seen = [59, 44, 40, 24, 12].map(fitted);
+        assert_eq!(
+            seen,
+            [
+                " migrate-schema waiting  ?2  ✗1  ♪3  ●12 ✓4 ○5",
+                " migrate-schema waiting  ?2  ✗1  ♪3  ●12 ✓4",
+                " migrate-schema waiting ?2 ✗1 ♪3  ●12 ✓4",
+                " migrate-sche… ?2 ✗1 ♪3 ",
+                " ?2 ✗1 ♪3 ",
+            ]
+        );
+        assert!((0..60).all(|columns| text::width(&fitted(columns)) <= columns));
     }
 
     #[test]

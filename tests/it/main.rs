@@ -5,16 +5,20 @@
 
 mod support;
 
+mod alerts;
 mod bad_files;
 mod beads;
 mod bells;
 mod commands;
 mod crashes;
+mod dashboard;
 mod demo;
 mod doctor;
 mod harness;
 mod health;
 mod hooks;
+mod jump;
+mod keys;
 mod ledgers;
 mod mail;
 mod monitor;

@@ -19,4 +19,5 @@ pub use process::Process;
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use shim::Fault;
+pub use terminal::Terminal;
 pub use wait::{eventually, eventually_eq, eventually_shows, eventually_within};

@@ -103,6 +103,13 @@ impl<'a> Server<'a> {
         client
     }
 
+    /// The session and the pane that a client is at, as in `main %5`.
+    pub fn place_of(&self, client: &Terminal) -> String {
+        let clients = self.tmux("list-clients -F '#{client_tty} #{session_name} #{pane_id}'");
+        let own = clients.lines().find_map(|line| line.strip_prefix(&format!("{} ", client.tty)));
+        own.unwrap_or_default().into()
+    }
+
     /// Every option, hook, key, variable and buffer, a line each, to compare before and after.
     pub fn configuration(&self) -> Vec<String> {
         let queries = [

@@ -1,0 +1,146 @@
+//! Takes the person to an agent's pane.
+
+use std::fmt;
+use std::path::Path;
+
+use super::Context;
+use crate::error::{Error, Result};
+use crate::fleet::Powers;
+use crate::model::id::PaneId;
+use crate::model::name::AgentName;
+use crate::model::round::{self, Stop};
+use crate::model::server::Server;
+use crate::model::snapshot::{Agent, Row, Snapshot};
+use crate::os::{self, process};
+use crate::tmux::jump::Layout;
+use crate::tmux::options::Options;
+use crate::tmux::panes::Client;
+use crate::tmux::{Surroundings, notify};
+
+pub enum Jump {
+    Moved,
+    /// No other agent needs attention.
+    Stayed(AgentName),
+    /// The pane is on another server, or there is no client to move.
+    Attach {
+        name: AgentName,
+        command: String,
+    },
+    /// Whoever needs attention has no pane.
+    Nowhere(Option<AgentName>),
+}
+
+impl fmt::Display for Jump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Moved => Ok(()),
+            Self::Stayed(name) => write!(f, "Only {name} needs attention, and this is its pane."),
+            Self::Attach { name, command } => write!(f, "To reach {name}, run: {command}"),
+            Self::Nowhere(Some(name)) => write!(f, "{name} needs attention, but has no pane."),
+            Self::Nowhere(None) => write!(f, "No agent needs attention."),
+        }
+    }
+}
+
+/// The client that asked, on its server.
+struct Asker {
+    server: Server,
+    layout: Layout,
+    client: Client,
+}
+
+impl Asker {
+    /// The agent's pane, if it is on this server.
+    fn pane_of(&self, row: &Row) -> Option<PaneId> {
+        row.pane.filter(|_| is_on(row, &self.server))
+    }
+}
+
+impl Context {
+    /// Moves a client (by default the caller's) to an agent, or to the next that needs attention.
+    pub fn jump(&self, name: Option<&str>, client: Option<&str>) -> Result<Jump> {
+        let asker = self.asker(client)?;
+        let snapshot = self.look(Powers::Record)?.snapshot;
+        let Some(name) = name else { return self.go_round(&snapshot, asker.as_ref()) };
+        let registry = self.store.registry()?;
+        let record = self.find(&registry, name)?;
+        let agent = snapshot.get(record.id).ok_or_else(|| paneless(&record.name))?;
+        go(&agent.row, asker.as_ref())
+    }
+
+    /// Shows text in a client's status line, for a command that a key ran.
+    pub fn tell(&self, client: &str, text: &str) -> Result<()> {
+        let server = self.server()?;
+        notify::toast(&server, Options::read(&server)?.version, &[(client, text)])
+    }
+
+    /// The running server that an agent's pane is on.
+    pub fn server_of(&self, row: &Row) -> Result<Server> {
+        let known = self.store.servers()?.into_iter().flatten().map(|known| known.server);
+        let mut servers = known.chain(std::iter::once_with(|| self.server()).flatten());
+        let found = servers.find(|server| is_on(row, server) && process::is_alive(server.process));
+        found.ok_or_else(|| Error::failed(format!("the tmux server of {} has gone", row.name)))
+    }
+
+    fn asker(&self, client: Option<&str>) -> Result<Option<Asker>> {
+        let here = Surroundings::read();
+        let server = match self.server() {
+            Err(_) if here.is_none() && client.is_none() => return Ok(None),
+            other => other?,
+        };
+        let layout = Layout::read(&server)?;
+        let client = match client {
+            Some(name) => Some(layout.client(name)?),
+            None => layout.typist(here.and_then(|here| here.pane)),
+        };
+        Ok(client.cloned().map(|client| Asker { server, layout, client }))
+    }
+
+    fn go_round(&self, snapshot: &Snapshot, asker: Option<&Asker>) -> Result<Jump> {
+        let now = os::now();
+        // If the file cannot be read, the round starts again.
+        let last = self.store.last_stop().unwrap_or_default().filter(|stop| {
+            asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
+        });
+        let is_here =
+            |agent: &Agent| asker.is_some_and(|a| a.pane_of(&agent.row) == Some(a.client.pane));
+        let Some(agent) = round::next(snapshot, last.as_ref(), is_here) else {
+            let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
+            return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
+        };
+        if is_here(agent) {
+            return Ok(Jump::Stayed(agent.row.name.clone()));
+        }
+        let stop = asker.and_then(|asker| {
+            let pane = asker.pane_of(&agent.row).unwrap_or(asker.client.pane);
+            Stop::new(&asker.client.name, pane, agent, now)
+        });
+        let jump = go(&agent.row, asker)?;
+        stop.map_or(Ok(()), |stop| self.store.save_stop(&stop)).map(|()| jump)
+    }
+}
+
+fn go(row: &Row, asker: Option<&Asker>) -> Result<Jump> {
+    let (socket, pane) = row.server.as_deref().zip(row.pane).ok_or_else(|| paneless(&row.name))?;
+    if let Some(asker) = asker.filter(|asker| is_on(row, &asker.server)) {
+        return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
+    }
+    let socket = shlex::try_quote(socket).unwrap_or_default();
+    Ok(Jump::Attach {
+        name: row.name.clone(),
+        command: format!("tmux -S {socket} attach -t {pane}"),
+    })
+}
+
+pub(super) fn is_on(row: &Row, server: &Server) -> bool {
+    let same_file = |own: &Path| {
+        own.canonicalize()
+            .is_ok_and(|own| server.socket.canonicalize().is_ok_and(|other| own == other))
+    };
+    row.server.as_deref().map(Path::new).is_some_and(|own| own == server.socket || same_file(own))
+}
+
+pub(super) fn paneless(name: &AgentName) -> Error {
+    Error::failed(format!("{name} has no pane"))
+        .hint(format!("`belfry show {name}` tells what is known of it"))
+}

@@ -1,0 +1,263 @@
+//! Raises alerts. The loop only decides; whatever could wait is done on other threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::thread;
+use std::time::Duration;
+
+use super::command::Runner;
+use super::link::Link;
+use super::{launch, log};
+use crate::error::Result;
+use crate::fleet::view::View;
+use crate::fleet::{Fleet, Transition};
+use crate::model::alert::{self, Alert, Call, Ledger, News, Occasion, Pending, Person, Spot};
+use crate::model::id::{AgentId, ProcessId};
+use crate::model::server::Server;
+use crate::model::time::{Time, age};
+use crate::os::file::Durability;
+use crate::settings::AlertStyle;
+use crate::store::Store;
+use crate::store::mailbox::Slip;
+use crate::tmux::notify;
+use crate::tmux::panes::Client;
+
+/// How long a slow server may take to say where its clients are looking.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Only so many messages of a burst are opened to see who wrote them.
+const MOST_OPENED: usize = 3;
+
+pub(super) struct Alerts {
+    ledger: Ledger,
+    pending: Pending,
+    /// When the servers were asked for their clients, for the alert that is due.
+    asked: Option<Time>,
+    next: Option<Time>,
+    runner: Runner,
+}
+
+impl Alerts {
+    pub fn new(store: &Store) -> Self {
+        // Without its ledger the monitor alerts once more, which is better than not starting.
+        let ledger = store.alerted().unwrap_or_default();
+        Self {
+            ledger,
+            pending: Pending::default(),
+            asked: None,
+            next: None,
+            runner: Runner::default(),
+        }
+    }
+
+    /// How long the loop may sleep.
+    pub fn patience(&self, now: Time) -> Duration {
+        self.next.map_or(Duration::MAX, |next| age(now, next))
+    }
+
+    /// Hands transitions to `alerts.command`.
+    pub fn pass_on(&mut self, fleet: &mut Fleet, transitions: &[Transition]) {
+        if !transitions.is_empty() && !fleet.settings.alerts.command.is_empty() {
+            // Remembered first, so that the next monitor does not find the same transitions.
+            let saved = fleet.store.save_memory(&fleet.memory, Durability::Unsynced);
+            fleet.note("alerts", saved.err());
+            self.runner.queue(&fleet.settings.alerts.command, transitions);
+        }
+        fleet.note("alerts.command", self.runner.fault(&fleet.settings.alerts.command));
+    }
+
+    /// Alerts whoever should be. It costs no call to tmux until an alert is due.
+    pub fn tend(&mut self, fleet: &mut Fleet, links: &mut BTreeMap<ProcessId, Link>, now: Time) {
+        self.follow(fleet, now);
+        let grace = fleet.settings.alerts.grace;
+        // With nobody attached, calls wait for whoever comes next.
+        self.next = self.pending.due(grace).filter(|_| audience(fleet).next().is_some());
+        if self.next.is_none_or(|due| due > now) {
+            self.asked = None;
+            return;
+        }
+        // Not every change of focus has a hook, so the clients are listed afresh.
+        let is_answered = self.asked.is_some() && !links.values().any(Link::is_busy);
+        if self.asked.is_none() {
+            links.values_mut().for_each(Link::ask_for_clients);
+        }
+        let asked = *self.asked.get_or_insert(now);
+        if !is_answered && (asked..asked + PATIENCE).contains(&now) {
+            self.next = Some(asked + PATIENCE);
+            return;
+        }
+        let calls = self.pending.take(grace, now);
+        (self.asked, self.next) = (None, self.pending.due(grace));
+        let saved = self.enter(fleet, &calls);
+        fleet.note("alerts", saved.err());
+        raise(fleet, &calls);
+    }
+
+    fn follow(&mut self, fleet: &Fleet, now: Time) {
+        let on = &fleet.settings.alerts.on;
+        let mut standing = Vec::new();
+        // With no orchestrator, a signal comes to the person as mail too. That is one event.
+        let mut echoes = BTreeSet::new();
+        for agent in &fleet.snapshot.agents {
+            let Some(call) = Call::of(agent).filter(|call| on.contains(&call.occasion())) else {
+                continue;
+            };
+            let told = fleet.memory.tracks.get(&agent.row.id).and_then(|track| track.told);
+            echoes.extend(told.map(|told| told.message));
+            match agent.snoozed {
+                Some(_) if call.occasion() <= Occasion::Stalled => self.ledger.strike(agent.row.id),
+                Some(_) => {}
+                None => standing.push(call),
+            }
+        }
+        if on.contains(&Occasion::Mail) {
+            for slip in fleet.slips(AgentId::ADMIN) {
+                match echoes.contains(&slip.id) {
+                    true => self.ledger.enter(Call::Mail(slip.id)),
+                    false => standing.push(Call::Mail(slip.id)),
+                }
+            }
+        }
+        self.pending.follow(standing.into_iter(), &self.ledger, now);
+    }
+
+    /// Puts calls on record before they are alerted, so that a crash cannot double them.
+    fn enter(&mut self, fleet: &Fleet, calls: &[Call]) -> Result<()> {
+        calls.iter().for_each(|&call| self.ledger.enter(call));
+        let agents = fleet.snapshot.agents.iter().map(|agent| agent.row.id).collect();
+        let mail = fleet.slips(AgentId::ADMIN).iter().map(|slip| slip.id).collect();
+        self.ledger.keep(&agents, &mail);
+        // A call is known by the time at which its state began, which is in the memory.
+        fleet.store.save_memory(&fleet.memory, Durability::Unsynced)?;
+        fleet.store.save_alerted(&self.ledger)
+    }
+}
+
+fn audience(fleet: &Fleet) -> impl Iterator<Item = (&View, &Client)> {
+    let answering = fleet.views.values().filter(|view| view.fault.is_none());
+    answering.flat_map(|view| view.clients.iter().map(move |client| (view, client)))
+}
+
+fn person(view: &View, client: &Client) -> Person {
+    Person {
+        server: view.server.process,
+        session: client.session,
+        looking_at: client.focused.then_some(client.pane),
+        attached: client.created,
+    }
+}
+
+fn raise(fleet: &Fleet, calls: &[Call]) {
+    let mut opened = 0;
+    let news = |&call: &Call| match call {
+        Call::Agent { id, .. } => news_of_agent(fleet, call, id),
+        Call::Mail(id) => {
+            opened += 1;
+            let slips = fleet.slips(AgentId::ADMIN);
+            let slip = (opened <= MOST_OPENED).then(|| slips.iter().find(|slip| slip.id == id));
+            Some(news_of_mail(fleet, call, slip.flatten()))
+        }
+    };
+    let burst: Vec<_> = calls.iter().filter_map(news).collect();
+    let everyone: Vec<_> = audience(fleet).map(|(view, client)| person(view, client)).collect();
+    for view in fleet.views.values().filter(|view| view.fault.is_none()) {
+        let alert = |client: &Client| {
+            Some((client.clone(), alert::alert(&burst, &person(view, client), &everyone)?))
+        };
+        let delivery = Delivery {
+            store: fleet.store.clone(),
+            server: view.server.clone(),
+            version: view.options.version,
+            styles: fleet.settings.alerts.styles.clone(),
+            alerts: view.clients.iter().filter_map(alert).collect(),
+        };
+        if !delivery.alerts.is_empty() {
+            thread::spawn(move || delivery.make());
+        }
+    }
+}
+
+fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
+    let row = &fleet.snapshot.get(id)?.row;
+    let own = spot(fleet, id);
+    let options = own.as_ref().and_then(|spot| fleet.views.get(&spot.server)).map(|v| &v.options);
+    let is_audible = options.is_some_and(|options| {
+        options.get("visual-bell") != Some("on")
+            && matches!(options.get("bell-action"), Some("any" | "other"))
+    });
+    let text = match call.occasion() {
+        Occasion::Finished => alert::sentence(row).replacen("is idle", "has finished", 1),
+        _ => alert::sentence(row),
+    };
+    Some(News {
+        call,
+        name: row.name.to_string(),
+        text,
+        spot: own,
+        orchestrator: fleet.lead_of(id).and_then(|lead| spot(fleet, lead)),
+        rang: fleet.memory.tracks.get(&id).and_then(|t| t.bell.rang()).filter(|_| is_audible),
+    })
+}
+
+fn news_of_mail(fleet: &Fleet, call: Call, slip: Option<&Slip>) -> News {
+    // Mail that cannot be opened is still worth an alert; reading it reports the fault.
+    let message = slip.and_then(|&slip| fleet.store.message(slip).ok().flatten());
+    let name = message.as_ref().map_or("someone".into(), |message| message.from.to_string());
+    let body = message.map(|message| format!(": {}", message.body)).unwrap_or_default();
+    let text = format!("mail from {name}{body}");
+    News { call, name, text, spot: None, orchestrator: None, rang: None }
+}
+
+fn spot(fleet: &Fleet, agent: AgentId) -> Option<Spot> {
+    let seat = fleet.registry.get(agent)?.seat.as_ref()?;
+    let links = &fleet.views.get(&seat.server)?.panes.get(&seat.pane)?.pane.links;
+    let sessions = links.iter().map(|link| link.session).collect();
+    Some(Spot { server: seat.server, pane: seat.pane, sessions })
+}
+
+/// The alerts for the clients of one server.
+struct Delivery {
+    store: Store,
+    server: Server,
+    version: (u32, u32),
+    styles: Vec<AlertStyle>,
+    alerts: Vec<(Client, Alert)>,
+}
+
+impl Delivery {
+    /// The styles that need no answer from tmux come first.
+    fn make(&self) {
+        let has = |style| self.styles.contains(&style);
+        for (client, alert) in &self.alerts {
+            if has(AlertStyle::Bell) && !alert.rung {
+                report(notify::write(client, notify::BELL));
+            }
+            if has(AlertStyle::Desktop) {
+                report(notify::write(client, &notify::desktop(&client.terminal, &alert.text)));
+            }
+        }
+        if has(AlertStyle::Message) {
+            let toasts = self.alerts.iter().map(|(client, alert)| (&*client.name, &*alert.text));
+            report(notify::toast(&self.server, self.version, &toasts.collect::<Vec<_>>()));
+        }
+        thread::scope(|scope| {
+            for (client, alert) in self.alerts.iter().filter(|_| has(AlertStyle::Popup)) {
+                scope.spawn(|| report(self.popup(client, alert)));
+            }
+        });
+    }
+
+    fn popup(&self, client: &Client, alert: &Alert) -> Result<()> {
+        let mut words = launch::invocation(&self.store)?;
+        words.extend(["dashboard", "--unasked", "--client", &client.name].map(String::from));
+        words.push(match alert.first {
+            Call::Agent { id, .. } => format!("--select={id}"),
+            Call::Mail(_) => "--mail".into(),
+        });
+        notify::popup(&self.server, &client.name, &words)
+    }
+}
+
+fn report(result: Result<()>) {
+    if let Err(error) = result {
+        log(format_args!("warning: an alert did not arrive: {error}"));
+    }
+}

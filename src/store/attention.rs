@@ -1,0 +1,25 @@
+//! What the person has been shown so far. Losing these files costs an alert too many, at worst.
+
+use super::{Store, read_json, write_json};
+use crate::error::Result;
+use crate::model::alert::Ledger;
+use crate::model::round::Stop;
+use crate::os::file::Durability;
+
+impl Store {
+    pub fn alerted(&self) -> Result<Ledger> {
+        read_json(&self.path("alerted.json")).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_alerted(&self, ledger: &Ledger) -> Result<()> {
+        write_json(&self.path("alerted.json"), ledger, Durability::Unsynced)
+    }
+
+    pub fn last_stop(&self) -> Result<Option<Stop>> {
+        read_json(&self.path("jump.json"))
+    }
+
+    pub fn save_stop(&self, stop: &Stop) -> Result<()> {
+        write_json(&self.path("jump.json"), stop, Durability::Unsynced)
+    }
+}

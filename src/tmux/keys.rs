@@ -1,0 +1,233 @@
+//! The three prefix keys and the click on the segment: taken only if free, and given back.
+//!
+//! A binding names only a hidden variable, which holds the command. That tells belfry's bindings
+//! from the user's, and lets `start` follow a program that has moved without binding anything.
+
+use std::collections::BTreeMap;
+
+use tmux_interface::{BindKey, IfShell, ListKeys, UnbindKey};
+
+use super::key::Key;
+use super::options::Options;
+use super::script::{self, Output, Script};
+use super::{escape, push};
+use crate::error::{Error, Result};
+use crate::model::server::Server;
+
+/// The name of the segment's range in the status line.
+pub const RANGE: &str = "belfry";
+
+const CLICK: &str = "MouseDown1Status";
+/// What tmux binds the click to, before and since 3.5. Anything else is the user's own.
+const STOCK_CLICKS: [&str; 2] = ["select-window -t =", "switch-client -t ="];
+
+struct Shortcut {
+    option: &'static str,
+    default: &'static str,
+    variable: &'static str,
+    /// `-C` runs a tmux command. Either way the format is expanded first, for the client's name.
+    runner: &'static str,
+    note: &'static str,
+}
+
+const DASHBOARD: Shortcut = Shortcut {
+    option: "@belfry-key-dashboard",
+    default: "A",
+    variable: "BELFRY_DO_DASHBOARD",
+    runner: "run-shell -C",
+    note: "Show the agents",
+};
+const MAIL: Shortcut = Shortcut {
+    option: "@belfry-key-mail",
+    default: "B",
+    variable: "BELFRY_DO_MAIL",
+    runner: "run-shell -C",
+    note: "Show the agents' mail",
+};
+/// Not in the background, so that quick presses take their turns.
+const NEXT: Shortcut = Shortcut {
+    option: "@belfry-key-next",
+    default: "N",
+    variable: "BELFRY_DO_NEXT",
+    runner: "run-shell",
+    note: "Go to the next agent that needs attention",
+};
+const SHORTCUTS: [Shortcut; 3] = [DASHBOARD, MAIL, NEXT];
+
+/// The bindings that belfry could be in the way of, with their commands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Bindings {
+    prefix: BTreeMap<String, String>,
+    click: Option<String>,
+}
+
+impl Bindings {
+    pub(super) fn ask(script: &mut Script) {
+        script.section("keys");
+        for table in ["prefix", "root"] {
+            script.add(ListKeys::new().key_table(table).build());
+        }
+    }
+
+    pub(super) fn parse(output: &Output) -> Self {
+        let mut bindings = Self::default();
+        for (table, key, command) in output.text("keys").lines().filter_map(split) {
+            if table == "prefix" {
+                bindings.prefix.insert(escape::unquote(key), command.into());
+            } else if key == CLICK {
+                bindings.click = Some(command.into());
+            }
+        }
+        bindings
+    }
+
+    fn of(&self, key: &Key) -> Option<&str> {
+        let bound = self.prefix.iter().find(|(name, _)| Key::parse(name).as_ref() == Some(key));
+        bound.map(|(_, command)| command.as_str())
+    }
+}
+
+/// The table, key and command of `bind-key [-r] -T TABLE KEY COMMAND`.
+fn split(line: &str) -> Option<(&str, &str, &str)> {
+    let (table, rest) = line.split_once("-T ")?.1.split_once(' ')?;
+    let (key, command) = rest.trim_start().split_once(' ')?;
+    Some((table, key, command.trim_start()))
+}
+
+impl Shortcut {
+    fn command(&self) -> String {
+        format!("{} '#{{E:{}}}'", self.runner, self.variable)
+    }
+
+    /// The key as the user spelled it. `None` if it is off.
+    fn wanted<'a>(&self, options: &'a Options) -> Option<&'a str> {
+        let key = options.get(self.option).filter(|key| !key.is_empty()).unwrap_or(self.default);
+        (!key.eq_ignore_ascii_case("off")).then_some(key)
+    }
+}
+
+fn is_ours(command: &str) -> bool {
+    command.contains("#{E:BELFRY_DO_")
+}
+
+/// Tells a server the words that run belfry.
+pub fn introduce(server: &Server, belfry: &[String]) -> Result<()> {
+    let words: Vec<_> = belfry.iter().map(|word| escape::word(word)).collect();
+    let words = escape::unexpanded(&words.join(" "));
+    // `-EE` leaves an error on the screen to be read.
+    let popup = format!(
+        "display-popup -EE -w '#{{?#{{e|<:#{{client_width}},120}},100%,92%}}' \
+         -h '#{{?#{{e|<:#{{client_height}},32}},100%,85%}}' {words} dashboard --client '#{{client_name}}'"
+    );
+    let line = shlex::try_join(belfry.iter().map(String::as_str))
+        .map_err(|cause| Error::failed(format!("cannot quote belfry's own path: {cause}")))?;
+    // tmux would cover the pane with any output, or with a failure.
+    let jump = format!(
+        "{} jump --client '#{{client_name}}' >/dev/null 2>&1 || true",
+        escape::unexpanded(&line)
+    );
+    let mut script = Script::new();
+    push::set(&mut script, DASHBOARD.variable, &popup);
+    push::set(&mut script, MAIL.variable, &format!("{popup} --mail"));
+    push::set(&mut script, NEXT.variable, &jump);
+    script.run(server)?.without_complaints().map(drop)
+}
+
+/// Binds what is wanted and free, and unbinds what is no longer wanted.
+pub(super) fn take(script: &mut Script, options: &Options) {
+    let plan: Vec<_> =
+        plan(options).filter_map(|(shortcut, key)| Some((shortcut, key.ok()?))).collect();
+    for (name, command) in options.keys.prefix.iter().filter(|(_, command)| is_ours(command)) {
+        let key = Key::parse(name);
+        let is_kept = |(shortcut, (_, wanted)): &(&Shortcut, (&str, Key))| {
+            Some(wanted) == key.as_ref() && command.contains(shortcut.variable)
+        };
+        if !plan.iter().any(is_kept) {
+            unbind(script, "prefix", name);
+        }
+    }
+    for (shortcut, (name, key)) in plan {
+        if options.keys.of(&key).is_none_or(|command| !command.contains(shortcut.variable)) {
+            bind(script, BindKey::new().note(shortcut.note), name, &shortcut.command());
+        }
+    }
+    let click = options.keys.click.as_deref();
+    if !takes_click(options) {
+        give_click_back(script, options);
+    } else if !click.is_some_and(is_ours) {
+        let on_segment = format!("#{{==:#{{mouse_status_range}},{RANGE}}}");
+        let mut choice = IfShell::new().not_execute().shell_command(on_segment).build();
+        choice.push_param(DASHBOARD.command());
+        if let Some(stock) = click {
+            choice.push_param(stock);
+        }
+        bind(script, BindKey::new().key_table("root"), CLICK, &script::line(&choice));
+    }
+}
+
+pub(super) fn give_back(script: &mut Script, options: &Options) {
+    for (name, _) in options.keys.prefix.iter().filter(|(_, command)| is_ours(command)) {
+        unbind(script, "prefix", name);
+    }
+    give_click_back(script, options);
+}
+
+/// Whether a click on the segment is belfry's to answer.
+pub fn takes_click(options: &Options) -> bool {
+    let is_free = |command: &str| is_ours(command) || STOCK_CLICKS.contains(&command);
+    options.version >= (3, 4)
+        && options.flag("@belfry-click") != Some(false)
+        && options.keys.click.as_deref().is_none_or(is_free)
+}
+
+/// Why a key that the user chose is not bound. A default that is in use is passed over quietly.
+pub fn faults(options: &Options) -> impl Iterator<Item = String> {
+    let chosen = SHORTCUTS.iter().any(|shortcut| options.get(shortcut.option).is_some());
+    chosen.then(|| plan(options)).into_iter().flatten().filter_map(|(shortcut, key)| {
+        let (name, cause) = (options.get(shortcut.option)?, key.err()?);
+        Some(format!("{} is {name:?}, which {cause}", shortcut.option))
+    })
+}
+
+type Planned<'a> = Result<(&'a str, Key), &'static str>;
+
+/// Each shortcut that is not off, with its key or the reason why it cannot have it.
+fn plan(options: &Options) -> impl Iterator<Item = (&'static Shortcut, Planned<'_>)> {
+    let mut planned = Vec::new();
+    SHORTCUTS.iter().filter_map(move |shortcut| {
+        let name = shortcut.wanted(options)?;
+        let key = match Key::parse(name) {
+            None => Err("is not a key"),
+            Some(key) if planned.contains(&key) || !options.keys.of(&key).is_none_or(is_ours) => {
+                Err("is bound to something else")
+            }
+            Some(key) => {
+                planned.push(key.clone());
+                Ok((name, key))
+            }
+        };
+        Some((shortcut, key))
+    })
+}
+
+fn give_click_back(script: &mut Script, options: &Options) {
+    let Some(ours) = options.keys.click.as_deref().filter(|command| is_ours(command)) else {
+        return;
+    };
+    match STOCK_CLICKS.iter().find(|stock| ours.contains(*stock)) {
+        Some(stock) => bind(script, BindKey::new().key_table("root"), CLICK, stock),
+        None => unbind(script, "root", CLICK),
+    }
+}
+
+fn bind(script: &mut Script, start: BindKey, key: &str, command: &str) {
+    let mut bind = start.build();
+    bind.push_param("--").push_param(key).push_param(command);
+    script.add(bind);
+}
+
+fn unbind(script: &mut Script, table: &str, key: &str) {
+    let mut unbind = UnbindKey::new().key_table(table).build();
+    unbind.push_param("--").push_param(key);
+    script.add(unbind);
+}

@@ -1,0 +1,152 @@
+//! What the dashboard can do to the fleet. Deeds are done in order, away from the drawing.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+
+use super::Wake;
+use super::app::News;
+use super::editor::Editor;
+use crate::actions::Context;
+use crate::actions::jump::Jump;
+use crate::error::{Error, Result};
+use crate::fleet::Powers;
+use crate::model::envelope::{Envelope, Topic};
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MailState, Message};
+use crate::model::mark::{Mark, SNOOZE};
+use crate::model::name::AgentName;
+use crate::model::snapshot::Row;
+use crate::model::state::Priority;
+use crate::model::time::short;
+use crate::store::mailbox::Slip;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Deed {
+    Jump(AgentId),
+    Send(Draft),
+    /// The row is the one that the person was shown, with its request.
+    Answer(Box<Row>, Answer),
+    Mark(Box<Row>, Mark),
+    Name(Box<Row>, Editor),
+    Release(AgentId, AgentName),
+    /// The person has seen this mail.
+    Read(Vec<Arc<Message>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Approve,
+    Always,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    pub to: AgentName,
+    /// Names are unique only within a project.
+    pub mailbox: Option<AgentId>,
+    pub topic: Option<Topic>,
+    pub reply_to: Option<MessageId>,
+    pub priority: Priority,
+    pub body: Editor,
+}
+
+pub enum Outcome {
+    Jumped,
+    Said(String),
+    Quiet,
+}
+
+pub struct Doer {
+    deeds: Sender<Deed>,
+    thread: JoinHandle<()>,
+}
+
+impl Doer {
+    pub fn start(context: Arc<Context>, client: Option<String>, wakes: Sender<Wake>) -> Self {
+        let (deeds, asked) = mpsc::channel::<Deed>();
+        let thread = thread::spawn(move || {
+            for deed in asked {
+                let outcome = deed.perform(&context, client.as_deref());
+                if wakes.send(Wake::News(News::Done(deed, outcome))).is_err() {
+                    return;
+                }
+            }
+        });
+        Self { deeds, thread }
+    }
+
+    pub fn ask(&self, deed: Deed) {
+        // The thread outlasts the sender, unless a panic is ending the process.
+        self.deeds.send(deed).ok();
+    }
+
+    pub fn finish(self) {
+        drop(self.deeds);
+        self.thread.join().ok();
+    }
+}
+
+impl Deed {
+    fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
+        Ok(Outcome::Said(match self {
+            Self::Jump(id) => match context.jump(Some(&id.to_string()), client)? {
+                Jump::Moved => return Ok(Outcome::Jumped),
+                other => other.to_string(),
+            },
+            Self::Send(draft) => draft.send(context)?,
+            Self::Answer(row, _) => format!("Jump to {} to answer it.", row.name),
+            Self::Mark(row, mark) => {
+                context.mark(row.id, *mark)?;
+                match mark {
+                    Mark::SetBell => format!("BELL set on {}, until your next visit.", row.name),
+                    Mark::ClearBell => format!("BELL cleared on {}.", row.name),
+                    Mark::Snooze => format!("Snoozed {} for {}.", row.name, short(SNOOZE)),
+                    Mark::Wake => format!("{} is no longer snoozed.", row.name),
+                }
+            }
+            Self::Name(row, name) => {
+                let name = name.text().trim().parse().map_err(Error::failed)?;
+                context.rename(row, &name)?;
+                format!("{} is now {name}.", row.name)
+            }
+            Self::Release(_, name) => format!("No mail is held for {name}."),
+            Self::Read(messages) => {
+                for message in messages {
+                    context.store.close(Slip::queued(message), message, MailState::Delivered)?;
+                }
+                return Ok(Outcome::Quiet);
+            }
+        }))
+    }
+}
+
+impl Draft {
+    pub fn new(to: &AgentName, mailbox: Option<AgentId>) -> Self {
+        let (priority, body) = (Priority::Normal, Editor::default());
+        Self { to: to.clone(), mailbox, topic: None, reply_to: None, priority, body }
+    }
+
+    fn send(&self, context: &Context) -> Result<String> {
+        let registry = context.registry(Powers::Record)?;
+        let by_id = self.mailbox.filter(|&id| registry.get(id).is_some());
+        let to = by_id.and_then(|id| id.to_string().parse().ok()).unwrap_or(self.to.clone());
+        let envelope = Envelope {
+            from: AgentName::admin(),
+            to: vec![to],
+            topic: self.topic.clone(),
+            priority: self.priority,
+            body: self.body.text().trim().into(),
+        };
+        let rows = context.follow_up(context.send(&registry, &[envelope], self.reply_to)?)?;
+        Ok(match &rows[..] {
+            [row] => {
+                let state = row.state.unwrap_or(MailState::Queued);
+                let why = row.held.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+                format!("To {}: {state}{why}", row.to)
+            }
+            _ => format!("Sent to {} agents.", rows.len()),
+        })
+    }
+}

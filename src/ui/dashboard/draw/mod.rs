@@ -1,0 +1,85 @@
+//! Turns the dashboard's state into a frame.
+
+mod agent;
+mod bars;
+mod help;
+mod ink;
+mod list;
+mod mail;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Modifier};
+
+use super::app::{App, Mode, Tab};
+use crate::model::time::Time;
+
+/// From this width on, the detail is beside the list and not below it.
+const SIDE_BY_SIDE: u16 = 150;
+const MAIL_SIDE_BY_SIDE: u16 = 100;
+/// A frame and two lines.
+const LEAST_DETAIL: u16 = 4;
+
+pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
+    let notice = bars::notice(app, frame.area().width, now);
+    let is_prompting = matches!(app.mode, Mode::Write(_) | Mode::Name(..) | Mode::Filter);
+    let prompt_height = u16::from(is_prompting || !app.filter.text().is_empty());
+    let [header, body, said, prompt, footer] = Layout::vertical([
+        Length(1),
+        Fill(1),
+        Length(notice.len() as u16),
+        Length(prompt_height),
+        Length(1),
+    ])
+    .areas(frame.area());
+
+    let buffer = frame.buffer_mut();
+    bars::header(buffer, header, app);
+    match (&app.mode, app.tab) {
+        (Mode::Help { .. }, _) => help::draw(buffer, body, app),
+        (Mode::Answer(row), _) => agent::request(buffer, body, app, row),
+        (_, Tab::Agents) => {
+            (app.areas.list, app.areas.detail) = split(body, app, app.roster.entries.len());
+            list::draw(buffer, app, now);
+            agent::detail(buffer, app, now);
+        }
+        (_, Tab::Mail) => {
+            (app.areas.list, app.areas.detail) = split(body, app, app.threads.entries.len());
+            mail::list(buffer, app, now);
+            mail::thread(buffer, app, now);
+        }
+    }
+    ink::lines(buffer, said, notice);
+    bars::footer(buffer, footer, app);
+    let cursor = bars::prompt(buffer, prompt, app);
+    if !app.colour {
+        for cell in &mut buffer.content {
+            cell.modifier.set(Modifier::REVERSED, cell.bg == ink::SELECTED);
+            cell.set_fg(Color::Reset).set_bg(Color::Reset);
+        }
+    }
+    if let Some(cursor) = cursor.filter(|_| is_prompting) {
+        frame.set_cursor_position(cursor);
+    }
+}
+
+/// The areas of the list and of the detail. The detail is empty if it has no room.
+fn split(body: Rect, app: &App, rows: usize) -> (Rect, Rect) {
+    let is_mail = app.tab == Tab::Mail;
+    let rows = u16::try_from(rows).unwrap_or(u16::MAX);
+    // An agent's detail is a luxury, but a thread is what the mail is opened for.
+    let list = rows.min(if is_mail { body.height / 3 } else { (body.height / 2).max(8) }.max(1));
+    let [list, detail] = if !app.shows_detail || rows == 0 {
+        [body, Rect::ZERO]
+    } else if body.width >= if is_mail { MAIL_SIDE_BY_SIDE } else { SIDE_BY_SIDE } {
+        Layout::horizontal([Percentage(if is_mail { 45 } else { 55 }), Fill(1)])
+            .spacing(1)
+            .areas(body)
+    } else if is_mail || body.height >= list + LEAST_DETAIL {
+        Layout::vertical([Length(list), Fill(1)]).areas(body)
+    } else {
+        [body, Rect::ZERO]
+    };
+    (list, detail)
+}

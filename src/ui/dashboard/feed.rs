@@ -1,0 +1,141 @@
+//! Follows the snapshot, the journal and the mail, each on a thread of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::app::News;
+use super::threads::Letter;
+use super::{Wake, timeline};
+use crate::actions::Context;
+use crate::error::Result;
+use crate::fleet::Powers;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::journal::Event;
+use crate::model::mail::MailState;
+use crate::os::file::Stamp;
+use crate::os::{self, watch::Vigil};
+use crate::store::Store;
+use crate::store::journal::Reader;
+
+/// A busy fleet is read no more often than this.
+const BREATH: Duration = Duration::from_millis(50);
+/// With no monitor, each look is a scan of our own.
+const BETWEEN_SCANS: Duration = Duration::from_secs(2);
+/// Tens of thousands of entries, which is more than most fleets write in a day.
+const JOURNAL_TAIL: u64 = 16 << 20;
+/// How much of the newest mail is shown, besides as much again of the person's unread mail.
+const MOST_MAIL: usize = 1000;
+
+pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
+    let (mut read, mut scanned) = (None, Instant::now());
+    follow(context, "", wakes, move |context| {
+        let stamp = Stamp::of(&context.store.path("snapshot.json"));
+        let now = context.has_monitor()?.then_some(stamp);
+        let is_same = std::mem::replace(&mut read, now) == now;
+        if is_same && (now.is_some() || scanned.elapsed() < BETWEEN_SCANS) {
+            return Ok(None);
+        }
+        scanned = Instant::now();
+        context.look(Powers::Record).map(|look| Some(News::Fleet(look)))
+    });
+}
+
+pub fn follow_journal(context: Arc<Context>, wakes: Sender<Wake>) {
+    let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(JOURNAL_TAIL);
+    follow(context, "journal", wakes, move |_| {
+        let mut entries = Vec::new();
+        reader.read(|entry| {
+            entries.extend(matches!(entry.event, Event::Transition { .. }).then_some(entry));
+            Ok(())
+        })?;
+        Ok((!entries.is_empty()).then_some(News::Transitions(entries)))
+    });
+}
+
+/// Lists all mail once. From then on the journal says which messages have moved.
+pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
+    let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(1 << 16);
+    let (mut shelf, mut moved) = (None::<Shelf>, BTreeSet::new());
+    follow(context, "journal", wakes, move |context| {
+        reader.read(|entry| {
+            if let Event::Mail { mail, .. } = entry.event {
+                moved.insert(mail);
+            }
+            Ok(())
+        })?;
+        if shelf.is_none() {
+            moved.extend(context.store.closed_ids()?);
+        } else if moved.is_empty() {
+            return Ok(None);
+        }
+        let shelf = shelf.get_or_insert_default();
+        shelf.restock(&context.store, std::mem::take(&mut moved))?;
+        Ok(Some(News::Mail(shelf.0.values().cloned().collect())))
+    });
+}
+
+/// Looks whenever one of the store's folders changes, until the dashboard closes.
+fn follow(
+    context: Arc<Context>,
+    folder: &'static str,
+    wakes: Sender<Wake>,
+    mut look: impl FnMut(&Context) -> Result<Option<News>> + Send + 'static,
+) {
+    thread::spawn(move || {
+        let vigil = Vigil::new(&[&context.store.path(folder)], None);
+        let mut last_fault = None;
+        loop {
+            let news = match look(&context) {
+                Ok(news) => news.inspect(|_| last_fault = None),
+                Err(error) if last_fault.as_ref() == Some(&error) => None,
+                Err(error) => Some(News::Fault(last_fault.insert(error).clone())),
+            };
+            if news.is_some_and(|news| wakes.send(Wake::News(news)).is_err()) {
+                return;
+            }
+            thread::sleep(BREATH);
+            vigil.wait();
+        }
+    });
+}
+
+/// The mail that is shown.
+#[derive(Default)]
+struct Shelf(BTreeMap<MessageId, Letter>);
+
+impl Shelf {
+    fn restock(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
+        let mut slips = BTreeMap::new();
+        for mailbox in store.mailboxes()? {
+            slips.extend(store.slips(mailbox)?.into_iter().map(|slip| (slip.id, slip)));
+        }
+        let mut ids = moved.clone();
+        ids.extend(slips.keys().chain(self.0.keys()));
+        let own = slips.values().filter(|slip| slip.mailbox == AgentId::ADMIN).map(|slip| slip.id);
+        let wanted: BTreeSet<_> =
+            ids.into_iter().rev().take(MOST_MAIL).chain(own.take(MOST_MAIL)).collect();
+        self.0.retain(|id, letter| {
+            let is_where_it_was = match slips.get(id) {
+                Some(slip) => slip.mailbox == letter.message.mailbox,
+                None => letter.state != MailState::Queued,
+            };
+            is_where_it_was && wanted.contains(id) && !moved.contains(id)
+        });
+        for id in wanted {
+            // A file that cannot be read is left out; `belfry messages` names it.
+            let read = || {
+                let queued = slips.get(&id).and_then(|&slip| store.message(slip).ok()?);
+                queued
+                    .map(|message| (message, MailState::Queued))
+                    .or_else(|| store.find_closed(id).ok()?)
+            };
+            if let Some((message, state)) = (!self.0.contains_key(&id)).then(read).flatten() {
+                self.0.insert(id, Letter { message: Arc::new(message), state });
+            }
+        }
+        Ok(())
+    }
+}
