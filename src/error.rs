@@ -18,7 +18,11 @@ pub enum Kind {
     /// Whoever was reading our output has gone.
     BrokenPipe,
     Usage,
+    /// Typing would have been unsafe, and nothing was typed.
+    Refused,
+    /// Also: typed, but not confirmed.
     TimedOut,
+    AgentWaiting,
     /// Not belfry but the agents: they have failed or stalled.
     AgentFailed,
 }
@@ -29,8 +33,10 @@ impl Kind {
             Self::BrokenPipe => 0,
             Self::Failed | Self::Denied | Self::Corrupt | Self::TooNew => 1,
             Self::Usage => 2,
+            Self::Refused => 3,
             Self::TimedOut => 4,
             Self::AgentFailed => 5,
+            Self::AgentWaiting => 6,
         }
     }
 }

@@ -9,10 +9,25 @@ use serde::{Deserialize, Deserializer};
 use crate::error::{Error, Result};
 use crate::model::alert::Occasion;
 use crate::model::fold::Limits;
+use crate::model::name::{self, AgentName};
 use crate::model::state::{State, words};
 use crate::model::time::parse_duration;
 use crate::os::file::{self, Links};
 use crate::{os, sources};
+
+const TEMPLATES: [(&str, &str); 3] = [
+    (
+        "restore",
+        "Your context is new. Read your notes and this project's instructions, and start no work yet. \
+         Then answer with a line such as `@{agent} → @{orchestrator} [RESTORE]: ready`.",
+    ),
+    (
+        "distill",
+        "Your context may soon be cleared. Write what you have learnt, and what is still open, \
+         into your notes, so that {agent} can carry on from them.",
+    ),
+    ("status", "In a few lines: what have you done, what are you doing, and what is in your way?"),
+];
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
@@ -147,6 +162,14 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The user's template of this name, else belfry's own.
+    pub fn template(&self, name: &str) -> Option<&str> {
+        let own = self.templates.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        own.chain(TEMPLATES)
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, text)| text)
+    }
+
     pub fn limits(&self) -> Limits {
         Limits { silence: self.silence, stall: self.stall }
     }
@@ -158,6 +181,12 @@ impl Settings {
     pub fn orch_registry(&self) -> PathBuf {
         self.orch_dir.join("agent-registry.json")
     }
+}
+
+/// A template with its two names filled in.
+pub fn fill(template: &str, agent: &AgentName, orchestrator: Option<&AgentName>) -> String {
+    let orchestrator = orchestrator.map_or(name::ADMIN, AgentName::as_str);
+    template.replace("{agent}", agent.as_str()).replace("{orchestrator}", orchestrator)
 }
 
 pub fn home() -> PathBuf {

@@ -1,6 +1,6 @@
 //! Works out who is running a command.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::model::name::AgentName;
 use crate::model::registry::{Record, Registry, Seat};
 use crate::os::process::{self, Process};
@@ -73,6 +73,28 @@ impl<'a> Caller<'a> {
 pub fn nameless(flag: &str) -> Error {
     Error::failed("cannot tell which agent this command is from")
         .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
+}
+
+/// The agent CLI in a watched pane that started this command, if one did.
+pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
+    if os::env("CODEX_THREAD_ID").is_some() {
+        let unknown = || {
+            Error::new(
+                Kind::Refused,
+                "this command comes from a Codex thread that belfry does not know",
+            )
+        };
+        return Caller::identify(registry)?.agent().map(Some).ok_or_else(unknown);
+    }
+    let is_its =
+        |record: &&Record, id| record.occupant.as_ref().is_some_and(|cli| cli.process == id);
+    let mut ancestors = Process::current().into_iter().flat_map(|own| own.ancestors());
+    let by_descent = ancestors
+        .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
+    // A command that an agent has put in the background may have lost its ancestors.
+    let has_variables = AGENT_VARIABLES.iter().any(|name| os::env(name).is_some());
+    Ok(by_descent
+        .or_else(|| in_pane(registry).filter(|record| has_variables && record.occupant.is_some())))
 }
 
 /// The agent whose pane this process descends from, else the one that its variables name.

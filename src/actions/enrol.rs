@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Context;
-use super::caller::Caller;
-use crate::error::{Error, Result};
+use super::caller::{self, Caller};
+use crate::error::{Error, Kind, Result};
 use crate::fleet::{Powers, seats};
 use crate::model::id::{AgentId, PaneId, ProcessId};
 use crate::model::mail::Recipient;
@@ -17,7 +17,6 @@ use crate::os::process::{self, Process};
 use crate::os::{self, child, file, place};
 use crate::sources::status::Report;
 use crate::store::doorbell::Depth;
-use crate::store::mailbox::Stage;
 use crate::tmux::panes::Pane;
 use crate::tmux::window::{self, Window};
 use crate::tmux::{self, Surroundings};
@@ -52,7 +51,10 @@ impl Context {
         let lead = self.lead(&self.registry(Powers::Record)?, terms)?;
         let record = self
             .change_registry(|registry, lock| self.name(registry, lock, name, spot, terms, lead))?;
-        self.store.settle(Depth::FilesAndTmux);
+        if !self.store.settle(Depth::FilesAndTmux) && record.conversation().is_some() {
+            // Its hooks must learn the new name.
+            self.scan(Powers::Record, None)?;
+        }
         Ok(record)
     }
 
@@ -166,7 +168,11 @@ impl Context {
         Ok(Spot { seat: seats::seat(server, &pane, root.id, os::now()), place, pane })
     }
 
+    /// Checks the terms, and returns the orchestrator that they name.
     fn lead(&self, registry: &Registry, terms: &Terms) -> Result<Option<AgentId>> {
+        if terms.may_type && caller::agent_cli(registry)?.is_some() {
+            return Err(Error::new(Kind::Refused, "only a person can let an agent type"));
+        }
         terms
             .orchestrator
             .as_ref()
@@ -256,8 +262,7 @@ impl Context {
             }
             return Ok(());
         }
-        for slip in self.store.slips(old.id)?.into_iter().filter(|slip| slip.stage == Stage::Queued)
-        {
+        for slip in self.store.slips(old.id)?.into_iter().filter(|slip| !slip.is_under_way()) {
             self.store.forward(slip, heir, lock)?;
         }
         registry.agents.retain(|record| record.id != old.id);

@@ -1,38 +1,89 @@
 //! What an agent's hook does. It touches a few files, waits on no lock and starts no process,
 //! but for a monitor that has crashed.
 
+use std::io;
+use std::time::Duration;
+
+use super::courier::{self, Answer, Courier, Parcel};
 use crate::agents::codex;
 use crate::agents::payload::{Cli, Moment, Payload};
 use crate::error::Result;
+use crate::model::clue::Clue;
 use crate::model::id::TalkId;
 use crate::model::talk::{Event, Source};
 use crate::model::version::Version;
 use crate::monitor::launch;
+use crate::os;
 use crate::os::process::{self, Process};
-use crate::os::{self};
+use crate::store::doorbell::Depth;
 use crate::store::{Store, events};
+use crate::tmux::Surroundings;
 
-pub fn handle(store: &Store, cli: Cli, payload: &Payload) -> Result<()> {
+/// How long a new conversation's first hook waits for the monitor to say whose it is.
+const BINDING_PATIENCE: Duration = Duration::from_millis(600);
+
+/// `say` gives the agent an answer, if there is one.
+pub fn handle(
+    store: &Store,
+    cli: Cli,
+    payload: &Payload,
+    say: impl FnOnce(&Answer) -> io::Result<()>,
+) -> Result<()> {
     let Some(moment) = payload.moment().filter(|_| !payload.session_id.is_empty()) else {
         return Ok(());
     };
-    if matches!(moment, Moment::Start | Moment::Prompt) {
+    let begins = matches!(moment, Moment::Start | Moment::Prompt);
+    if begins {
         store.prepare()?;
     }
-    record(store, cli, payload, moment)?;
-    if matches!(moment, Moment::Start | Moment::Prompt)
-        && store.monitor()?.is_none()
-        && launch::spawn(store)?.is_none()
-    {
+    let (talk, source) = (TalkId::of(&payload.session_id), source(cli));
+    if payload.subagent().is_some() {
+        return record(store, cli, payload, moment, source, None);
+    }
+    let server = Surroundings::read().and_then(|here| here.server_pid);
+    let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
+    let mut courier = Courier { store, cli, payload, talk, binding: store.binding(talk), in_tmux };
+
+    // Mail that cannot move must not cost the agent its state, so each step stands alone.
+    let mut parcel = Parcel::default();
+    let mail_clue = match moment {
+        Moment::Prompt => courier.receive().unwrap_or_default(),
+        Moment::Stop => {
+            courier.post_reply().ok();
+            parcel = courier.fetch(moment).unwrap_or_default();
+            courier::clue_of(&parcel.batch)
+        }
+        _ => None,
+    };
+    record(store, cli, payload, moment, source, mail_clue)?;
+    if begins && store.monitor()?.is_none() && launch::spawn(store)?.is_none() {
         store.trim_slots()?;
     }
-    Ok(())
+    if begins
+        && in_tmux
+        && courier.binding.is_none()
+        && store.settle_within(Depth::FilesAndTmux, BINDING_PATIENCE)
+    {
+        courier.binding = store.binding(talk);
+    }
+    if moment != Moment::Stop {
+        parcel = courier.fetch(moment).unwrap_or_default();
+    }
+    courier.hand_over(moment, parcel, say)
 }
 
-fn record(store: &Store, cli: Cli, payload: &Payload, moment: Moment) -> Result<()> {
+/// `mail_clue` stands in for the event's own where mail begins a turn.
+fn record(
+    store: &Store,
+    cli: Cli,
+    payload: &Payload,
+    moment: Moment,
+    source: Source,
+    mail_clue: Option<Clue>,
+) -> Result<()> {
     let (talk, at) = (TalkId::of(&payload.session_id), os::now());
     let slot = |event: &str| events::slot(talk, payload.subagent(), event);
-    let clue = payload.clue(at);
+    let clue = mail_clue.map(|clue| Clue { at, ..clue }).or_else(|| payload.clue(at));
     match moment {
         Moment::SubagentStop if payload.subagent().is_some() => {
             return store.clear_slots(|name| name.starts_with(&slot("")));
@@ -41,7 +92,7 @@ fn record(store: &Store, cli: Cli, payload: &Payload, moment: Moment) -> Result<
             return store.clear_slot(&slot(&payload.hook_event_name));
         }
         Moment::SubagentStop | Moment::Doorbell | Moment::Refusal => return Ok(()),
-        Moment::Stop => payload.reply().map_or(Ok(()), |reply| store.save_reply(talk, reply))?,
+        Moment::Stop => drop(payload.reply().map(|reply| store.save_reply(talk, reply))),
         _ => {}
     }
     let event = Event {
@@ -53,7 +104,7 @@ fn record(store: &Store, cli: Cli, payload: &Payload, moment: Moment) -> Result<
         listens: matches!(moment, Moment::Start | Moment::NewFolder),
         transcript: payload.transcript_path.clone(),
         folder: payload.cwd.clone(),
-        source: source(cli),
+        source,
         clue,
     };
     // Starting again after a compaction must not erase the real start.

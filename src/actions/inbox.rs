@@ -8,20 +8,13 @@ use super::caller::{self, Caller};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
 use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailState, Message};
+use crate::os::file;
 use crate::os::watch::Vigil;
-use crate::os::{self, file, process};
+use crate::settings::Settings;
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
-use crate::store::mailbox::{self, Slip, Stage};
-
-/// Mail in hand. If it is dropped unconfirmed, it goes back to the queue when this process ends.
-#[derive(Default)]
-pub struct Batch {
-    pub mail: Vec<(Slip, Message)>,
-    /// Files in the mailbox that could not be read.
-    pub faults: Vec<Error>,
-}
+use crate::store::mailbox::{self, Stage};
+use crate::store::reader::Batch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
@@ -49,36 +42,21 @@ impl Context {
 
     /// The queued mail, urgent first.
     pub fn collect(&self, mailbox: AgentId, reading: Reading) -> Result<Batch> {
-        let mut slips = self.store.slips(mailbox)?;
+        let slips = self.store.slips(mailbox)?;
         if slips.iter().any(mailbox::is_abandoned)
             && let Ok(lock) = self.store.lock()
         {
             self.store.recover(&slips, &lock)?;
-            slips = self.store.slips(mailbox)?;
         }
+        let mut slips = self.store.deliverable(mailbox)?;
         let receipted = self.receipted();
-        slips.retain(|slip| slip.stage == Stage::Queued && !receipted.contains(&slip.id));
-        let claim = Stage::Claimed(process::own_id()?);
-        let mut batch = Batch::default();
-        for slip in slips {
-            let slip = match (reading == Reading::Take).then(|| self.store.restage(slip, claim)) {
-                Some(Ok(Some(claimed))) => claimed,
-                Some(Ok(None)) => continue,
-                Some(Err(error)) if error.kind != Kind::Denied => return Err(error),
-                // A sandbox reads without claiming, and leaves a receipt.
-                Some(Err(_)) | None => slip,
-            };
-            match self.store.message(slip) {
-                Ok(message) => batch.mail.extend(message.map(|message| (slip, message))),
-                Err(error) => {
-                    if slip.stage == claim && error.kind == Kind::Corrupt {
-                        self.store.reject(&self.store.slip_path(slip), &error, os::now())?;
-                    }
-                    batch.faults.push(error);
-                }
-            }
+        slips.retain(|slip| !receipted.contains(&slip.id));
+        match (reading == Reading::Take).then(|| self.store.claim(&slips)) {
+            // A sandbox reads without claiming, and leaves a receipt.
+            Some(Err(error)) if error.kind == Kind::Denied => Ok(self.store.peek(&slips)),
+            None => Ok(self.store.peek(&slips)),
+            Some(claimed) => claimed,
         }
-        Ok(batch)
     }
 
     /// Waits until there is some mail.
@@ -92,17 +70,31 @@ impl Context {
         // A sandbox can do neither, and is served by polling.
         file::create_private_dir(&queue).ok();
         let vigil = Vigil::new(&[&queue], timeout);
-        let mut listening = false;
+        // Under `max_working`, the monitor says whose turn it is.
+        let is_limited = mailbox != AgentId::ADMIN
+            && Settings::load().is_ok_and(|settings| settings.mail.max_working > 0);
+        let permit = self.store.permit_path(mailbox);
+        let mut listening = is_limited
+            && file::remove(&permit).and_then(|()| self.store.listen(mailbox, true)).is_ok();
+        let must_wait = || {
+            std::fs::remove_file(&permit).is_err()
+                && self.store.monitor().is_ok_and(|m| m.is_some())
+        };
+        let is_limited = listening;
         loop {
-            let batch = self.collect(mailbox, reading)?;
+            let batch = if is_limited && must_wait() {
+                Batch::default()
+            } else {
+                self.collect(mailbox, reading)?
+            };
             if !batch.mail.is_empty() {
                 return Ok(batch);
             }
-            listening = listening || self.store.listen(mailbox).is_ok();
+            listening = listening || self.store.listen(mailbox, true).is_ok();
             if !vigil.wait() {
                 return Err(Error::new(Kind::TimedOut, "no mail came in time"));
             }
-            if file::names(&queue)?.is_empty() && !self.has_monitor()? {
+            if self.store.deliverable(mailbox)?.is_empty() && !self.has_monitor()? {
                 self.scan(Powers::TakeSignals, None)?;
             }
         }
@@ -110,16 +102,13 @@ impl Context {
 
     /// Marks mail as delivered.
     pub fn confirm(&self, mailbox: AgentId, batch: &Batch) -> Result<()> {
-        let (unclaimed, claimed): (Vec<_>, Vec<_>) =
-            batch.mail.iter().partition(|(slip, _)| slip.stage == Stage::Queued);
-        for (slip, message) in claimed {
-            self.store.close(*slip, message, MailState::Delivered)?;
-        }
-        if !unclaimed.is_empty() {
+        if batch.mail.iter().any(|(slip, _)| slip.stage == Stage::Queued) {
             self.drop_off(&Change::Receipt {
                 mailbox,
-                ids: unclaimed.iter().map(|(slip, _)| slip.id).collect(),
+                ids: batch.messages().map(|message| message.id).collect(),
             })?;
+        } else {
+            self.store.confirm(batch)?;
         }
         if !batch.mail.is_empty() {
             self.store.settle(Depth::Files);

@@ -2,6 +2,7 @@
 //! these, with or without a monitor.
 
 pub mod caller;
+pub mod courier;
 pub mod declare;
 pub mod enrol;
 pub mod health;
@@ -11,6 +12,9 @@ pub mod jump;
 mod marks;
 pub mod read;
 pub mod send;
+mod target;
+pub mod typing;
+pub mod wait;
 
 use std::path::{Path, PathBuf};
 

@@ -10,14 +10,16 @@ use crate::model::mail::{MailRow, MailState, Message};
 use crate::model::registry::Registry;
 use crate::model::routing::{self, Sender};
 use crate::model::snapshot::Snapshot;
+use crate::model::state::Priority;
 use crate::os::{self, file, place};
+use crate::settings::Settings;
 use crate::store::change::{Change, Trust};
 use crate::store::doorbell::Depth;
-use crate::store::mailbox::Slip;
+use crate::store::mailbox::{Slip, Stage};
 
 impl Context {
-    /// Stores a message for every recipient of every envelope, or none at all.
-    pub fn send(
+    /// Makes a message for every recipient of every envelope, and stores nothing.
+    pub fn address(
         &self,
         registry: &Registry,
         envelopes: &[Envelope],
@@ -25,16 +27,44 @@ impl Context {
     ) -> Result<Vec<Message>> {
         let place = place::current();
         let sender = Sender { agent: Caller::identify(registry)?.agent(), place: place.as_ref() };
-        if let Some(id) = reply_to {
-            self.message(id)?;
-        }
+        let answered = reply_to.map(|id| self.message(id)).transpose()?.map(|(message, _)| message);
+        // Mail must get through whatever has become of the settings.
+        let hop_limit = Settings::load().unwrap_or_default().mail.hop_limit;
         let mut messages: Vec<Message> = Vec::new();
         for envelope in envelopes {
             let first =
                 messages.last().map_or_else(|| MessageId::fresh(os::now()), |last| last.id.next());
-            let copies = routing::address(registry, envelope, sender, first)?;
-            messages.extend(copies.into_iter().map(|message| Message { reply_to, ..message }));
+            messages.extend(routing::address(registry, envelope, sender, first)?);
         }
+        for message in &mut messages {
+            (message.reply_to, message.answers) = (reply_to, Vec::from_iter(reply_to));
+            let writer = sender
+                .agent
+                .map(|agent| agent.id)
+                .or(message.sender)
+                .filter(|&id| id != AgentId::ADMIN);
+            if let Some(writer) = writer {
+                let mut intake = self.store.unanswered(self.store.intake(writer));
+                intake.depth =
+                    intake.depth.max(answered.as_ref().map_or(0, |answered| answered.depth));
+                intake.stamp(message, hop_limit);
+            }
+        }
+        Ok(messages)
+    }
+
+    /// Stores a message for every recipient of every envelope, or none at all.
+    pub fn send(
+        &self,
+        registry: &Registry,
+        envelopes: &[Envelope],
+        reply_to: Option<MessageId>,
+    ) -> Result<Vec<Message>> {
+        self.dispatch(self.address(registry, envelopes, reply_to)?)
+    }
+
+    /// Stores all of these messages, or none.
+    pub fn dispatch(&self, messages: Vec<Message>) -> Result<Vec<Message>> {
         self.store.check_room(&messages)?;
         match self.post_all(&messages) {
             Err(error) if error.kind == Kind::Denied => {
@@ -104,15 +134,40 @@ impl Context {
         Err(Error::failed(format!("message {id} cannot be withdrawn: it is {state}")))
     }
 
+    /// Lets what the loop guard holds go on: all of it, or that to or from one agent.
+    pub fn release(&self, name: Option<&str>) -> Result<Vec<Message>> {
+        let registry = self.registry(Powers::TakeSignals)?;
+        let agent =
+            name.map(|name| self.find(&registry, name).map(|record| record.id)).transpose()?;
+        let mut released = Vec::new();
+        let lock = self.store.lock()?;
+        for mailbox in self.store.mailboxes()? {
+            let mut slips = self.store.slips(mailbox)?;
+            slips.retain(|slip| slip.stage == Stage::Held);
+            for (slip, message) in self.store.peek(&slips).mail {
+                if agent.is_none_or(|id| id == mailbox || Some(id) == message.sender) {
+                    self.store.release(slip, &lock)?;
+                    message.sender.map_or(Ok(()), |sender| {
+                        self.store.change_intake(sender, |intake| intake.depth = 0)
+                    })?;
+                    released.push(Message { parked: false, ..message });
+                }
+            }
+        }
+        drop(lock);
+        self.store.settle(Depth::Files);
+        Ok(released)
+    }
+
     fn post_all(&self, messages: &[Message]) -> Result<()> {
         self.store.prepare()?;
         if let [message] = messages {
-            return self.store.post(message);
+            return self.store.post(message).map(drop);
         }
         let _lock = self.store.lock()?;
         let path = self.store.submit(&Change::Mail(messages.to_vec()), Trust::Verified)?;
         // It is accepted now: if this fails, the next holder of the lock finishes it.
-        let posted = messages.iter().try_for_each(|message| self.store.post(message));
+        let posted = messages.iter().try_for_each(|message| self.store.post(message).map(drop));
         posted.and_then(|()| file::remove(&path)).ok();
         Ok(())
     }
@@ -120,8 +175,21 @@ impl Context {
 
 /// A message with the reason, if it is queued, why it is not moving.
 pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
-    let held =
-        || snapshot.get(message.mailbox).map_or(message.note.clone(), |agent| agent.held.clone());
+    let to = &message.to;
+    let held = || match snapshot.get(message.mailbox) {
+        _ if message.parked => {
+            Some("the loop guard holds it; `belfry messages release` lets it go on".into())
+        }
+        Some(agent)
+            if message.priority == Priority::Low
+                && agent.row.kind.is_some()
+                && agent.ended.is_none() =>
+        {
+            Some(format!("low mail wakes nobody, and comes with the next prompt or mail of {to}"))
+        }
+        Some(agent) => agent.held.clone(),
+        None => message.note.clone(),
+    };
     let held = (state == MailState::Queued).then(held).flatten();
     MailRow::new(message, state, held)
 }

@@ -22,6 +22,14 @@ words! {
     }
 }
 
+impl Cli {
+    /// How many bytes of mail reach the model whole, beside a briefing. Claude Code cuts a
+    /// hook's context at about 10,000 characters, and Codex at 2,500 tokens.
+    pub fn most_context(self) -> usize {
+        if self == Self::Codex { 6500 } else { 9000 }
+    }
+}
+
 /// Fields are kept as they come, so that one of an unexpected type costs only itself. Those
 /// not named here, such as a tool's whole output, are skipped without being stored.
 #[derive(Debug, Default, Deserialize)]
@@ -31,6 +39,7 @@ pub struct Payload {
     pub session_id: String,
     pub transcript_path: Option<PathBuf>,
     pub cwd: Option<String>,
+    pub file_path: Option<PathBuf>,
     agent_id: Value,
     source: Value,
     trigger: Value,

@@ -25,6 +25,19 @@ impl<'a> Command<'a> {
     }
 }
 
+/// A shell that runs neither a script nor a string reads its commands from the terminal.
+pub fn is_interactive_shell(argv: &[String]) -> bool {
+    let Some((program, args)) = argv.split_first() else { return false };
+    let has_flag = |letter| {
+        args.iter()
+            .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letter))
+    };
+    // A login shell's name starts with a hyphen.
+    SHELLS.contains(&file_name(program).trim_start_matches('-'))
+        && !has_flag('c')
+        && (has_flag('s') || Interpreter::Shell.script(args).is_none())
+}
+
 /// Whether a command could be an agent under a name that says nothing: a file named after its
 /// version, or a script.
 pub fn is_anonymous(argv: &[String]) -> bool {

@@ -2,13 +2,17 @@
 //! exits 0 in silence, since anything else would disturb the agent.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+use serde_json::json;
+
+use crate::actions::courier::Answer;
 use crate::actions::hook;
-use crate::agents::payload::{Cli, Payload};
+use crate::agents::payload::{Cli, Moment, Payload};
 use crate::store::Store;
 
 /// An agent writes the payload at once, but need not close the pipe after it.
@@ -24,13 +28,40 @@ pub struct Args {
 
 pub fn run(kind: Option<OsString>) -> ExitCode {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
+    let mut status = ExitCode::SUCCESS;
     let attempt = || {
         let cli: Cli = kind?.to_str()?.parse().ok()?;
         let payload = read_payload()?;
-        hook::handle(&Store::open().ok()?, cli, &payload).ok()
+        let say = |answer: &Answer| print(cli, &payload, answer).map(|code| status = code);
+        hook::handle(&Store::open().ok()?, cli, &payload, say).ok()
     };
     attempt();
-    ExitCode::SUCCESS
+    status
+}
+
+/// Says an answer in the form that each agent takes.
+fn print(cli: Cli, payload: &Payload, answer: &Answer) -> io::Result<ExitCode> {
+    let json = match (cli, answer) {
+        (Cli::Opencode, _) => json!(answer),
+        // This status alone makes Claude Code start a turn, with standard error as its prompt.
+        (_, Answer { wake: Some(text), .. }) => {
+            return io::stderr().write_all(text.as_bytes()).map(|()| 2.into());
+        }
+        (Cli::Codex, _) if payload.moment() == Some(Moment::Stop) => {
+            json!({"decision": "block", "reason": answer.context})
+        }
+        _ => {
+            let mut output = json!({"hookEventName": payload.hook_event_name});
+            if let Some(context) = &answer.context {
+                output["additionalContext"] = json!(context);
+            }
+            if let Some(path) = &answer.watch {
+                output["watchPaths"] = json!([path.to_string_lossy()]);
+            }
+            json!({"hookSpecificOutput": output})
+        }
+    };
+    writeln!(io::stdout(), "{json}").map(|()| ExitCode::SUCCESS)
 }
 
 fn read_payload() -> Option<Payload> {

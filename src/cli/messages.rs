@@ -36,6 +36,11 @@ enum Action {
         /// The message's id
         id: MessageId,
     },
+    /// Let what the loop guard holds go on
+    Release {
+        /// Only mail to or from this agent
+        name: Option<String>,
+    },
 }
 
 impl Args {
@@ -48,6 +53,13 @@ impl Args {
                 let row = [actions::send::row(&snapshot, message, state)];
                 inbox::print_letters(&row, self.json)?;
                 if self.json { Ok(()) } else { send::print_receipts(&row, false) }
+            }
+            Some(Action::Release { name }) => {
+                let rows = context.follow_up(context.release(name.as_deref())?)?;
+                if rows.is_empty() && !self.json {
+                    return output::line("The loop guard holds nothing.");
+                }
+                send::print_receipts(&rows, self.json)
             }
             Some(Action::Cancel { id }) => send::print_receipts(
                 &[MailRow::new(context.cancel(id)?, MailState::Cancelled, None)],

@@ -23,12 +23,15 @@ mod segment;
 mod send;
 mod setup;
 mod show;
+mod typing;
+mod wait;
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
 use crate::actions::Context;
+use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
 
 /// Shows which AI agent in tmux needs you, and carries mail between agents.
@@ -75,6 +78,10 @@ enum Command {
     Route(route::Args),
     Inbox(inbox::Args),
     Messages(messages::Args),
+    Type(typing::Type),
+    Approve(typing::Approve),
+    Deny(typing::Request),
+    Wait(wait::Args),
     Log(log::Args),
     Hook(hook::Args),
     #[command(subcommand)]
@@ -116,6 +123,10 @@ pub fn run() -> Result<()> {
         Command::Route(args) => args.run(context),
         Command::Inbox(args) => args.run(&context()?),
         Command::Messages(args) => args.run(&context()?),
+        Command::Type(args) => args.run(&context()?),
+        Command::Approve(args) => args.run(&context()?),
+        Command::Deny(args) => args.answer(&context()?, Answer::Deny),
+        Command::Wait(args) => args.run(&context()?),
         Command::Log(args) => args.run(&context()?),
         Command::Hook(_) => Err(Error::usage("`hook` takes no options")),
         Command::Rules(action) => action.run(),

@@ -1,18 +1,26 @@
 //! `send`.
 
 use std::io::{IsTerminal, Write};
+use std::time::Duration;
 
-use super::{input, output};
+use serde_json::json;
+
+use super::{inbox, input, output};
 use crate::actions::Context;
 use crate::actions::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
 use crate::model::envelope::{self, Envelope, Topic};
 use crate::model::id::{MessageId, PaneId};
-use crate::model::mail::MailRow;
+use crate::model::mail::{MailRow, MailState, Message};
 use crate::model::name::AgentName;
 use crate::model::registry::Registry;
 use crate::model::state::Priority;
+use crate::model::team::Leads;
+use crate::model::time::parse_duration;
+use crate::model::version::Version;
+use crate::settings::{self, Settings};
+use crate::store::reader::Batch;
 use crate::ui;
 
 /// Send mail, and print what became of it
@@ -35,17 +43,83 @@ pub struct Args {
     /// The message that this one answers
     #[arg(long, value_name = "ID")]
     reply_to: Option<MessageId>,
+    /// Send this template from the settings, or restore, distill or status
+    #[arg(long, value_name = "NAME", conflicts_with = "text")]
+    template: Option<String>,
+    /// Return only once it has got this far
+    #[arg(long, value_enum, value_name = "STATE")]
+    wait: Option<Receipt>,
+    /// Give up waiting after this long, with status 4
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "wait")]
+    timeout: Option<Duration>,
+    /// Type it into the recipient's pane
+    #[arg(long)]
+    keys: bool,
+    /// With --keys: as for `type`
+    #[arg(long, requires = "keys")]
+    force: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Receipt {
+    Delivered,
+    Answered,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let registry = context.registry(Powers::Record)?;
         let envelope = self.envelope(context, &registry)?;
-        let sent = context.send(&registry, &[envelope], self.reply_to)?;
-        print_receipts(&context.follow_up(sent)?, self.json)
+        let mut messages = context.address(&registry, &[envelope], self.reply_to)?;
+        let leads = Leads::of(&registry);
+        for message in &mut messages {
+            message.wants_reply |= self.wait == Some(Receipt::Answered);
+            if self.template.is_some() {
+                let lead = registry.get(message.mailbox).and_then(|agent| leads.above(agent));
+                message.body =
+                    settings::fill(&message.body, &message.to, lead.map(|lead| &lead.name));
+            }
+        }
+        let (sent, typed) = match &messages[..] {
+            _ if !self.keys => (context.dispatch(messages)?, Ok(())),
+            [message] => match context.type_message(message, self.force) {
+                Err(error) if error.kind != Kind::TimedOut => return Err(error),
+                typed => (messages, typed),
+            },
+            _ => return Err(Error::usage("--keys types to one agent at a time")),
+        };
+        let Some(receipt) = self.wait.filter(|_| typed.is_ok()) else {
+            return print_receipts(&context.follow_up(sent)?, self.json).and(typed);
+        };
+        let state =
+            if receipt == Receipt::Answered { MailState::Answered } else { MailState::Delivered };
+        let reached = context.await_receipts(&sent, state, self.timeout);
+        self.print_with_answers(context, sent)?;
+        reached?.then_some(()).ok_or_else(|| {
+            Error::new(Kind::TimedOut, format!("the mail is stored, but was not {state} in time"))
+        })
+    }
+
+    fn print_with_answers(&self, context: &Context, sent: Vec<Message>) -> Result<()> {
+        let batch = if self.wait == Some(Receipt::Answered) {
+            context.answers_to(&sent)?
+        } else {
+            Batch::default()
+        };
+        let is_claimed = batch.mail.iter().all(|(slip, _)| slip.is_under_way());
+        let state = if is_claimed { MailState::Delivered } else { MailState::Queued };
+        let answers: Vec<_> =
+            batch.messages().map(|answer| MailRow::new(answer.clone(), state, None)).collect();
+        let rows = context.follow_up(sent)?;
+        if self.json {
+            output::json(&json!({"version": Version, "messages": rows, "answers": answers}))?;
+        } else {
+            print_receipts(&rows, false).and_then(|()| inbox::print_letters(&answers, false))?;
+        }
+        if is_claimed { context.store.confirm(&batch) } else { Ok(()) }
     }
 
     fn envelope(&self, context: &Context, registry: &Registry) -> Result<Envelope> {
@@ -61,7 +135,7 @@ impl Args {
                     .from
                     .clone()
                     .map_or_else(|| Caller::identify(registry)?.name("--from"), Ok)?,
-                topic: None,
+                topic: self.template.as_ref().and_then(|name| name.to_uppercase().parse().ok()),
                 priority: Priority::Normal,
                 body: self.body()?,
             },
@@ -73,6 +147,13 @@ impl Args {
     }
 
     fn body(&self) -> Result<String> {
+        if let Some(name) = &self.template {
+            let unknown = || {
+                Error::failed(format!("no template is named {name:?}"))
+                    .hint("add it under [templates] in the settings")
+            };
+            return Settings::load()?.template(name).map(String::from).ok_or_else(unknown);
+        }
         let text = match &self.text {
             // Text may start with a hyphen, but a lone word like this is a mistyped option.
             Some(word) if word.starts_with("--") && !word.contains(char::is_whitespace) => {

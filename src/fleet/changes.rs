@@ -1,13 +1,19 @@
 //! Applies the changes that commands have left in the store, and removes each one last.
 
+use std::time::Duration;
+
 use super::Fleet;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailState, Message};
-use crate::model::time::Time;
+use crate::model::mail::Message;
+use crate::model::registry::Record;
+use crate::model::reply::Reply;
+use crate::model::time::{Time, age};
 use crate::os::file;
 use crate::os::lock::Lock;
 use crate::store::change::{self, Change, Trust};
+
+const PATIENCE: Duration = Duration::from_secs(120);
 
 impl Fleet {
     /// True if a status file was written.
@@ -25,6 +31,13 @@ impl Fleet {
                     .and_then(|read| read.map(checked).transpose())
                 {
                     Ok(None) => Ok(()),
+                    // Its conversation may yet prove to be an agent's.
+                    Ok(Some(Change::Reply(reply)))
+                        if self.writer(&reply).is_none()
+                            && age(reply.first.time(), now) < PATIENCE =>
+                    {
+                        Ok(())
+                    }
                     Ok(Some(change)) => {
                         reported |= matches!(change, Change::Report(_));
                         self.apply(change).and_then(|()| file::remove(&path))
@@ -44,6 +57,7 @@ impl Fleet {
     fn apply(&mut self, change: Change) -> Result<()> {
         match change {
             Change::Mail(messages) => messages.iter().try_for_each(|message| self.post(message)),
+            Change::Reply(reply) => self.route(reply),
             Change::Receipt { mailbox, ids } => self.receive(mailbox, &ids),
             Change::Report(report) => report.write_in(&self.store.status_dir(), true).map(drop),
             Change::Mark { agent, mark, at } => {
@@ -53,12 +67,31 @@ impl Fleet {
         }
     }
 
-    fn receive(&mut self, mailbox: AgentId, ids: &[MessageId]) -> Result<()> {
-        for slip in self.store.slips(mailbox)?.into_iter().filter(|slip| ids.contains(&slip.id)) {
-            if let Some(message) = self.store.message(slip)? {
-                self.store.close(slip, &message, MailState::Delivered)?;
-            }
+    fn writer(&self, reply: &Reply) -> Option<&Record> {
+        let by_conversation =
+            || self.registry.agents.iter().find(|r| r.conversation() == Some(&reply.conversation));
+        reply.agent.and_then(|id| self.registry.get(id)).or_else(by_conversation)
+    }
+
+    /// The reply of a conversation that is no agent's, such as an agent's own child, is not mail.
+    fn route(&mut self, reply: Reply) -> Result<()> {
+        let Some(writer) = self.writer(&reply) else { return Ok(()) };
+        let reply = Reply { intake: self.store.unanswered(reply.intake.clone()), ..reply };
+        let mut mail = match self.settings.mail.route_replies {
+            true => reply.mail(&self.registry, writer, |messages| self.store.check_room(messages)),
+            false => reply.as_answer(&self.registry, writer),
+        };
+        for message in &mut mail {
+            reply.intake.stamp(message, self.settings.mail.hop_limit);
+            self.post(message)?;
         }
+        Ok(())
+    }
+
+    fn receive(&mut self, mailbox: AgentId, ids: &[MessageId]) -> Result<()> {
+        let mut slips = self.store.slips(mailbox)?;
+        slips.retain(|slip| ids.contains(&slip.id));
+        self.store.confirm(&self.store.peek(&slips))?;
         self.load_mailbox(mailbox);
         Ok(())
     }
@@ -77,6 +110,7 @@ impl Fleet {
                 Err(Error::failed(format!("{} is a reserved name", report.name)))
             }
             Change::Mark { .. } => Err(Error::failed("only the person can mark an agent")),
+            Change::Reply(_) => Err(Error::failed("only a hook can report a reply")),
             Change::Receipt { .. } | Change::Report(_) => Ok(()),
         }
     }

@@ -8,6 +8,8 @@ mod beads;
 mod bells;
 mod census;
 mod changes;
+mod chores;
+mod escalation;
 mod files;
 mod insight;
 mod notices;
@@ -20,6 +22,7 @@ mod signals;
 mod survey;
 mod talks;
 pub mod view;
+pub mod wake;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -33,7 +36,7 @@ pub use self::rows::Transition;
 use self::view::{Query, View};
 use crate::agents::kinds::Kinds;
 use crate::error::{Error, Kind, Result};
-use crate::model::id::{AgentId, ProcessId};
+use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
 use crate::model::registry::Registry;
 use crate::model::server::Server;
 use crate::model::snapshot::Snapshot;
@@ -45,6 +48,7 @@ use crate::os::lock::Lock;
 use crate::os::{self, process};
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::store::binding::Binding;
 use crate::store::servers::Known;
 use crate::tmux::options::Options;
 
@@ -58,6 +62,8 @@ pub enum Powers {
     /// Keeps belfry's own files up to date, and leaves signal files where they are.
     Record,
     TakeSignals,
+    /// And wakes agents.
+    Monitor,
 }
 
 pub struct Fleet {
@@ -81,6 +87,11 @@ pub struct Fleet {
     talks: talks::Talks,
     insights: HashMap<AgentId, insight::Insight>,
     mailboxes: HashMap<AgentId, Mailbox>,
+    bindings: HashMap<TalkId, Binding>,
+    wakeable: Vec<(AgentId, MessageId, wake::Channel)>,
+    ringing: HashMap<AgentId, wake::Ringing>,
+    /// The newest message that has been looked at for escalation.
+    examined: Option<MessageId>,
     unplaced_bells: Vec<bells::Unplaced>,
     /// A signal is still being written.
     signal_pending: bool,
@@ -108,6 +119,10 @@ impl Fleet {
             talks: talks::Talks::default(),
             insights: HashMap::new(),
             mailboxes: HashMap::new(),
+            bindings: HashMap::new(),
+            wakeable: Vec::new(),
+            ringing: HashMap::new(),
+            examined: None,
             unplaced_bells: Vec::new(),
             signal_pending: false,
             faults: BTreeMap::new(),
@@ -157,6 +172,11 @@ impl Fleet {
             // States can still be shown from a state folder that cannot be written.
             Err(error) => self.reconcile_with(None, reread, now).and(Err(error)),
         }
+    }
+
+    /// Sends and withdraws the mail that the snapshot calls for. True if anything changed.
+    pub fn react(&mut self, now: Time) -> bool {
+        self.send_notices(now) | self.run_lifecycles(now) | self.escalate(now)
     }
 
     /// Whether a file is in mid-write, so that another look is due soon.
@@ -231,11 +251,11 @@ impl Fleet {
 
     fn reconcile_with(&mut self, lock: Option<&Lock>, reread: &Reread, now: Time) -> Result<()> {
         let on_disk = self.load_registry(lock, now)?;
-        let reported = lock.is_some_and(|lock| self.apply_changes(lock, now));
         self.follow_seats(now);
         self.seat_occupants(now);
         self.join_orch(now);
         self.find_orchestrator_windows(now);
+        let reported = lock.is_some_and(|lock| self.apply_changes(lock, now));
         self.join_statuses(if reported { &Reread::All } else { reread }, now);
         let signals = self.read_signals(lock, now);
         self.join_beads(now);
@@ -261,6 +281,7 @@ impl Fleet {
         }
         self.pass_signals_on(signals, now);
         self.tend_mail(lock, now);
+        self.bind_talks();
         Ok(())
     }
 

@@ -15,7 +15,6 @@ use crate::model::text;
 use crate::model::time::{Time, age};
 use crate::model::track::Told;
 use crate::os::file::Durability;
-use crate::store::mailbox::Stage;
 
 /// A signal this soon after a notice of the same state is about the same event.
 const SAME_EVENT: Duration = Duration::from_secs(10 * 60);
@@ -24,7 +23,7 @@ const UNCONFIRMED: &str = "\n[unconfirmed: its beads issue does not say `Phase: 
 
 impl Fleet {
     /// Sends and withdraws notices to match the snapshot. True if any mail moved.
-    pub fn react(&mut self, now: Time) -> bool {
+    pub(super) fn send_notices(&mut self, now: Time) -> bool {
         let mut outdated = Vec::new();
         let mut due = Vec::new();
         let mut id = MessageId::fresh(now);
@@ -53,7 +52,7 @@ impl Fleet {
             return false;
         }
         let result = self.save_told().and_then(|()| {
-            outdated.iter().try_for_each(|told| self.withdraw(told))?;
+            outdated.iter().try_for_each(|told| self.withdraw(told.mailbox, told.message))?;
             due.iter().try_for_each(|(agent, told)| self.post_notice(agent, told))
         });
         self.note("notices", result.err());
@@ -96,7 +95,7 @@ impl Fleet {
                 self.post(&message)?;
             }
             // The agent's own words replace a notice that has not been read.
-            notice.map_or(Ok(()), |notice| self.withdraw(&notice))?;
+            notice.map_or(Ok(()), |notice| self.withdraw(notice.mailbox, notice.message))?;
             let (mailbox, signal) = (message.mailbox, Some(taken.id));
             Told { state, at: now, mailbox, message: taken.id, posted: true, signal }
         };
@@ -123,6 +122,10 @@ impl Fleet {
         agent.since >= lead.created
             && age(agent.since, now) < self.settings.forget
             && match row.state {
+                // A person who has opened a menu needs no orchestrator to tell them so.
+                State::Waiting if row.reason == Some(Reason::Dialog) && self.is_in_view(worker) => {
+                    false
+                }
                 State::Waiting if row.request.is_some() => {
                     age(agent.since, now) >= self.settings.alerts.grace
                 }
@@ -159,18 +162,6 @@ impl Fleet {
             })?;
         }
         self.memory.tracks.entry(row.id).or_default().told = Some(Told { posted: true, ..*told });
-        Ok(())
-    }
-
-    fn withdraw(&mut self, told: &Told) -> Result<()> {
-        let slips = self.store.slips(told.mailbox)?;
-        if let Some(&slip) =
-            slips.iter().find(|slip| slip.id == told.message && slip.stage == Stage::Queued)
-            && let Some(message) = self.store.message(slip)?
-        {
-            self.store.close(slip, &message, MailState::Cancelled)?;
-            self.load_mailbox(told.mailbox);
-        }
         Ok(())
     }
 }

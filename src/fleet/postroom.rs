@@ -1,24 +1,29 @@
 //! Keeps track of every mailbox, and deals with mail whose reader or recipient has gone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Fleet;
 use crate::error::{Kind, Result};
-use crate::model::id::{AgentId, MessageId};
+use crate::model::frame;
+use crate::model::id::{AgentId, MessageId, TalkId};
+use crate::model::intake::Intake;
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::registry::{Presence, Record};
 use crate::model::team::Leads;
 use crate::model::text;
 use crate::model::time::{Time, age};
+use crate::model::version::Version;
 use crate::os::lock::Lock;
-use crate::os::process;
-use crate::store::mailbox::{self, Intake, Listener, Slip, Stage};
+use crate::store::binding::Binding;
+use crate::store::mailbox::{self, Slip, Stage};
+use crate::store::reader::Listener;
 
 #[derive(Default)]
 pub(super) struct Mailbox {
     pub slips: Vec<Slip>,
     pub intake: Intake,
     pub listener: Option<Listener>,
+    pub gate: Option<MessageId>,
 }
 
 impl Fleet {
@@ -34,10 +39,9 @@ impl Fleet {
     pub fn load_mailbox(&mut self, id: AgentId) {
         match self.store.slips(id) {
             Ok(slips) => {
-                // These two are unsynced hints, which a power cut may have left empty.
-                let intake = self.store.intake(id).unwrap_or_default();
-                let listener = self.store.listener(id).unwrap_or_default();
-                self.mailboxes.insert(id, Mailbox { slips, intake, listener });
+                let (intake, listener, gate) =
+                    (self.store.intake(id), self.store.listener(id), self.store.gate(id));
+                self.mailboxes.insert(id, Mailbox { slips, intake, listener, gate });
             }
             Err(error) => self.faults.entry("mailboxes").or_default().push(error.message),
         }
@@ -79,26 +83,67 @@ impl Fleet {
         self.mailboxes.get(&id)?.intake.work
     }
 
-    /// Why mail for an agent would not be read at once.
-    pub(super) fn held(&self, record: &Record) -> Option<String> {
-        let listener = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.listener);
-        let name = &record.name;
-        match record.presence {
-            _ if listener.is_some_and(|listener| process::is_alive(listener.process)) => None,
-            Presence::Gone(_) => Some(format!("{name} is not running; its mail waits for it")),
-            _ => Some(format!("{name} gets mail only when it runs `belfry inbox`")),
-        }
+    /// Whether a message is still undelivered.
+    pub(super) fn is_open(&self, mailbox: AgentId, id: MessageId) -> bool {
+        self.mailboxes
+            .get(&mailbox)
+            .is_some_and(|mailbox| mailbox.slips.iter().any(|slip| slip.id == id))
     }
 
     pub(super) fn post(&mut self, message: &Message) -> Result<()> {
-        self.store.post(message)?;
+        let slip = self.store.post(message)?;
         // Noted without listing the folder, which would make a burst quadratic.
-        let (slips, slip) =
-            (&mut self.mailboxes.entry(message.mailbox).or_default().slips, Slip::queued(message));
+        let slips = &mut self.mailboxes.entry(message.mailbox).or_default().slips;
         if let Err(index) = slips.binary_search(&slip) {
             slips.insert(index, slip);
         }
         Ok(())
+    }
+
+    /// Takes a message back, unless it is on its way already.
+    pub(super) fn withdraw(&mut self, mailbox: AgentId, id: MessageId) -> Result<()> {
+        let slips = self.store.slips(mailbox)?;
+        if let Some(&slip) = slips.iter().find(|slip| slip.id == id && !slip.is_under_way())
+            && let Some(message) = self.store.message(slip)?
+        {
+            self.store.close(slip, &message, MailState::Cancelled)?;
+            self.load_mailbox(mailbox);
+        }
+        Ok(())
+    }
+
+    /// Tells each conversation's hooks whose it is.
+    pub(super) fn bind_talks(&mut self) {
+        let route_replies = self.settings.mail.route_replies;
+        let binding = |record: &Record| {
+            let lead = || self.orchestrator(record).map(|lead| &lead.name);
+            let briefing =
+                record.is_enrolled().then(|| frame::briefing(record, lead(), route_replies));
+            Some((
+                TalkId::of(record.conversation()?),
+                Binding { version: Version, agent: record.id, briefing, route_replies },
+            ))
+        };
+        let wanted: HashMap<_, _> =
+            self.registry.agents.iter().filter(|r| r.is_present()).filter_map(binding).collect();
+        let is_first = self.bindings.is_empty();
+        let talks: HashSet<_> =
+            self.talks.all.keys().chain(self.bindings.keys()).copied().collect();
+        let known = |talk| {
+            if is_first { self.store.binding(talk) } else { self.bindings.get(&talk).cloned() }
+        };
+        let changed = talks.into_iter().filter(|&talk| known(talk).as_ref() != wanted.get(&talk));
+        let faults: Vec<_> =
+            changed.filter_map(|talk| self.store.bind(talk, wanted.get(&talk)).err()).collect();
+        self.bindings = if faults.is_empty() { wanted } else { HashMap::new() };
+        self.note("bindings", faults);
+    }
+
+    /// Handed to a conversation that has ended, and so never to be confirmed.
+    fn is_stranded(&self, slip: &Slip) -> bool {
+        let Stage::Handed(talk) = slip.stage else { return false };
+        let owner = self.registry.get(slip.mailbox).filter(|owner| owner.is_present());
+        owner.and_then(Record::conversation).is_none_or(|current| TalkId::of(current) != talk)
     }
 
     pub(super) fn tend_mail(&mut self, lock: &Lock, now: Time) {
@@ -106,7 +151,11 @@ impl Fleet {
             self.registry.agents.iter().filter(|r| r.is_present()).map(|r| r.id).collect();
         let needs_care = |(id, mailbox): &(&AgentId, &Mailbox)| {
             let away = **id != AgentId::ADMIN && !present.contains(id);
-            away && !mailbox.slips.is_empty() || mailbox.slips.iter().any(mailbox::is_abandoned)
+            away && !mailbox.slips.is_empty()
+                || mailbox
+                    .slips
+                    .iter()
+                    .any(|slip| mailbox::is_abandoned(slip) || self.is_stranded(slip))
         };
         let ids: Vec<_> = self.mailboxes.iter().filter(needs_care).map(|(&id, _)| id).collect();
         let faults: Vec<_> =
@@ -115,14 +164,18 @@ impl Fleet {
     }
 
     fn tend(&mut self, id: AgentId, lock: &Lock, now: Time) -> Result<()> {
-        self.store.recover(&self.store.slips(id)?, lock)?;
+        let slips = self.store.slips(id)?;
+        self.store.recover(&slips, lock)?;
+        for &slip in slips.iter().filter(|slip| self.is_stranded(slip)) {
+            self.store.restage(slip, Stage::Queued)?;
+        }
         let owner = self.registry.get(id);
         let successor = owner.and_then(|owner| Leads::of(&self.registry).successor(owner));
         let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
         let awaited = owner.is_some_and(|owner| matches!(owner.presence, Presence::Gone(at) if age(at, now) < self.settings.forget));
         let mut touched = vec![id];
         let slips = if ended || successor.is_some() { self.store.slips(id)? } else { Vec::new() };
-        for slip in slips.into_iter().filter(|slip| slip.stage == Stage::Queued) {
+        for slip in slips.into_iter().filter(|slip| !slip.is_under_way()) {
             let message = match self.store.message(slip) {
                 Ok(Some(message)) => message,
                 Ok(None) => continue,

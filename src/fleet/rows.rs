@@ -7,17 +7,19 @@ use super::view::Watched;
 use super::{Fleet, orch};
 use crate::agents::{self, kinds::Kind};
 use crate::model::clue::{Clue, Says, newest};
-use crate::model::fold::{self, Evidence, Life, Sighting};
+use crate::model::fold::{self, Evidence, Finding, Life, Sighting};
 use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
+use crate::model::lifecycle;
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
-use crate::model::state::{Basis, State};
+use crate::model::state::{Basis, Priority, State};
 use crate::model::talk::Talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
+use crate::store::mailbox::{Slip, Stage};
 use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
@@ -59,6 +61,7 @@ impl Fleet {
             agents.push(agent);
         }
         self.memory.tracks = tracks;
+        self.plan_mail(&mut agents, now);
         self.snapshot = Snapshot {
             warnings: self.warnings(now),
             unbound: self.unbound(now).map(|(_, unbound)| unbound).collect(),
@@ -152,7 +155,10 @@ impl Fleet {
                     .cloned(),
             );
         } else if let Some(mailbox) = self.mailboxes.get(&record.id) {
-            let listened = mailbox.listener.map(|listener| (listener.since, Says::Resting));
+            let listened = mailbox
+                .listener
+                .filter(|l| l.for_mail)
+                .map(|listener| (listener.since, Says::Resting));
             let since_start =
                 |(at, _): &(Time, _)| record.seat.as_ref().is_none_or(|seat| *at >= seat.started);
             let of_mail =
@@ -162,6 +168,45 @@ impl Fleet {
             );
         }
         clues
+    }
+
+    fn evidence<'a>(&self, record: &Record, track: &'a Track, now: Time) -> Evidence<'a> {
+        let watched = record.live_seat().and_then(|seat| self.watched(seat));
+        let insight = record.occupant.as_ref().and_then(|_| self.insights.get(&record.id));
+        let has_rules =
+            record.kind().and_then(|kind| self.kinds.get(kind)).is_some_and(Kind::has_rules);
+        // Before its first capture, an agent's output is no more a sign of work than after.
+        let unread = Sighting { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
+        Evidence {
+            life: self.life_to_judge(record, now),
+            clues: &track.clues,
+            output: watched.map(|watched| watched.activity.output),
+            rang: track.bell.rang(),
+            grew: insight.and_then(|insight| insight.transcript.as_ref()?.grew()),
+            screen: has_rules
+                .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread)),
+        }
+    }
+
+    /// Where an agent is in its turn, whatever it has declared about its task.
+    pub(super) fn turn_of(&self, record: &Record, now: Time) -> Finding {
+        let mut track = Track { clues: self.clues(record, now), ..Track::default() };
+        track.clues.retain(|clue| !matches!(clue.says, Says::Declared(_)));
+        fold::fold(self.evidence(record, &track, now), self.settings.limits(), now).finding
+    }
+
+    fn is_settled(&self, record: &Record, track: &Track) -> bool {
+        let Some(mailbox) =
+            self.mailboxes.get(&record.id).filter(|_| !matches!(record.life(), Life::Gone(_)))
+        else {
+            return true;
+        };
+        let is_pending = |slip: &Slip| slip.priority != Priority::Low && slip.stage != Stage::Held;
+        let given =
+            if record.occupant.is_some() { mailbox.intake.delivered } else { mailbox.intake.work };
+        let given = given.filter(|&at| Some(at) >= record.started());
+        !mailbox.slips.iter().any(is_pending)
+            && given.is_none_or(|at| lifecycle::has_rested(&track.clues, at))
     }
 
     fn describe(
@@ -178,34 +223,43 @@ impl Fleet {
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
         track.clues = self.clues(record, now);
-        let insight = record.occupant.as_ref().and_then(|_| self.insights.get(&record.id));
-        let grew = insight.and_then(|insight| insight.transcript.as_ref()?.grew());
-        let has_rules =
-            record.kind().and_then(|kind| self.kinds.get(kind)).is_some_and(Kind::has_rules);
-        // Before its first capture, an agent's output is no more a sign of work than after.
-        let unread = Sighting { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
-        let screen = has_rules
-            .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread));
-        let evidence = Evidence {
-            life: self.life_to_judge(record, now),
-            clues: &track.clues,
-            output,
-            rang: track.bell.rang(),
-            grew,
-            screen,
-        };
-        let verdict = fold::fold(evidence, self.settings.limits(), now);
+        let verdict = fold::fold(self.evidence(record, track, now), self.settings.limits(), now);
+        let settled = self.is_settled(record, track);
         // That no dialog is on the screen is news every second, and of interest to nobody.
         track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
-        let finding = verdict.finding;
+        let has_context = record.occupant.is_none() || record.conversation().is_some();
+        let finding = match verdict.finding {
+            Finding {
+                state: State::Idle | State::Working | State::Done | State::Unknown,
+                basis,
+                ..
+            } if track.lifecycle.is_restoring() && has_context && record.is_present() => {
+                let basis = if record.occupant.is_some() { basis } else { Basis::Mail };
+                Finding {
+                    state: State::Restoring,
+                    reason: None,
+                    basis,
+                    at: track.lifecycle.since,
+                    message: None,
+                }
+            }
+            finding => finding,
+        };
         let since = track.advance(&finding, record.created, now).since;
         // A stall begins for want of evidence, so it is none itself.
         let found =
             finding.at.filter(|_| finding.state != State::Stalled || track.clues.is_empty());
         let newest_clue = track.clues.iter().map(|clue| clue.at).chain(found).max();
         let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
+        let finished = track.finished;
         if track.note_rest(&finding, now) {
-            track.bell.moment(track.finished.unwrap_or(now));
+            let was_chore =
+                record.lifecycle && lifecycle::last_work(&track.clues) < track.lifecycle.since;
+            if was_chore {
+                track.finished = finished
+            } else {
+                track.bell.moment(track.finished.unwrap_or(now))
+            }
         }
         self.settle_bell(record, track, watched, &verdict.requests, now);
         let bell = track.bell.count() + track.bell.unseen(&verdict.requests);
@@ -217,8 +271,9 @@ impl Fleet {
             || record.has_lapsed() && finding.state == State::Exited
             || self.files.superseded.contains(&record.id);
         let snoozed = track.snoozed_until(now);
-        let attention =
-            Attention::of(finding.state, bell, verdict.worrying).filter(|_| snoozed.is_none());
+        // Silence from before the work began is no cause for worry.
+        let worrying = verdict.worrying && age(since, now) >= self.settings.silence;
+        let attention = Attention::of(finding.state, bell, worrying).filter(|_| snoozed.is_none());
         let needy_since = attention.map(|attention| match attention {
             Attention::Bell => track.bell.first().unwrap_or(since),
             Attention::Silent => output.unwrap_or(since),
@@ -227,6 +282,12 @@ impl Fleet {
         let status = self.files.statuses.get(&record.id);
         let source = self.files.orch.get(&record.id);
         let seat = record.seat.as_ref().filter(|_| life == Life::Alive || watched.is_some());
+        // A hook's request has its own time. Any other is known only by its spell and its words.
+        let request = verdict.requests.first().map(|at| match finding.basis {
+            Basis::Hook => format!("{} {at}", record.id),
+            _ => format!("{} {since} {:?}", record.id, finding.message),
+        });
+        let request = request.map(|seed| digest(&seed)[..6].into());
         let row = Row {
             id: record.id,
             name: record.name.clone(),
@@ -237,10 +298,7 @@ impl Fleet {
             state: finding.state,
             reason: finding.reason,
             basis: finding.basis,
-            request: verdict
-                .requests
-                .first()
-                .map(|at| digest(&format!("{} {at}", record.id))[..6].into()),
+            request,
             message: finding.message,
             since: whole_seconds(since),
             updated: whole_seconds(updated),
@@ -272,7 +330,11 @@ impl Fleet {
             since,
             needy_since,
             snoozed,
-            held: self.held(record),
+            held: None,
+            settled,
+            prompted: newest(&track.clues, Clue::is_prompt).map(|clue| clue.at),
+            rang: track.bell.last(),
+            ended: if let Life::Gone(at) = life { Some(at) } else { None },
             place: record.place.clone(),
             finished: track.finished,
             requests: verdict.requests.len(),
@@ -288,7 +350,7 @@ impl Fleet {
         requests: &[Time],
         now: Time,
     ) {
-        let prompt = newest(&track.clues, Clue::is_prompt);
+        let prompt = newest(&track.clues, |clue| clue.is_prompt() && !clue.by_mail);
         if let Some(prompt) = prompt {
             track.bell.see(prompt.at);
         }

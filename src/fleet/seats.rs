@@ -57,6 +57,16 @@ impl Fleet {
         self.views.get(&seat.server)?.panes.get(&seat.pane)
     }
 
+    pub(super) fn is_in_view(&self, record: &Record) -> bool {
+        record.live_seat().is_some_and(|seat| {
+            self.views.get(&seat.server).is_some_and(|view| view.is_in_view(seat.pane))
+        })
+    }
+
+    pub(super) fn orchestrator(&self, record: &Record) -> Option<&Record> {
+        self.registry.get(*self.leads.get(&record.id)?)
+    }
+
     /// Whether some agent's process has ended. Cheap enough for every second.
     pub fn has_a_death(&self) -> bool {
         let present = self.registry.agents.iter().filter(|record| record.is_present());

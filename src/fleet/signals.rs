@@ -38,7 +38,7 @@ pub(super) struct Taken {
 impl Fleet {
     /// Applies every whole signal to its agent, and returns those that were also taken.
     pub(super) fn read_signals(&mut self, lock: Option<&Lock>, now: Time) -> Vec<Taken> {
-        let may_take = lock.is_some() && self.powers == Powers::TakeSignals;
+        let may_take = lock.is_some() && self.powers >= Powers::TakeSignals;
         let dir = self.settings.signal_dir();
         let (mut taken, mut faults) = (Vec::new(), Vec::new());
         self.signal_pending = false;
@@ -70,7 +70,7 @@ impl Fleet {
         };
         let results: Vec<Result<_>> = signals.into_iter().map(&mut pass_on).collect();
         // What the orchestrator has been told must outlast the files.
-        let saved = results.is_empty().then_some(Ok(())).unwrap_or_else(|| self.save_told());
+        let saved = if results.is_empty() { Ok(()) } else { self.save_told() };
         let remove = |result: Result<PathBuf>| {
             saved.clone().and(result).and_then(|path| file::remove(&path))
         };

@@ -46,7 +46,9 @@ impl Fleet {
         slots.extend(self.talks.stamps.keys().cloned());
         let dir = self.store.events_dir();
         slots.retain(|slot| self.talks.stamps.get(slot) != Some(&Stamp::of(&dir.join(slot))));
-        slots.iter().for_each(|slot| drop(self.load_event(slot)));
+        for slot in &slots {
+            self.load_event(slot);
+        }
     }
 
     /// Reads one slot. True if it may change who is where.

@@ -42,6 +42,11 @@ impl Bell {
         self.rang = self.rang.max(Some(at));
     }
 
+    /// The newest call of any kind.
+    pub fn last(&self) -> Option<Time> {
+        self.rang.max(self.moment)
+    }
+
     pub fn first(&self) -> Option<Time> {
         self.first
     }

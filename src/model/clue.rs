@@ -39,11 +39,14 @@ pub struct Clue {
     pub text: Option<String>,
     /// Set if it is about one of the agent's subagents.
     pub subagent: Option<String>,
+    /// For a prompt: it was mail, and no person's.
+    #[serde(default)]
+    pub by_mail: bool,
 }
 
 impl Clue {
     pub fn new(at: Time, basis: Basis, says: Says) -> Self {
-        Self { at, basis, says, reason: None, text: None, subagent: None }
+        Self { at, basis, says, reason: None, text: None, subagent: None, by_mail: false }
     }
 
     #[must_use]

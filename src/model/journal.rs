@@ -6,7 +6,7 @@ use super::envelope::Topic;
 use super::id::{MessageId, digest};
 use super::mail::{MailState, Message};
 use super::name::AgentName;
-use super::state::{Basis, Reason, SignalKind, State};
+use super::state::{Basis, Reason, SignalKind, State, words};
 use super::text;
 use super::time::Time;
 use super::version::Version;
@@ -45,9 +45,25 @@ pub enum Event {
         kind: SignalKind,
         message: Option<String>,
     },
+    /// `agent` is the one that was typed to.
+    Typing {
+        action: Typing,
+        by: AgentName,
+        message: Option<String>,
+    },
     Bell {
         times: u32,
     },
+}
+
+words! {
+    Typing {
+        Type = "type",
+        Send = "send",
+        Approve = "approve",
+        Always = "approve-always",
+        Deny = "deny",
+    }
 }
 
 impl Entry {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Envelope, Topic};
 use super::id::{AgentId, MessageId};
+use super::lifecycle::Chore;
 use super::name::AgentName;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
@@ -53,6 +54,14 @@ pub struct Message {
     pub body: String,
     pub sent: Time,
     pub reply_to: Option<MessageId>,
+    /// Every message that this one answers.
+    pub answers: Vec<MessageId>,
+    /// If the turn that this begins ends without an envelope, its reply is the answer.
+    pub wants_reply: bool,
+    /// How many messages in a row, each written in answer to the last, end in this one.
+    pub depth: u32,
+    /// The loop guard holds it.
+    pub parked: bool,
 }
 
 /// Where one copy of a message goes.
@@ -93,6 +102,10 @@ impl Message {
             body,
             sent: id.time(),
             reply_to: None,
+            answers: Vec::new(),
+            wants_reply: false,
+            depth: 0,
+            parked: false,
         }
     }
 
@@ -106,7 +119,14 @@ impl Message {
 
     /// Whether reading it gives an agent something to do.
     pub fn is_work(&self) -> bool {
-        self.kind == MailKind::Letter && self.priority != Priority::Low
+        self.kind == MailKind::Letter && self.priority != Priority::Low && !self.is_chore()
+    }
+
+    /// Restoring and distilling a context take a turn, but are not work.
+    pub fn is_chore(&self) -> bool {
+        self.topic
+            .as_ref()
+            .is_some_and(|topic| Chore::ALL.iter().any(|chore| topic.is(chore.topic())))
     }
 }
 

@@ -202,6 +202,11 @@ impl Record {
         self.role.as_deref().is_some_and(|role| role.eq_ignore_ascii_case(ORCHESTRATOR_ROLE))
     }
 
+    /// Someone has made it part of a team on purpose, so belfry may spend its tokens on that.
+    pub fn is_enrolled(&self) -> bool {
+        matches!(self.origin, Origin::Registered | Origin::Orch)
+    }
+
     /// Its automatic name has lapsed with its process.
     pub fn has_lapsed(&self) -> bool {
         self.origin == Origin::Found && !self.is_present()

@@ -6,7 +6,6 @@ use super::mail::{MailKind, Message, Recipient, check_body};
 use super::name::{self, AgentName};
 use super::registry::{Place, Record, Registry};
 use super::team::{Leads, only, team};
-use super::version::Version;
 use crate::error::{Error, Result};
 
 /// Who is sending, as opposed to whose name is on the envelope.
@@ -38,22 +37,24 @@ pub fn address(
     }
     let via = sender.agent.filter(|agent| agent.name != from).map(|agent| agent.name.clone());
     let ids = std::iter::successors(Some(first), |id| Some(id.next()));
-    let copy = |(to, id): (Recipient, MessageId)| Message {
-        version: Version,
-        id,
-        kind: MailKind::Letter,
-        from: from.clone(),
-        sender: Some(author.or(sender.agent).map_or(AgentId::ADMIN, |agent| agent.id)),
-        via: via.clone(),
-        to: to.name,
-        mailbox: to.mailbox,
-        for_role: to.for_role,
-        note: to.note,
-        topic: envelope.topic.clone(),
-        priority: priority_of(envelope.topic.as_ref(), envelope.priority),
-        body: envelope.body.clone(),
-        sent: first.time(),
-        reply_to: None,
+    let leads = Leads::of(registry);
+    let priority = priority_of(envelope.topic.as_ref(), envelope.priority);
+    let is_its_worker = |mailbox| {
+        let lead = registry.get(mailbox).and_then(|worker| leads.above(worker));
+        lead.zip(author).is_some_and(|(lead, author)| lead.id == author.id)
+    };
+    let copy = |(to, id): (Recipient, MessageId)| {
+        let mut message = Message {
+            kind: MailKind::Letter,
+            from: from.clone(),
+            sender: Some(author.or(sender.agent).map_or(AgentId::ADMIN, |agent| agent.id)),
+            via: via.clone(),
+            topic: envelope.topic.clone(),
+            priority,
+            ..Message::notice(id, to, "", envelope.body.clone())
+        };
+        message.wants_reply = message.is_work() && is_its_worker(message.mailbox);
+        message
     };
     Ok(recipients.into_iter().zip(ids).map(copy).collect())
 }
@@ -70,7 +71,7 @@ fn author<'a>(
     let as_role = means_orchestrator(registry, from);
     let own =
         |agent: &&Record| agent.answers_to(from.as_str()) || as_role && agent.is_orchestrator();
-    let named = || only(registry.named(from.as_str(), sender.place).into_iter());
+    let named = || only(registry.named(from.as_str(), sender.place));
     Ok(match sender.agent.filter(own).or_else(named) {
         Some(agent) => (agent.name.clone(), Some(agent)),
         None if from.is(name::ADMIN) => (AgentName::admin(), None),

@@ -52,6 +52,15 @@ pub struct Agent {
     pub finished: Option<Time>,
     /// How many requests it has open.
     pub requests: usize,
+    /// No mail is on its way to it, and it has come to rest since the last.
+    #[serde(default)]
+    pub settled: bool,
+    /// When it was last given a prompt.
+    pub prompted: Option<Time>,
+    /// When it last called for a person.
+    pub rang: Option<Time>,
+    /// When its process ended.
+    pub ended: Option<Time>,
 }
 
 /// The segment as `belfry segment` prints it.

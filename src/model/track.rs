@@ -9,6 +9,7 @@ use super::bell::Bell;
 use super::clue::{Clue, Says, newest};
 use super::fold::Finding;
 use super::id::{AgentId, MessageId};
+use super::lifecycle::Lifecycle;
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age};
 use super::version::Version;
@@ -23,6 +24,10 @@ pub struct Memory {
     pub tracks: BTreeMap<AgentId, Track>,
     /// The last hook event from each kind of agent.
     pub heard: BTreeMap<String, Heard>,
+    /// Unread mail that the person has been told of, and its mailbox.
+    pub escalated: BTreeMap<MessageId, AgentId>,
+    /// The notice that told the person of what the loop guard holds.
+    pub loop_notice: Option<MessageId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +50,7 @@ pub struct Track {
     pub told: Option<Told>,
     /// When the person snoozed it.
     pub snoozed: Option<Time>,
+    pub lifecycle: Lifecycle,
 }
 
 /// An unbroken stretch in one state.

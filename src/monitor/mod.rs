@@ -8,6 +8,7 @@ mod command;
 pub mod launch;
 mod link;
 mod published;
+mod waker;
 mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +24,7 @@ use self::watcher::{Topic, Watcher};
 use crate::error::{Error, Result};
 use crate::fleet::view::Reply;
 use crate::fleet::{Fleet, Powers, Reread};
-use crate::model::id::ProcessId;
+use crate::model::id::{AgentId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::os::file::{self, Stamp};
@@ -49,6 +50,8 @@ pub struct Options {
 
 enum Wake {
     Heard(Topic),
+    /// `codex queue` has returned.
+    Queued(AgentId, Option<Error>),
     Replied(ProcessId, Box<Result<Reply>>),
 }
 
@@ -100,7 +103,7 @@ pub fn run(store: Store, options: Options) -> Result<()> {
     // Anything meant for an earlier monitor is not meant for this one.
     file::remove(&store.doorbell().join("quit"))?;
     let (wakes, woken) = mpsc::channel();
-    let mut fleet = Fleet::new(store, Settings::default(), Powers::TakeSignals);
+    let mut fleet = Fleet::new(store, Settings::default(), Powers::Monitor);
     fleet.extra_projects.clone_from(&options.projects);
     fleet.load_memory()?;
     let monitor = Monitor {
@@ -173,6 +176,9 @@ impl Monitor {
                 self.due.folders.insert(dir);
             }
             Wake::Heard(Topic::Anything) => self.rescanned = None,
+            Wake::Queued(agent, fault) => {
+                self.fleet.note_wake(agent, fault.map(|error| error.message))
+            }
             Wake::Replied(server, reply) => {
                 // A bell's doorbell must be heard before the flag that the same bell raised.
                 self.answer_doorbell(os::now());
@@ -208,7 +214,6 @@ impl Monitor {
         if self.due.files {
             self.fleet.load_kinds();
             self.fleet.load_servers(self.options.server.as_ref());
-            self.fleet.load_mailboxes();
         }
         // Before tmux's first answer every pane would look unknown.
         let starting = !self.ready && self.is_waiting_for_tmux(Time::UNIX_EPOCH, now);
@@ -235,6 +240,7 @@ impl Monitor {
     fn rescan(&mut self) -> Result<()> {
         self.due.files = true;
         self.fleet.load_kinds();
+        self.fleet.load_mailboxes();
         self.fleet.load_events();
         self.fleet.take_census(true, os::now());
         self.links.values_mut().for_each(Link::renew);
@@ -368,6 +374,7 @@ impl Monitor {
             self.fleet.record(&transitions);
             self.alerts.pass_on(&mut self.fleet, &transitions);
         }
+        waker::wake(&mut self.fleet, &self.wakes, now);
         let is_served = |waiter: &Waiter| {
             let stopping = self.links.keys().any(|id| !self.fleet.views.contains_key(id));
             waiter.depth == Depth::Files

@@ -154,6 +154,18 @@ pub fn create(dir: &Path, names: impl Iterator<Item = String>, bytes: &[u8]) -> 
     Err(Error::in_file(dir, "has no free file name"))
 }
 
+/// Writes over the start of a file in one write, which is cheaper than replacing it and keeps
+/// any watch on it.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    OpenOptions::new()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path)?
+        .write_all(bytes)
+}
+
 /// Moves a file, creating the folder it goes to. False if someone else moved it first.
 pub fn rename(from: &Path, to: &Path) -> Result<bool> {
     let attempt = || if_present(fs::rename(from, to)).doing("move", from);

@@ -48,9 +48,19 @@ impl Vigil {
         self.wait_at_most(LOOK_ANYWAY)
     }
 
+    /// Sleeps through any changes. False once the time is up.
+    pub fn sleep(&self, span: Duration) -> bool {
+        let left = self.left();
+        std::thread::sleep(left.min(span));
+        !left.is_zero()
+    }
+
+    fn left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))
+    }
+
     pub fn wait_at_most(&self, longest: Duration) -> bool {
-        let left =
-            self.deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        let left = self.left();
         match self.watcher {
             Some(_) => self.events.recv_timeout(left.min(longest)).unwrap_or(()),
             None => std::thread::sleep(left.min(longest).min(POLL)),

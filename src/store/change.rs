@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::Message;
 use crate::model::mark::Mark;
+use crate::model::reply::Reply;
 use crate::model::time::Time;
 use crate::model::version::Version;
 use crate::os::file::{self, Durability, Links};
@@ -32,6 +33,8 @@ pub enum Change {
         mark: Mark,
         at: Time,
     },
+    /// The end of a turn whose reply holds mail. Only a hook can make one.
+    Reply(Reply),
 }
 
 #[derive(Serialize, Deserialize)]

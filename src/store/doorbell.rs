@@ -1,9 +1,6 @@
 //! A folder of files whose names are the news. tmux can append to one from a hook without
 //! starting a process, so one file watcher hears tmux and belfry's commands alike.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -80,17 +77,25 @@ impl Store {
     /// Returns once a running monitor has published everything written so far, so that the
     /// next command sees it. False if there is no monitor, or it did not answer.
     pub fn settle(&self, depth: Depth) -> bool {
+        self.settle_within(depth, PATIENCE)
+    }
+
+    pub fn settle_within(&self, depth: Depth, patience: Duration) -> bool {
         let word = if depth == Depth::Files { "sync" } else { "rescan" };
         let name = format!("{word}_{}", ulid::Ulid::generate());
         let Some(Ok(path)) = self.has_monitor().then(|| self.ring(&name)) else { return false };
-        self.await_removal(&path);
+        self.outwait(&path, patience);
         std::fs::remove_file(&path).is_err()
     }
 
     /// Waits a moment for a running monitor to deal with a file.
     pub fn await_removal(&self, path: &Path) {
+        self.outwait(path, PATIENCE);
+    }
+
+    fn outwait(&self, path: &Path, patience: Duration) {
         let start = Instant::now();
-        while path.exists() && self.has_monitor() && start.elapsed() < PATIENCE {
+        while path.exists() && self.has_monitor() && start.elapsed() < patience {
             pause_since(start);
         }
     }
@@ -117,9 +122,7 @@ impl Store {
 
     fn ring(&self, name: &str) -> Result<PathBuf> {
         let path = self.doorbell().join(name);
-        let file =
-            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
-        file.and_then(|mut file| file.write_all(b"x")).doing("write", &path).map(|()| path)
+        file::overwrite(&path, b"x").doing("write", &path).map(|()| path)
     }
 }
 

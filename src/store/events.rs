@@ -4,8 +4,6 @@
 //! temporary file is left by a hook that is killed. A reader takes only the first line, and
 //! one that meets a write half done is told of the change again.
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
 use super::Store;
@@ -36,9 +34,7 @@ impl Store {
         let path = self.events_dir().join(slot);
         let mut line = serde_json::to_vec(event)?;
         line.push(b'\n');
-        let file =
-            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
-        file.and_then(|file| file.write_all_at(&line, 0)).doing("write", &path)
+        file::overwrite(&path, &line).doing("write", &path)
     }
 
     /// `None` if the slot has gone.

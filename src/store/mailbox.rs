@@ -1,32 +1,32 @@
 //! Mail: one file for each recipient, moved between states by rename.
 //!
 //! ```text
+//! mail/<mailbox>/held/<id>.<priority>                 held by the loop guard
 //! mail/<mailbox>/queued/<id>.<priority>
 //! mail/<mailbox>/claimed/<id>.<priority>.<process>   being handed over by that process
+//! mail/<mailbox>/handed/<id>.<priority>.<talk>       handed over; its next prompt is the receipt
 //! mail/<state>/<id>                                  delivered, answered, undeliverable, cancelled
 //! ```
 //!
 //! Of all who rename a file at once exactly one succeeds, so readers need no lock. A search
-//! goes in the direction that mail moves, and so cannot miss a file; only the holder of the
-//! store lock moves one backwards.
+//! goes in the direction that mail moves, and so cannot miss a file; one moves backwards
+//! only from a claim that came to nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Result};
-use crate::model::id::{AgentId, MessageId, ProcessId};
+use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
 use crate::model::journal::Entry;
-use crate::model::mail::{MAX_QUEUED, MailKind, MailState, Message, Recipient};
+use crate::model::mail::{MAX_QUEUED, MailState, Message, Recipient};
 use crate::model::state::Priority;
 use crate::model::time::Time;
-use crate::model::version::Version;
 use crate::os::file::{self, Durability};
 use crate::os::lock::Lock;
 use crate::os::{self, process};
 
+const OPEN: [&str; 4] = ["held", "queued", "claimed", "handed"];
 const CLOSED: [MailState; 4] =
     [MailState::Delivered, MailState::Answered, MailState::Undeliverable, MailState::Cancelled];
 
@@ -41,38 +41,43 @@ pub struct Slip {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
+    /// By the loop guard.
+    Held,
     Queued,
     Claimed(ProcessId),
-}
-
-/// What a mailbox's owner has been given lately.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Intake {
-    pub version: Version,
-    /// When it last got mail that gives it work.
-    pub work: Option<Time>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Listener {
-    version: Version,
-    pub process: ProcessId,
-    pub since: Time,
+    Handed(TalkId),
 }
 
 impl Slip {
     pub fn queued(message: &Message) -> Self {
         let Message { priority, id, mailbox, .. } = *message;
-        Self { priority, id, mailbox, stage: Stage::Queued }
+        Self {
+            priority,
+            id,
+            mailbox,
+            stage: if message.parked { Stage::Held } else { Stage::Queued },
+        }
     }
 
-    fn parse(mailbox: AgentId, name: &str) -> Option<Self> {
+    #[must_use]
+    pub fn at(self, stage: Stage) -> Self {
+        Self { stage, ..self }
+    }
+
+    /// A channel has it, and its agent has yet to confirm it.
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.stage, Stage::Claimed(_) | Stage::Handed(_))
+    }
+
+    fn parse(mailbox: AgentId, folder: &str, name: &str) -> Option<Self> {
         let mut parts = name.split('.');
         let (id, priority) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        let stage = match parts.next() {
-            None => Stage::Queued,
-            Some(holder) => Stage::Claimed(holder.parse().ok()?),
+        let stage = match (folder, parts.next()) {
+            ("held", None) => Stage::Held,
+            ("queued", None) => Stage::Queued,
+            ("claimed", Some(holder)) => Stage::Claimed(holder.parse().ok()?),
+            ("handed", Some(talk)) => Stage::Handed(talk.parse().ok()?),
+            _ => return None,
         };
         Some(Self { priority, id, mailbox, stage })
     }
@@ -80,18 +85,27 @@ impl Slip {
 
 impl Store {
     /// Puts a message in its mailbox, unless it has been there before.
-    pub fn post(&self, message: &Message) -> Result<()> {
-        let slip = Slip::queued(message);
-        let claimed = || self.slips_in(slip.mailbox, "claimed");
-        let known = self.slip_path(slip).exists()
-            || claimed()?.iter().any(|other| other.id == slip.id)
+    pub fn post(&self, message: &Message) -> Result<Slip> {
+        self.post_at(message, Slip::queued(message).stage)
+    }
+
+    pub fn post_at(&self, message: &Message, stage: Stage) -> Result<Slip> {
+        let slip = Slip::queued(message).at(stage);
+        let is_in = |folder| {
+            self.slips_in(slip.mailbox, folder)
+                .map(|all| all.iter().any(|other| other.id == slip.id))
+        };
+        let known = [Stage::Held, Stage::Queued]
+            .iter()
+            .any(|&stage| self.slip_path(slip.at(stage)).exists())
+            || is_in("claimed")?
+            || is_in("handed")?
             || CLOSED.iter().any(|&state| self.closed_path(state, slip.id).exists());
         if !known {
             write_json(&self.slip_path(slip), message, Durability::Synced)?;
         }
         self.announce(message, MailState::Queued, message.sent);
-        let answered = message.reply_to.filter(|_| message.kind == MailKind::Letter);
-        answered.map_or(Ok(()), |id| self.mark_answered(id))
+        message.answers.iter().try_for_each(|&id| self.mark_answered(id)).map(|()| slip)
     }
 
     /// Refuses messages that would overfill a mailbox.
@@ -124,12 +138,16 @@ impl Store {
 
     /// A mailbox's undelivered mail, urgent first.
     pub fn slips(&self, mailbox: AgentId) -> Result<Vec<Slip>> {
-        let mut slips = self.slips_in(mailbox, "claimed")?;
-        let mut queued = self.slips_in(mailbox, "queued")?;
-        queued.retain(|slip| slips.iter().all(|claimed| claimed.id != slip.id));
-        slips.append(&mut queued);
-        slips.sort_unstable();
-        Ok(slips)
+        // One that moves on while they are listed is seen twice, and the later sight counts.
+        let mut found = BTreeMap::new();
+        for folder in OPEN {
+            found.extend(
+                self.slips_in(mailbox, folder)?
+                    .into_iter()
+                    .map(|slip| ((slip.priority, slip.id), slip)),
+            );
+        }
+        Ok(found.into_values().collect())
     }
 
     /// `None` if it has moved on.
@@ -153,15 +171,9 @@ impl Store {
 
     /// Ends a message's journey. False if someone else moved it first.
     pub fn close(&self, slip: Slip, message: &Message, state: MailState) -> Result<bool> {
-        let now = os::now();
-        // Written first, so that nobody sees an empty mailbox and an agent without work.
-        if state == MailState::Delivered && message.is_work() {
-            let intake = Intake { version: Version, work: Some(now) };
-            write_json(&self.mailbox_path(slip.mailbox, "intake"), &intake, Durability::Unsynced)?;
-        }
         let moved = file::rename(&self.slip_path(slip), &self.closed_path(state, slip.id))?;
         if moved {
-            self.announce(message, state, now);
+            self.announce(message, state, os::now());
         }
         Ok(moved)
     }
@@ -178,34 +190,30 @@ impl Store {
     }
 
     /// Moves queued mail to another mailbox, under the same id.
-    pub fn forward(&self, slip: Slip, to: &Recipient, _: &Lock) -> Result<()> {
-        let me = process::own_id()?;
-        let Some(claimed) = self.restage(slip, Stage::Claimed(me))? else { return Ok(()) };
-        let Some(old) = self.message(claimed)? else { return Ok(()) };
-        let note = to.note.clone().or(old.note.clone());
-        let message = Message { to: to.name.clone(), mailbox: to.mailbox, note, ..old };
+    pub fn forward(&self, slip: Slip, to: &Recipient, lock: &Lock) -> Result<()> {
+        self.requeue(slip, lock, |old| Message {
+            to: to.name.clone(),
+            mailbox: to.mailbox,
+            note: to.note.clone().or(old.note.clone()),
+            ..old
+        })
+    }
+
+    /// Lets a message that the loop guard holds go on, as the first of a new chain.
+    pub fn release(&self, slip: Slip, lock: &Lock) -> Result<()> {
+        self.requeue(slip, lock, |old| Message { parked: false, depth: 0, ..old })
+    }
+
+    fn requeue(&self, slip: Slip, _: &Lock, change: impl FnOnce(Message) -> Message) -> Result<()> {
+        let Some(claimed) = self.restage(slip, Stage::Claimed(process::own_id()?))? else {
+            return Ok(());
+        };
+        let Some(message) = self.message(claimed)?.map(change) else { return Ok(()) };
         write_json(&self.slip_path(claimed), &message, Durability::Synced)?;
         file::rename(&self.slip_path(claimed), &self.slip_path(Slip::queued(&message)))?;
         self.ring_for_mail(slip.mailbox);
-        self.ring_for_mail(to.mailbox);
+        self.ring_for_mail(message.mailbox);
         Ok(())
-    }
-
-    pub fn intake(&self, mailbox: AgentId) -> Result<Intake> {
-        read_json(&self.mailbox_path(mailbox, "intake")).map(Option::unwrap_or_default)
-    }
-
-    /// Notes that this process is waiting for a mailbox's mail, and so is not at work.
-    pub fn listen(&self, mailbox: AgentId) -> Result<()> {
-        let listener = Listener { version: Version, process: process::own_id()?, since: os::now() };
-        write_json(&self.mailbox_path(mailbox, "listener"), &listener, Durability::Unsynced)?;
-        self.ring_for_mail(mailbox);
-        Ok(())
-    }
-
-    /// The last process that waited on a mailbox, running or not.
-    pub fn listener(&self, mailbox: AgentId) -> Result<Option<Listener>> {
-        read_json(&self.mailbox_path(mailbox, "listener"))
     }
 
     /// Where a message is while it is undelivered.
@@ -265,9 +273,10 @@ impl Store {
 
     /// Removes the folders of a mailbox that has no owner, if they are empty.
     pub fn prune_mailbox(&self, mailbox: AgentId) -> Result<()> {
-        file::remove(&self.mailbox_path(mailbox, "intake"))?;
-        file::remove(&self.mailbox_path(mailbox, "listener"))?;
-        for part in ["queued", "claimed", ""] {
+        for name in ["intake", "listener", "gate", "typing", "queued/.permit"] {
+            file::remove(&self.mailbox_path(mailbox, name))?;
+        }
+        for part in OPEN.into_iter().chain([""]) {
             // Fails, rightly, if mail has just come.
             std::fs::remove_dir(self.mailbox_path(mailbox, part)).ok();
         }
@@ -276,6 +285,8 @@ impl Store {
 
     pub fn slip_path(&self, Slip { priority, id, mailbox, stage }: Slip) -> PathBuf {
         let name = match stage {
+            Stage::Held => format!("held/{id}.{priority}"),
+            Stage::Handed(talk) => format!("handed/{id}.{priority}.{talk}"),
             Stage::Queued => format!("queued/{id}.{priority}"),
             Stage::Claimed(holder) => format!("claimed/{id}.{priority}.{holder}"),
         };
@@ -288,16 +299,16 @@ impl Store {
         self.ring_for_mail(message.mailbox);
     }
 
-    fn slips_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<Slip>> {
+    pub(super) fn slips_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<Slip>> {
         let names = file::names(&self.mailbox_path(mailbox, part))?;
-        Ok(names.iter().filter_map(|name| Slip::parse(mailbox, name)).collect())
+        Ok(names.iter().filter_map(|name| Slip::parse(mailbox, part, name)).collect())
     }
 
-    fn mailbox_path(&self, mailbox: AgentId, part: &str) -> PathBuf {
+    pub(super) fn mailbox_path(&self, mailbox: AgentId, part: &str) -> PathBuf {
         self.path(&format!("mail/{mailbox}/{part}"))
     }
 
-    fn closed_path(&self, state: MailState, id: MessageId) -> PathBuf {
+    pub(super) fn closed_path(&self, state: MailState, id: MessageId) -> PathBuf {
         self.path(&format!("mail/{state}/{id}"))
     }
 }

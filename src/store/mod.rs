@@ -8,16 +8,19 @@
 //! changes/        accepted, not yet applied   incoming/   the same, from sandboxes
 //! status/         written by `report`         rejected/   files that could not be used
 //! events/         the last hook events        talks/      a folder for each conversation
+//! backups/        files as before `setup`     setup/      what `uninstall` needs
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
 //! alerted.json    what has been alerted       jump.json   where `jump` last went
 //! ```
 
 mod attention;
+pub mod binding;
 pub mod change;
 pub mod doorbell;
 pub mod events;
 pub mod journal;
 pub mod mailbox;
+pub mod reader;
 pub mod rejected;
 pub mod servers;
 
@@ -29,6 +32,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Error, Kind, Result};
+use crate::model::id::AgentId;
 use crate::model::registry::Registry;
 use crate::model::snapshot::{Segment, Snapshot};
 use crate::model::track::Memory;
@@ -111,6 +115,12 @@ impl Store {
     pub fn lock_plugin(&self) -> Result<Lock> {
         self.prepare()?;
         Lock::take(&self.path("plugin.lock"), LOCK_PATIENCE)
+    }
+
+    /// Held while someone types to an agent, or wakes it.
+    pub fn lock_typing(&self, agent: AgentId, patience: Duration) -> Result<Lock> {
+        file::create_private_dir(&self.mailbox_path(agent, ""))?;
+        Lock::take(&self.mailbox_path(agent, "typing"), patience)
     }
 
     /// Makes this process the monitor, unless there is one.

@@ -11,6 +11,7 @@ pub mod panes;
 pub mod plugin;
 pub mod push;
 pub mod script;
+pub mod typing;
 pub mod window;
 
 use std::path::{Path, PathBuf};

@@ -65,3 +65,10 @@ pub fn text(server: &Server, pane: PaneId) -> Result<String> {
     script.add(CapturePane::new().stdout().target_pane(pane.to_string()).build());
     Ok(script.run(server)?.without_complaints()?.raw("text").collect())
 }
+
+/// A pane and its screen, with colours. `None` if it has gone.
+pub fn screen(server: &Server, pane: PaneId) -> Result<Option<(Pane, String)>> {
+    let mut script = Script::new();
+    panes::ask_for_screen(&mut script, pane);
+    Ok(panes::screens(&script.run(server)?).pop())
+}

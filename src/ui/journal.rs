@@ -17,6 +17,9 @@ pub fn line(entry: &Entry) -> String {
             (format!("mail from {from}{topic} {state}"), Some(message))
         }
         Event::Signal { kind, message } => (format!("signalled {kind}"), message.as_ref()),
+        Event::Typing { action, by, message } => {
+            (format!("typed to by {by} ({action})"), message.as_ref())
+        }
         Event::Bell { times: 1 } => ("rang".into(), None),
         Event::Bell { times } => (format!("rang {times} times"), None),
     };

@@ -12,6 +12,7 @@ mod bells;
 mod commands;
 mod crashes;
 mod dashboard;
+mod delivery;
 mod demo;
 mod doctor;
 mod harness;

@@ -4,6 +4,7 @@ use super::*;
 use crate::model::envelope::parse_one;
 use crate::model::registry::{Origin, Presence};
 use crate::model::time::at;
+use crate::model::version::Version;
 
 fn place(folder: &str) -> Place {
     Place { folder: folder.into(), project: folder.into(), main: None }

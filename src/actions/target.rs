@@ -1,0 +1,135 @@
+//! Proves that a pane is safe to type into.
+
+use std::time::Duration;
+
+use super::{Context, typing};
+use crate::agents::kinds::Kinds;
+use crate::agents::process::is_interactive_shell;
+use crate::agents::screen::{Prompt, Reading};
+use crate::error::{Error, Kind, Result};
+use crate::fleet::Powers;
+use crate::model::registry::{Record, Seat};
+use crate::model::server::Server;
+use crate::model::snapshot::Agent;
+use crate::model::state::{Basis, Reason, State};
+use crate::os::lock::Lock;
+use crate::os::process::{self, Process, Tree};
+use crate::store::doorbell::Depth;
+use crate::tmux::window;
+
+/// Long enough for several others to type there first.
+const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+
+/// An agent's pane, which nobody else types into or wakes while this is held.
+pub struct Target {
+    pub record: Record,
+    pub agent: Agent,
+    pub seat: Seat,
+    pub server: Server,
+    kinds: Kinds,
+    _lock: Lock,
+}
+
+pub fn refused(why: String) -> Error {
+    Error::new(Kind::Refused, why)
+}
+
+impl Context {
+    pub(super) fn target(&self, name: &str) -> Result<Target> {
+        // An agent that has only just started must be known for what it is.
+        self.store.settle(Depth::FilesAndTmux);
+        let registry = self.registry(Powers::Record)?;
+        typing::check_caller(&registry)?;
+        let is_pane = name.parse::<crate::model::id::PaneId>().is_ok();
+        let record = self
+            .find(&registry, name)
+            .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
+            .clone();
+        if record.live_seat().is_none() {
+            let why = if record.seat.is_some() { "has exited" } else { "has no pane" };
+            return Err(refused(format!("{} {why}", record.name)));
+        }
+        let (server, seat) = self
+            .locate(&record)
+            .map(|(server, seat)| (server, seat.clone()))
+            .map_err(|e| refused(e.message))?;
+        let lock = self.store.lock_typing(record.id, LOCK_PATIENCE)?;
+        let agent = self.examine(&record.id.to_string())?.agent;
+        Ok(Target { record, agent, seat, server, kinds: Kinds::load(&Kinds::dir()).0, _lock: lock })
+    }
+}
+
+impl Target {
+    /// The same process must be in the foreground, and no shell's prompt with it.
+    pub fn check_process(&self) -> Result<()> {
+        let name = &self.record.name;
+        let own = self
+            .record
+            .process()
+            .and_then(|id| Process::read(id.pid).filter(|process| process.id == id));
+        let own = own.ok_or_else(|| refused(format!("{name} has exited")))?;
+        if self.record.occupant.is_some() && !own.is_in_foreground() {
+            return Err(refused(format!("{name} is suspended, or not in the foreground")));
+        }
+        let family = Tree::default().family(self.seat.root.pid);
+        let mut front = family.iter().filter(|process| process.is_in_foreground()).peekable();
+        if front.peek().is_none() {
+            return Err(refused(format!("what runs in the pane of {name} is suspended")));
+        }
+        if front.any(|process| is_interactive_shell(&process::arguments(process.id.pid))) {
+            return Err(refused(format!(
+                "the pane of {name} is at a shell's prompt, which would run the text"
+            )));
+        }
+        Ok(())
+    }
+
+    /// What the screen shows now. `None` for a program without screen rules.
+    pub fn read(&self) -> Result<Option<Reading>> {
+        let screen = window::screen(&self.server, self.seat.pane)?;
+        let (pane, screen) =
+            screen.ok_or_else(|| refused(format!("the pane of {} has gone", self.record.name)))?;
+        self.check_process()?;
+        let kind = self
+            .record
+            .kind()
+            .and_then(|kind| self.kinds.get(kind))
+            .filter(|kind| kind.has_rules());
+        Ok(kind.map(|kind| kind.read(&screen, &pane.title)))
+    }
+
+    /// Refuses anything but an empty prompt, as far as `force` does not waive it. Returns
+    /// whether the text may also be submitted.
+    pub fn check_prompt(&self, force: bool) -> Result<bool> {
+        let (name, row) = (&self.record.name, &self.agent.row);
+        let unless_forced = |why: String| {
+            if force { Ok(()) } else { Err(refused(why).hint("--force overrides this")) }
+        };
+        let Some(shown) = self.read()? else {
+            return unless_forced(format!(
+                "{name} is no agent with screen rules, so nothing can be proved"
+            ))
+            .map(|()| true);
+        };
+        if shown.state == State::Waiting || row.request.is_some() {
+            return Err(refused(format!("{name} has a dialog open, which typing could answer")));
+        }
+        match shown.prompt {
+            Prompt::None => {
+                return Err(refused(format!("{name} shows no prompt that belfry recognises")));
+            }
+            Prompt::Draft => unless_forced(format!("{name} has a draft in its input box"))?,
+            Prompt::Empty => {}
+        }
+        let is_exact = matches!(row.basis, Basis::Hook | Basis::AgentFile | Basis::Transcript);
+        let is_working = |state: State, reason| {
+            matches!(state, State::Working | State::Stalled) && reason != Some(Reason::Background)
+        };
+        let working =
+            is_working(shown.state, shown.reason) || is_exact && is_working(row.state, row.reason);
+        if working {
+            unless_forced(format!("{name} is working"))?;
+        }
+        Ok(!working)
+    }
+}

@@ -1,0 +1,173 @@
+//! Blocks until agents reach a state, or mail reaches its reader.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::caller::Caller;
+use super::{Context, Look};
+use crate::error::{Error, Kind, Result};
+use crate::fleet::Powers;
+use crate::model::id::AgentId;
+use crate::model::mail::{MailState, Message};
+use crate::model::registry::{Record, Registry};
+use crate::model::snapshot::Agent;
+use crate::model::team::team;
+use crate::model::waiting::{Goal, STEADY, Standing};
+use crate::os::{self, watch::Vigil};
+use crate::store::doorbell::Depth;
+use crate::store::reader::Batch;
+
+/// With neither names nor a team: the caller's team, or for the person every agent.
+pub struct Awaited<'a> {
+    pub names: &'a [String],
+    pub team: Option<&'a str>,
+}
+
+/// How things stood when a wait ended.
+pub struct Ending {
+    pub look: Look,
+    pub agents: Vec<(Agent, Standing)>,
+    /// `Pending` if the time ran out.
+    pub outcome: Standing,
+    pub unseen: Vec<String>,
+}
+
+impl Context {
+    /// `note` is told once of each name that no agent has yet.
+    pub fn wait(
+        &self,
+        awaited: &Awaited,
+        goal: &Goal,
+        timeout: Option<Duration>,
+        note: impl Fn(&Error),
+    ) -> Result<Ending> {
+        self.store.settle(Depth::Files);
+        let registry = self.registry(Powers::TakeSignals)?;
+        let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
+        self.stand_by(caller);
+        let vigil = Vigil::new(&[self.store.root()], timeout);
+        let (mut noted, mut members) = (BTreeSet::new(), BTreeSet::new());
+        loop {
+            let (look, registry) = (self.look(Powers::TakeSignals)?, self.store.registry()?);
+            let (mut ids, mut unseen) = (Vec::new(), Vec::new());
+            for name in awaited.names {
+                match self.find(&registry, name).map(|record| record.id) {
+                    Ok(id) if look.snapshot.get(id).is_some() => ids.push(id),
+                    Ok(_) => unseen.push(name.clone()),
+                    Err(error) if registry.named(name, None).len() > 1 => return Err(error),
+                    Err(error) => {
+                        unseen.push(name.clone());
+                        if noted.insert(name) {
+                            note(&error);
+                        }
+                    }
+                }
+            }
+            // A member stays one after it has exited.
+            let is_shown = |id: &AgentId| look.snapshot.get(*id).is_some_and(|agent| !agent.hidden);
+            members.extend(self.members(&registry, awaited, caller)?.into_iter().filter(is_shown));
+            ids.extend(members.iter().filter(|id| !ids.contains(id)).copied().collect::<Vec<_>>());
+            if ids.is_empty() && unseen.is_empty() {
+                return Err(Error::failed("there is no agent to wait for")
+                    .hint("name one, or start one first"));
+            }
+
+            let now = os::now();
+            let found = ids.iter().filter_map(|&id| look.snapshot.get(id));
+            let agents: Vec<_> =
+                found.map(|agent| (agent.clone(), goal.standing(agent, now))).collect();
+            let standings = agents
+                .iter()
+                .map(|(_, standing)| *standing)
+                .chain(unseen.iter().map(|_| Standing::Pending));
+            let outcome = goal.outcome(&standings.collect::<Vec<_>>());
+            // With no monitor, our own look is what changes the folder.
+            let pause =
+                || if look.monitor { vigil.wait_at_most(STEADY) } else { vigil.sleep(STEADY * 2) };
+            if outcome != Standing::Pending || !pause() {
+                return Ok(Ending { look, agents, outcome, unseen });
+            }
+        }
+    }
+
+    /// Waits until every message has reached a state. False if the time ran out.
+    pub fn await_receipts(
+        &self,
+        messages: &[Message],
+        wanted: MailState,
+        timeout: Option<Duration>,
+    ) -> Result<bool> {
+        self.stand_by(messages.first().and_then(|message| message.sender));
+        let vigil = Vigil::new(&[&self.store.journal_dir()], timeout);
+        for Message { id, to, .. } in messages {
+            loop {
+                match self.store.find_closed(*id)?.map(|(_, state)| state) {
+                    Some(state) if state == wanted || state == MailState::Answered => break,
+                    Some(state @ (MailState::Undeliverable | MailState::Cancelled)) => {
+                        return Err(Error::new(
+                            Kind::AgentFailed,
+                            format!("the message to {to} is {state}"),
+                        ));
+                    }
+                    _ if !vigil.wait() => return Ok(false),
+                    _ if self.has_monitor()? => {}
+                    _ => drop(self.scan(Powers::TakeSignals, None)?),
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// The answers to messages that the caller has sent. An agent CLI's are claimed, since its
+    /// own channel would bring them a second time; anyone else's stay in their inbox.
+    pub fn answers_to(&self, sent: &[Message]) -> Result<Batch> {
+        let Some(mailbox) = sent.first().and_then(|message| message.sender) else {
+            return Ok(Batch::default());
+        };
+        let mut found = self.store.peek(&self.store.deliverable(mailbox)?);
+        found
+            .mail
+            .retain(|(_, answer)| sent.iter().any(|message| answer.answers.contains(&message.id)));
+        let slips: Vec<_> = found.mail.iter().map(|(slip, _)| *slip).collect();
+        let has_channel = self
+            .store
+            .registry()?
+            .get(mailbox)
+            .is_some_and(|record| record.conversation().is_some());
+        Ok(if has_channel { self.store.claim(&slips).unwrap_or(found) } else { found })
+    }
+
+    fn members(
+        &self,
+        registry: &Registry,
+        awaited: &Awaited,
+        caller: Option<AgentId>,
+    ) -> Result<Vec<AgentId>> {
+        let (centre, members): (_, Vec<&Record>) =
+            match (awaited.team, caller.and_then(|id| registry.get(id))) {
+                (Some(name), _) => self
+                    .find(registry, name)
+                    .map(|member| (Some(member.id), team(registry, member)))?,
+                _ if !awaited.names.is_empty() => return Ok(Vec::new()),
+                (None, Some(caller)) => (None, team(registry, caller)),
+                (None, None) => (None, registry.agents.iter().collect()),
+            };
+        let leads = |record: &Record| {
+            record.is_orchestrator()
+                || Some(record.id) == centre && members.iter().any(|m| m.orchestrator == centre)
+        };
+        Ok(members
+            .iter()
+            .filter(|record| !leads(record) && Some(record.id) != caller)
+            .map(|record| record.id)
+            .collect())
+    }
+
+    /// Notes that an agent is only waiting, so that `max_working` gives its place to another.
+    fn stand_by(&self, agent: Option<AgentId>) {
+        if let Some(agent) = agent.filter(|&agent| agent != AgentId::ADMIN) {
+            // A sandbox cannot say so, and then merely keeps its place.
+            self.store.listen(agent, false).ok();
+        }
+    }
+}

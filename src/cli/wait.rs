@@ -1,0 +1,102 @@
+//! `wait`.
+
+use std::time::Duration;
+
+use super::output;
+use crate::actions::Context;
+use crate::actions::wait::{Awaited, Ending};
+use crate::error::{Error, Kind, Result};
+use crate::model::time::parse_duration;
+use crate::model::waiting::{Goal, Standing, Until};
+use crate::os;
+use crate::settings::Settings;
+use crate::ui::{self, table::Terminal};
+
+/// Wait until agents are done, or in other given states
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agents; by default the caller's team
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// The workers of this agent's team
+    #[arg(long, value_name = "NAME")]
+    team: Option<String>,
+    /// States, or bell, silent or attention [default: done, and for an agent CLI also idle]
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',')]
+    until: Vec<Until>,
+    /// One of the agents is enough
+    #[arg(long)]
+    any: bool,
+    /// Count only states reached from now on
+    #[arg(long)]
+    fresh: bool,
+    /// When one fails or needs a person, still wait for the others
+    #[arg(long)]
+    keep_going: bool,
+    /// Give up after this long, with status 4
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { names, team, until, any, fresh, keep_going, timeout, json } = self;
+        let goal = Goal {
+            until,
+            any,
+            keep_going,
+            after: fresh.then(os::now),
+            grace: Settings::load()?.alerts.grace,
+        };
+        let note = |error: &Error| {
+            let hint = error
+                .hint
+                .as_ref()
+                .filter(|hint| hint.ends_with('?'))
+                .map(|hint| format!(" ({hint})"));
+            output::remark(
+                "note",
+                format!("{error} yet; waiting for it{}", hint.unwrap_or_default()),
+            );
+        };
+        let ending = context.wait(
+            &Awaited { names: &names, team: team.as_deref() },
+            &goal,
+            timeout,
+            note,
+        )?;
+        let rows: Vec<_> = ending.agents.iter().map(|(agent, _)| &agent.row).collect();
+        if json {
+            output::json(&output::Fleet::new(
+                ending.look.monitor,
+                &ending.look.snapshot.warnings,
+                &rows,
+            ))?;
+        } else if !rows.is_empty() {
+            output::print(|out| {
+                ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
+            })?;
+        }
+        verdict(&ending)
+    }
+}
+
+fn verdict(ending: &Ending) -> Result<()> {
+    let those = ending.agents.iter().filter(|(_, standing)| *standing == ending.outcome);
+    let mut causes: Vec<_> = those
+        .map(|(agent, _)| format!("{} is {}", agent.row.name, ui::agents::state(&agent.row)))
+        .collect();
+    let (kind, opening) = match ending.outcome {
+        Standing::Reached => return Ok(()),
+        Standing::Failed => (Kind::AgentFailed, "an agent will not get there"),
+        Standing::NeedsPerson => (Kind::AgentWaiting, "an agent needs a person"),
+        Standing::Pending => {
+            causes.extend(ending.unseen.iter().map(|name| format!("{name} never appeared")));
+            (Kind::TimedOut, "timed out")
+        }
+    };
+    Err(Error::new(kind, format!("{opening}: {}", causes.join(", "))))
+}

@@ -1,0 +1,160 @@
+//! Takes `--lifecycle` agents through RESTORE and DISTILL.
+
+use super::Fleet;
+use crate::error::Result;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::lifecycle::{self, Chore, Lifecycle, Step};
+use crate::model::mail::{MailKind, MailState, Message, Recipient};
+use crate::model::name::AgentName;
+use crate::model::registry::Record;
+use crate::model::time::Time;
+use crate::store::mailbox::Stage;
+
+impl Fleet {
+    /// True if anything changed.
+    pub(super) fn run_lifecycles(&mut self, now: Time) -> bool {
+        let records: Vec<_> = self
+            .registry
+            .agents
+            .iter()
+            .filter(|r| r.lifecycle && r.is_present())
+            .cloned()
+            .collect();
+        let (mut changed, mut faults) = (false, Vec::new());
+        for record in &records {
+            let before = self.lifecycle(record.id).clone();
+            faults.extend(self.run_lifecycle(record, now).err());
+            changed |= *self.lifecycle(record.id) != before;
+        }
+        self.note("lifecycle", faults);
+        changed
+    }
+
+    fn lifecycle(&mut self, id: AgentId) -> &mut Lifecycle {
+        &mut self.memory.tracks.entry(id).or_default().lifecycle
+    }
+
+    fn run_lifecycle(&mut self, record: &Record, now: Time) -> Result<()> {
+        self.begin_chore(record, now)?;
+        if let Some(step) = self.lifecycle(record.id).step {
+            if !step.posted {
+                self.post(&self.chore_message(record, step))?;
+            }
+            let step = Step { posted: true, ..self.defer_to_orchestrator(record.id, step)? };
+            self.lifecycle(record.id).step = (!self.finish_chore(record, step)?).then_some(step);
+        }
+        let only = self
+            .lifecycle(record.id)
+            .step
+            .filter(|step| step.chore == Chore::Restore)
+            .map(|step| step.message);
+        if self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.gate) != only {
+            self.store.set_gate(record.id, only)?;
+            self.load_mailbox(record.id);
+        }
+        Ok(())
+    }
+
+    fn begin_chore(&mut self, record: &Record, now: Time) -> Result<()> {
+        // An agent CLI has no context to restore until it has a conversation.
+        if record.occupant.is_some() && record.conversation().is_none() {
+            return Ok(());
+        }
+        let process = record.process().map(|process| process.to_string()).unwrap_or_default();
+        let context = format!("{process} {}", record.conversation().unwrap_or_default());
+        let Some((track, spell)) =
+            self.memory.tracks.get(&record.id).and_then(|t| Some((t, t.spell?)))
+        else {
+            return Ok(());
+        };
+        let worked = lifecycle::last_work(&track.clues);
+        let Some(chore) = track.lifecycle.due(
+            &context,
+            spell,
+            worked,
+            self.settings.lifecycle.distill_after,
+            now,
+        ) else {
+            return Ok(());
+        };
+        let unread = track.lifecycle.step.filter(|step| self.is_open(record.id, step.message));
+        match unread {
+            // The last one has not been read, so it serves for this context too.
+            Some(step) if step.chore == chore => self.lifecycle(record.id).context = Some(context),
+            _ => {
+                unread.map_or(Ok(()), |step| self.withdraw(record.id, step.message))?;
+                self.lifecycle(record.id).begin(chore, context, MessageId::fresh(now), now);
+            }
+        }
+        self.save_told()
+    }
+
+    /// The orchestrator's own RESTORE counts as the one, while belfry's has not been read.
+    fn defer_to_orchestrator(&mut self, id: AgentId, step: Step) -> Result<Step> {
+        let slips =
+            self.mailboxes.get(&id).map(|mailbox| mailbox.slips.clone()).unwrap_or_default();
+        let is_unread =
+            slips.iter().any(|slip| slip.id == step.message && slip.stage == Stage::Queued);
+        if step.chore != Chore::Restore || !is_unread || slips.len() == 1 {
+            return Ok(step);
+        }
+        let batch = self.store.peek(&slips);
+        let is_restore = |message: &&Message| {
+            message.topic.as_ref().is_some_and(|topic| topic.is(Chore::Restore.topic()))
+        };
+        let own =
+            batch.messages().filter(is_restore).find(|message| message.kind == MailKind::Letter);
+        match own.filter(|own| own.id != step.message) {
+            Some(own) => self.withdraw(id, step.message).map(|()| Step { message: own.id, ..step }),
+            None => Ok(step),
+        }
+    }
+
+    /// True once the chore has been answered, or its turn has ended.
+    fn finish_chore(&mut self, record: &Record, step: Step) -> Result<bool> {
+        if self.is_open(record.id, step.message) {
+            return Ok(false);
+        }
+        let state = self.store.find_closed(step.message)?.map(|(_, state)| state);
+        let delivered = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.intake.delivered);
+        let clues = self.memory.tracks.get(&record.id).map_or(&[][..], |track| &track.clues);
+        let rested = delivered.is_some_and(|at| lifecycle::has_rested(clues, at));
+        let is_read = matches!(state, Some(MailState::Delivered | MailState::Answered));
+        if is_read
+            && !rested
+            && (state == Some(MailState::Delivered)
+                || step.chore == Chore::Distill && record.occupant.is_some())
+        {
+            return Ok(false);
+        }
+        if let Some(lead) =
+            self.orchestrator(record).filter(|_| is_read && step.chore == Chore::Distill)
+        {
+            let to = Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
+            let body = format!("{} has distilled its context, and is ready to clear.", record.name);
+            self.post(&Message::notice(
+                MessageId::about(step.message, "distilled"),
+                to,
+                "READY-TO-CLEAR",
+                body,
+            ))?;
+        }
+        Ok(true)
+    }
+
+    fn chore_message(&self, record: &Record, step: Step) -> Message {
+        let lead = self.orchestrator(record);
+        let template = self.settings.template(step.chore.as_str()).unwrap_or_default();
+        let body = crate::settings::fill(template, &record.name, lead.map(|lead| &lead.name));
+        Message {
+            from: lead.map_or_else(AgentName::belfry, |lead| lead.name.clone()),
+            sender: lead.map(|lead| lead.id),
+            ..Message::notice(
+                step.message,
+                Recipient::new(&record.name, record.id),
+                step.chore.topic(),
+                body,
+            )
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Tells the person of mail that is stuck: unread for too long, or held by the loop guard.
+
+use super::Fleet;
+use crate::error::Result;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MailKind, Message, Recipient};
+use crate::model::state::Priority;
+use crate::model::text;
+use crate::model::time::{Time, age, short};
+use crate::store::mailbox::{Slip, Stage};
+
+const ESCALATED: &str = "ESCALATED";
+const LOOP: &str = "LOOP";
+
+impl Fleet {
+    /// True if any mail moved.
+    pub(super) fn escalate(&mut self, now: Time) -> bool {
+        let before = self.unread(AgentId::ADMIN);
+        let result = self.escalate_unread(now).and_then(|()| self.tell_of_loop(now));
+        self.note("escalation", result.err());
+        self.unread(AgentId::ADMIN) != before
+    }
+
+    fn escalate_unread(&mut self, now: Time) -> Result<()> {
+        let read: Vec<_> = self
+            .memory
+            .escalated
+            .iter()
+            .filter(|&(&id, &mailbox)| !self.is_open(mailbox, id))
+            .map(|(&id, _)| id)
+            .collect();
+        for id in read {
+            self.withdraw(AgentId::ADMIN, MessageId::about(id, ESCALATED))?;
+            self.memory.escalated.remove(&id);
+        }
+        let patience = self.settings.alerts.escalate;
+        let is_overdue = |slip: &&Slip| {
+            slip.mailbox != AgentId::ADMIN
+                && slip.stage != Stage::Held
+                && age(slip.id.time(), now) >= patience
+        };
+        // Ids are in order of time, so each message is read only once.
+        let due = self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).filter(is_overdue);
+        let due: Vec<_> = due.filter(|slip| Some(slip.id) > self.examined).copied().collect();
+        for message in self.store.peek(&due).messages() {
+            let matters = message.priority == Priority::Urgent
+                || message.kind == MailKind::Notice && !message.is_chore();
+            if matters && !self.memory.escalated.contains_key(&message.id) {
+                let Message { id, from, to, .. } = message;
+                let waited = short(age(message.sent, now));
+                let body = format!(
+                    "{to} has not read this from {from} in {waited}: {}",
+                    text::summary(&message.body)
+                );
+                let notice = Message::notice(
+                    MessageId::about(*id, ESCALATED),
+                    Recipient::admin(),
+                    ESCALATED,
+                    body,
+                );
+                self.post(&Message { sent: now, reply_to: Some(*id), ..notice })?;
+                self.memory.escalated.insert(*id, message.mailbox);
+            }
+        }
+        self.examined = self.examined.max(due.iter().map(|slip| slip.id).max());
+        Ok(())
+    }
+
+    /// Once for all that is held, however much more joins it.
+    fn tell_of_loop(&mut self, now: Time) -> Result<()> {
+        let held = self
+            .mailboxes
+            .values()
+            .flat_map(|mailbox| &mailbox.slips)
+            .filter(|slip| slip.stage == Stage::Held);
+        let first = held.min_by_key(|slip| slip.id).copied();
+        match (first, self.memory.loop_notice) {
+            (None, Some(notice)) => {
+                self.withdraw(AgentId::ADMIN, notice)?;
+                self.memory.loop_notice = None;
+            }
+            (Some(first), None) => {
+                let Some(Message { from, to, depth, .. }) = self.store.message(first)? else {
+                    return Ok(());
+                };
+                let body = format!(
+                    "Mail from {from} to {to} is held: it is number {depth} in a row between agents, and hop_limit is {}. \
+                     `belfry messages` shows it, and `belfry messages release` lets it go on.",
+                    self.settings.mail.hop_limit
+                );
+                let id = MessageId::about(first.id, LOOP);
+                self.post(&Message {
+                    sent: now,
+                    ..Message::notice(id, Recipient::admin(), LOOP, body)
+                })?;
+                self.memory.loop_notice = Some(id);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

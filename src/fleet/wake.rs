@@ -1,0 +1,252 @@
+//! Decides whom to wake with mail, and otherwise says why the mail is not moving.
+//!
+//! Waking is a condition, not a transition: while an agent is at rest with mail, it is due.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Fleet;
+use crate::agents::payload::Cli;
+use crate::model::id::{AgentId, MessageId, TalkId};
+use crate::model::registry::{Presence, Record};
+use crate::model::snapshot::Agent;
+use crate::model::state::{Priority, Reason, State};
+use crate::model::time::{Time, age};
+use crate::os::process;
+use crate::store::mailbox::Stage;
+
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LAST_RETRY: Duration = Duration::from_secs(60);
+/// An agent that has been woken is at work for this long, whatever it shows.
+const STIRRING: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Channel {
+    /// A file that Claude Code or the plugin for opencode watches.
+    Doorbell(TalkId),
+    CodexQueue {
+        thread: String,
+        pid: u32,
+    },
+    /// A waiting `belfry inbox`.
+    Listener,
+}
+
+/// The attempts to wake one agent with the mail that is first in its queue.
+pub(super) struct Ringing {
+    first: MessageId,
+    at: Time,
+    tries: u32,
+    fault: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Team {
+    Led(AgentId),
+    Project(Option<PathBuf>),
+}
+
+impl Fleet {
+    /// The agents to wake now. Each is counted as rung.
+    pub fn take_wakes(&mut self, now: Time) -> Vec<(AgentId, Channel)> {
+        let mut wakes = Vec::new();
+        for (id, first, channel) in std::mem::take(&mut self.wakeable) {
+            let last = self.ringing.get(&id).filter(|last| last.first == first);
+            let pause =
+                |last: &Ringing| FIRST_RETRY.saturating_mul(1 << last.tries.min(8)).min(LAST_RETRY);
+            if last.is_none_or(|last| age(last.at, now) >= pause(last) || last.at > now) {
+                let (tries, fault) =
+                    last.map_or((0, None), |last| (last.tries + 1, last.fault.clone()));
+                self.ringing.insert(id, Ringing { first, at: now, tries, fault });
+                wakes.push((id, channel));
+            }
+        }
+        wakes
+    }
+
+    pub fn note_wake(&mut self, id: AgentId, fault: Option<String>) {
+        self.ringing.entry(id).and_modify(|ringing| ringing.fault = fault);
+    }
+
+    /// Fills in each agent's `held`, and lists those that may be woken, oldest mail first.
+    pub(super) fn plan_mail(&mut self, agents: &mut [Agent], now: Time) {
+        let mut wakeable = Vec::new();
+        self.ringing.retain(|_, ringing| age(ringing.at, now) < LAST_RETRY * 2);
+        // `agents` is still in the registry's order.
+        let oldest = |index: &usize| {
+            self.mailboxes.get(&agents[*index].row.id)?.slips.iter().map(|slip| slip.id).min()
+        };
+        let mut with_mail: Vec<_> =
+            (0..agents.len()).filter_map(|index| Some((oldest(&index)?, index))).collect();
+        with_mail.sort_unstable();
+        let limit = self.settings.mail.max_working;
+        let mut working = if limit > 0 && !with_mail.is_empty() {
+            self.count_working(agents, now)
+        } else {
+            HashMap::new()
+        };
+        for (_, index) in with_mail {
+            let (record, agent) = (&self.registry.agents[index], &agents[index]);
+            let plan = self.channel(record, agent, now).and_then(|channel| {
+                let Some(first) = self.first_to_wake(record.id, &channel, now) else {
+                    return Ok(());
+                };
+                let team = self.team(record).filter(|_| limit > 0 && !self.is_at_work(agent, now));
+                if let Some(count) = team.map(|team| working.entry(team).or_default()) {
+                    if *count >= limit {
+                        return Err(format!(
+                            "{count} of its team are working, which is max_working"
+                        ));
+                    }
+                    *count += 1;
+                }
+                if channel != Channel::Listener || limit > 0 {
+                    wakeable.push((record.id, first, channel));
+                }
+                Ok(())
+            });
+            agents[index].held = plan.err().or_else(|| self.delay(record, now));
+        }
+        self.wakeable = wakeable;
+    }
+
+    /// How an agent can be woken now, or why it cannot.
+    fn channel(&self, record: &Record, agent: &Agent, now: Time) -> Result<Channel, String> {
+        let name = &record.name;
+        let listener = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.listener);
+        if listener.is_some_and(|listener| listener.for_mail && process::is_alive(listener.process))
+        {
+            return Ok(Channel::Listener);
+        }
+        if let Presence::Gone(_) = record.presence {
+            return Err(format!("{name} is not running; its mail waits for it"));
+        }
+        let Some((cli, occupant)) =
+            record.kind().and_then(|kind| kind.parse().ok()).zip(record.occupant.as_ref())
+        else {
+            return Err(format!("{name} gets mail only when it runs `belfry inbox`"));
+        };
+        let Some((conversation, talk)) = record.conversation().zip(self.talks.of(record)) else {
+            return Err(match cli {
+                Cli::Codex | Cli::Opencode => format!(
+                    "{name} has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
+                ),
+                Cli::Claude | Cli::Gemini => {
+                    format!("no hook of {name} has been heard; `belfry setup` installs them")
+                }
+            });
+        };
+        let turn = self.turn_of(record, now);
+        match (cli, turn.state, turn.reason) {
+            (_, State::Waiting, Some(Reason::Approval)) => {
+                Err(format!("{name} is waiting for approval"))
+            }
+            (_, State::Waiting, _) => Err(format!("{name} is waiting for a person")),
+            (Cli::Gemini, ..) => {
+                Err(format!("{name} cannot be woken, and gets its mail at its next turn"))
+            }
+            (_, state, reason) if state.is_busy() && reason != Some(Reason::Background) => {
+                Err(match agent.row.state {
+                    State::Restoring => format!("{name} is restoring its context"),
+                    _ => format!(
+                        "{name} is working; urgent mail comes after its next tool call, the rest when its turn ends"
+                    ),
+                })
+            }
+            (Cli::Codex, _, Some(Reason::Interrupted)) => Err(format!(
+                "{name} was interrupted, after which Codex parks mail until its next turn"
+            )),
+            _ if self.powers < super::Powers::Monitor => {
+                Err("the monitor is not running, so nothing is woken".into())
+            }
+            (Cli::Codex, ..) => {
+                Ok(Channel::CodexQueue { thread: conversation.into(), pid: occupant.process.pid })
+            }
+            _ if talk.listens() => Ok(Channel::Doorbell(TalkId::of(conversation))),
+            _ => Err(format!(
+                "{name} started before its hooks were set up, and gets its mail with its next prompt"
+            )),
+        }
+    }
+
+    /// The message to wake an agent for, unless it is still taking up the last batch.
+    fn first_to_wake(&self, id: AgentId, channel: &Channel, now: Time) -> Option<MessageId> {
+        let mailbox = self.mailboxes.get(&id)?;
+        if mailbox.slips.iter().any(|slip| slip.is_under_way()) && self.is_stirring(id, now) {
+            return None;
+        }
+        let mut queued = mailbox.slips.iter().filter(|slip| slip.stage == Stage::Queued);
+        let first = queued.find(|slip| mailbox.gate.is_none_or(|only| only == slip.id))?;
+        (first.priority != Priority::Low || *channel == Channel::Listener).then_some(first.id)
+    }
+
+    /// What holds up mail for an agent that can be woken.
+    fn delay(&self, record: &Record, now: Time) -> Option<String> {
+        let (name, mailbox) = (&record.name, self.mailboxes.get(&record.id)?);
+        let ringing = self.ringing.get(&record.id);
+        if let Some(fault) = ringing.and_then(|ringing| ringing.fault.as_ref()) {
+            Some(format!("{name} could not be woken: {fault}"))
+        } else if mailbox.gate.is_some() {
+            Some(format!("{name} is restoring its context"))
+        } else if mailbox.slips.iter().any(|slip| slip.is_under_way())
+            && !self.is_stirring(record.id, now)
+        {
+            Some(format!("it was handed to {name}, which has not confirmed it"))
+        } else {
+            ringing
+                .filter(|ringing| ringing.tries > 1)
+                .map(|_| format!("{name} has not answered its doorbell"))
+        }
+    }
+
+    fn is_stirring(&self, id: AgentId, now: Time) -> bool {
+        self.ringing
+            .get(&id)
+            .is_some_and(|ringing| ringing.fault.is_none() && age(ringing.at, now) < STIRRING)
+    }
+
+    /// A worker that is blocked in one of belfry's own waits leaves its place to another.
+    fn is_at_work(&self, agent: &Agent, now: Time) -> bool {
+        let id = agent.row.id;
+        let mailbox = self.mailboxes.get(&id);
+        let listener = mailbox
+            .and_then(|mailbox| mailbox.listener)
+            .filter(|listener| process::is_alive(listener.process));
+        let rung = self.ringing.get(&id).filter(|_| self.is_stirring(id, now));
+        let is_taking_up = rung.is_some_and(|rung| {
+            let is_open = mailbox
+                .is_some_and(|mailbox| mailbox.slips.iter().any(|slip| slip.id == rung.first));
+            is_open || agent.since < rung.at && !agent.settled
+        });
+        is_taking_up
+            || listener.is_none() && matches!(agent.row.state, State::Working | State::Stalled)
+    }
+
+    fn count_working(&self, agents: &[Agent], now: Time) -> HashMap<Team, usize> {
+        let mut counts = HashMap::new();
+        for (record, _) in self
+            .registry
+            .agents
+            .iter()
+            .zip(agents)
+            .filter(|(_, a)| !a.hidden && self.is_at_work(a, now))
+        {
+            self.team(record).into_iter().for_each(|team| *counts.entry(team).or_default() += 1);
+        }
+        counts
+    }
+
+    /// The team that an agent is a worker in.
+    fn team(&self, record: &Record) -> Option<Team> {
+        match self.leads.get(&record.id) {
+            Some(&lead) => Some(Team::Led(lead)),
+            None if record.is_orchestrator()
+                || self.leads.values().any(|&lead| lead == record.id) =>
+            {
+                None
+            }
+            None => Some(Team::Project(record.place.as_ref().map(|place| place.home().into()))),
+        }
+    }
+}

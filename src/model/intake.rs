@@ -1,0 +1,78 @@
+//! The mail that an agent has been given lately, which decides what its own mail answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::envelope::Topic;
+use super::id::{AgentId, MessageId};
+use super::mail::{MailKind, Message};
+use super::state::Priority;
+use super::time::Time;
+use super::version::Version;
+
+/// An agent that reads without ever answering must not grow this for ever.
+const MOST_LETTERS: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Intake {
+    pub version: Version,
+    /// When it last got anything that an agent CLI would spend a turn on.
+    pub delivered: Option<Time>,
+    /// When it last got mail that gives it work.
+    pub work: Option<Time>,
+    /// What it has read in this turn.
+    pub letters: Vec<Letter>,
+    /// How many messages in a row, each written in answer to the last, led to this turn.
+    pub depth: u32,
+}
+
+/// A message that has been read, and may be answered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub id: MessageId,
+    pub sender: Option<AgentId>,
+    pub topic: Option<Topic>,
+    pub wants_reply: bool,
+}
+
+impl Intake {
+    /// A person has given a prompt, which is no link in any chain of mail.
+    pub fn begin_afresh(&mut self) {
+        (self.letters, self.depth) = (Vec::new(), 0);
+    }
+
+    pub fn take<'a>(&mut self, messages: impl Iterator<Item = &'a Message> + Clone, now: Time) {
+        let pressing = messages.clone().filter(|message| message.priority != Priority::Low);
+        if let Some(depth) = pressing.map(|message| message.depth).max() {
+            (self.depth, self.delivered) = (depth, Some(now));
+        }
+        if messages.clone().any(Message::is_work) {
+            self.work = Some(now);
+        }
+        self.letters.extend(messages.map(|message| Letter {
+            id: message.id,
+            sender: message.sender,
+            topic: message.topic.clone(),
+            wants_reply: message.wants_reply,
+        }));
+        self.letters.drain(..self.letters.len().saturating_sub(MOST_LETTERS));
+    }
+
+    /// Marks a message that this agent is sending with its depth and with what it answers.
+    pub fn stamp(&self, message: &mut Message, hop_limit: u32) {
+        message.depth = self.depth.saturating_add(1);
+        message.parked = message.depth > hop_limit && message.mailbox != AgentId::ADMIN;
+        if message.kind != MailKind::Letter {
+            return;
+        }
+        let is_answered = |letter: &&Letter| {
+            letter.sender == Some(message.mailbox)
+                || message.is_chore() && letter.topic == message.topic
+        };
+        if message.reply_to.is_none() {
+            message.answers =
+                self.letters.iter().filter(is_answered).map(|letter| letter.id).collect();
+            message.reply_to = message.answers.last().copied();
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Turns an agent's reply into mail: the envelopes in it, else the reply itself as an answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::envelope::{self, BodyEnds, Envelope};
+use super::id::{AgentId, MessageId};
+use super::intake::Intake;
+use super::mail::{MAX_BODY, MailKind, Message, Recipient};
+use super::name::{self, AgentName};
+use super::registry::{Record, Registry};
+use super::routing::{self, Sender};
+use super::text;
+use crate::error::{Error, Result};
+
+const NOT_SENT: &str = "NOT-SENT";
+
+/// The end of a turn, as its hook saw it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    pub conversation: String,
+    /// `None` if the conversation was not known to be anyone's yet.
+    pub agent: Option<AgentId>,
+    /// Its mail has ids from this one up, so that routing it again doubles nothing.
+    pub first: MessageId,
+    pub text: String,
+    /// The mail that began the turn.
+    pub intake: Intake,
+    /// False if the turn has only yielded to work in the background.
+    pub is_final: bool,
+}
+
+impl Reply {
+    /// Whether there can be anything to route.
+    pub fn has_mail(&self) -> bool {
+        let awaited = self.is_final && self.intake.letters.iter().any(|letter| letter.wants_reply);
+        awaited || !envelope::parse(&self.text, BodyEnds::AtNextEnvelope).is_empty()
+    }
+
+    /// `fits` says whether a mailbox has room.
+    pub fn mail(
+        &self,
+        registry: &Registry,
+        writer: &Record,
+        fits: impl Fn(&[Message]) -> Result<()>,
+    ) -> Vec<Message> {
+        let (mut mail, mut faults) = (Vec::<Message>::new(), Vec::new());
+        let next = |mail: &[Message]| mail.last().map_or(self.first, |last| last.id.next());
+        // An agent that repeats the mail it was given is not sending it.
+        let is_echo = |envelope: &Envelope| {
+            !writer.answers_to(envelope.from.as_str())
+                && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
+        };
+        for envelope in envelope::parse(&self.text, BodyEnds::AtNextEnvelope)
+            .into_iter()
+            .filter(|e| !is_echo(e))
+        {
+            match address(registry, writer, &envelope, next(&mail))
+                .and_then(|copies| fits(&copies).map(|()| copies))
+            {
+                Ok(copies) => mail.extend(copies),
+                // Anything else that looks like an envelope is an example, or a quotation.
+                Err(error) if is_meant(registry, writer, &envelope) => {
+                    faults.push((envelope, error))
+                }
+                Err(_) => {}
+            }
+        }
+        if mail.is_empty() && faults.is_empty() {
+            return self.as_answer(registry, writer);
+        }
+        // An agent that gets it wrong again is not told again.
+        let was_told = self
+            .intake
+            .letters
+            .iter()
+            .any(|letter| letter.topic.as_ref().is_some_and(|t| t.is(NOT_SENT)));
+        if !faults.is_empty() && !was_told {
+            let explain = |(envelope, error): &(Envelope, Error)| {
+                let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+                format!("Not sent: {error}{hint}. It began: {}", text::summary(&envelope.body))
+            };
+            let body = faults.iter().take(10).map(explain).collect::<Vec<_>>().join("\n");
+            mail.push(Message::notice(
+                next(&mail),
+                Recipient::new(&writer.name, writer.id),
+                NOT_SENT,
+                body,
+            ));
+        }
+        mail
+    }
+
+    /// The whole reply, for each sender that awaits one.
+    pub fn as_answer(&self, registry: &Registry, writer: &Record) -> Vec<Message> {
+        let awaiting =
+            self.intake.letters.iter().filter(|letter| letter.wants_reply && self.is_final);
+        let mut mail: Vec<Message> = Vec::new();
+        for letter in awaiting.rev() {
+            let to = match letter.sender {
+                Some(AgentId::ADMIN) => Some(Recipient::admin()),
+                sender => sender
+                    .and_then(|id| registry.get(id))
+                    .map(|record| Recipient::new(&record.name, record.id)),
+            };
+            let Some(to) = to.filter(|to| mail.iter().all(|sent| sent.mailbox != to.mailbox))
+            else {
+                continue;
+            };
+            let id = mail.last().map_or(self.first, |last| last.id.next());
+            mail.push(Message {
+                kind: MailKind::Letter,
+                from: writer.name.clone(),
+                sender: Some(writer.id),
+                topic: letter.topic.clone(),
+                ..Message::notice(id, to, "", text::prefix(&self.text, MAX_BODY).into())
+            });
+        }
+        mail
+    }
+}
+
+fn address(
+    registry: &Registry,
+    writer: &Record,
+    envelope: &Envelope,
+    first: MessageId,
+) -> Result<Vec<Message>> {
+    let is_own = writer.answers_to(envelope.from.as_str()) || envelope.from.is("ME");
+    if !is_own && (!writer.is_orchestrator() || envelope.from.is(name::ADMIN)) {
+        return Err(Error::failed(format!(
+            "you are @{}, and cannot write as @{}",
+            writer.name, envelope.from
+        )));
+    }
+    let from = if is_own { &writer.name } else { &envelope.from }.clone();
+    let sender = Sender { agent: Some(writer), place: writer.place.as_ref() };
+    routing::address(registry, &Envelope { from, ..envelope.clone() }, sender, first)
+}
+
+fn is_meant(registry: &Registry, writer: &Record, envelope: &Envelope) -> bool {
+    let is_known =
+        |to: &AgentName| to.is_reserved() || !registry.named(to.as_str(), None).is_empty();
+    writer.is_enrolled() || envelope.to.iter().any(is_known)
+}

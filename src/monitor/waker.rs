@@ -1,0 +1,71 @@
+//! Wakes agents through their own channels. Nothing here touches a pane.
+
+use std::process::Command;
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::Duration;
+
+use super::Wake;
+use crate::actions::courier::Parcel;
+use crate::agents::payload::Cli;
+use crate::error::{Context, Error, Result};
+use crate::fleet::Fleet;
+use crate::fleet::wake::Channel;
+use crate::model::id::{AgentId, TalkId};
+use crate::model::state::Priority;
+use crate::model::text;
+use crate::model::time::Time;
+use crate::os::{child, file, process};
+use crate::store::Store;
+use crate::store::mailbox::Stage;
+
+/// Codex starts slowly on a busy machine.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(super) fn wake(fleet: &mut Fleet, wakes: &Sender<Wake>, now: Time) {
+    for (id, channel) in fleet.take_wakes(now) {
+        let store = fleet.store.clone();
+        // Someone who is typing there has proved that it is at rest, and relies on that.
+        let Ok(typing) = store.lock_typing(id, Duration::ZERO) else { continue };
+        let result = match channel {
+            Channel::Doorbell(talk) => store.ring_talk(talk),
+            Channel::Listener => {
+                file::overwrite(&store.permit_path(id), b"x").doing("write", &store.permit_path(id))
+            }
+            Channel::CodexQueue { thread, pid } => {
+                let (wakes, by_reply) = (wakes.clone(), fleet.settings.mail.route_replies);
+                thread::spawn(move || {
+                    let result = queue(&store, id, &thread, pid, by_reply);
+                    drop(typing);
+                    // The receiver goes only when the monitor does.
+                    wakes.send(Wake::Queued(id, result.err())).ok();
+                });
+                continue;
+            }
+        };
+        fleet.note_wake(id, result.err().map(|error| error.message));
+    }
+}
+
+fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> Result<()> {
+    let Parcel { batch, text: Some(text) } =
+        Parcel::pack(store, id, Priority::Normal, Cli::Codex, by_reply)?
+    else {
+        return Ok(());
+    };
+    // The agent's own PATH and home lead to the Codex that it runs, and to that one's daemon.
+    let mut command = Command::new("codex");
+    command.envs(process::variables(pid, &["PATH", "HOME", "CODEX_HOME", "TMPDIR"]));
+    command.args(["queue", "--thread", thread, "--message", &text]);
+    let result = child::run(&mut command, b"", QUEUE_TIMEOUT).and_then(|output| {
+        match output.status.success() {
+            true => Ok(()),
+            false => Err(Error::failed(format!(
+                "`codex queue` failed: {}",
+                text::summary(&String::from_utf8_lossy(&output.stderr))
+            ))),
+        }
+    });
+    let stage = if result.is_ok() { Stage::Handed(TalkId::of(thread)) } else { Stage::Queued };
+    store.restage_all(&batch.mail, stage).and(result)
+}

@@ -1,0 +1,74 @@
+//! What a conversation's hooks need to know of its agent, in one small file that they can afford.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, read_json, write_json};
+use crate::error::{Context, Result};
+use crate::model::id::{AgentId, TalkId, digest};
+use crate::model::version::Version;
+use crate::os::file::{self, Durability};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    pub version: Version,
+    pub agent: AgentId,
+    pub briefing: Option<String>,
+    pub route_replies: bool,
+}
+
+/// Something that is done once in a conversation, or once in a turn.
+#[derive(Clone, Copy)]
+pub enum Once {
+    Briefing,
+    Reply,
+}
+
+impl Store {
+    pub fn binding(&self, talk: TalkId) -> Option<Binding> {
+        read_json(&self.talk_path(talk, "binding")).ok().flatten()
+    }
+
+    pub fn bind(&self, talk: TalkId, binding: Option<&Binding>) -> Result<()> {
+        let path = self.talk_path(talk, "binding");
+        binding.map_or_else(
+            || file::remove(&path),
+            |binding| write_json(&path, binding, Durability::Unsynced),
+        )
+    }
+
+    /// The file that a conversation's agent watches. Its folder is there after this call.
+    pub fn talk_bell(&self, talk: TalkId) -> Result<PathBuf> {
+        file::create_private_dir(&self.talk_path(talk, "")).map(|()| self.talk_path(talk, "bell"))
+    }
+
+    pub fn ring_talk(&self, talk: TalkId) -> Result<()> {
+        let path = self.talk_bell(talk)?;
+        file::overwrite(&path, crate::os::now().format("%s%.6f\n").to_string().as_bytes())
+            .doing("write", &path)
+    }
+
+    pub fn was_done(&self, talk: TalkId, once: Once, text: &str) -> bool {
+        std::fs::read_to_string(self.once_path(talk, once)).is_ok_and(|done| done == digest(text))
+    }
+
+    /// With `None`, it may be done again.
+    pub fn note_done(&self, talk: TalkId, once: Once, text: Option<&str>) -> Result<()> {
+        let path = self.once_path(talk, once);
+        text.map_or_else(
+            || file::remove(&path),
+            |text| file::replace(&path, digest(text).as_bytes(), Durability::Unsynced),
+        )
+    }
+
+    fn once_path(&self, talk: TalkId, once: Once) -> PathBuf {
+        self.talk_path(
+            talk,
+            match once {
+                Once::Briefing => "briefed",
+                Once::Reply => "routed",
+            },
+        )
+    }
+}

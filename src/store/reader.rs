@@ -1,0 +1,164 @@
+//! The reading side of a mailbox: claiming mail, confirming it, and what is kept about its owner.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::mailbox::{Slip, Stage};
+use super::{Store, read_json, write_json};
+use crate::error::{Error, Kind, Result};
+use crate::model::id::{AgentId, MessageId, ProcessId};
+use crate::model::intake::Intake;
+use crate::model::mail::{MailState, Message};
+use crate::model::time::Time;
+use crate::model::version::Version;
+use crate::os::file::{self, Durability};
+use crate::os::{self, process};
+
+/// Mail in hand. If it is never confirmed, it goes back to the queue when this process ends.
+#[derive(Default)]
+pub struct Batch {
+    pub mail: Vec<(Slip, Message)>,
+    /// Files in the mailbox that could not be read.
+    pub faults: Vec<Error>,
+}
+
+/// A process that is blocked in one of belfry's waits, and so is not at work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listener {
+    version: Version,
+    pub process: ProcessId,
+    pub since: Time,
+    /// It waits for this mailbox's mail, not for other agents.
+    pub for_mail: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Gate {
+    version: Version,
+    only: MessageId,
+}
+
+impl Batch {
+    pub fn messages(&self) -> impl ExactSizeIterator<Item = &Message> + Clone {
+        self.mail.iter().map(|(_, message)| message)
+    }
+}
+
+impl Store {
+    /// The mail that may be handed over now, in order of delivery.
+    pub fn deliverable(&self, mailbox: AgentId) -> Result<Vec<Slip>> {
+        let mut slips = self.slips_in(mailbox, "queued")?;
+        if !slips.is_empty()
+            && let Some(only) = self.gate(mailbox)
+        {
+            slips.retain(|slip| slip.id == only);
+        }
+        slips.sort_unstable();
+        Ok(slips)
+    }
+
+    /// Reads messages without claiming them.
+    pub fn peek(&self, slips: &[Slip]) -> Batch {
+        let mut batch = Batch::default();
+        for &slip in slips {
+            match self.message(slip) {
+                Ok(message) => batch.mail.extend(message.map(|message| (slip, message))),
+                Err(error) => batch.faults.push(error),
+            }
+        }
+        batch
+    }
+
+    /// Claims those of these messages that nobody else has, for this process.
+    pub fn claim(&self, slips: &[Slip]) -> Result<Batch> {
+        let mut batch = Batch::default();
+        for &slip in slips {
+            let Some(slip) = self.restage(slip, Stage::Claimed(process::own_id()?))? else {
+                continue;
+            };
+            match self.message(slip) {
+                Ok(message) => batch.mail.extend(message.map(|message| (slip, message))),
+                Err(error) => {
+                    if error.kind == Kind::Corrupt {
+                        self.reject(&self.slip_path(slip), &error, os::now())?;
+                    }
+                    batch.faults.push(error);
+                }
+            }
+        }
+        Ok(batch)
+    }
+
+    /// Moves a batch on to another stage, or back to the queue.
+    pub fn restage_all(&self, mail: &[(Slip, Message)], stage: Stage) -> Result<()> {
+        for (slip, _) in mail {
+            self.restage(*slip, stage)?;
+        }
+        mail.first().inspect(|(slip, _)| self.ring_for_mail(slip.mailbox));
+        Ok(())
+    }
+
+    /// Marks a batch as delivered.
+    pub fn confirm(&self, batch: &Batch) -> Result<()> {
+        let Some((Slip { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
+        // Written first, so that nobody sees an empty mailbox and an agent without work. It is
+        // only a hint, and a full disk must not have the mail delivered twice for its sake.
+        self.change_intake(*mailbox, |intake| intake.take(batch.messages(), os::now())).ok();
+        batch.mail.iter().try_for_each(|(slip, message)| {
+            self.close(*slip, message, MailState::Delivered).map(drop)
+        })
+    }
+
+    /// It is unsynced, so a power cut may have left it empty.
+    pub fn intake(&self, mailbox: AgentId) -> Intake {
+        read_json(&self.mailbox_path(mailbox, "intake")).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn change_intake(&self, mailbox: AgentId, change: impl FnOnce(&mut Intake)) -> Result<()> {
+        let old = self.intake(mailbox);
+        let mut new = old.clone();
+        change(&mut new);
+        if new != old {
+            write_json(&self.mailbox_path(mailbox, "intake"), &new, Durability::Unsynced)?;
+        }
+        Ok(())
+    }
+
+    /// An intake without the letters that have had their answers.
+    pub fn unanswered(&self, mut intake: Intake) -> Intake {
+        intake.letters.retain(|letter| self.closed_path(MailState::Delivered, letter.id).exists());
+        intake
+    }
+
+    pub fn listen(&self, mailbox: AgentId, for_mail: bool) -> Result<()> {
+        let listener =
+            Listener { version: Version, process: process::own_id()?, since: os::now(), for_mail };
+        write_json(&self.mailbox_path(mailbox, "listener"), &listener, Durability::Unsynced)?;
+        self.ring_for_mail(mailbox);
+        Ok(())
+    }
+
+    /// The last process that waited for a mailbox's owner, running or not.
+    pub fn listener(&self, mailbox: AgentId) -> Option<Listener> {
+        read_json(&self.mailbox_path(mailbox, "listener")).ok().flatten()
+    }
+
+    /// While an agent restores its context, the one message that it may have.
+    pub fn gate(&self, mailbox: AgentId) -> Option<MessageId> {
+        read_json::<Gate>(&self.mailbox_path(mailbox, "gate")).ok().flatten().map(|gate| gate.only)
+    }
+
+    pub fn set_gate(&self, mailbox: AgentId, only: Option<MessageId>) -> Result<()> {
+        let path = self.mailbox_path(mailbox, "gate");
+        match only {
+            Some(only) => write_json(&path, &Gate { version: Version, only }, Durability::Unsynced),
+            None => file::remove(&path),
+        }
+    }
+
+    /// Under `max_working`, a waiting `inbox` takes its mail only once this file appears.
+    pub fn permit_path(&self, mailbox: AgentId) -> PathBuf {
+        self.mailbox_path(mailbox, "queued/.permit")
+    }
+}

@@ -1,0 +1,62 @@
+//! The only code that puts bytes into a pane. It runs only when a person has asked.
+//!
+//! Everything is pasted, keys too: `send-keys` would be copied to every synchronised pane, and
+//! taken as commands in copy mode.
+
+use tmux_interface::{DisplayMessage, SetBuffer, TmuxCommand};
+
+use super::options::Options;
+use super::script::Script;
+use crate::error::{Error, Kind, Result};
+use crate::model::registry::Seat;
+use crate::model::server::Server;
+
+/// Text in paste brackets, where the program has asked for them, with its line feeds kept.
+pub fn paste(server: &Server, seat: &Seat, text: &str) -> Result<()> {
+    put(server, seat, text, "-p -r")
+}
+
+/// Bytes as if they came from the keyboard.
+pub fn press(server: &Server, seat: &Seat, keys: &str) -> Result<()> {
+    // From 3.7 on, tmux shows an escape byte as text unless it is told not to.
+    let must_ask = keys.contains('\x1b') && Options::read(server)?.version >= (3, 7);
+    put(server, seat, keys, if must_ask { "-r -S" } else { "-r" })
+}
+
+fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str) -> Result<()> {
+    let (pane, buffer) = (seat.pane.to_string(), format!("_belfry_{}", ulid::Ulid::generate()));
+    let facts = "#{pid} #{pane_id} #{pane_pid} #{pane_dead} #{?pane_in_mode,1,0} #{pane_input_off}";
+    let expected = format!("{} {pane} {} 0 0 0", seat.server.pid, seat.root.pid);
+
+    // tmux 3.3 crashes on a paste into a dead pane, and a pane can die or enter copy mode at any
+    // moment, so the guard runs inside the server, in one step with the paste.
+    let mut guarded = TmuxCommand::with_name("if-shell");
+    guarded
+        .push_flag("-F")
+        .push_option("-t", &pane)
+        .push_param(format!("#{{==:{facts},{expected}}}"));
+    guarded.push_param(format!(
+        "paste-buffer {flags} -d -b {buffer} -t {pane} ; display-message -p typed"
+    ));
+    let mut fill = SetBuffer::new().buffer_name(&buffer).build();
+    fill.push_param("--").push_param(bytes);
+
+    let mut script = Script::new();
+    script.add(fill);
+    script.section("result");
+    script.add(guarded);
+    script.add(tmux_interface::DeleteBuffer::new().buffer_name(&buffer).build());
+    script.section("facts");
+    script.add(DisplayMessage::new().print().target_pane(&pane).message(facts).build());
+    let output = script.run(server)?;
+    if output.text("result").trim() == "typed" {
+        return Ok(());
+    }
+    let why = match output.text("facts").split_whitespace().collect::<Vec<_>>()[..] {
+        [_, own, _, "1", ..] if own == pane => "is dead",
+        [_, own, _, _, "1", _] if own == pane => "is in copy mode",
+        [_, own, .., "1"] if own == pane => "has its input turned off",
+        _ => "has gone, or runs something else now",
+    };
+    Err(Error::new(Kind::Refused, format!("pane {pane} {why}")))
+}
