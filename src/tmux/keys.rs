@@ -21,6 +21,10 @@ const CLICK: &str = "MouseDown1Status";
 /// What tmux binds the click to, before and since 3.5. Anything else is the user's own.
 const STOCK_CLICKS: [&str; 2] = ["select-window -t =", "switch-client -t ="];
 
+/// On a small client it covers all but the status line. `-EE` leaves an error there to be read.
+const POPUP: &str = "display-popup -EE -w '#{?#{e|<:#{client_width},120},100%,92%}' \
+    #{?#{e|<:#{client_height},32},-y S -h #{e|-:#{client_height},1},-h '85%'}";
+
 struct Shortcut {
     option: &'static str,
     default: &'static str,
@@ -114,11 +118,7 @@ fn is_ours(command: &str) -> bool {
 pub fn introduce(server: &Server, belfry: &[String]) -> Result<()> {
     let words: Vec<_> = belfry.iter().map(|word| escape::word(word)).collect();
     let words = escape::unexpanded(&words.join(" "));
-    // `-EE` leaves an error on the screen to be read.
-    let popup = format!(
-        "display-popup -EE -w '#{{?#{{e|<:#{{client_width}},120}},100%,92%}}' \
-         -h '#{{?#{{e|<:#{{client_height}},32}},100%,85%}}' {words} dashboard --client '#{{client_name}}'"
-    );
+    let popup = format!("{POPUP} {words} dashboard --client '#{{client_name}}'");
     let line = shlex::try_join(belfry.iter().map(String::as_str))
         .map_err(|cause| Error::failed(format!("cannot quote belfry's own path: {cause}")))?;
     // tmux would cover the pane with any output, or with a failure.

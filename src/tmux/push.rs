@@ -16,7 +16,7 @@ use crate::model::time::Time;
 
 /// The least width of a client, and the columns that the segment may take there. tmux's own
 /// status line leaves about 30 of 80 for the segment and the window tabs together.
-pub const FITS: [(usize, usize); 4] = [(0, 12), (70, 24), (100, 40), (140, 59)];
+pub const FITS: [(usize, usize); 5] = [(0, 12), (70, 24), (100, 40), (120, 48), (150, 59)];
 
 const SEGMENT: &str = "BELFRY_SEGMENT";
 

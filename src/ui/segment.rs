@@ -133,7 +133,9 @@ pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
     }
     let mark = |(window, item)| {
         let mut mark = Drawn::default();
-        mark.styled(theme.style(item), theme.glyph(item));
+        // tmux reverses the tab of a window that has rung, which would turn a badge inside out.
+        let upright = if is_badge(theme.style(item)) { ",noreverse" } else { "" };
+        mark.styled(&format!("{}{upright}", theme.style(item)), theme.glyph(item));
         (window, mark)
     };
     Display {
@@ -161,6 +163,10 @@ pub fn counts(snapshot: &Snapshot) -> Vec<(Item, usize)> {
         *counts.entry(Item::Unread).or_default() += row.unread;
     }
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
+}
+
+fn is_badge(style: &str) -> bool {
+    style.contains("bg=")
 }
 
 /// What the segment says: the agent that most needs attention, then the counts.
@@ -191,10 +197,10 @@ impl Summary {
     /// Gives up the least useful thing that is left.
     fn shorten(&mut self) {
         let last = self.counts.last().map(|(item, _)| *item).filter(|_| self.counts.len() > 1);
-        if last > Some(Item::Done) {
-            self.counts.pop();
-        } else if self.padded {
+        if self.padded {
             self.padded = false;
+        } else if last > Some(Item::Done) {
+            self.counts.pop();
         } else if self.wordy {
             self.wordy = false;
         } else if last > Some(Item::Mail) {
@@ -230,7 +236,7 @@ impl Summary {
         let mut after_badge = false;
         for (item, text) in self.pieces(theme) {
             let style = theme.style(item);
-            let is_badge = style.contains("bg=");
+            let is_badge = is_badge(style);
             let touches = runs.is_empty() || is_badge && after_badge;
             if !touches {
                 runs.push(("", " ".into()));
@@ -280,7 +286,7 @@ mod tests {
             seen,
             [
                 " migrate-schema waiting  ?2  ✗1  ♪3  ●12 ✓4 ○5",
-                " migrate-schema waiting  ?2  ✗1  ♪3  ●12 ✓4",
+                " migrate-schema waiting ?2 ✗1 ♪3  ●12 ✓4 ○5",
                 " migrate-schema waiting ?2 ✗1 ♪3  ●12 ✓4",
                 " migrate-sche… ?2 ✗1 ♪3 ",
                 " ?2 ✗1 ♪3 ",

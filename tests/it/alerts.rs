@@ -203,7 +203,8 @@ fn a_message_shows_hostile_text_as_text_and_takes_no_key() {
 
     let text = format!("#S #[fg=red] ##[x] %d #(touch {}) ; $HOME", fleet.path("ran").display());
     asker.belfry("report blocked -m").arg(format!("{text}\x1b[5m")).ok();
-    eventually_shows(|| client.raw(), &format!("asker is waiting: {text}[5m"));
+    eventually_shows(|| client.raw(), &format!("asker is waiting: {text}"));
+    assert!(!client.raw().contains("\x1b[5m"));
 
     client.type_keys("hey");
     eventually_eq(|| editor.received(), "hey");
@@ -272,4 +273,42 @@ fn a_command_that_fails_is_a_warning_until_it_works() {
     fleet.await_warning("alerts.command: push failed (exit status: 1) no token");
     fleet.belfry("report done --agent worker").ok();
     eventually_eq(|| fleet.warnings(), [""; 0]);
+}
+
+#[test]
+fn the_documented_recipes_work_as_printed() {
+    let fleet = TestFleet::new();
+    let recipes = include_str!("../../docs/alerts.md").split("```sh\n").skip(1);
+    for (number, recipe) in recipes.enumerate() {
+        fleet.program(format!("bin/recipe-{number}"), recipe.split("```").next().unwrap());
+    }
+    for stand_in in ["notify-send", "curl"] {
+        fleet.program(format!("bin/{stand_in}"), r#"echo "$*" >>"$HOME/calls""#);
+    }
+    fleet.write("home/.config/belfry/push-url", "the-topic");
+    fleet.settings("[alerts]\ncommand = ['sh', '-ec', 'recipe-0; recipe-1; recipe-2']");
+    let _watch = fleet.watch("");
+    fleet.belfry("report working --agent worker").ok();
+    fleet.await_agent("worker", json!({"state": "working"}));
+    fleet.belfry("report blocked --agent worker -m Why?").ok();
+
+    let log = || fleet.sh("git -C fleet-history log --format=%s").run().stdout;
+    eventually_eq(log, "worker is waiting: Why?\nworker is working\n");
+    let calls = fleet.read("home/calls");
+    assert!(calls.starts_with("-- belfry worker is waiting: Why?\n"), "{calls}");
+    assert!(calls.ends_with("worker: waiting the-topic\n"), "{calls}");
+}
+
+#[test]
+fn an_alert_that_waits_for_a_client_costs_no_call_to_tmux() {
+    let fleet = with_styles("'desktop'");
+    let shim = fleet.tmux_shim();
+    let tmux = fleet.server().with_belfry();
+    fleet.belfry("report blocked --agent asker").ok();
+    eventually_shows(|| tmux.segment(), "asker");
+
+    let (calls, start) = (shim.calls(), std::time::Instant::now());
+    eventually("the alert to be long overdue", || start.elapsed().as_secs(), |&secs| secs >= 3);
+    // The rescan may have come round.
+    assert!(shim.calls() <= calls + 2, "{} calls", shim.calls() - calls);
 }

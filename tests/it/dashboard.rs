@@ -97,7 +97,7 @@ fn bells_snoozes_and_names_are_changed_from_the_list() {
     assert_eq!(fleet.agent("worker")["bell"], 0);
 
     worker.belfry("report blocked").ok();
-    eventually_shows(|| client.screen(), "a answer");
+    eventually_shows(|| client.screen(), "? worker");
     press(&client, "z", "snoozed 14m");
     assert_eq!(fleet.belfry("jump").ok().line(), "No agent needs attention.");
     worker.belfry("report error").ok();

@@ -103,3 +103,45 @@ fn the_ascii_option_keeps_to_ascii() {
     let segment = eventually_shows(|| tmux.segment(), "is-waiting");
     assert!(segment.is_ascii(), "{segment}");
 }
+
+#[test]
+fn each_client_gets_a_segment_that_leaves_room_for_its_window_tabs() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    tmux.tmux("set -g status-right 'the end'");
+    tmux.belfry("start").ok();
+    for state in ["waiting", "error", "working", "done", "idle"] {
+        fleet.belfry(&format!("report {state} --agent {state}-for-a-long-time")).ok();
+    }
+
+    for (columns, segment) in [
+        (40, "?1 ✗1"),
+        (80, "waiting-for-a-l… ?1 ✗1"),
+        (160, "waiting-for-a-long-… waiting ?1 ✗1 ●1 ✓1 ○1"),
+    ] {
+        let client = tmux.attach_to("main", columns, 12);
+        eventually_eq(|| client.status_line(), format!("[main] 0:home* {segment} the end"));
+    }
+}
+
+#[test]
+fn the_example_configurations_show_the_segment_once_in_their_own_colours() {
+    let palette =
+        "set -g @thm_crust '#11111b'\nset -g @thm_yellow '#f9e2af'\nset -g @thm_teal '#94e2d5'";
+    for (example, colour) in [
+        (include_str!("../../tmux/plain.conf"), "#[fg=colour80]●1"),
+        (include_str!("../../tmux/catppuccin.conf"), "#[fg=#94e2d5]●1"),
+    ] {
+        let fleet = TestFleet::new();
+        let tmux = fleet.server();
+        let file = fleet.write("example.conf", format!("{palette}\n{example}"));
+        tmux.command("source-file").arg(file).ok();
+        fleet.belfry("report blocked --agent asker").ok();
+        fleet.belfry("report working --agent worker").ok();
+
+        let client = tmux.attach();
+        let line = eventually_shows(|| client.status_line(), "asker waiting ?1 ●1");
+        assert_eq!(line.matches("asker").count(), 1, "{line}");
+        assert!(tmux.format("", "#{T:@belfry-status}").contains(colour));
+    }
+}

@@ -64,7 +64,15 @@ pub struct Areas {
     pub tabs: Vec<(Rect, Tab)>,
     pub list: Rect,
     pub detail: Rect,
+    /// Whether each agent has a second line.
+    pub is_spacious: bool,
     pub thread_top: usize,
+}
+
+impl Areas {
+    pub fn row_height(&self) -> usize {
+        if self.is_spacious { 2 } else { 1 }
+    }
 }
 
 pub struct App {

@@ -20,7 +20,7 @@ use crate::model::id::AgentId;
 use crate::model::mark::Mark;
 use crate::model::name::{ADMIN, ALL, AgentName, BELFRY};
 use crate::model::snapshot::Agent;
-use crate::model::state::{Priority, State};
+use crate::model::state::{Priority, Reason};
 use crate::model::time::{Time, age};
 
 /// After this long without a key, whoever was typing has noticed the dashboard.
@@ -167,8 +167,11 @@ impl App {
         let (row, is_snoozed) = (Box::new(row.clone()), snoozed.is_some());
         match letter {
             'm' => self.mode = Mode::Write(Draft::new(&row.name, Some(row.id))),
-            'a' if row.state == State::Waiting => self.mode = Mode::Answer(row),
-            'a' => return Err(Error::failed(format!("{} is not waiting for an answer", row.name))),
+            'a' if row.reason == Some(Reason::Approval) => self.mode = Mode::Answer(row),
+            'a' => {
+                return Err(Error::failed(format!("{} is not asking for approval", row.name))
+                    .hint("Enter goes to its pane, and m writes to it"));
+            }
             'b' if row.bell > 0 => self.commit(Deed::Mark(row, Mark::ClearBell)),
             'b' => self.commit(Deed::Mark(row, Mark::SetBell)),
             'z' if is_snoozed => self.commit(Deed::Mark(row, Mark::Wake)),
@@ -205,7 +208,9 @@ impl App {
             self.turn_to(tab);
         } else if self.areas.list.contains(at) && self.tab == Tab::Mail {
             self.threads.cursor.click(row);
-        } else if self.areas.list.contains(at) && self.roster.cursor.click(row) {
+        } else if self.areas.list.contains(at)
+            && self.roster.cursor.click(row / self.areas.row_height())
+        {
             self.deeds.extend(self.selected().map(|agent| Deed::Jump(agent.row.id)));
         }
     }

@@ -200,6 +200,11 @@ fn a_team_is_drawn_at_every_size() {
 }
 
 #[test]
+fn a_tall_sidebar_gives_each_agent_two_lines() {
+    assert_frames("sidebar", &mut busy(), &[(40, 30)]);
+}
+
+#[test]
 fn with_no_agents_it_says_how_to_get_some() {
     assert_frames("nobody", &mut open(Vec::new()), &SIZES);
 }

@@ -10,6 +10,9 @@ use crate::model::state::State;
 use crate::model::time::{Time, age};
 
 pub const SPAN: Duration = Duration::from_secs(3600);
+/// The hour of an agent that has not been there for long would be mostly empty.
+const SHORTER: [Duration; 3] =
+    [Duration::from_secs(60), Duration::from_secs(300), Duration::from_secs(900)];
 
 /// The journal's transitions, by the name in it: when, from what, and to what.
 #[derive(Default)]
@@ -17,6 +20,7 @@ pub struct History(HashMap<AgentName, BTreeMap<Time, (Option<State>, State)>>);
 
 /// Stretches of time in one state, oldest first. What is not known is a gap.
 pub struct Timeline {
+    pub span: Duration,
     start: Time,
     stretches: Vec<(Time, Time, State)>,
 }
@@ -45,14 +49,16 @@ impl History {
             .collect();
         let ends = begins.iter().skip(1).map(|(at, _)| *at).chain([now]);
         let stretches = begins.iter().zip(ends).map(|(&(from, state), to)| (from, to, state));
-        Timeline { start, stretches: stretches.collect() }
+        let known = age(begins[0].0, now);
+        let span = SHORTER.into_iter().find(|&span| known < span).unwrap_or(SPAN);
+        Timeline { span, start: now - span, stretches: stretches.collect() }
     }
 }
 
 impl Timeline {
-    /// The most urgent state in each slice of the hour, so that a short wait is not lost.
+    /// The most urgent state in each slice of the span, so that a short wait is not lost.
     pub fn cells(&self, count: u16) -> impl Iterator<Item = Option<State>> {
-        let edge = move |cell: u16| self.start + SPAN * cell.into() / count.into();
+        let edge = move |cell: u16| self.start + self.span * cell.into() / count.into();
         (0..count).map(move |cell| {
             let (from, to) = (edge(cell), edge(cell + 1));
             let within =

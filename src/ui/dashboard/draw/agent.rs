@@ -87,7 +87,7 @@ fn block(state: Option<State>) -> Span<'static> {
 }
 
 fn hour(timeline: &Timeline, width: u16) -> Line<'static> {
-    let (from, to) = ("-1h ".dim(), " now".dim());
+    let (from, to) = (format!("-{} ", short(timeline.span)).dim(), " now".dim());
     let cells = timeline.cells(width.saturating_sub((from.width() + to.width()) as u16));
     [from].into_iter().chain(cells.map(block)).chain([to]).collect()
 }

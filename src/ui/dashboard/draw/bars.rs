@@ -6,7 +6,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::ink::{self, ACCENT};
-use crate::model::state::{Priority, State};
+use crate::model::state::{Priority, Reason, State};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ui::dashboard::app::{App, Mode, Tab};
@@ -34,7 +34,7 @@ pub fn header(buffer: &mut Buffer, area: Rect, app: &mut App) {
         });
     }
     let room = usize::from(area.width).saturating_sub(line.width() + 1);
-    let choices = [(true, GAUGE), (false, GAUGE), (false, 0)].into_iter();
+    let choices = [(true, GAUGE), (true, 0), (false, GAUGE), (false, 0)].into_iter();
     let fitting = choices
         .map(|(wordy, gauge)| counts(app, wordy).chain(progress(app, gauge)).collect::<Line>())
         .find(|summary| summary.width() <= room);
@@ -181,7 +181,7 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             };
             let keys = [
                 Some(("enter", "jump")),
-                (agent.row.state == State::Waiting).then_some(("a", "answer")),
+                (agent.row.reason == Some(Reason::Approval)).then_some(("a", "answer")),
                 Some(("m", "write")),
                 Some(("/", "filter")),
                 Some(("z", if agent.snoozed.is_some() { "wake" } else { "snooze" })),

@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::ink;
 use crate::model::snapshot::Agent;
@@ -24,21 +25,35 @@ pub fn draw(buffer: &mut Buffer, app: &mut App, now: Time) {
     if app.roster.entries.is_empty() {
         return nobody(buffer, app);
     }
-    let top = app.roster.cursor.scroll(area.height.into());
+    let height = app.areas.row_height();
+    let top = app.roster.cursor.scroll(usize::from(area.height) / height);
     let widths = Widths::of(app, now);
-    let line = |entry: &Entry| match entry {
-        Entry::Heading { title, count } => {
-            ink::heading(title, format!("{count} "), area.width.into())
-        }
-        Entry::Agent { index, matched, .. } => {
-            widths.row(app, &app.snapshot.agents[*index], matched, now)
-        }
+    let lines = |entry: &Entry| {
+        let (first, second) = match entry {
+            Entry::Heading { title, count } => {
+                (ink::heading(title, format!("{count} "), area.width.into()), Line::default())
+            }
+            Entry::Agent { index, matched, .. } => {
+                let agent = &app.snapshot.agents[*index];
+                (widths.row(app, agent, matched, now), second_line(agent, area.width.into()))
+            }
+        };
+        let is_heading = matches!(entry, Entry::Heading { .. }) && height > 1;
+        if is_heading { [second, first] } else { [first, second] }.into_iter().take(height)
     };
-    ink::lines(buffer, area, app.roster.entries[top..].iter().map(line));
+    ink::lines(buffer, area, app.roster.entries[top..].iter().flat_map(lines));
     if let Some(position) = app.roster.cursor.position() {
-        ink::select(buffer, area, position.saturating_sub(top));
+        let first = position.saturating_sub(top) * height;
+        (first..first + height).for_each(|row| ink::select(buffer, area, row));
     }
     ink::scrollbar(buffer, area, top, app.roster.entries.len());
+}
+
+fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
+    let mut parts = vec![agents::project_name(&agent.row), agents::doing(&agent.row)];
+    parts.retain(|part| !part.is_empty());
+    let text = ink::cell(&parts.join(" · "), columns.saturating_sub(5), Style::new().dim());
+    Line::from_iter(["    ".into(), text])
 }
 
 fn nobody(buffer: &mut Buffer, app: &App) {
@@ -79,25 +94,23 @@ impl Widths {
     /// From all agents, so that neither scrolling nor filtering moves a column.
     fn of(app: &App, now: Time) -> Self {
         let widest = |most: usize, text: &dyn Fn(&Agent) -> String| {
-            let widths = app
-                .snapshot
-                .shown()
-                .map(|agent| unicode_width::UnicodeWidthStr::width(&*text(agent)));
+            let widths = app.snapshot.shown().map(|agent| text(agent).width());
             widths.max().filter(|&width| width > 0).map_or(0, |width| width.min(most) + GAP)
         };
         let room = usize::from(app.areas.list.width).saturating_sub(FIXED);
         let name = widest((room / 3).clamp(6, 28), &|agent| agent.row.name.to_string());
         let marks = widest((room / 6).clamp(4, 24), &|agent| marks(agent, now));
         let with_reason = widest(24, &|agent| agents::state(&agent.row));
-        let reasons = name + with_reason + marks + LEAST_DOING <= room;
+        let kept = if app.areas.is_spacious { 0 } else { LEAST_DOING };
+        let reasons = name + with_reason + marks + kept <= room;
         let state =
             if reasons { with_reason } else { widest(9, &|agent| agent.row.state.to_string()) };
         let left = room.saturating_sub(name + state + marks);
         let project = widest(14, &|agent| agents::project_name(&agent.row));
         let is_shown =
             app.roster.grouping != Grouping::Project && project + 2 * LEAST_DOING <= left;
-        let project = if is_shown { project } else { 0 };
-        let doing = if left >= LEAST_DOING { left - project } else { 0 };
+        let project = if is_shown && !app.areas.is_spacious { project } else { 0 };
+        let doing = if left >= LEAST_DOING && !app.areas.is_spacious { left - project } else { 0 };
         Self {
             name,
             state,

@@ -18,8 +18,12 @@ use crate::model::time::Time;
 /// From this width on, the detail is beside the list and not below it.
 const SIDE_BY_SIDE: u16 = 150;
 const MAIL_SIDE_BY_SIDE: u16 = 100;
+/// Below this width, what an agent is doing goes on a line of its own if there is room.
+const SIDEBAR: u16 = 70;
 /// A frame and two lines.
 const LEAST_DETAIL: u16 = 4;
+/// A detail this tall can spare a blank line above it.
+const AIRY: u16 = 14;
 
 pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
     let notice = bars::notice(app, frame.area().width, now);
@@ -40,7 +44,10 @@ pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
         (Mode::Help { .. }, _) => help::draw(buffer, body, app),
         (Mode::Answer(row), _) => agent::request(buffer, body, app, row),
         (_, Tab::Agents) => {
-            (app.areas.list, app.areas.detail) = split(body, app, app.roster.entries.len());
+            let rows = app.roster.entries.len();
+            let room = if app.shows_detail { body.height / 2 } else { body.height };
+            app.areas.is_spacious = body.width < SIDEBAR && 2 * rows <= room.into();
+            (app.areas.list, app.areas.detail) = split(body, app, rows * app.areas.row_height());
             list::draw(buffer, app, now);
             agent::detail(buffer, app, now);
         }
@@ -77,7 +84,8 @@ fn split(body: Rect, app: &App, rows: usize) -> (Rect, Rect) {
             .spacing(1)
             .areas(body)
     } else if is_mail || body.height >= list + LEAST_DETAIL {
-        Layout::vertical([Length(list), Fill(1)]).areas(body)
+        let gap = u16::from(body.height >= list + AIRY);
+        Layout::vertical([Length(list), Fill(1)]).spacing(gap).areas(body)
     } else {
         [body, Rect::ZERO]
     };
