@@ -24,6 +24,7 @@ mod ledgers;
 mod mail;
 mod monitor;
 mod orch;
+mod patterns;
 mod plugin;
 mod registry;
 mod routing;
