@@ -233,6 +233,15 @@ fn a_time_as_windows_writes_it_is_read_or_named_as_ambiguous() {
 }
 
 #[test]
+fn numbers_in_quotes_are_numbers() {
+    let fleet = TestFleet::new();
+    let record = json!({"status": "busy", "progress": "40", "findings": "6", "quality": "7.5"});
+    let health = fleet.belfry("health --json").arg(fleet.write("a.json", record.to_string())).ok();
+    let expected = json!({"progress": "40%", "findings": 6, "quality": 7.5});
+    assert!(has(&health.json()["agents"][0], &expected), "{health:?}");
+}
+
+#[test]
 fn colour_codes_and_full_width_letters_hide_no_status_and_no_envelope() {
     let fleet = TestFleet::new();
     let green = |text: &str| format!("\x1b[1;32m{text}\x1b[0m");

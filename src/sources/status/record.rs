@@ -80,7 +80,8 @@ fn progress(value: &Value) -> Option<String> {
         Some(format!("{done}/{}", json::first(parts, &["total"], count)?))
     };
     let percent = |number: f64| format!("{}%", number.floor());
-    match (value.as_f64(), value.as_object()) {
+    let quoted = || json::string(value)?.parse::<u8>().ok().map(f64::from);
+    match (value.as_f64().or_else(quoted), value.as_object()) {
         // 0.4 could be a share or a percentage, so it is shown as written.
         (Some(number), _) if value.is_f64() && number > 0.0 && number <= 1.0 => None,
         (Some(number), _) => (0.0..=100.0).contains(&number).then(|| percent(number)),
