@@ -43,6 +43,16 @@ fn parallel_agents_fetch_each_page_once_and_are_merged_when_all_are_done() {
 }
 
 #[test]
+fn waiting_for_an_agent_without_a_pane_ends_as_its_file_says() {
+    let fleet = TestFleet::new();
+    for (word, minutes, status) in [("done", 1, 0), ("active", 31, 5), ("blocked", 1, 6)] {
+        let team = json!({"agents": {"scout": {"status": word, "last_update": ago(minutes)}}});
+        fleet.write("home/research_notes/agent_status.json", team.to_string());
+        fleet.belfry("wait scout").exits(status);
+    }
+}
+
+#[test]
 fn a_leader_hears_of_each_worker_once_and_replaces_the_one_that_stalls() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();
