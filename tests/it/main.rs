@@ -39,3 +39,4 @@ mod status_files;
 mod teams;
 mod text;
 mod tpm;
+mod typing;

@@ -14,6 +14,7 @@ mod wait;
 pub use belfry::{ago, column, fixture, has};
 pub use command::{Cmd, Running, quote};
 pub use fleet::TestFleet;
+pub use mock::Mock;
 pub use pane::Pane;
 pub use process::Process;
 pub use serde_json::{Value, json};
