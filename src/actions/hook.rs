@@ -8,9 +8,10 @@ use super::courier::{self, Answer, Courier, Parcel};
 use crate::agents::codex;
 use crate::agents::payload::{Cli, Moment, Payload};
 use crate::error::Result;
-use crate::model::clue::Clue;
+use crate::model::clue::{Clue, Says};
 use crate::model::id::TalkId;
 use crate::model::talk::{Event, Source};
+use crate::model::time::Time;
 use crate::model::version::Version;
 use crate::monitor::launch;
 use crate::os;
@@ -38,7 +39,7 @@ pub fn handle(
     }
     let (talk, source) = (TalkId::of(&payload.session_id), source(cli));
     if payload.subagent().is_some() {
-        return record(store, cli, payload, moment, source, None);
+        return record(store, cli, payload, moment, source, None, os::now());
     }
     let server = Surroundings::read().and_then(|here| here.server_pid);
     let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
@@ -55,7 +56,7 @@ pub fn handle(
         }
         _ => None,
     };
-    record(store, cli, payload, moment, source, mail_clue)?;
+    record(store, cli, payload, moment, source, mail_clue, os::now())?;
     if begins && store.monitor()?.is_none() && launch::spawn(store)?.is_none() {
         store.trim_slots()?;
     }
@@ -73,15 +74,16 @@ pub fn handle(
 }
 
 /// `mail_clue` stands in for the event's own where mail begins a turn.
-fn record(
+pub fn record(
     store: &Store,
     cli: Cli,
     payload: &Payload,
     moment: Moment,
     source: Source,
     mail_clue: Option<Clue>,
+    at: Time,
 ) -> Result<()> {
-    let (talk, at) = (TalkId::of(&payload.session_id), os::now());
+    let talk = TalkId::of(&payload.session_id);
     let slot = |event: &str| events::slot(talk, payload.subagent(), event);
     let clue = mail_clue.map(|clue| Clue { at, ..clue }).or_else(|| payload.clue(at));
     match moment {
@@ -95,6 +97,11 @@ fn record(
         Moment::Stop => drop(payload.reply().map(|reply| store.save_reply(talk, reply))),
         _ => {}
     }
+    if moment == Moment::Stop && payload.lists_no_task() {
+        // A subagent that was killed never says that it has stopped.
+        let own = events::slot(talk, None, "");
+        store.clear_slots(|name| events::talk_of(name) == Some(talk) && !name.starts_with(&own))?;
+    }
     let event = Event {
         version: Version,
         kind: cli.to_string(),
@@ -107,8 +114,13 @@ fn record(
         source,
         clue,
     };
-    // Starting again after a compaction must not erase the real start.
-    let name = if event.clue.is_some() { &event.name } else { "Other" };
+    let name = match &event.clue {
+        // Starting again after a compaction must not erase the real start,
+        None => "Other",
+        // nor a background task's report the real prompt.
+        Some(clue) if moment == Moment::Prompt && clue.says != Says::Prompted => "Resumed",
+        Some(_) => &event.name,
+    };
     store.write_event(&slot(name), &event)
 }
 

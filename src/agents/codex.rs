@@ -46,6 +46,8 @@ pub fn transcript_line(record: &Value, clue: impl Fn(Says) -> Clue) -> Option<Li
             let kind = failure(&event["error"].to_string());
             clue(Says::Failed).because(kind).saying(event["error"]["message"].as_str()).into()
         }
+        // A compaction ends without a reply, and is no turn.
+        "task_complete" if reply.is_none() => clue(Says::Resting).into(),
         "task_complete" => {
             Line { clue: Some(clue(Says::Finished).saying(reply)), reply: reply.map(String::from) }
         }

@@ -6,6 +6,8 @@ pub mod gemini;
 pub mod kinds;
 pub mod payload;
 pub mod process;
+#[cfg(test)]
+mod replay;
 pub mod screen;
 pub mod transcript;
 

@@ -195,6 +195,11 @@ impl Payload {
         tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
     }
 
+    /// It has a list of background tasks, as only Claude Code's do, and none is running.
+    pub fn lists_no_task(&self) -> bool {
+        self.background_tasks.is_array() && !self.has_background("")
+    }
+
     /// Such as `Bash: cargo publish`.
     fn tool(&self) -> Option<String> {
         let input = if self.details.is_object() { &self.details } else { &self.tool_input };

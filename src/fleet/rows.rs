@@ -12,10 +12,10 @@ use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
 use crate::model::lifecycle;
 use crate::model::name::AgentName;
-use crate::model::registry::{Origin, Record};
+use crate::model::registry::{Origin, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, Priority, State};
-use crate::model::talk::Talk;
+use crate::model::talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
@@ -132,28 +132,8 @@ impl Fleet {
         }
         clues.extend(declared.into_iter().flatten().map(Clue::from));
         if let Some(cli) = &record.occupant {
-            let talk = self.talks.of(record);
-            // Hooks alone can tell a person's prompt from one of belfry's own.
-            let has_hooks =
-                talk.is_some_and(|talk| talk.clues().any(Clue::is_prompt) || talk.listens());
-            let demote = |clue: Clue| match clue.says {
-                Says::Prompted if has_hooks && clue.is_seen() => None,
-                Says::Prompted if has_hooks => Some(Clue { says: Says::Working, ..clue }),
-                _ => Some(clue),
-            };
-            clues.extend(
-                self.insights
-                    .get(&record.id)
-                    .into_iter()
-                    .flat_map(|own| own.clues(cli))
-                    .filter_map(demote),
-            );
-            clues.extend(
-                talk.into_iter()
-                    .flat_map(Talk::clues)
-                    .filter(|clue| clue.at >= cli.started)
-                    .cloned(),
-            );
+            let shown = self.insights.get(&record.id).into_iter().flat_map(|own| own.clues(cli));
+            clues.extend(talk::gather(shown.collect(), self.talks.of(record), cli.started));
         } else if let Some(mailbox) = self.mailboxes.get(&record.id) {
             let listened = mailbox
                 .listener
@@ -185,6 +165,8 @@ impl Fleet {
             grew: insight.and_then(|insight| insight.transcript.as_ref()?.grew()),
             screen: has_rules
                 .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread)),
+            prompted: track.prompted,
+            waited: track.waited(now),
         }
     }
 
@@ -222,7 +204,7 @@ impl Fleet {
         let cannot_tell = life == Life::Alive && view.is_some_and(|view| view.fault.is_some());
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
-        track.clues = self.clues(record, now);
+        track.take(self.clues(record, now));
         let verdict = fold::fold(self.evidence(record, track, now), self.settings.limits(), now);
         let settled = self.is_settled(record, track);
         // That no dialog is on the screen is news every second, and of interest to nobody.
@@ -268,7 +250,8 @@ impl Fleet {
         let unwatched = record.origin == Origin::Found && life == Life::Alive && view.is_none();
         let hidden = forgotten
             || unwatched
-            || record.has_lapsed() && finding.state == State::Exited
+            || record.has_lapsed()
+                && (finding.state == State::Exited || self.has_successor(record))
             || self.files.superseded.contains(&record.id);
         let snoozed = track.snoozed_until(now);
         // Silence from before the work began is no cause for worry.
@@ -339,6 +322,13 @@ impl Fleet {
             finished: track.finished,
             requests: verdict.requests.len(),
         }
+    }
+
+    /// Whether another agent has since started in its pane, so that its end is old news.
+    fn has_successor(&self, record: &Record) -> bool {
+        let spot = |record: &Record| record.seat.as_ref().map(Seat::key);
+        let mut later = self.registry.agents.iter().filter(|other| other.created > record.created);
+        spot(record).is_some() && later.any(|other| spot(other) == spot(record))
     }
 
     /// Clears the bell of an agent that someone has attended to.

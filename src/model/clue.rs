@@ -67,6 +67,36 @@ impl Clue {
     pub fn is_prompt(&self) -> bool {
         self.says == Says::Prompted && self.subagent.is_none()
     }
+
+    /// A dialog that no turn has raised, such as the settings.
+    pub fn is_menu(&self) -> bool {
+        self.says == Says::Asking && self.reason == Some(Reason::Dialog)
+    }
+
+    /// It says whether a turn is under way, and so holds only until the next such clue.
+    pub fn is_about_turn(&self) -> bool {
+        match self.says {
+            Says::Declared(state) => {
+                matches!(state, State::Working | State::Idle | State::Restoring)
+            }
+            Says::Answered | Says::Failed | Says::Closed => false,
+            _ => true,
+        }
+    }
+
+    /// The state that it stands for, with no request open.
+    pub fn state(&self) -> State {
+        match self.says {
+            Says::Declared(state) => state,
+            Says::Prompted | Says::Working | Says::Asking | Says::Answered => State::Working,
+            Says::Opened | Says::Finished | Says::Resting | Says::Closed => State::Idle,
+            Says::Failed => State::Error,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.state().is_busy()
+    }
 }
 
 impl From<&Declaration> for Clue {

@@ -114,6 +114,13 @@ words! {
     }
 }
 
+impl Basis {
+    /// Someone wrote the state down on purpose, so it holds even after the process has gone.
+    pub fn is_declaration(self) -> bool {
+        matches!(self, Self::StatusFile | Self::Signal | Self::Beads | Self::Registry)
+    }
+}
+
 words! {
     Priority {
         Urgent = "urgent",

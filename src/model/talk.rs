@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clue::{Clue, Says};
 use super::id::{PaneId, ProcessId};
+use super::state::Basis;
 use super::time::Time;
 use super::version::Version;
 
@@ -99,4 +100,21 @@ impl Talk {
             |id: &&ProcessId| self.slots.values().all(|event| event.source.line.contains(id));
         Some((*latest.line.iter().find(common).unwrap_or(&first), false))
     }
+}
+
+/// What an agent shows by itself, together with what its hooks have said since it started.
+///
+/// Only the best source is believed about prompts. Hooks alone can tell a person's from one of
+/// belfry's own, and to a screen any work looks like new work.
+pub fn gather(mut shown: Vec<Clue>, talk: Option<&Talk>, started: Time) -> Vec<Clue> {
+    let has_hooks = talk.is_some_and(|talk| talk.clues().any(Clue::is_prompt) || talk.listens());
+    let is_logged = |clue: &Clue| clue.is_prompt() && clue.basis == Basis::Transcript;
+    if has_hooks || shown.iter().any(is_logged) {
+        shown.retain(|clue| !(clue.is_prompt() && clue.is_seen()));
+    }
+    for clue in shown.iter_mut().filter(|clue| has_hooks && clue.is_prompt()) {
+        clue.says = Says::Working;
+    }
+    shown.extend(talk.into_iter().flat_map(Talk::clues).filter(|clue| clue.at >= started).cloned());
+    shown
 }

@@ -51,6 +51,19 @@ pub struct Track {
     /// When the person snoozed it.
     pub snoozed: Option<Time>,
     pub lifecycle: Lifecycle,
+    /// When it was last known to be given work.
+    pub prompted: Option<Time>,
+    /// When a request of its was last seen to close.
+    pub answered: Option<Time>,
+    pub pause: Option<Pause>,
+}
+
+/// A part of a turn whose end may leave no clue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pause {
+    Request,
+    Background,
 }
 
 /// An unbroken stretch in one state.
@@ -74,43 +87,77 @@ pub struct Told {
 }
 
 impl Track {
+    /// Replaces the clues.
+    pub fn take(&mut self, clues: Vec<Clue>) {
+        let is_sure = |clue: &Clue| matches!(clue.basis, Basis::Hook | Basis::Transcript);
+        let prompt = newest(&clues, |clue| clue.is_prompt() && is_sure(clue));
+        self.prompted = self.prompted.max(prompt.map(|clue| clue.at));
+        self.clues = clues;
+    }
+
+    /// When it last had a request open.
+    pub fn waited(&self, now: Time) -> Option<Time> {
+        if self.pause == Some(Pause::Request) { Some(now) } else { self.answered }
+    }
+
     /// Moves on to a finding, and returns the spell that it is part of.
     pub fn advance(&mut self, finding: &Finding, first_seen: Time, now: Time) -> Spell {
         let at = finding.at.map(|at| at.min(now));
         let since = match self.spell {
             None => at.unwrap_or(first_seen),
-            Some(last) if last.state != finding.state => {
-                at.filter(|&at| at > last.since).unwrap_or(now)
+            Some(last) if last.state == finding.state => {
+                if self.began_again(finding, last.since) {
+                    at.unwrap_or(now)
+                } else {
+                    last.since
+                }
             }
-            Some(last) if self.began_again(finding, last.since) => at.unwrap_or(now),
-            Some(last) => last.since,
+            // The evidence is the end of the turn, which came before the subagent's.
+            Some(_) if self.pause == Some(Pause::Background) && finding.state == State::Idle => now,
+            Some(last) => at.filter(|&at| at > last.since).unwrap_or(now),
         };
+        let pause = Pause::of(finding);
+        if pause != Some(Pause::Request) {
+            self.answered = self.waited(now);
+        }
+        self.pause = pause;
         *self.spell.insert(Spell { state: finding.state, since })
     }
 
-    /// Notes the end of a turn, once the rest after it has proved real. True if there was one.
+    /// Notes the end of a turn, once the rest after it has proved real. True if the turn came
+    /// to its proper end.
     pub fn note_rest(&mut self, finding: &Finding, now: Time) -> bool {
-        let Some(spell) = self.spell.filter(|spell| !spell.state.is_busy()) else { return false };
-        let of_turn = |clue: &Clue| {
-            let ended = clue.says == Says::Finished && clue.basis == Basis::Hook;
-            ended || clue.is_prompt() && clue.basis != Basis::Mail
-        };
-        let Some(turn) = newest(&self.clues, of_turn).filter(|clue| Some(clue.at) > self.rested)
-        else {
+        let is_rest =
+            |state: State| !state.is_busy() && !matches!(state, State::Waiting | State::Unknown);
+        let Some(spell) = self.spell.filter(|spell| is_rest(spell.state)) else { return false };
+        let Some(turn) = self.last_turn().filter(|clue| Some(clue.at) > self.rested) else {
             return false;
         };
         // An agent can look idle for a moment between two turns, or just before it says why.
-        let is_sure = turn.says == Says::Finished || age(spell.since, now) >= BRIEF_REST;
-        if !is_sure || matches!(spell.state, State::Waiting | State::Unknown) {
+        let is_announced = (turn.basis, turn.says) == (Basis::Hook, Says::Finished);
+        if !is_announced && age(spell.since, now) < BRIEF_REST {
             return false;
         }
-        let at = turn.at.max(spell.since);
-        self.rested = Some(at);
-        let finished = spell.state == State::Idle && finding.reason != Some(Reason::Interrupted);
+        // A source that tells of a prompt tells of its proper end too, but a screen cannot.
+        let finished = (turn.says == Says::Finished || turn.is_seen())
+            && spell.state == State::Idle
+            && finding.reason != Some(Reason::Interrupted);
+        self.rested = Some(turn.at.max(spell.since));
         if finished {
-            self.finished = Some(at);
+            self.finished = self.rested;
         }
         finished
+    }
+
+    /// The end of the newest turn, else its start.
+    fn last_turn(&self) -> Option<&Clue> {
+        let start = newest(&self.clues, |clue| clue.is_prompt() && clue.basis != Basis::Mail);
+        let end_by = |basis| {
+            let end =
+                newest(&self.clues, |clue| (clue.basis, clue.says) == (basis, Says::Finished));
+            end.filter(|end| start.is_none_or(|start| end.at >= start.at))
+        };
+        end_by(Basis::Hook).or_else(|| end_by(Basis::Transcript)).or(start)
     }
 
     /// Whether it left this state and came back too quickly to be seen.
@@ -120,3 +167,16 @@ impl Track {
         finding.at > Some(since) && (prompted || finding.basis == Basis::Signal)
     }
 }
+
+impl Pause {
+    fn of(finding: &Finding) -> Option<Self> {
+        match (finding.state, finding.reason) {
+            (State::Waiting, _) if !finding.basis.is_declaration() => Some(Self::Request),
+            (State::Working, Some(Reason::Background)) => Some(Self::Background),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -131,6 +131,8 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     const own = session(id);
     // opencode says "idle" twice after an error.
     if (!own.busy) return;
+    // Escape between two attempts raises no error.
+    if (own.retrying) own.ending ??= ["Interrupt", {}];
     const [event, fields] = own.ending ?? ["Stop", { last_assistant_message: own.reply }];
     Object.assign(own, { busy: false, retrying: false, ending: undefined, reply: undefined });
     own.requests.clear();

@@ -1,7 +1,9 @@
 //! From evidence to state. A pure function: nothing is latched, so late or repeated evidence
 //! is harmless, and a 30-minute stall is tested in microseconds.
 
+mod request;
 mod turn;
+mod word;
 
 use std::time::Duration;
 
@@ -11,6 +13,9 @@ use super::time::{Time, age};
 
 /// Output this soon after a bell, such as a shell's next prompt, belongs to the bell.
 const BELL_ECHO: Duration = Duration::from_secs(2);
+
+/// An agent draws, or writes down, what a hook announced within this time.
+const DRAW_LAG: Duration = Duration::from_millis(900);
 
 /// Agents refresh a status file at least this often, so silence within it is no concern.
 const STATUS_INTERVAL: Duration = Duration::from_secs(15 * 60);
@@ -35,6 +40,10 @@ pub struct Evidence<'a> {
     pub grew: Option<Time>,
     /// For an agent whose screen can be read.
     pub screen: Option<Sighting>,
+    /// When it was last given work, which the clues of a new conversation no longer say.
+    pub prompted: Option<Time>,
+    /// When it was last seen waiting for a person.
+    pub waited: Option<Time>,
 }
 
 /// The last look at a screen.
@@ -76,28 +85,39 @@ pub struct Verdict {
     pub stalls_at: Option<Time>,
 }
 
+impl<'a> Evidence<'a> {
+    fn last_prompt(self) -> Option<Time> {
+        newest(self.clues, Clue::is_prompt).map(|clue| clue.at).max(self.prompted)
+    }
+
+    /// What the agent's own status file says now.
+    fn own_file(self) -> Option<&'a Clue> {
+        newest(self.clues, |clue| clue.basis == Basis::AgentFile && clue.is_about_turn())
+    }
+
+    /// Whether the screen was captured late enough to show an event.
+    fn has_drawn(self, event: Time) -> bool {
+        self.screen.is_some_and(|screen| screen.captured >= event + DRAW_LAG)
+    }
+}
+
 impl Finding {
     fn new(state: State, basis: Basis, at: Option<Time>) -> Self {
         Self { state, reason: None, basis, at, message: None }
     }
 
-    fn from_clue(state: State, clue: &Clue) -> Self {
+    fn of(clue: &Clue) -> Self {
         let (reason, message) = (clue.reason, clue.text.clone());
-        Self { reason, message, ..Self::new(state, clue.basis, Some(clue.at)) }
+        Self { reason, message, ..Self::new(clue.state(), clue.basis, Some(clue.at)) }
     }
 }
 
 pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
-    let mut requests = turn::requests(evidence);
-    let asking = requests.first().map(|request| Finding::from_clue(State::Waiting, request));
-    let mut finding = match evidence.life {
-        Life::Gone(at) => {
-            requests.clear();
-            after_exit(evidence, asking.is_some(), at)
-        }
-        Life::Alive | Life::Unseen => {
-            asking.or_else(|| turn::told(evidence)).unwrap_or_else(|| guess(evidence, limits, now))
-        }
+    let mut requests = request::open(evidence);
+    let mut finding = match (evidence.life, requests.first()) {
+        (Life::Gone(at), _) => after_exit(evidence, &std::mem::take(&mut requests), at),
+        (_, Some(request)) => Finding { state: State::Waiting, ..Finding::of(request) },
+        (_, None) => told(evidence).unwrap_or_else(|| guess(evidence, limits, now)),
     };
 
     let working = matches!(finding.state, State::Working | State::Restoring);
@@ -121,32 +141,36 @@ pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
     }
 }
 
-fn after_exit(evidence: Evidence, was_asking: bool, at: Time) -> Finding {
+/// What it declared or how it failed, while that lasts; else its turn.
+fn told(evidence: Evidence) -> Option<Finding> {
+    let unreadable = || newest(evidence.clues, |clue| clue.says == Says::Declared(State::Unknown));
+    (word::lasting(evidence).map(Finding::of))
+        .or_else(|| turn::current(evidence))
+        .or_else(|| unreadable().map(Finding::of))
+}
+
+fn after_exit(evidence: Evidence, requests: &[&Clue], at: Time) -> Finding {
     use State::{Done, Error, Exited, Offline};
-    let ended = |state| Finding::new(state, Basis::Process, Some(at));
-    let last = turn::told(evidence);
-    let closed = newest(evidence.clues, |clue| clue.says == Says::Closed).map(|clue| clue.at);
-    let unannounced =
-        closed < newest(evidence.clues, Clue::is_prompt).map(|clue| clue.at) || closed.is_none();
-    // Mail and trackers know that work began, but never hear of an ordinary exit.
-    let knows_of_exits = |basis| !matches!(basis, Basis::Mail | Basis::Beads | Basis::Registry);
-    let is_own_word =
-        |basis| matches!(basis, Basis::StatusFile | Basis::Signal | Basis::Beads | Basis::Registry);
-    match last {
-        Some(last)
-            if matches!(last.state, Done | Error | Offline | Exited) && is_own_word(last.basis) =>
-        {
-            last
-        }
-        Some(last)
-            if unannounced
-                && (last.state.is_busy() && knows_of_exits(last.basis)
-                    || was_asking && last.state != State::Idle) =>
-        {
-            Finding { reason: Some(Reason::Crashed), message: last.message, ..ended(Error) }
-        }
-        _ => ended(Exited),
+    let exited = Finding::new(Exited, Basis::Process, Some(at));
+    let last = told(evidence);
+    let is_declared_end = |last: &Finding| {
+        matches!(last.state, Done | Error | Offline | Exited) && last.basis.is_declaration()
+    };
+    if let Some(declared) = last.clone().filter(is_declared_end) {
+        return declared;
     }
+    // Mail and trackers know that work began, but never hear of an ordinary exit.
+    let was_working = last.as_ref().is_some_and(|last| {
+        last.state.is_busy() && !matches!(last.basis, Basis::Mail | Basis::Beads | Basis::Registry)
+    });
+    let was_asking = requests.iter().any(|request| !request.is_menu());
+    let closed = newest(evidence.clues, |clue| clue.says == Says::Closed);
+    let announced = closed.is_some_and(|closed| Some(closed.at) >= evidence.last_prompt());
+    if announced || !was_working && !was_asking {
+        return exited;
+    }
+    let message = last.and_then(|last| last.message);
+    Finding { state: Error, reason: Some(Reason::Crashed), message, ..exited }
 }
 
 /// With activity as the only evidence, output is work and silence is rest.
@@ -170,12 +194,13 @@ fn guess(evidence: Evidence, limits: Limits, now: Time) -> Finding {
 /// The newest sign of progress. A spinner is none, so output counts only where nothing
 /// better exists.
 fn progress(evidence: Evidence) -> Option<Time> {
-    let exact =
-        newest(evidence.clues, |clue| !clue.is_seen()).map(|clue| clue.at).max(evidence.grew);
+    let counts = |clue: &Clue| !clue.is_seen() || clue.is_prompt();
+    let told = newest(evidence.clues, counts).map(|clue| clue.at);
     let reports = |clue: &Clue| matches!(clue.basis, Basis::Hook | Basis::StatusFile);
     let has_better = evidence.grew.is_some() || evidence.clues.iter().any(reports);
-    let began = newest(evidence.clues, |clue| clue.says == Says::Prompted).map(|clue| clue.at);
-    if has_better { exact.max(began) } else { exact.max(evidence.output) }
+    let output = evidence.output.filter(|_| !has_better);
+    // No event marks an approval, and the hour that it may have taken is not the agent's.
+    told.max(evidence.grew).max(output).max(evidence.waited)
 }
 
 #[cfg(test)]

@@ -1,0 +1,352 @@
+//! Replays what the real CLIs did, from `tests/fixtures/recordings`, through the hook, the
+//! adapters and the fold. The expectations come from what was done to each CLI, and when.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::claude::Status;
+use super::payload::{Cli, Payload};
+use super::transcript::Transcript;
+use crate::actions::hook;
+use crate::model::clue::{Clue, Says};
+use crate::model::fold::{Evidence, Life, fold};
+use crate::model::id::TalkId;
+use crate::model::state::Basis;
+use crate::model::talk::{self, Source, Talk};
+use crate::model::time::{Time, age};
+use crate::model::track::Track;
+use crate::settings::Settings;
+use crate::store::{Store, events};
+
+/// Claude Code's file flickers between two turns, and hooks and files race by about this much.
+const FLICKER: Duration = Duration::from_millis(250);
+const TICK: Duration = Duration::from_secs(1);
+
+#[derive(Deserialize)]
+struct Step {
+    #[serde(with = "chrono::serde::ts_milliseconds")]
+    at: Time,
+    #[serde(flatten)]
+    act: Act,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Act {
+    Hook(Box<Payload>),
+    /// `None` once the file is removed.
+    Status(Option<Status>),
+    /// A name for the file, and a line of it.
+    Transcript(PathBuf, Value),
+    Exit(()),
+}
+
+struct Replay {
+    cli: Cli,
+    store: Store,
+    life: Life,
+    file: Vec<Clue>,
+    transcript: Option<Transcript>,
+    track: Track,
+    /// Each state with its reason, and when it was entered.
+    states: Vec<(String, Time)>,
+    finished: usize,
+}
+
+impl Replay {
+    fn act(&mut self, act: Act, at: Time) {
+        match act {
+            Act::Hook(payload) => {
+                if let Some(moment) = payload.moment() {
+                    hook::record(
+                        &self.store,
+                        self.cli,
+                        &payload,
+                        moment,
+                        Source::default(),
+                        None,
+                        at,
+                    )
+                    .unwrap();
+                }
+            }
+            Act::Status(Some(status)) => self.file = status.clues(at),
+            Act::Status(None) => self.file = vec![Clue::new(at, Basis::AgentFile, Says::Closed)],
+            Act::Transcript(path, line) => {
+                self.transcript.take_if(|open| open.path() != path);
+                self.transcript
+                    .get_or_insert_with(|| Transcript::new(self.cli, path))
+                    .take(&line, at);
+            }
+            Act::Exit(()) => self.life = Life::Gone(at),
+        }
+    }
+
+    fn talk(&self) -> Option<Talk> {
+        let mut talks = BTreeMap::<TalkId, Talk>::new();
+        for slot in self.store.slots().unwrap() {
+            let event = self.store.read_event(&slot).unwrap().unwrap();
+            talks.entry(events::talk_of(&slot).unwrap()).or_default().slots.insert(slot, event);
+        }
+        talks.into_values().max_by_key(Talk::claim)
+    }
+
+    fn look(&mut self, now: Time) {
+        let logged = self.transcript.iter().flat_map(Transcript::clues);
+        let shown = logged.chain(&self.file).cloned().collect();
+        self.track.take(talk::gather(shown, self.talk().as_ref(), Time::UNIX_EPOCH));
+        let evidence = Evidence {
+            life: self.life,
+            clues: &self.track.clues,
+            output: None,
+            rang: None,
+            grew: None,
+            screen: None,
+            prompted: self.track.prompted,
+            waited: self.track.waited(now),
+        };
+        let found = fold(evidence, Settings::default().limits(), now).finding;
+        self.track.advance(&found, now, now);
+        self.finished += usize::from(self.track.note_rest(&found, now));
+        let state =
+            found.reason.map_or(found.state.to_string(), |why| format!("{}/{why}", found.state));
+        if self.states.last().is_none_or(|(last, _)| *last != state) {
+            self.states.push((state, now));
+        }
+    }
+}
+
+/// The states that lasted at least so long, and the number of turns that finished.
+fn replay(cli: Cli, name: &str, hooks: bool, shortest: Duration) -> (String, usize) {
+    let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recordings");
+    let text = std::fs::read_to_string(recordings.join(format!("{cli}/{name}.jsonl"))).unwrap();
+    let steps = text.lines().map(|line| serde_json::from_str::<Step>(line).unwrap());
+    let home = tempfile::tempdir().unwrap();
+    let mut replay = Replay {
+        cli,
+        store: Store::at(home.path().into()).unwrap(),
+        life: Life::Alive,
+        file: Vec::new(),
+        transcript: None,
+        track: Track::default(),
+        states: Vec::new(),
+        finished: 0,
+    };
+    replay.store.prepare().unwrap();
+    let mut steps = steps.filter(|step| hooks || !matches!(step.act, Act::Hook(_))).peekable();
+    while let Some(Step { at, act }) = steps.next() {
+        replay.act(act, at);
+        replay.look(at);
+        if steps.peek().is_none_or(|next| next.at > at + TICK) {
+            replay.look(at + TICK);
+        }
+    }
+    let ends = replay.states.iter().skip(1).map(|&(_, at)| at).chain([Time::MAX_UTC]);
+    let spells = replay.states.iter().zip(ends);
+    let lasting = spells.filter(|((_, since), end)| age(*since, *end) >= shortest);
+    let mut states: Vec<_> =
+        lasting.map(|((state, _), _)| state.as_str()).skip_while(|&s| s == "unknown").collect();
+    states.dedup();
+    (states.join(" "), replay.finished)
+}
+
+/// Each case is a recording, its states, and how many of its turns came to their proper end.
+#[track_caller]
+fn check(cli: Cli, hooks: bool, cases: &[(&str, &str, usize)]) {
+    let shortest = if cli == Cli::Claude { FLICKER } else { Duration::ZERO };
+    let wrong = cases.iter().filter_map(|&(name, states, finished)| {
+        let (found, count) = replay(cli, name, hooks, shortest);
+        ((found.as_str(), count) != (states, finished))
+            .then(|| format!("{name}:\n  wanted {finished}: {states}\n  found  {count}: {found}\n"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// Claude Code's own file and transcript tell these as well as its hooks do.
+const CLAUDE: &[(&str, &str, usize)] = &[
+    ("idle", "idle working idle", 1),
+    ("stalled", "idle working", 0),
+    ("kill-9", "idle working error/crashed", 0),
+    ("plan", "idle working waiting/approval working idle", 1),
+    ("api-retries", "idle working error/api", 0),
+    (
+        "api-errors",
+        "idle working error/api working error/rate_limit working error/api working error/api \
+         working error/auth",
+        0,
+    ),
+    (
+        "question",
+        "idle working waiting/question working idle working waiting/question idle/interrupted",
+        1,
+    ),
+    ("background-shell", "idle working waiting/approval working idle/background working idle", 2),
+];
+
+#[test]
+fn claude_code_replays_with_hooks() {
+    check(Cli::Claude, true, CLAUDE);
+    let cases = [
+        // The queued third prompt runs straight after the second.
+        ("turn", "idle working idle working idle", 3),
+        (
+            "approve-1",
+            "idle working waiting/approval working idle \
+             working waiting/approval working waiting/approval working idle \
+             working waiting/approval working idle working waiting/approval working idle",
+            4,
+        ),
+        (
+            "deny-escape",
+            "idle working waiting/approval idle/interrupted working waiting/approval \
+             idle/interrupted working waiting/approval working/background working idle",
+            1,
+        ),
+        (
+            "interrupt",
+            "idle working idle/interrupted working waiting/approval working idle/interrupted \
+             working idle/interrupted working idle/interrupted",
+            0,
+        ),
+        (
+            "subagent",
+            "idle working working/background working idle working working/background working idle \
+             working waiting/approval working/background working idle",
+            3,
+        ),
+        (
+            "clear-compact-exit",
+            "idle working idle working idle working idle working idle working/compacting idle \
+             waiting/dialog idle exited",
+            3,
+        ),
+    ];
+    check(Cli::Claude, true, &cases);
+}
+
+#[test]
+fn claude_code_replays_without_hooks() {
+    check(Cli::Claude, false, CLAUDE);
+    let cases = [
+        // It never rests between the second turn and the queued third.
+        ("turn", "idle working idle working idle", 2),
+        // The next prompt comes within half a second of the second and third turns, and the
+        // recording ends before the file does after the fourth.
+        (
+            "approve-1",
+            "idle working waiting/approval working idle \
+             working waiting/approval working waiting/approval working idle \
+             working waiting/approval working idle working waiting/approval working",
+            1,
+        ),
+        (
+            "deny-escape",
+            "idle working waiting/approval idle/interrupted working waiting/approval \
+             idle/interrupted working waiting/approval working idle",
+            1,
+        ),
+        // Escape before the first token leaves no line in the transcript.
+        (
+            "interrupt",
+            "idle working idle working waiting/approval working idle/interrupted \
+             working idle/interrupted working idle/interrupted",
+            0,
+        ),
+        ("subagent", "idle working idle working idle working waiting/approval working idle", 3),
+        (
+            "clear-compact-exit",
+            "idle working idle working idle working idle working idle working idle \
+             waiting/dialog idle exited",
+            3,
+        ),
+    ];
+    check(Cli::Claude, false, &cases);
+}
+
+const CODEX: &[(&str, &str, usize)] = &[
+    ("interrupt", "working idle/interrupted", 0),
+    ("api-error-400", "working error/api", 0),
+    ("api-error-429", "working error/rate_limit", 0),
+    ("api-error-500", "working error/api", 0),
+];
+
+#[test]
+fn codex_replays_with_hooks() {
+    check(Cli::Codex, true, CODEX);
+    let cases = [
+        ("turn", "working idle", 1),
+        ("approval-once", "working waiting/approval working idle", 1),
+        ("approval-deny", "working waiting/approval idle/interrupted", 0),
+        ("question", "working waiting/question working idle", 1),
+        ("api-unreachable", "working working/retrying", 0),
+        ("model-request-hooks", "working idle working working/retrying error/api", 1),
+        ("compact", "working working/compacting idle", 0),
+        ("clear-new", "working idle working idle", 2),
+        ("subagent", "working working/background idle", 1),
+        // Another hook allows the first request and denies the second.
+        (
+            "permission-hook-decides",
+            "working waiting/approval working idle working waiting/approval idle",
+            2,
+        ),
+    ];
+    check(Cli::Codex, true, &cases);
+}
+
+/// Its transcript has no line for a request: only its title and screen show one.
+#[test]
+fn codex_replays_without_hooks() {
+    check(Cli::Codex, false, CODEX);
+    let cases = [
+        ("turn", "working idle", 1),
+        ("approval-once", "working idle", 1),
+        ("approval-deny", "working idle/interrupted", 0),
+        ("api-unreachable", "working", 0),
+        ("model-request-hooks", "working idle working error/api", 1),
+        ("compact", "working idle", 0),
+        ("clear-new", "working idle working idle", 2),
+        ("subagent", "working idle", 1),
+    ];
+    check(Cli::Codex, false, &cases);
+}
+
+/// Only its hooks say where its transcript is.
+#[test]
+fn gemini_cli_replays_with_hooks() {
+    let cases = [
+        ("turn", "working idle", 1),
+        ("approval-once", "working waiting/approval working idle", 1),
+        ("approval-deny", "working waiting/approval idle/interrupted", 0),
+        ("question", "working waiting/question working idle", 1),
+        ("interrupt", "working idle/interrupted", 0),
+        ("api-error-400", "working error/api", 0),
+        // It is still retrying, without a sign, when Escape is pressed.
+        ("api-error-500", "working idle/interrupted", 0),
+        ("clear-new", "idle working idle", 1),
+    ];
+    check(Cli::Gemini, true, &cases);
+}
+
+/// These are the payloads that the plugin makes of the recorded bus events. It announces each
+/// session just before its first prompt.
+#[test]
+fn opencode_replays_with_its_plugin() {
+    let cases = [
+        ("turn", "idle working idle", 1),
+        ("approval-once", "idle working waiting/approval working idle", 1),
+        ("approval-deny", "idle working waiting/approval working idle/interrupted", 0),
+        ("question", "idle working waiting/question working idle", 1),
+        ("interrupt", "idle working idle/interrupted", 0),
+        ("api-error-400", "idle working error/api", 0),
+        // Escape is pressed between two attempts.
+        ("api-error-500", "idle working working/retrying idle/interrupted", 0),
+        ("subagent", "idle working idle", 1),
+        ("exit", "idle working idle", 1),
+    ];
+    check(Cli::Opencode, true, &cases);
+}

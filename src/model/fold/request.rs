@@ -1,0 +1,45 @@
+//! Which of an agent's requests for a person are still open.
+
+use super::Evidence;
+use crate::model::clue::{Clue, Says};
+use crate::model::state::{Basis, Reason};
+
+/// The open requests, oldest first.
+pub fn open<'a>(evidence: Evidence<'a>) -> Vec<&'a Clue> {
+    let is_open = |clue: &&Clue| clue.says == Says::Asking && !is_settled(clue, evidence);
+    let (mut hooked, shown): (Vec<_>, Vec<_>) =
+        evidence.clues.iter().filter(is_open).partition(|clue| clue.basis == Basis::Hook);
+    if hooked.is_empty() {
+        // The agent's own file and its screen show one and the same request.
+        let clearest = |clue: &&Clue| (clue.text.is_none(), clue.is_seen(), clue.at);
+        return Vec::from_iter(shown.into_iter().min_by_key(clearest));
+    }
+    hooked.sort_by_key(|clue| clue.at);
+    hooked.dedup();
+    hooked
+}
+
+fn is_settled(request: &Clue, evidence: Evidence) -> bool {
+    // A screen speaks for the time at which it was last looked at.
+    let looked = evidence.screen.filter(|_| request.is_seen()).map(|screen| screen.captured);
+    let asked = looked.unwrap_or(request.at);
+    evidence.clues.iter().any(|later| later.at > asked && settles(later, request, evidence))
+}
+
+fn settles(later: &Clue, request: &Clue, evidence: Evidence) -> bool {
+    if matches!(later.says, Says::Asking | Says::Declared(_)) {
+        return false;
+    }
+    match (request.basis, later.basis) {
+        // The file is rewritten when the dialog closes, whoever it was that asked.
+        (_, Basis::AgentFile) => true,
+        (Basis::AgentFile, _) => later.reason == Some(Reason::Interrupted) && !later.is_seen(),
+        // A busy sibling says nothing about a subagent that waits.
+        (_, Basis::Hook | Basis::Transcript) => later.subagent == request.subagent,
+        (Basis::Hook, Basis::Title | Basis::Screen) => {
+            let file_is_waiting = evidence.own_file().is_some_and(|file| file.says == Says::Asking);
+            later.says == Says::Answered && !file_is_waiting && evidence.has_drawn(request.at)
+        }
+        _ => false,
+    }
+}
