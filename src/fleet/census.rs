@@ -23,6 +23,10 @@ pub struct Census {
 }
 
 impl Census {
+    pub fn repeat(&mut self) {
+        (self.counted, self.candidate) = (false, None);
+    }
+
     pub fn wants_screen(&self, now: Time) -> bool {
         self.candidate
             .is_some_and(|(id, tried)| !tried || age(process::started(id), now) < STARTING)

@@ -8,6 +8,7 @@ use crate::model::id::{AgentId, PaneId, ProcessId, WindowId};
 use crate::model::name::AgentName;
 use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
 use crate::model::server::Server;
+use crate::model::state::State;
 use crate::model::time::{Time, age};
 use crate::os::process;
 use crate::tmux::panes::Pane;
@@ -69,8 +70,15 @@ impl Fleet {
 
     /// Whether some agent's process has ended. Cheap enough for every second.
     pub fn has_a_death(&self) -> bool {
-        let present = self.registry.agents.iter().filter(|record| record.is_present());
-        present.filter_map(Record::process).any(|process| !process::pid_exists(process.pid))
+        self.registry.agents.iter().filter(|record| record.is_present()).any(|record| {
+            let spell = self.memory.tracks.get(&record.id).and_then(|track| track.spell);
+            // Telling a process that nobody has reaped costs more, and matters only in mid-turn.
+            let exists = match spell.map(|spell| spell.state) {
+                Some(State::Working | State::Waiting) => process::is_alive,
+                _ => |process: ProcessId| process::pid_exists(process.pid),
+            };
+            record.process().is_some_and(|process| !exists(process))
+        })
     }
 
     /// The agents' panes that may have printed since they were last captured.

@@ -161,9 +161,12 @@ impl View {
         }
     }
 
-    /// Has every screen captured and read again.
+    /// Has every pane's program and screen looked at again.
     pub(super) fn forget_screens(&mut self) {
-        self.panes.values_mut().for_each(|watched| watched.activity.captured = None);
+        for watched in self.panes.values_mut() {
+            watched.activity.captured = None;
+            watched.census.repeat();
+        }
     }
 
     /// Looks at each pane's terminal, which costs no call to tmux.

@@ -278,6 +278,7 @@ impl Monitor {
             self.fleet.load_events();
         }
         self.fleet.read_agent_files(now);
+        self.fleet.load_kinds();
         self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death()
             || self.fleet.has_abandoned_mail()
