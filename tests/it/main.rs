@@ -5,6 +5,7 @@
 
 mod support;
 
+mod agent_files;
 mod alerts;
 mod bad_files;
 mod beads;
@@ -14,10 +15,14 @@ mod crashes;
 mod dashboard;
 mod delivery;
 mod demo;
+mod discovery;
 mod doctor;
 mod harness;
+mod healing;
 mod health;
+mod hook_command;
 mod hooks;
+mod identity;
 mod jump;
 mod keys;
 mod ledgers;
@@ -30,6 +35,7 @@ mod registry;
 mod routing;
 mod samples;
 mod sandbox;
+mod screens;
 mod segment;
 mod settings;
 mod setup;

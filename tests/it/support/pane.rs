@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::command::Cmd;
+use super::command::{Cmd, quote};
 use super::fleet::TestFleet;
 use super::process::Process;
 use super::server::Server;
@@ -23,8 +23,17 @@ pub(super) const SHELL: &str = r#"
     while read -r order <&3; do . "$order" 3<&-; done
 "#;
 
+/// The same for a program that runs in a pane. Its last argument says where its orders are.
+pub(super) const PROGRAM: &str = r#"
+    for files; do :; done
+    mkfifo "$files.orders"
+    exec 3<>"$files.orders"
+    echo $$ >"$files.ready"
+    while read -r order <&3; do . "$order" 3<&-; done
+"#;
+
 pub struct Pane<'a> {
-    fleet: &'a TestFleet,
+    pub(super) fleet: &'a TestFleet,
     /// Such as `%5`.
     pub id: String,
     /// The window that it was opened in, such as `@3`.
@@ -60,6 +69,17 @@ impl<'a> Pane<'a> {
         let orders = File::options().read(true).write(true).open(files.with_extension("orders"));
         let (id, window, process) = (id.into(), window.into(), Process::parse(pid).unwrap());
         Self { fleet, id, window, process, files, orders: orders.unwrap() }
+    }
+
+    /// Starts a [stand-in](TestFleet::stand_in) as a child of this process, on the same screen.
+    pub fn launch(&self, line: &str) -> Self {
+        let files = self.fleet.unique("program");
+        self.execute(&format!("{line} {} &", quote(&files)));
+        let ready = || Process::parse(&self.fleet.read(files.with_extension("ready")));
+        let process = eventually(line, ready, Option::is_some).unwrap();
+        let orders = File::options().read(true).write(true).open(files.with_extension("orders"));
+        let (id, window, files) = (self.id.clone(), self.window.clone(), self.files.clone());
+        Self { fleet: self.fleet, id, window, process, files, orders: orders.unwrap() }
     }
 
     /// Runs belfry from inside the pane. Its output goes to the test, and not to the screen.

@@ -18,6 +18,10 @@ impl Process {
         text.trim().parse().ok().filter(|&id| id > 1).and_then(Pid::from_raw).map(Self)
     }
 
+    pub fn number(self) -> i32 {
+        self.0.as_raw_nonzero().get()
+    }
+
     pub fn is_alive(self) -> bool {
         self.program().is_some()
     }

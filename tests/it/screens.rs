@@ -1,0 +1,139 @@
+//! What screens and titles tell, and what they must not be taken for.
+
+use crate::support::*;
+
+#[test]
+fn each_agent_is_followed_through_a_turn_by_its_screen_alone() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let mocks =
+        ["claude", "codex", "gemini", "opencode"].map(|kind| (kind, server.mock(kind, kind)));
+    for (screen, fields) in [
+        ("fresh-ansi-80x24", json!({"state": "idle", "bell": 0})),
+        ("tool-running-light", json!({"state": "working"})),
+        (
+            "approve-command-dark-80x24",
+            json!({"state": "waiting", "reason": "approval", "bell": 1}),
+        ),
+        ("finished-dark", json!({"state": "idle", "bell": 1})),
+    ] {
+        let labels = fixture("screens/screens.jsonl");
+        for (kind, mock) in &mocks {
+            let label = labels.lines().find(|line| line.contains(&format!("{kind}/{screen}")));
+            let label: Value = serde_json::from_str(label.unwrap()).unwrap();
+            let file = label["file"].as_str().unwrap();
+            let (columns, rows) =
+                file.trim_end_matches(".ansi").rsplit('-').next().unwrap().split_once('x').unwrap();
+            server.tmux(&format!("resize-window -t {} -x {columns} -y {rows}", mock.window));
+            mock.paint(file);
+        }
+        for (kind, _) in &mocks {
+            assert_eq!(fleet.await_agent(kind, fields.clone())["basis"], "screen");
+        }
+    }
+}
+
+#[test]
+fn a_title_tells_the_state_and_the_subject() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let codex = server.mock("codex", "codex");
+    codex.set_title("⠙ Release | shop");
+    fleet.await_agent("codex", json!({"state": "working", "basis": "title"}));
+    codex.set_title("[ ! ] Action Required | Release | shop");
+    fleet.await_agent("codex", json!({"state": "waiting", "basis": "title"}));
+    server.mock("claude", "claude").set_title("✳ Release 2.0");
+    fleet.await_agent("claude", json!({"state": "unknown", "title": "Release 2.0"}));
+}
+
+#[test]
+fn a_quoted_dialog_is_no_dialog_and_an_unfamiliar_menu_is_not_idle() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let claude = server.mock("claude", "builder");
+    claude.paint("claude/quoted-dialog-light-80x24.ansi");
+    fleet.await_agent("builder", json!({"state": "idle", "basis": "screen"}));
+    claude.print(
+        "\x1b[2J\x1b[HPick up where you left off\n  1) Monday\n  2) Tuesday\nReturn chooses\n",
+    );
+    fleet.await_agent("builder", json!({"state": "unknown", "basis": "screen"}));
+    assert!(fleet.belfry("show builder").ok().stdout.contains("no rule recognises its screen"));
+}
+
+#[test]
+fn silence_changes_no_agents_state_and_calls_for_attention_only_in_work() {
+    let fleet = TestFleet::new();
+    fleet.settings("silence = '1s'");
+    let server = fleet.server().with_belfry();
+    for (state, screen, attention) in [
+        ("working", "stalled-01-stalled", Some("silent")),
+        ("waiting", "question-01-dialog", Some("waiting")),
+        ("idle", "idle-01-fresh", None),
+    ] {
+        server.mock("claude", state).paint(&format!("claude/{screen}.ansi"));
+        fleet.await_agent(state, json!({"state": state, "silent": true, "attention": attention}));
+    }
+}
+
+#[test]
+fn an_envelope_in_a_prompt_or_a_suggestion_is_neither_mail_nor_a_draft() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let (a, b) = (server.mock("claude", "A"), server.agent("B"));
+    let (envelope, rule) = ("@A → @B [GO]: yes", "─".repeat(60));
+    let screen = format!(
+        "❯ {envelope}\n\n{rule}\n❯\u{a0}\x1b[2m{envelope}\x1b[0m\n{rule}\n  ? for shortcuts\n"
+    );
+    let read = fleet.belfry("rules test claude --json").stdin(screen.clone()).ok().json();
+    assert!(has(&read, &json!({"state": "idle", "prompt": "empty"})), "{read}");
+
+    a.hook("UserPromptSubmit", json!({"prompt": envelope}));
+    a.print(&screen);
+    server.tmux(&format!("resize-window -t {} -x 80 -y 24", a.window));
+    a.hook("Stop", json!({"last_assistant_message": "Noted."}));
+    fleet.await_agent("A", json!({"state": "idle", "bell": 1}));
+    fleet.await_evidence("A", json!({"basis": "screen"}));
+    assert_eq!(fleet.messages(), [Value::Null; 0]);
+    assert_eq!(a.received() + &b.received(), "");
+}
+
+#[test]
+fn rules_test_reads_a_file_or_its_input_and_names_the_kinds() {
+    let fleet = TestFleet::new();
+    let dialog = fleet.write("dialog", fixture("screens/codex/approval-once-prompt.ansi"));
+    let read = fleet.belfry("rules test codex --json").arg(dialog).ok().json();
+    let asking =
+        json!({"state": "waiting", "reason": "approval", "prompt": "none", "rule": "approval"});
+    assert!(has(&read, &asking), "{read}");
+    let by_title = fleet.belfry("rules test codex --title '⠙ shop'").ok().stdout;
+    assert_eq!(by_title, "state:   working\nprompt:  none\nrule:    title-spinner\n");
+    let binary = fleet.belfry("rules test claude").stdin(*b"\xff").exits(1).stderr;
+    assert!(binary.contains("not UTF-8"), "{binary}");
+    let nothing = fleet.belfry("rules test claude --json").stdin("$ ls\n").ok().json();
+    assert!(has(&nothing, &json!({"state": "unknown", "rule": null})), "{nothing}");
+    let unknown = fleet.belfry("rules test aider").exits(1).stderr;
+    assert!(unknown.contains("claude, codex, gemini, opencode"), "{unknown}");
+}
+
+#[test]
+fn one_file_adds_a_kind_to_a_running_monitor_and_a_broken_one_is_named() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let monitor = fleet.monitor();
+    let scribe = server.shell("notes").launch(&fleet.stand_in("bin/scribe"));
+    scribe.print("Thinking\n");
+    let rules = r#"
+        process.names = ["scribe"]
+        [[screen.rule]]
+        name = "thinking"
+        state = "working"
+        when.screen = '^Thinking'
+    "#;
+    fleet.replace("home/.config/belfry/agents/scribe.toml", rules);
+    fleet.await_agent("notes", json!({"kind": "scribe", "state": "working", "basis": "screen"}));
+
+    fleet.replace("home/.config/belfry/agents/broken.toml", "\n[process");
+    fleet.await_warning("broken.toml: line 2");
+    assert!(fleet.belfry("rules test broken").exits(1).stderr.contains("broken.toml: line 2"));
+    assert_eq!(fleet.monitor(), monitor);
+}
