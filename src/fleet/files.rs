@@ -32,11 +32,13 @@ pub(super) struct Files {
     /// When a change to that file was last noticed.
     pub orch_changed: Option<Time>,
     pub orch: HashMap<AgentId, orch::Record>,
+    /// A signal is still being written.
+    pub signal_pending: bool,
 }
 
 impl Files {
     pub fn is_settling(&self) -> bool {
-        self.places.values().any(Statuses::is_settling)
+        self.signal_pending || self.places.values().any(Statuses::is_settling)
     }
 
     pub fn mentions(&self, id: AgentId) -> bool {

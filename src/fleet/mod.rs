@@ -14,8 +14,10 @@ mod files;
 mod insight;
 mod notices;
 mod occupants;
+mod once;
 mod orch;
 mod postroom;
+mod reconcile;
 mod rows;
 pub mod seats;
 mod signals;
@@ -26,26 +28,23 @@ pub mod wake;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::thread;
 use std::time::Duration;
 
 use self::files::Files;
 pub use self::files::Reread;
 use self::postroom::Mailbox;
 pub use self::rows::Transition;
-use self::view::{Query, View};
+use self::view::View;
 use crate::agents::kinds::Kinds;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
 use crate::model::registry::Registry;
 use crate::model::server::Server;
 use crate::model::snapshot::Snapshot;
-use crate::model::team::Leads;
 use crate::model::time::Time;
 use crate::model::track::Memory;
-use crate::os::file::{Durability, Stamp};
-use crate::os::lock::Lock;
-use crate::os::{self, process};
+use crate::os::file::Stamp;
+use crate::os::process;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::binding::Binding;
@@ -88,13 +87,10 @@ pub struct Fleet {
     insights: HashMap<AgentId, insight::Insight>,
     mailboxes: HashMap<AgentId, Mailbox>,
     bindings: HashMap<TalkId, Binding>,
-    wakeable: Vec<(AgentId, MessageId, wake::Channel)>,
-    ringing: HashMap<AgentId, wake::Ringing>,
+    wakes: wake::Wakes,
     /// The newest message that has been looked at for escalation.
     examined: Option<MessageId>,
     unplaced_bells: Vec<bells::Unplaced>,
-    /// A signal is still being written.
-    signal_pending: bool,
     /// Current faults, by the step that met them. Each step clears its own.
     faults: BTreeMap<&'static str, Vec<String>>,
 }
@@ -120,57 +116,10 @@ impl Fleet {
             insights: HashMap::new(),
             mailboxes: HashMap::new(),
             bindings: HashMap::new(),
-            wakeable: Vec::new(),
-            ringing: HashMap::new(),
+            wakes: wake::Wakes::default(),
             examined: None,
             unplaced_bells: Vec::new(),
-            signal_pending: false,
             faults: BTreeMap::new(),
-        }
-    }
-
-    /// Everything that the monitor does in one round, for a command that has no monitor to ask.
-    pub fn look_once(&mut self, current: Option<Server>) -> Result<()> {
-        self.load_servers(current.as_ref());
-        self.load_kinds();
-        self.ask_all(|_, _| Query { panes: true, options: true, screens: Vec::new() });
-        self.take_census(true, os::now());
-        // Only to know which screens are wanted; it is read again under the lock.
-        self.registry = self.store.registry()?;
-        self.ask_all(|fleet, view| Query {
-            screens: fleet.screens_to_read(view, os::now()),
-            ..Query::default()
-        });
-        self.identify_screens(os::now());
-        self.load_events();
-        let lock = match self.lock() {
-            Err(error) if error.kind == Kind::Denied => {
-                self.powers = Powers::Read;
-                None
-            }
-            other => other?,
-        };
-        let now = os::now();
-        self.load_memory()?;
-        self.load_mailboxes();
-        self.reconcile_with(lock.as_ref(), &Reread::All, now)?;
-        let transitions = self.evaluate(now);
-        if lock.is_some() {
-            self.record(&transitions);
-            if self.react(now) {
-                self.evaluate(now);
-            }
-            self.store.save_memory(&self.memory, Durability::Unsynced)?;
-        }
-        Ok(())
-    }
-
-    /// Brings the registry into line with the panes and files, and applies what is pending.
-    pub fn reconcile(&mut self, reread: &Reread, now: Time) -> Result<()> {
-        match self.lock() {
-            Ok(lock) => self.reconcile_with(lock.as_ref(), reread, now),
-            // States can still be shown from a state folder that cannot be written.
-            Err(error) => self.reconcile_with(None, reread, now).and(Err(error)),
         }
     }
 
@@ -181,7 +130,7 @@ impl Fleet {
 
     /// Whether a file is in mid-write, so that another look is due soon.
     pub fn is_settling(&self) -> bool {
-        self.signal_pending || self.files.is_settling()
+        self.files.is_settling()
     }
 
     /// Starts watching the servers on file and `extra`, and stops watching any others.
@@ -233,76 +182,5 @@ impl Fleet {
 
     pub fn has_fault(&self, step: &str) -> bool {
         self.faults.get(step).is_some_and(|faults| !faults.is_empty())
-    }
-
-    fn lock(&self) -> Result<Option<Lock>> {
-        (self.powers > Powers::Read).then(|| self.store.lock()).transpose()
-    }
-
-    /// In parallel, so that a hung server delays no other.
-    fn ask_all(&mut self, query: impl Fn(&Self, &View) -> Query) {
-        let queries: Vec<_> = self.views.values().map(|view| query(self, view)).collect();
-        thread::scope(|scope| {
-            for (view, query) in self.views.values_mut().zip(&queries) {
-                scope.spawn(|| view.ask(query));
-            }
-        });
-    }
-
-    fn reconcile_with(&mut self, lock: Option<&Lock>, reread: &Reread, now: Time) -> Result<()> {
-        let on_disk = self.load_registry(lock, now)?;
-        self.follow_seats(now);
-        self.seat_occupants(now);
-        self.join_orch(now);
-        self.find_orchestrator_windows(now);
-        let reported = lock.is_some_and(|lock| self.apply_changes(lock, now));
-        self.join_statuses(if reported { &Reread::All } else { reread }, now);
-        let signals = self.read_signals(lock, now);
-        self.join_beads(now);
-        self.retire(now);
-        self.read_agent_files(now);
-        self.read_screens();
-        if *reread == Reread::All {
-            self.prune_talks(now);
-        }
-        let rejections = self.store.rejections(now - self.settings.forget);
-        self.faults.insert("rejected", rejections.unwrap_or_else(|error| vec![error.message]));
-
-        let leads = Leads::of(&self.registry);
-        let above = |record| leads.above(record).map(|lead| lead.id);
-        self.leads = self.registry.agents.iter().filter_map(|r| Some((r.id, above(r)?))).collect();
-
-        let Some(lock) = lock else { return Ok(()) };
-        if on_disk.as_ref() != Some(&self.registry) {
-            // Should the write fail, the next round starts again from what is on disk.
-            self.registry_stamp = None;
-            self.store.save_registry(&self.registry, lock)?;
-            self.registry_stamp = Some(Stamp::of(&self.store.registry_path()));
-        }
-        self.pass_signals_on(signals, now);
-        self.tend_mail(lock, now);
-        self.bind_talks();
-        Ok(())
-    }
-
-    /// Returns what the file holds, or `None` if it is lost and must be written from memory.
-    fn load_registry(&mut self, lock: Option<&Lock>, now: Time) -> Result<Option<Registry>> {
-        let path = self.store.registry_path();
-        let stamp = Stamp::of(&path);
-        let have_copy = self.registry_stamp.is_some_and(|stamp| stamp.is_some());
-        if have_copy && stamp.is_none() {
-            return Ok(None);
-        }
-        if self.registry_stamp != Some(stamp) {
-            match self.store.registry() {
-                Ok(registry) => self.registry = registry,
-                Err(error) if error.kind == Kind::Corrupt && have_copy && lock.is_some() => {
-                    return self.store.reject(&path, &error, now).map(|()| None);
-                }
-                Err(error) => return Err(error),
-            }
-            self.registry_stamp = Some(stamp);
-        }
-        Ok(Some(self.registry.clone()))
     }
 }

@@ -41,7 +41,7 @@ impl Fleet {
         let may_take = lock.is_some() && self.powers >= Powers::TakeSignals;
         let dir = self.settings.signal_dir();
         let (mut taken, mut faults) = (Vec::new(), Vec::new());
-        self.signal_pending = false;
+        self.files.signal_pending = false;
         let mut names = file::names(&dir).map_err(|error| faults.push(error)).unwrap_or_default();
         names.retain(|name| name.starts_with(TAKEN) || signal::is_signal_name(name));
         names.sort_by_cached_key(|name| Stamp::of(&dir.join(name)).map(|stamp| stamp.modified));
@@ -136,7 +136,7 @@ impl Fleet {
                 self.store.reject(path, &error, now).map(|()| None)
             }
             unfinished => {
-                self.signal_pending = true;
+                self.files.signal_pending = true;
                 if quiet_for >= QUIET { unfinished.map(|_| None) } else { Ok(None) }
             }
         }

@@ -33,8 +33,15 @@ pub enum Channel {
     Listener,
 }
 
+#[derive(Default)]
+pub(super) struct Wakes {
+    /// Who can be woken, the mail that is first in its queue, and how.
+    due: Vec<(AgentId, MessageId, Channel)>,
+    ringing: HashMap<AgentId, Ringing>,
+}
+
 /// The attempts to wake one agent with the mail that is first in its queue.
-pub(super) struct Ringing {
+struct Ringing {
     first: MessageId,
     at: Time,
     tries: u32,
@@ -51,14 +58,14 @@ impl Fleet {
     /// The agents to wake now. Each is counted as rung.
     pub fn take_wakes(&mut self, now: Time) -> Vec<(AgentId, Channel)> {
         let mut wakes = Vec::new();
-        for (id, first, channel) in std::mem::take(&mut self.wakeable) {
-            let last = self.ringing.get(&id).filter(|last| last.first == first);
+        for (id, first, channel) in std::mem::take(&mut self.wakes.due) {
+            let last = self.wakes.ringing.get(&id).filter(|last| last.first == first);
             let pause =
                 |last: &Ringing| FIRST_RETRY.saturating_mul(1 << last.tries.min(8)).min(LAST_RETRY);
             if last.is_none_or(|last| age(last.at, now) >= pause(last) || last.at > now) {
                 let (tries, fault) =
                     last.map_or((0, None), |last| (last.tries + 1, last.fault.clone()));
-                self.ringing.insert(id, Ringing { first, at: now, tries, fault });
+                self.wakes.ringing.insert(id, Ringing { first, at: now, tries, fault });
                 wakes.push((id, channel));
             }
         }
@@ -66,13 +73,13 @@ impl Fleet {
     }
 
     pub fn note_wake(&mut self, id: AgentId, fault: Option<String>) {
-        self.ringing.entry(id).and_modify(|ringing| ringing.fault = fault);
+        self.wakes.ringing.entry(id).and_modify(|ringing| ringing.fault = fault);
     }
 
     /// Fills in each agent's `held`, and lists those that may be woken, oldest mail first.
     pub(super) fn plan_mail(&mut self, agents: &mut [Agent], now: Time) {
         let mut wakeable = Vec::new();
-        self.ringing.retain(|_, ringing| age(ringing.at, now) < LAST_RETRY * 2);
+        self.wakes.ringing.retain(|_, ringing| age(ringing.at, now) < LAST_RETRY * 2);
         // `agents` is still in the registry's order.
         let oldest = |index: &usize| {
             self.mailboxes.get(&agents[*index].row.id)?.slips.iter().map(|slip| slip.id).min()
@@ -108,7 +115,7 @@ impl Fleet {
             });
             agents[index].held = plan.err().or_else(|| self.delay(record, now));
         }
-        self.wakeable = wakeable;
+        self.wakes.due = wakeable;
     }
 
     /// How an agent can be woken now, or why it cannot.
@@ -184,7 +191,7 @@ impl Fleet {
     /// What holds up mail for an agent that can be woken.
     fn delay(&self, record: &Record, now: Time) -> Option<String> {
         let (name, mailbox) = (&record.name, self.mailboxes.get(&record.id)?);
-        let ringing = self.ringing.get(&record.id);
+        let ringing = self.wakes.ringing.get(&record.id);
         if let Some(fault) = ringing.and_then(|ringing| ringing.fault.as_ref()) {
             Some(format!("{name} could not be woken: {fault}"))
         } else if mailbox.gate.is_some() {
@@ -201,7 +208,8 @@ impl Fleet {
     }
 
     fn is_stirring(&self, id: AgentId, now: Time) -> bool {
-        self.ringing
+        self.wakes
+            .ringing
             .get(&id)
             .is_some_and(|ringing| ringing.fault.is_none() && age(ringing.at, now) < STIRRING)
     }
@@ -213,7 +221,7 @@ impl Fleet {
         let listener = mailbox
             .and_then(|mailbox| mailbox.listener)
             .filter(|listener| process::is_alive(listener.process));
-        let rung = self.ringing.get(&id).filter(|_| self.is_stirring(id, now));
+        let rung = self.wakes.ringing.get(&id).filter(|_| self.is_stirring(id, now));
         let is_taking_up = rung.is_some_and(|rung| {
             let is_open = mailbox
                 .is_some_and(|mailbox| mailbox.slips.iter().any(|slip| slip.id == rung.first));

@@ -1,0 +1,191 @@
+//! Decides what each round reads: what an event has named, and what is due by the clock.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::link::Link;
+use super::published::Published;
+use super::watcher::Topic;
+use super::{Monitor, Wake, launch, log};
+use crate::error::{Error, Result};
+use crate::fleet::Reread;
+use crate::model::time::{Time, age};
+use crate::os::file::Stamp;
+use crate::os::{self, process};
+use crate::settings::Settings;
+
+const TICK: Duration = Duration::from_secs(1);
+const RESCAN: Duration = Duration::from_secs(30);
+const PRUNE: Duration = Duration::from_secs(3600);
+
+/// What the next round has to look at.
+#[derive(Default)]
+pub(super) struct Due {
+    doorbell: bool,
+    /// Who is where, and what is pending in the store.
+    pub identity: bool,
+    folders: BTreeSet<PathBuf>,
+    events: BTreeSet<String>,
+    /// Everything on disk.
+    pub files: bool,
+}
+
+/// When each periodic job last ran. `None` makes it due.
+#[derive(Default)]
+pub(super) struct Rounds {
+    ticked: Option<Time>,
+    rescanned: Option<Time>,
+    pruned: Option<Time>,
+}
+
+impl Rounds {
+    /// How long the loop may sleep.
+    pub fn patience(&self, now: Time) -> Duration {
+        TICK.saturating_sub(self.ticked.map_or(TICK, |at| age(at, now)))
+    }
+}
+
+/// Whether a periodic job is due, noting that it runs. A clock set back makes it due too.
+fn is_due(last: &mut Option<Time>, every: Duration, now: Time) -> bool {
+    let due = last.is_none_or(|last| last > now || age(last, now) >= every);
+    if due {
+        *last = Some(now);
+    }
+    due
+}
+
+impl Monitor {
+    pub(super) fn note(&mut self, wake: Wake) {
+        match wake {
+            Wake::Heard(Topic::Doorbell) => self.due.doorbell = true,
+            Wake::Heard(Topic::Event(slot)) => drop(self.due.events.insert(slot)),
+            Wake::Heard(Topic::Folder(dir)) => {
+                self.due.identity = true;
+                self.due.folders.insert(dir);
+            }
+            Wake::Heard(Topic::Anything) => self.rounds.rescanned = None,
+            Wake::Queued(agent, fault) => {
+                self.fleet.note_wake(agent, fault.map(|error| error.message))
+            }
+            Wake::Replied(server, reply) => {
+                // A bell's doorbell must be heard before the flag that the same bell raised.
+                self.answer_doorbell(os::now());
+                if let Some(link) = self.links.get_mut(&server) {
+                    let view = self.fleet.views.get_mut(&server);
+                    let now = os::now();
+                    let listed = link.finish(view, *reply, now);
+                    if listed {
+                        self.fleet.take_census(false, now);
+                    }
+                    self.due.identity |=
+                        listed | self.fleet.identify_screens(now) | self.fleet.read_screens();
+                }
+            }
+        }
+    }
+
+    /// Reads whatever has changed, or is due to be read again.
+    pub(super) fn take_in(&mut self, now: Time) -> Result<()> {
+        if is_due(&mut self.rounds.rescanned, RESCAN, now) {
+            self.rescan()?;
+        }
+        if is_due(&mut self.rounds.ticked, TICK, now) {
+            self.tick(now);
+        }
+        if std::mem::take(&mut self.due.doorbell) || self.due.files {
+            self.answer_doorbell(now);
+        }
+        self.due.identity |= self.load_settings() || self.fleet.is_settling();
+        for slot in std::mem::take(&mut self.due.events) {
+            self.due.identity |= self.fleet.load_event(&slot);
+        }
+        if self.due.files {
+            self.fleet.load_kinds();
+            self.fleet.load_servers(self.options.server.as_ref());
+        }
+        // Before tmux's first answer every pane would look unknown.
+        let starting = !self.ready && self.is_waiting_for_tmux(Time::UNIX_EPOCH, now);
+        if (self.due.identity || self.due.files) && !starting {
+            let Due { folders, files, .. } = std::mem::take(&mut self.due);
+            let result =
+                self.fleet.reconcile(&if files { Reread::All } else { Reread::In(folders) }, now);
+            self.fleet.note("store", result.err());
+            // A file written before its folder was watched is found by reading it once more.
+            self.due.folders = self.watcher.follow(&self.fleet, files);
+            self.due.identity = !self.due.folders.is_empty();
+            if self.due.folders.contains(&self.fleet.store.events_dir()) {
+                self.fleet.load_events();
+            }
+            self.fleet.note("watcher", self.watcher.fault());
+            self.ready = true;
+        }
+        if self.ready && is_due(&mut self.rounds.pruned, PRUNE, now) {
+            self.fleet.prune(now);
+        }
+        Ok(())
+    }
+
+    fn rescan(&mut self) -> Result<()> {
+        self.due.files = true;
+        self.fleet.load_kinds();
+        self.fleet.load_mailboxes();
+        self.fleet.load_events();
+        self.fleet.take_census(true, os::now());
+        self.links.values_mut().for_each(Link::renew);
+        self.fleet.views.values_mut().for_each(|view| view.outdated = true);
+        if !self.lock.is_in_place() {
+            self.reclaim()?;
+        }
+        Ok(())
+    }
+
+    /// Sets the state folder up again after someone has deleted it.
+    fn reclaim(&mut self) -> Result<()> {
+        let store = &self.fleet.store;
+        log(format_args!("{} was deleted; writing it again", store.root().display()));
+        let lock = store.become_monitor()?;
+        self.lock = lock.ok_or_else(|| Error::failed("another monitor has taken over"))?;
+        for view in self.fleet.views.values().filter(|view| view.loaded) {
+            store.save_server(&launch::loaded(view.server.clone())?)?;
+        }
+        self.published = Published::default();
+        Ok(())
+    }
+
+    /// Looks for what no event announces. At rest this is a `stat` and a `kill(0)` for each pane.
+    fn tick(&mut self, now: Time) {
+        let polling = self.watcher.is_deaf();
+        for view in self.fleet.views.values_mut() {
+            view.probe(now);
+            view.outdated |= os::polling() || view.fault.is_some();
+            self.due.files |= !process::pid_exists(view.server.process.pid);
+        }
+        self.links.values_mut().for_each(Link::tick);
+        self.due.files |= polling;
+        if polling {
+            self.fleet.load_events();
+        }
+        self.fleet.read_agent_files(now);
+        self.fleet.load_kinds();
+        self.due.identity |= self.fleet.take_census(false, now);
+        self.due.identity |= self.fleet.has_a_death()
+            || self.fleet.has_abandoned_mail()
+            || self.fleet.has_fault("store");
+        if !self.lock.is_in_place() {
+            self.rounds.rescanned = None;
+        }
+    }
+
+    /// True if the settings changed. A bad file leaves the last good ones in force.
+    fn load_settings(&mut self) -> bool {
+        let stamp = Some(Stamp::of(&Settings::path()));
+        if std::mem::replace(&mut self.settings_stamp, stamp) == stamp {
+            return false;
+        }
+        let result = Settings::load().map(|settings| self.fleet.settings = settings);
+        self.fleet.note("settings", result.err());
+        self.due.files = true;
+        true
+    }
+}
