@@ -3,6 +3,7 @@
 //! A signal is renamed to `.taken-<id>-<name>`, applied, mailed under that id, and removed last.
 //! Whoever finds such a file after a crash repeats the steps, each of which is idempotent.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -42,9 +43,13 @@ impl Fleet {
         let dir = self.settings.signal_dir();
         let (mut taken, mut faults) = (Vec::new(), Vec::new());
         self.files.signal_pending = false;
-        let mut names = file::names(&dir).map_err(|error| faults.push(error)).unwrap_or_default();
-        names.retain(|name| name.starts_with(TAKEN) || signal::is_signal_name(name));
-        names.sort_by_cached_key(|name| Stamp::of(&dir.join(name)).map(|stamp| stamp.modified));
+        let mut names =
+            file::raw_names(&dir).map_err(|error| faults.push(error)).unwrap_or_default();
+        let is_signal = |name: &str| name.starts_with(TAKEN) || signal::is_signal_name(name);
+        names.retain(|name| is_signal(&name.to_string_lossy()));
+        names.sort_by_cached_key(|name| {
+            (Stamp::of(&dir.join(name)).map(|stamp| stamp.modified), name.clone())
+        });
         let mut next = MessageId::fresh(now);
         for name in names {
             next = next.next();
@@ -81,12 +86,12 @@ impl Fleet {
     fn read_signal(
         &mut self,
         dir: &Path,
-        name: &str,
+        name: &OsStr,
         id: Option<MessageId>,
         now: Time,
     ) -> Result<Option<Taken>> {
         let path = dir.join(name);
-        let (earlier_id, original) = untaken(name);
+        let (earlier_id, original) = untaken(&name.to_string_lossy());
         let Some((signal, written)) = self.whole_signal(&path, &original, id.is_some(), now)?
         else {
             return Ok(None);

@@ -1,5 +1,6 @@
 //! Reading files that may be anything, and writing files that must never be seen half done.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -100,13 +101,16 @@ pub fn read(path: &Path, links: Links) -> Result<Option<(Vec<u8>, Stamp)>> {
 
 /// The names in a folder, sorted, without files still being written. A missing folder is empty.
 pub fn names(dir: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in if_present(fs::read_dir(dir)).doing("read", dir)?.into_iter().flatten() {
-        names.extend(entry.doing("read", dir)?.file_name().into_string());
-    }
+    let mut names: Vec<_> = raw_names(dir)?.into_iter().flat_map(OsString::into_string).collect();
     names.retain(|name| !name.starts_with(TEMPORARY));
     names.sort_unstable();
     Ok(names)
+}
+
+/// Every name in a folder that other programs write to, where a name need not be UTF-8.
+pub fn raw_names(dir: &Path) -> Result<Vec<OsString>> {
+    let entries = if_present(fs::read_dir(dir)).doing("read", dir)?.into_iter().flatten();
+    entries.map(|entry| Ok(entry.doing("read", dir)?.file_name())).collect()
 }
 
 /// Creates a folder and its parents, for the user alone.

@@ -247,3 +247,18 @@ fn other_files_in_the_signal_folder_are_left_alone() {
     eventually_eq(|| fleet.signal_files(), ["README.txt"]);
     assert_eq!(column(&fleet.peek("lead"), "from"), ["worker"]);
 }
+
+/// macOS has no such names.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_whose_file_name_is_not_utf8_is_taken() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let fleet = TestFleet::new();
+    let _watch = watch_for_lead(&fleet);
+    let name = std::ffi::OsStr::from_bytes(b"caf\xe9.complete");
+    let file = fleet.replace(fleet.signals().join(name), "menu printed");
+
+    assert_eq!(column(&fleet.await_mail("lead", 1), "body"), ["menu printed"]);
+    assert!(!file.exists());
+}
