@@ -201,3 +201,15 @@ fn twenty_reports_at_once_into_one_file_all_land_and_keep_the_rest() {
         assert_eq!(entries.iter().filter(|e| has(e, &entry)).count(), 1, "{written}");
     }
 }
+
+#[test]
+fn an_old_status_file_is_not_stale_once_a_signal_has_replaced_it() {
+    let fleet = TestFleet::new();
+    fleet.write(status_file(&fleet.folder("home/shop"), "7"), status("agent-7", "IDLE_AWAKE", 90));
+    let _watch = fleet.watch("--project shop");
+    fleet.await_agent("agent-7", json!({"state": "idle", "stale": true}));
+
+    fleet.belfry("notify --completion --agent agent-7").ok();
+
+    assert_eq!(fleet.await_agent("agent-7", json!({"state": "done"}))["stale"], false);
+}

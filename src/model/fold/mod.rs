@@ -131,9 +131,12 @@ pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
     let status = newest(evidence.clues, |clue| clue.basis == Basis::StatusFile);
     let status_age = status.map(|clue| age(clue.at, now));
     let explained = status_age.is_some_and(|age| age < STATUS_INTERVAL);
+    // Nobody refreshes a file that a later declaration has replaced.
+    let replaced = newest(evidence.clues, |clue| matches!(clue.says, Says::Declared(_)))
+        .is_some_and(|declared| Some(declared.at) > status.map(|clue| clue.at));
     Verdict {
         worrying: silent && finding.state == State::Working && !explained,
-        stale: status_age.is_some_and(|age| age > limits.stall),
+        stale: !replaced && status_age.is_some_and(|age| age > limits.stall),
         finding,
         requests: requests.iter().map(|request| request.at).collect(),
         silent,
