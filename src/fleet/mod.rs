@@ -43,7 +43,6 @@ use crate::model::server::Server;
 use crate::model::snapshot::Snapshot;
 use crate::model::time::Time;
 use crate::model::track::Memory;
-use crate::os::file::Stamp;
 use crate::os::process;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -75,8 +74,7 @@ pub struct Fleet {
     /// Project folders to search, beside those of panes, agents and the settings.
     pub extra_projects: Vec<PathBuf>,
     powers: Powers,
-    /// The registry file as last read or written. `None` before the first read.
-    registry_stamp: Option<Option<Stamp>>,
+    on_disk: reconcile::OnDisk,
     /// Each agent's orchestrator.
     leads: HashMap<AgentId, AgentId>,
     files: Files,
@@ -106,7 +104,7 @@ impl Fleet {
             views: BTreeMap::new(),
             extra_projects: Vec::new(),
             powers,
-            registry_stamp: None,
+            on_disk: reconcile::OnDisk::default(),
             leads: HashMap::new(),
             files: Files::default(),
             beads: beads::Beads::default(),

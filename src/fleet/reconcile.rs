@@ -8,6 +8,13 @@ use crate::model::time::Time;
 use crate::os::file::Stamp;
 use crate::os::lock::Lock;
 
+/// The registry file as it was last read or written.
+#[derive(Default)]
+pub(super) struct OnDisk {
+    stamp: Option<Stamp>,
+    registry: Registry,
+}
+
 impl Fleet {
     /// Brings the registry into line with the panes and files, and applies what is pending.
     pub fn reconcile(&mut self, reread: &Reread, now: Time) -> Result<()> {
@@ -28,7 +35,7 @@ impl Fleet {
         reread: &Reread,
         now: Time,
     ) -> Result<()> {
-        let on_disk = self.load_registry(lock, now)?;
+        self.load_registry(lock, now)?;
         self.follow_seats(now);
         self.seat_occupants(now);
         self.join_orch(now);
@@ -51,36 +58,45 @@ impl Fleet {
         self.leads = self.registry.agents.iter().filter_map(|r| Some((r.id, above(r)?))).collect();
 
         let Some(lock) = lock else { return Ok(()) };
-        if on_disk.as_ref() != Some(&self.registry) {
-            // Should the write fail, the next round starts again from what is on disk.
-            self.registry_stamp = None;
-            self.store.save_registry(&self.registry, lock)?;
-            self.registry_stamp = Some(Stamp::of(&self.store.registry_path()));
-        }
+        self.save_registry(lock)?;
         self.pass_signals_on(signals, now);
         self.tend_mail(lock, now);
         self.bind_talks();
         Ok(())
     }
 
-    /// Returns what the file holds, or `None` if it is lost and must be written from memory.
-    fn load_registry(&mut self, lock: Option<&Lock>, now: Time) -> Result<Option<Registry>> {
+    /// Reads the file if someone else has written it. One that is lost is left to be written
+    /// again from memory.
+    fn load_registry(&mut self, lock: Option<&Lock>, now: Time) -> Result<()> {
         let path = self.store.registry_path();
         let stamp = Stamp::of(&path);
-        let have_copy = self.registry_stamp.is_some_and(|stamp| stamp.is_some());
-        if have_copy && stamp.is_none() {
-            return Ok(None);
-        }
-        if self.registry_stamp != Some(stamp) {
+        if stamp.is_some() && stamp != self.on_disk.stamp {
             match self.store.registry() {
-                Ok(registry) => self.registry = registry,
-                Err(error) if error.kind == Kind::Corrupt && have_copy && lock.is_some() => {
-                    return self.store.reject(&path, &error, now).map(|()| None);
+                Ok(registry) => {
+                    self.registry.clone_from(&registry);
+                    self.on_disk = OnDisk { stamp, registry };
+                }
+                Err(error)
+                    if error.kind == Kind::Corrupt
+                        && self.on_disk.stamp.is_some()
+                        && lock.is_some() =>
+                {
+                    self.store.reject(&path, &error, now)?
                 }
                 Err(error) => return Err(error),
             }
-            self.registry_stamp = Some(stamp);
         }
-        Ok(Some(self.registry.clone()))
+        Ok(())
+    }
+
+    /// What cannot be saved stays in memory, and is tried again in the next round.
+    fn save_registry(&mut self, lock: &Lock) -> Result<()> {
+        let path = self.store.registry_path();
+        let is_lost = self.on_disk.stamp.is_some() && !path.exists();
+        if is_lost || self.on_disk.registry != self.registry {
+            self.store.save_registry(&self.registry, lock)?;
+            self.on_disk = OnDisk { stamp: Stamp::of(&path), registry: self.registry.clone() };
+        }
+        Ok(())
     }
 }

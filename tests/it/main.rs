@@ -41,6 +41,7 @@ mod settings;
 mod setup;
 mod signals;
 mod silence;
+mod state_folder;
 mod status_files;
 mod teams;
 mod text;
