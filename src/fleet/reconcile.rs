@@ -1,5 +1,7 @@
 //! Works out who is where, in the order in which each step needs the last, and saves that.
 
+use std::time::Duration;
+
 use super::{Fleet, Powers, Reread};
 use crate::error::{Kind, Result};
 use crate::model::registry::Registry;
@@ -26,7 +28,12 @@ impl Fleet {
     }
 
     pub(super) fn lock(&self) -> Result<Option<Lock>> {
-        (self.powers > Powers::Read).then(|| self.store.lock()).transpose()
+        // Waiting again for a holder that is suspended would hold up every round.
+        let take = || match self.has_fault("store") {
+            true => self.store.lock_within(Duration::ZERO),
+            false => self.store.lock(),
+        };
+        (self.powers > Powers::Read).then(take).transpose()
     }
 
     pub(super) fn reconcile_with(

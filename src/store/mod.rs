@@ -107,8 +107,12 @@ impl Store {
 
     /// Guards the registry, and the applying of changes and signals.
     pub fn lock(&self) -> Result<Lock> {
+        self.lock_within(LOCK_PATIENCE)
+    }
+
+    pub fn lock_within(&self, patience: Duration) -> Result<Lock> {
         self.prepare()?;
-        Lock::take(&self.path("store.lock"), LOCK_PATIENCE)
+        Lock::take(&self.path("store.lock"), patience)
     }
 
     /// Guards changes to tmux's options and hooks.

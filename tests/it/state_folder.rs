@@ -38,3 +38,24 @@ fn names_outlast_a_registry_that_is_lost_while_it_cannot_be_written() {
 
     eventually_shows(|| fleet.read(fleet.state().join("registry.json")), "lead");
 }
+
+#[test]
+fn a_lock_that_is_never_released_does_not_hold_up_every_round() {
+    let fleet = TestFleet::new();
+    let _watch = fleet.watch("");
+    let lock = fs::File::open(fleet.state().join("store.lock")).unwrap();
+    lock.lock().unwrap();
+    let status = fleet.state().join("status/agent-7.status.json");
+    fleet.replace(&status, r#"{"status": "idle"}"#);
+    fleet.await_warning("is locked by another");
+
+    // Each of these would wait out the lock, and together they would pass the deadline.
+    let mut words = ["done", "idle"].repeat(3).into_iter().peekable();
+    let step = || {
+        let word = *words.peek()?;
+        fleet.replace(&status, json!({"status": word}).to_string());
+        words.next_if(|_| fleet.agent("agent-7")["state"] == word);
+        Some(word)
+    };
+    eventually("every change to show", step, Option::is_none);
+}
