@@ -79,6 +79,10 @@ impl Context {
             let published = || self.store.snapshot().ok().flatten();
             let awaited = || self.store.settle(Depth::Files).then(published).flatten();
             return match published().or_else(awaited) {
+                // A monitor that cannot read the registry knows of nobody, which is not "none".
+                Some(snapshot) if snapshot.agents.is_empty() => {
+                    self.store.registry().map(|_| Look { snapshot, monitor: true })
+                }
                 Some(snapshot) => Ok(Look { snapshot, monitor: true }),
                 None => {
                     Ok(Look { snapshot: self.scan(Powers::Read, None)?.snapshot, monitor: true })

@@ -75,6 +75,7 @@ struct Monitor {
 
 /// Runs until it is asked to quit. Fails if another monitor has this state folder.
 pub fn run(store: Store, options: Options) -> Result<()> {
+    store.check_formats()?;
     let lock = store.become_monitor()?.ok_or_else(|| {
         Error::failed(format!("a monitor is already running for {}", store.root().display()))
             .hint("`belfry stop` ends it")
@@ -162,6 +163,9 @@ impl Monitor {
         }
         waker::wake(&mut self.fleet, &self.wakes, now);
         let served = self.served(now);
+        if !served.is_empty() {
+            self.published.verify(&self.fleet.store);
+        }
         if !served.is_empty() || self.published.is_due() {
             let result = self.published.save(&self.fleet);
             self.fleet.note("snapshot", result.err());

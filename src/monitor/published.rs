@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::model::snapshot::{Segment, Snapshot};
 use crate::model::track::Memory;
-use crate::os::file::Durability;
+use crate::os::file::{Durability, Stamp};
+use crate::store::Store;
 use crate::ui;
 
 /// A burst of events is written out a few times a second, not once for each.
@@ -17,6 +18,8 @@ pub(super) struct Published {
     snapshot: Option<Snapshot>,
     memory: Option<Memory>,
     segment: Option<Segment>,
+    /// The snapshot's file as it was written.
+    stamp: Option<Stamp>,
     logged: Vec<String>,
     saved: Option<Instant>,
     behind: bool,
@@ -31,6 +34,13 @@ impl Published {
     /// Whether a save has been put off.
     pub fn is_behind(&self) -> bool {
         self.behind
+    }
+
+    /// Has everything written again if someone has deleted or damaged the snapshot.
+    pub fn verify(&mut self, store: &Store) {
+        if self.stamp != Stamp::of(&store.snapshot_path()) && store.check_formats().is_ok() {
+            (self.snapshot, self.memory, self.segment) = (None, None, None);
+        }
     }
 
     pub fn save(&mut self, fleet: &Fleet) -> Result<()> {
@@ -48,6 +58,7 @@ impl Published {
                 | update(&mut self.snapshot, snapshot, |snapshot| store.save_snapshot(snapshot))?;
         if changed {
             self.saved = Some(Instant::now());
+            self.stamp = Stamp::of(&store.snapshot_path());
         }
         Ok(())
     }

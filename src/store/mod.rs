@@ -127,6 +127,12 @@ impl Store {
         Lock::take(&self.mailbox_path(agent, "typing"), patience)
     }
 
+    /// Fails if a file that the monitor writes without reading it is of a newer format.
+    pub fn check_formats(&self) -> Result<()> {
+        let faults = [self.snapshot().err(), self.segment().err(), self.alerted().err()];
+        faults.into_iter().flatten().find(|error| error.kind == Kind::TooNew).map_or(Ok(()), Err)
+    }
+
     /// Makes this process the monitor, unless there is one.
     pub fn become_monitor(&self) -> Result<Option<Sole>> {
         self.prepare()?;
@@ -143,23 +149,31 @@ impl Store {
     }
 
     pub fn registry(&self) -> Result<Registry> {
-        read_json(&self.registry_path()).map(Option::unwrap_or_default)
+        let advise = |error: Error| match error.kind {
+            Kind::Corrupt => error.hint("mend it, or delete it and register the agents again"),
+            _ => error,
+        };
+        read_json(&self.registry_path()).map(Option::unwrap_or_default).map_err(advise)
     }
 
     pub fn save_registry(&self, registry: &Registry, _: &Lock) -> Result<()> {
         write_json(&self.registry_path(), registry, Durability::Synced)
     }
 
+    pub fn snapshot_path(&self) -> PathBuf {
+        self.path("snapshot.json")
+    }
+
     pub fn snapshot(&self) -> Result<Option<Snapshot>> {
-        read_json(&self.path("snapshot.json"))
+        read_derived(&self.snapshot_path())
     }
 
     pub fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
-        write_json(&self.path("snapshot.json"), snapshot, Durability::Unsynced)
+        write_json(&self.snapshot_path(), snapshot, Durability::Unsynced)
     }
 
     pub fn segment(&self) -> Result<Option<Segment>> {
-        read_json(&self.path("segment.json"))
+        read_derived(&self.path("segment.json"))
     }
 
     pub fn save_segment(&self, segment: &Segment) -> Result<()> {
@@ -167,7 +181,7 @@ impl Store {
     }
 
     pub fn memory(&self) -> Result<Memory> {
-        read_json(&self.path("memory.json")).map(Option::unwrap_or_default)
+        read_derived(&self.path("memory.json")).map(Option::unwrap_or_default)
     }
 
     pub fn save_memory(&self, memory: &Memory, durability: Durability) -> Result<()> {
@@ -180,6 +194,11 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         return Ok(None);
     };
     parse_json(path, &bytes).map(Some)
+}
+
+/// For a file that the next look makes again, so that a corrupt one is as good as none.
+fn read_derived<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_json(path).or_else(|error| if error.kind == Kind::Corrupt { Ok(None) } else { Err(error) })
 }
 
 fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {

@@ -59,3 +59,43 @@ fn a_lock_that_is_never_released_does_not_hold_up_every_round() {
     };
     eventually("every change to show", step, Option::is_none);
 }
+
+#[test]
+fn a_damaged_snapshot_or_memory_fails_no_command_and_is_written_again() {
+    let fleet = TestFleet::new();
+    fleet.belfry("register lead").ok();
+    let _watch = fleet.watch("");
+
+    fleet.write(fleet.state().join("memory.json"), "junk");
+    fleet.belfry("show lead").ok();
+    let snapshot = fleet.write(fleet.state().join("snapshot.json"), "junk");
+
+    assert_eq!(column(&fleet.agents(), "name"), ["lead"]);
+    eventually_shows(|| fleet.read(&snapshot), "lead");
+}
+
+#[test]
+fn a_corrupt_registry_with_no_copy_is_an_error_and_not_an_empty_fleet() {
+    let fleet = TestFleet::new();
+    let registry = fleet.write(fleet.state().join("registry.json"), "junk");
+    let watch = fleet.belfry("watch").spawn();
+    eventually_shows(|| watch.stderr(), "registry.json");
+
+    let said = fleet.belfry("list").exits(1).stderr;
+
+    assert!(said.contains("registry.json") && said.contains("hint: mend it"), "{said}");
+    assert_eq!(fleet.read(registry), "junk");
+}
+
+#[test]
+fn a_monitor_does_not_start_over_files_of_a_newer_format() {
+    for name in ["snapshot.json", "segment.json", "memory.json", "alerted.json"] {
+        let fleet = TestFleet::new();
+        let file = fleet.write(fleet.state().join(name), r#"{"version": 9}"#);
+
+        let said = fleet.belfry("watch").exits(1).stderr;
+
+        assert!(said.contains(name) && said.contains("newer belfry"), "{said}");
+        assert_eq!(fleet.read(file), r#"{"version": 9}"#);
+    }
+}
