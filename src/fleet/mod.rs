@@ -147,7 +147,9 @@ impl Fleet {
             }
         }
         wanted.retain(|id, _| process::is_alive(*id));
-        self.views.retain(|id, _| wanted.contains_key(id));
+        // Only `stop` takes a running server away from the monitor.
+        let is_lost = |id| process::is_alive(id) && self.store.has_lost(id);
+        self.views.retain(|id, view| wanted.contains_key(id) || view.loaded && is_lost(*id));
         for (id, known) in wanted {
             let view = self.views.entry(id).or_insert_with(|| View::new(known.server));
             view.loaded = known.launch.is_some();

@@ -102,6 +102,7 @@ impl Monitor {
         }
         if self.due.files {
             self.fleet.load_kinds();
+            self.fleet.note("lost servers", self.restore_servers().err());
             self.fleet.load_servers(self.options.server.as_ref());
         }
         // Before tmux's first answer every pane would look unknown.
@@ -146,10 +147,21 @@ impl Monitor {
         log(format_args!("{} was deleted; writing it again", store.root().display()));
         let lock = store.become_monitor()?;
         self.lock = lock.ok_or_else(|| Error::failed("another monitor has taken over"))?;
-        for view in self.fleet.views.values().filter(|view| view.loaded) {
+        self.published = Published::default();
+        Ok(())
+    }
+
+    /// Writes the files of servers that have the plugin, if someone has deleted them.
+    fn restore_servers(&self) -> Result<()> {
+        let store = &self.fleet.store;
+        let loaded = self
+            .fleet
+            .views
+            .values()
+            .filter(|view| view.loaded && process::is_alive(view.server.process));
+        for view in loaded.filter(|view| store.has_lost(view.server.process)) {
             store.save_server(&launch::loaded(view.server.clone())?)?;
         }
-        self.published = Published::default();
         Ok(())
     }
 

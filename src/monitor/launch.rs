@@ -66,7 +66,7 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
 /// Takes the plugin out of a server, and ends the monitor unless another server needs it.
 pub fn stop(store: &Store, server: Option<&Server>) -> Result<()> {
     if let Some(server) = server {
-        store.forget_server(server.process)?;
+        store.stop_server(server.process)?;
         // The monitor must have had its last word with this server first.
         store.settle(Depth::FilesAndTmux);
         let _lock = store.lock_plugin()?;

@@ -11,6 +11,10 @@ use crate::model::id::ProcessId;
 use crate::model::server::Server;
 use crate::model::version::Version;
 use crate::os::file::{self, Durability};
+use crate::os::process::is_alive;
+
+/// Ends the name of the file that `stop` leaves in place of a server's.
+const STOPPED: &str = ".stopped";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Known {
@@ -38,7 +42,8 @@ impl Store {
     pub fn servers(&self) -> Result<Vec<Result<Known>>> {
         let dir = self.path("servers");
         let read = |name: String| read_json(&dir.join(name)).transpose();
-        Ok(file::names(&dir)?.into_iter().filter_map(read).collect())
+        let names = file::names(&dir)?.into_iter().filter(|name| !name.ends_with(STOPPED));
+        Ok(names.filter_map(read).collect())
     }
 
     pub fn server(&self, process: ProcessId) -> Result<Option<Known>> {
@@ -46,7 +51,8 @@ impl Store {
     }
 
     pub fn save_server(&self, known: &Known) -> Result<()> {
-        write_json(&self.server_path(known.server.process), known, Durability::Synced)
+        write_json(&self.server_path(known.server.process), known, Durability::Synced)?;
+        file::remove(&self.stopped_path(known.server.process))
     }
 
     /// Has a server watched, leaving the plugin as it is.
@@ -61,8 +67,32 @@ impl Store {
         }
     }
 
+    /// Has a server no longer watched, in a way that the monitor can tell from an accident.
+    pub fn stop_server(&self, process: ProcessId) -> Result<()> {
+        let names = file::names(&self.path("servers"))?;
+        let stopped = names.iter().filter_map(|name| name.strip_suffix(STOPPED)?.parse().ok());
+        for ended in stopped.filter(|&earlier| !is_alive(earlier)) {
+            file::remove(&self.stopped_path(ended))?;
+        }
+        let path = self.server_path(process);
+        if path.exists() {
+            file::rename(&path, &self.stopped_path(process))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a server's file has gone without `stop`.
+    pub fn has_lost(&self, process: ProcessId) -> bool {
+        let is_missing = |path: PathBuf| path.try_exists().is_ok_and(|exists| !exists);
+        is_missing(self.server_path(process)) && is_missing(self.stopped_path(process))
+    }
+
     pub fn forget_server(&self, process: ProcessId) -> Result<()> {
         file::remove(&self.server_path(process))
+    }
+
+    fn stopped_path(&self, process: ProcessId) -> PathBuf {
+        self.path(&format!("servers/{process}{STOPPED}"))
     }
 
     fn server_path(&self, process: ProcessId) -> PathBuf {

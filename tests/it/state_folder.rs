@@ -99,3 +99,26 @@ fn a_monitor_does_not_start_over_files_of_a_newer_format() {
         assert_eq!(fleet.read(file), r#"{"version": 9}"#);
     }
 }
+
+#[test]
+fn the_monitor_outlasts_the_deletion_of_its_folder_in_any_order() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let pane = tmux.agent("builder");
+    let monitor = fleet.monitor().unwrap();
+
+    fs::remove_dir_all(fleet.state().join("servers")).unwrap();
+    pane.belfry("report working").ok();
+    fleet.await_agent("builder", json!({"state": "working"}));
+    assert!(fleet.state().join("servers").exists());
+    assert_eq!(fleet.monitor(), Some(monitor));
+
+    fs::rename(fleet.state(), fleet.path("home/old-state")).unwrap();
+    eventually_eq(|| fleet.monitor(), Some(monitor));
+    eventually_shows(|| fleet.read(fleet.state().join("registry.json")), "builder");
+    pane.ring();
+    fleet.await_agent("builder", json!({"bell": 1, "pane": pane.id}));
+
+    tmux.belfry("stop").ok();
+    monitor.await_exit();
+}
