@@ -82,8 +82,9 @@ impl Fleet {
         }
         let named = source.window_id.as_deref().or(source.window.as_deref());
         let by_index = source.window_id.is_none();
+        let doubtful = by_index || self.views.len() > 1;
         let Some((view, window)) =
-            named.and_then(|name| find_window(&self.views, name, source, by_index))
+            named.and_then(|name| find_window(&self.views, name, source, doubtful))
         else {
             return id;
         };
@@ -166,7 +167,7 @@ fn enlist(record: &mut Record, source: &orch::Record) {
 }
 
 /// The one window that `@41`, `session:index` or `session:name` can mean for a record.
-/// `doubtful` asks for more proof, since indexes are reused.
+/// `doubtful` asks for more proof, since indexes are reused, and each server has the same ids.
 fn find_window<'a>(
     views: &'a Views,
     name: &str,

@@ -131,3 +131,20 @@ fn a_records_orchestrator_window_decides_who_hears_of_it() {
     assert_eq!(column(&fleet.await_mail("chosen", 1), "from"), ["fix-feed"]);
     assert!(fleet.peek("nearest").is_empty());
 }
+
+#[test]
+fn a_record_does_not_name_another_servers_window_of_the_same_id() {
+    let fleet = TestFleet::new();
+    let (own, other) = (fleet.server().with_belfry(), fleet.server_named("other").with_belfry());
+    let shop = fleet.folder("shop");
+    let bystander = other.window_in("notes", &fleet.folder("blog"));
+    let mut record = active("feat-export", &bystander);
+    record["project_dir"] = json!(shop);
+
+    fleet.write(REGISTRY, json!({"agents": [record]}).to_string());
+    other.belfry("start").ok();
+    assert_eq!(fleet.await_agent("feat-export", json!({}))["pane"], Value::Null);
+
+    assert_eq!(own.window_in("worker", &shop).window, bystander.window);
+    fleet.await_agent("feat-export", json!({"server": own.socket}));
+}
