@@ -31,6 +31,12 @@ pub struct Terms {
     pub may_type: bool,
 }
 
+pub struct Unregistered {
+    pub name: AgentName,
+    /// Another program's file that brings the name back.
+    pub still_in: Option<String>,
+}
+
 /// A pane as it is now, ready to be someone's seat.
 struct Spot {
     seat: Seat,
@@ -77,7 +83,7 @@ impl Context {
     }
 
     /// Forgets an agent. Whoever sent it mail that is still queued is told.
-    pub fn unregister(&self, name: &str) -> Result<AgentName> {
+    pub fn unregister(&self, name: &str) -> Result<Unregistered> {
         let Record { id, name, .. } = self.find(&self.registry(Powers::Record)?, name)?.clone();
         self.change_registry(|registry, _| {
             // Its last report would bring it back, as an agent without a pane.
@@ -88,7 +94,17 @@ impl Context {
         if !self.store.settle(Depth::Files) {
             self.scan(Powers::Record, None)?;
         }
-        Ok(name)
+        let of_file = |record: Record| match record.origin {
+            Origin::File => Some(match record.project() {
+                Some(project) => format!("a status file in {}", project.display()),
+                None => "a status or signal file".into(),
+            }),
+            Origin::Orch => Some("orch's registry".into()),
+            Origin::Registered | Origin::Found => None,
+        };
+        let namesakes = self.store.registry()?.agents.into_iter().filter(|r| r.name == name);
+        let still_in = namesakes.filter_map(of_file).next();
+        Ok(Unregistered { name, still_in })
     }
 
     /// Starts a command in a new background window, with the calling agent as its orchestrator.

@@ -53,7 +53,9 @@ impl Args {
             fleet.unbound = &snapshot.unbound;
             return output::json(&fleet);
         }
-        if rows.is_empty() {
+        if let Some(dir) = project.filter(|_| rows.is_empty()) {
+            output::line(format!("No agents in {}.", dir.display()))?;
+        } else if rows.is_empty() {
             output::line(
                 "No agents. Start one in a tmux pane, or name a pane with `belfry register NAME`.",
             )?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::output;
 use crate::actions::Context;
-use crate::actions::enrol::Terms;
+use crate::actions::enrol::{Terms, Unregistered};
 use crate::error::Result;
 use crate::model::id::PaneId;
 use crate::model::name::AgentName;
@@ -77,7 +77,12 @@ impl Register {
 
 impl Unregister {
     pub fn run(self, context: &Context) -> Result<()> {
-        output::line(format!("unregistered {}", context.unregister(&self.name)?))
+        let Unregistered { name, still_in } = context.unregister(&self.name)?;
+        output::line(format!("unregistered {name}"))?;
+        if let Some(file) = still_in {
+            output::remark("note", format!("{name} stays listed while {file} names it"));
+        }
+        Ok(())
     }
 }
 

@@ -180,3 +180,28 @@ fn a_pane_id_that_a_new_server_gives_out_again_is_not_the_old_agent() {
     assert!(new.belfry("inbox").ok().stdout.contains("still for you"));
     assert_eq!(new.received() + &lookalike.received(), "");
 }
+
+#[test]
+fn unregister_says_when_a_file_still_names_the_agent() {
+    let fleet = TestFleet::new();
+    fleet.write("home/shop/runtime/agent_status/agent-7.status.json", r#"{"status": "idle"}"#);
+    let _watch = fleet.watch("--project shop");
+
+    let said = fleet.belfry("unregister agent-7").ok().stderr;
+
+    assert!(
+        said.contains("stays listed while a status file in") && said.contains("shop"),
+        "{said}"
+    );
+}
+
+#[test]
+fn list_names_the_project_that_has_no_agents() {
+    let fleet = TestFleet::new();
+    fleet.belfry("register lead").ok();
+    let blog = fleet.folder("blog");
+
+    let listed = fleet.belfry("list --project").arg(&blog).ok();
+
+    assert_eq!(listed.line(), format!("No agents in {}.", blog.display()));
+}
