@@ -27,6 +27,7 @@ use crate::model::snapshot::{Agent, Segment, Snapshot};
 use crate::model::track::Track;
 use crate::monitor::launch;
 use crate::os::place;
+use crate::os::process::Process;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::doorbell::Depth;
@@ -76,6 +77,13 @@ impl Context {
     /// The monitor's snapshot, else a look of our own.
     pub fn look(&self, powers: Powers) -> Result<Look> {
         if self.has_monitor()? {
+            if let Some(pid) = self.suspended_monitor()? {
+                let mut snapshot = self.scan(Powers::Read, None)?.snapshot;
+                snapshot
+                    .warnings
+                    .push(format!("the monitor is suspended; `kill -CONT {pid}` resumes it"));
+                return Ok(Look { snapshot, monitor: true });
+            }
             let published = || self.store.snapshot().ok().flatten();
             let awaited = || self.store.settle(Depth::Files).then(published).flatten();
             return match published().or_else(awaited) {
@@ -92,7 +100,14 @@ impl Context {
         Ok(Look { snapshot: self.scan(powers, None)?.snapshot, monitor: false })
     }
 
-    /// The same, making sure that a folder's status files are among those read.
+    /// The pid of a monitor that has been stopped by a signal, and whose snapshot only gets older.
+    fn suspended_monitor(&self) -> Result<Option<u32>> {
+        let pid = self.store.monitor()?.and_then(|monitor| monitor.pid);
+        let process = pid.and_then(|pid| Process::read(pid.as_raw_nonzero().get().unsigned_abs()));
+        Ok(process.filter(|process| process.stopped).map(|process| process.id.pid))
+    }
+
+    /// The same as [`Self::look`], making sure that a folder's status files are among those read.
     pub fn look_in(&self, project: &Path) -> Result<Look> {
         let look = self.look(Powers::Record)?;
         if look.snapshot.projects.iter().any(|known| known == project) {

@@ -121,3 +121,16 @@ fn the_segment_says_so_by_itself_when_the_monitor_stays_dead() {
     tmux.belfry("start").ok();
     eventually("the segment to return", || client.status_line(), |line| !down(line));
 }
+
+#[test]
+fn list_does_not_pass_off_a_suspended_monitors_snapshot_as_current() {
+    let fleet = TestFleet::new();
+    fleet.belfry("report working --agent builder").ok();
+    let _watch = fleet.watch("");
+
+    fleet.monitor().unwrap().signal(rustix::process::Signal::STOP);
+    fleet.belfry("report done --agent builder").ok();
+
+    fleet.await_warning("the monitor is suspended");
+    assert_eq!(fleet.agent("builder")["state"], "done");
+}
