@@ -45,11 +45,15 @@ impl Activity {
     }
 
     pub fn probe(&mut self, pane: &Pane, now: Time) {
-        if !self.by_tty {
-            self.stirred = pane.window_activity;
-        } else if let Some(written) = tty_time(pane).filter(|&at| at != self.stirred) {
-            self.stirred = written;
-            self.output = self.output.max(written).min(now);
+        // A clock that is set back leaves times in the future, which would never grow old.
+        (self.output, self.stirred) = (self.output.min(now), self.stirred.min(now));
+        self.captured.take_if(|captured| *captured > now);
+        let sign = if self.by_tty { tty_time(pane) } else { Some(pane.window_activity) };
+        if let Some(at) = sign.filter(|&at| at != self.stirred && at <= now) {
+            self.stirred = at;
+            if self.by_tty {
+                self.output = self.output.max(at);
+            }
         }
     }
 
@@ -98,4 +102,45 @@ impl Activity {
 fn tty_time(pane: &Pane) -> Option<Time> {
     let usable = cfg!(target_os = "linux") && !os::polling() && !pane.dead;
     usable.then(|| Stamp::of(&pane.tty)).flatten().map(|stamp| stamp.modified)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::at;
+
+    #[test]
+    fn a_quiet_pane_comes_to_rest_after_the_clock_is_set_back() {
+        let tty = tempfile::NamedTempFile::new().unwrap();
+        tty.as_file().set_modified(at(3600).into()).unwrap();
+        let pane = Pane {
+            id: "%1".parse().unwrap(),
+            window: "@1".parse().unwrap(),
+            pid: 1,
+            tty: tty.path().into(),
+            dead: false,
+            links: Vec::new(),
+            index: 0,
+            alone_in_window: true,
+            window_activity: at(3600),
+            bell_flag: false,
+            window_name: String::new(),
+            window_was_named: false,
+            title: String::new(),
+            folder: None,
+            size: String::new(),
+            position: String::new(),
+        };
+        let mut activity = Activity::new(&pane, at(3600));
+
+        for now in (0..60).map(at) {
+            activity.probe(&pane, now);
+            if activity.is_unread() {
+                activity.compare(&pane, "", now, now);
+            }
+        }
+
+        assert!(!activity.is_unread());
+        assert!(activity.output < at(10));
+    }
 }
