@@ -41,6 +41,8 @@ pub struct Courier<'a> {
     pub binding: Option<Binding>,
     /// It provably runs under tmux.
     pub in_tmux: bool,
+    /// The event is a prompt that a person gave.
+    pub by_person: bool,
 }
 
 /// Claimed mail, and its text.
@@ -75,13 +77,11 @@ impl Parcel {
 
 impl Courier<'_> {
     /// Takes a prompt as the receipt for the mail that it holds, and returns that mail's clue.
-    pub fn receive(&self) -> Result<Option<Clue>> {
+    pub fn receive(&mut self) -> Result<Option<Clue>> {
         self.store.note_done(self.talk, Once::Reply, None)?;
         let Some(Binding { agent, .. }) = self.binding else { return Ok(None) };
         let batch = self.named_in_prompt(agent)?;
-        if batch.mail.is_empty() && !self.payload.is_notification() {
-            self.store.change_intake(agent, Intake::begin_afresh)?;
-        }
+        self.by_person = batch.mail.is_empty() && !self.payload.is_notification();
         self.store.confirm(&batch)?;
         Ok(clue_of(&batch))
     }
@@ -89,25 +89,39 @@ impl Courier<'_> {
     /// Accepts whatever mail the turn's reply holds, once however often the event comes.
     pub fn post_reply(&self) -> Result<()> {
         let agent = self.binding.as_ref().map(|binding| binding.agent);
-        let is_final = !self.payload.has_background("subagent");
-        let reply = Reply {
+        if !self.in_tmux && agent.is_none() || self.is_repeated() {
+            return Ok(());
+        }
+        let (text, is_final) = (self.payload.reply(), !self.payload.has_background("subagent"));
+        let reply = text.map(|text| Reply {
             conversation: self.payload.session_id.clone(),
             agent,
             first: MessageId::fresh(os::now()),
-            text: self.payload.reply().unwrap_or_default().into(),
+            text: text.into(),
             intake: agent.map(|agent| self.store.intake(agent)).unwrap_or_default(),
             is_final,
-        };
-        let text = self.payload.reply().filter(|_| self.in_tmux || agent.is_some());
-        if let Some(text) = text
-            .filter(|text| reply.has_mail() && !self.store.was_done(self.talk, Once::Reply, text))
-        {
+        });
+        if let Some(reply) = reply.filter(Reply::has_mail) {
             self.store.submit(&Change::Reply(reply), Trust::Verified)?;
-            self.store.note_done(self.talk, Once::Reply, Some(text))?;
+            self.store.note_done(self.talk, Once::Reply, text)?;
         }
-        agent.filter(|_| is_final).map_or(Ok(()), |agent| {
-            self.store.change_intake(agent, |intake| intake.letters.clear())
-        })
+        if is_final { self.change_intake(Intake::end_turn) } else { Ok(()) }
+    }
+
+    /// Whether this end of a turn has been heard before. If mail made that turn go on, its true
+    /// end says so, and may well have the same words.
+    fn is_repeated(&self) -> bool {
+        let was_done = |text: &str| self.store.was_done(self.talk, Once::Reply, text);
+        self.payload.reply().is_some_and(was_done)
+            || !self.payload.was_prolonged() && was_done(&self.prolonged_reply())
+    }
+
+    fn prolonged_reply(&self) -> String {
+        format!("prolonged\0{}", self.payload.reply().unwrap_or_default())
+    }
+
+    pub fn change_intake(&self, change: impl FnOnce(&mut Intake)) -> Result<()> {
+        self.binding.as_ref().map_or(Ok(()), |to| self.store.change_intake(to.agent, change))
     }
 
     /// Claims the mail that is due at this moment.
@@ -188,23 +202,28 @@ impl Courier<'_> {
             _ => self.store.confirm(&parcel.batch)?,
         }
         if moment == Moment::Stop && !parcel.batch.mail.is_empty() {
-            self.store.note_done(self.talk, Once::Reply, None)?;
+            self.store.note_done(self.talk, Once::Reply, Some(&self.prolonged_reply()))?;
+        }
+        // Last, since mail that rides with a person's prompt has not begun the turn.
+        if self.by_person {
+            self.change_intake(Intake::begin_afresh)?;
         }
         briefing.map_or(Ok(()), |text| self.store.note_done(self.talk, Once::Briefing, Some(text)))
     }
 
     fn named_in_prompt(&self, agent: AgentId) -> Result<Batch> {
         let mut slips = self.store.slips(agent)?;
-        slips.retain(|slip| {
-            slip.is_under_way() && self.payload.prompt().contains(&slip.id.to_string())
+        let prompt = self.payload.prompt();
+        slips.retain(|slip| match slip.stage {
+            // Its sender died after handing it over, so it has gone back to the queue.
+            Stage::Queued => frame::holds(prompt, slip.id),
+            _ => slip.is_under_way() && prompt.contains(&slip.id.to_string()),
         });
         // One may be moving from its claim to its hand-over just now.
-        let handed = slips
-            .iter()
-            .map(|&slip| self.store.restage(slip, Stage::Handed(self.talk)).map(|_| slip));
-        let slips: Vec<_> = handed
-            .map(|slip| slip.map(|slip| slip.at(Stage::Handed(self.talk))))
-            .collect::<Result<_>>()?;
+        for slip in &mut slips {
+            self.store.restage(*slip, Stage::Handed(self.talk))?;
+            *slip = slip.at(Stage::Handed(self.talk));
+        }
         Ok(self.store.peek(&slips))
     }
 }

@@ -10,6 +10,7 @@ use crate::agents::payload::{Cli, Moment, Payload};
 use crate::error::Result;
 use crate::model::clue::{Clue, Says};
 use crate::model::id::TalkId;
+use crate::model::intake::Intake;
 use crate::model::talk::{Event, Source};
 use crate::model::time::Time;
 use crate::model::version::Version;
@@ -43,7 +44,15 @@ pub fn handle(
     }
     let server = Surroundings::read().and_then(|here| here.server_pid);
     let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
-    let mut courier = Courier { store, cli, payload, talk, binding: store.binding(talk), in_tmux };
+    let mut courier = Courier {
+        store,
+        cli,
+        payload,
+        talk,
+        binding: store.binding(talk),
+        in_tmux,
+        by_person: false,
+    };
 
     // Mail that cannot move must not cost the agent its state, so each step stands alone.
     let mut parcel = Parcel::default();
@@ -54,6 +63,7 @@ pub fn handle(
             parcel = courier.fetch(moment).unwrap_or_default();
             courier::clue_of(&parcel.batch)
         }
+        Moment::Interrupt => courier.change_intake(Intake::end_turn).ok().and(None),
         _ => None,
     };
     record(store, cli, payload, moment, source, mail_clue, os::now())?;

@@ -6,6 +6,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
 use crate::model::envelope::Envelope;
 use crate::model::id::{AgentId, MessageId};
+use crate::model::intake::Intake;
 use crate::model::mail::{MailRow, MailState, Message};
 use crate::model::registry::Registry;
 use crate::model::routing::{self, Sender};
@@ -37,7 +38,11 @@ impl Context {
             messages.extend(routing::address(registry, envelope, sender, first)?);
         }
         for message in &mut messages {
-            (message.reply_to, message.answers) = (reply_to, Vec::from_iter(reply_to));
+            // Following up one's own message does not answer it.
+            let is_answer =
+                |old: &&Message| old.sender != message.sender || old.sender == Some(old.mailbox);
+            message.answers = answered.iter().filter(is_answer).map(|old| old.id).collect();
+            message.reply_to = reply_to;
             let writer = sender
                 .agent
                 .map(|agent| agent.id)
@@ -47,7 +52,8 @@ impl Context {
                 let mut intake = self.store.unanswered(self.store.intake(writer));
                 intake.depth =
                     intake.depth.max(answered.as_ref().map_or(0, |answered| answered.depth));
-                intake.stamp(message, hop_limit);
+                let signal = registry.get(writer).and_then(|writer| writer.signal.as_ref());
+                intake.given(signal).stamp(message, hop_limit);
             }
         }
         Ok(messages)
@@ -148,7 +154,7 @@ impl Context {
                 if agent.is_none_or(|id| id == mailbox || Some(id) == message.sender) {
                     self.store.release(slip, &lock)?;
                     message.sender.map_or(Ok(()), |sender| {
-                        self.store.change_intake(sender, |intake| intake.depth = 0)
+                        self.store.change_intake(sender, Intake::begin_afresh)
                     })?;
                     released.push(Message { parked: false, ..message });
                 }

@@ -76,7 +76,8 @@ impl Fleet {
     /// The reply of a conversation that is no agent's, such as an agent's own child, is not mail.
     fn route(&mut self, reply: Reply) -> Result<()> {
         let Some(writer) = self.writer(&reply) else { return Ok(()) };
-        let reply = Reply { intake: self.store.unanswered(reply.intake.clone()), ..reply };
+        let intake = self.store.unanswered(reply.intake.clone()).given(writer.signal.as_ref());
+        let reply = Reply { intake, ..reply };
         let mut mail = match self.settings.mail.route_replies {
             true => reply.mail(&self.registry, writer, |messages| self.store.check_room(messages)),
             false => reply.as_answer(&self.registry, writer),

@@ -77,7 +77,7 @@ impl Fleet {
             Told { at: now, signal: Some(taken.id), ..told }
         } else {
             let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
-            let message = Message {
+            let mut message = Message {
                 from: worker.name.clone(),
                 priority: self.priority(worker, to.mailbox, state),
                 ..Message::notice(
@@ -91,6 +91,10 @@ impl Fleet {
                     ),
                 )
             };
+            // A question and its answer can go round for ever too. Only a completion is progress.
+            if state != State::Done {
+                self.store.intake(worker.id).stamp(&mut message, self.settings.mail.hop_limit);
+            }
             if !taken.leftover || self.store.find_message(taken.id)?.is_none() {
                 self.post(&message)?;
             }

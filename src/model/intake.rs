@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::declaration::Declaration;
 use super::envelope::Topic;
 use super::id::{AgentId, MessageId};
 use super::mail::{MailKind, Message};
-use super::state::Priority;
+use super::state::{Priority, State};
 use super::time::Time;
 use super::version::Version;
 
@@ -20,7 +21,7 @@ pub struct Intake {
     pub delivered: Option<Time>,
     /// When it last got mail that gives it work.
     pub work: Option<Time>,
-    /// What it has read in this turn.
+    /// What it has read lately.
     pub letters: Vec<Letter>,
     /// How many messages in a row, each written in answer to the last, led to this turn.
     pub depth: u32,
@@ -36,15 +37,32 @@ pub struct Letter {
 }
 
 impl Intake {
-    /// A person has given a prompt, which is no link in any chain of mail.
+    /// What it writes next is no link in any chain of mail.
     pub fn begin_afresh(&mut self) {
-        (self.letters, self.depth) = (Vec::new(), 0);
+        self.depth = 0;
+    }
+
+    /// Later mail may still answer these letters, but no later reply is their answer by itself.
+    pub fn end_turn(&mut self) {
+        self.letters.retain(|letter| letter.sender.is_some());
+        self.letters.iter_mut().for_each(|letter| letter.wants_reply = false);
+    }
+
+    /// Starts the count again if the agent has signalled a completion since it got its mail.
+    #[must_use]
+    pub fn given(mut self, signal: Option<&Declaration>) -> Self {
+        if signal.is_some_and(|last| last.state == State::Done && Some(last.at) >= self.delivered) {
+            self.begin_afresh();
+        }
+        self
     }
 
     pub fn take<'a>(&mut self, messages: impl Iterator<Item = &'a Message> + Clone, now: Time) {
         let pressing = messages.clone().filter(|message| message.priority != Priority::Low);
-        if let Some(depth) = pressing.map(|message| message.depth).max() {
-            (self.depth, self.delivered) = (depth, Some(now));
+        match pressing.map(|message| message.depth).max() {
+            Some(depth) => (self.depth, self.delivered) = (depth, Some(now)),
+            // Low mail ends an `inbox --wait`, so it can make a chain too. It never breaks one.
+            None => self.depth = messages.clone().map(|low| low.depth).fold(self.depth, u32::max),
         }
         if messages.clone().any(Message::is_work) {
             self.work = Some(now);

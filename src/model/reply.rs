@@ -126,7 +126,9 @@ fn address(
     first: MessageId,
 ) -> Result<Vec<Message>> {
     let is_own = writer.answers_to(envelope.from.as_str()) || envelope.from.is("ME");
-    if !is_own && (!writer.is_orchestrator() || envelope.from.is(name::ADMIN)) {
+    let leads = writer.is_orchestrator()
+        || registry.agents.iter().any(|worker| worker.orchestrator == Some(writer.id));
+    if !is_own && (!leads || envelope.from.is(name::ADMIN)) {
         return Err(Error::failed(format!(
             "you are @{}, and cannot write as @{}",
             writer.name, envelope.from

@@ -105,7 +105,11 @@ impl Store {
             write_json(&self.slip_path(slip), message, Durability::Synced)?;
         }
         self.announce(message, MailState::Queued, message.sent);
-        message.answers.iter().try_for_each(|&id| self.mark_answered(id)).map(|()| slip)
+        message
+            .answers
+            .iter()
+            .try_for_each(|&id| self.mark_answered(id, message.sender))
+            .map(|()| slip)
     }
 
     /// Refuses messages that would overfill a mailbox.
@@ -178,8 +182,16 @@ impl Store {
         Ok(moved)
     }
 
-    /// Notes that a delivered message has had its reply.
-    fn mark_answered(&self, id: MessageId) -> Result<()> {
+    /// Notes that a message has had its reply.
+    fn mark_answered(&self, id: MessageId, writer: Option<AgentId>) -> Result<()> {
+        // Its reader may be quicker to answer than to confirm it, or may only have peeked.
+        if let Some(writer) = writer
+            && !self.closed_path(MailState::Delivered, id).exists()
+            && let Some(slip) = self.slips(writer)?.into_iter().find(|slip| slip.id == id)
+            && let Some(message) = self.message(slip)?
+        {
+            self.close(slip, &message, MailState::Delivered)?;
+        }
         let answered = self.closed_path(MailState::Answered, id);
         if file::rename(&self.closed_path(MailState::Delivered, id), &answered)?
             && let Some(message) = read_json::<Message>(&answered)?
