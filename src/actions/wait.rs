@@ -1,6 +1,7 @@
 //! Blocks until agents reach a state, or mail reaches its reader.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::caller::Caller;
@@ -12,9 +13,12 @@ use crate::model::mail::{MailState, Message};
 use crate::model::registry::{Record, Registry};
 use crate::model::snapshot::Agent;
 use crate::model::team::team;
-use crate::model::waiting::{Goal, STEADY, Standing};
+use crate::model::time::age;
+use crate::model::waiting::{Goal, LAST_WORD, STEADY, Standing};
 use crate::os::{self, watch::Vigil};
+use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
+use crate::store::mailbox::Slip;
 use crate::store::reader::Batch;
 
 /// With neither names nor a team: the caller's team, or for the person every agent.
@@ -73,9 +77,14 @@ impl Context {
             }
 
             let now = os::now();
-            let found = ids.iter().filter_map(|&id| look.snapshot.get(id));
+            let judge = |agent: &Agent| {
+                let settled = agent.settled && !self.has_newer_mail(agent);
+                let agent = Agent { settled, ..agent.clone() };
+                let standing = goal.standing(&agent, now);
+                (agent, standing)
+            };
             let agents: Vec<_> =
-                found.map(|agent| (agent.clone(), goal.standing(agent, now))).collect();
+                ids.iter().filter_map(|&id| look.snapshot.get(id)).map(judge).collect();
             let standings = agents
                 .iter()
                 .map(|(_, standing)| *standing)
@@ -99,8 +108,10 @@ impl Context {
     ) -> Result<bool> {
         self.stand_by(messages.first().and_then(|message| message.sender));
         let vigil = Vigil::new(&[&self.store.journal_dir()], timeout);
-        for Message { id, to, .. } in messages {
+        for message @ Message { id, to, .. } in messages {
             loop {
+                // Asked first, so that an answer in its last words is not missed.
+                let has_left = self.has_left_with(message)?;
                 match self.store.find_closed(*id)?.map(|(_, state)| state) {
                     Some(state) if state == wanted || state == MailState::Answered => break,
                     Some(state @ (MailState::Undeliverable | MailState::Cancelled)) => {
@@ -109,9 +120,14 @@ impl Context {
                             format!("the message to {to} is {state}"),
                         ));
                     }
+                    Some(MailState::Delivered) if has_left => {
+                        return Err(Error::new(
+                            Kind::AgentFailed,
+                            format!("{to} has exited without answering"),
+                        ));
+                    }
                     _ if !vigil.wait() => return Ok(false),
-                    _ if self.has_monitor()? => {}
-                    _ => drop(self.scan(Powers::TakeSignals, None)?),
+                    _ => {}
                 }
             }
         }
@@ -135,6 +151,29 @@ impl Context {
             .get(mailbox)
             .is_some_and(|record| record.conversation().is_some());
         Ok(if has_channel { self.store.claim(&slips).unwrap_or(found) } else { found })
+    }
+
+    /// Whether a message's recipient has ended since it was sent. With no monitor, asking also
+    /// moves the mail.
+    fn has_left_with(&self, message: &Message) -> Result<bool> {
+        let snapshot = self.look(Powers::TakeSignals)?.snapshot;
+        let ended = snapshot.get(message.mailbox).and_then(|agent| {
+            agent.ended.filter(|&at| at > message.sent && Some(at) > agent.delivered)
+        });
+        Ok(ended.is_some_and(|at| age(at, os::now()) >= LAST_WORD))
+    }
+
+    /// Whether an agent has been sent mail that a snapshot does not know of, as when the monitor
+    /// is slow or a sandbox cannot ask it to catch up. It looks in the direction that mail moves.
+    fn has_newer_mail(&self, agent: &Agent) -> bool {
+        let id = agent.row.id;
+        let is_for_it = |path: &PathBuf| {
+            matches!(change::read(path, Trust::Unverified), Ok(Some(Change::Mail(mail)))
+                if mail.iter().map(Slip::queued).any(|slip| slip.mailbox == id && slip.is_pressing()))
+        };
+        self.store.pending(Trust::Unverified).is_ok_and(|dropped| dropped.iter().any(is_for_it))
+            || self.store.slips(id).is_ok_and(|slips| slips.iter().any(Slip::is_pressing))
+            || self.store.intake(id).delivered > agent.delivered
     }
 
     fn members(
@@ -165,7 +204,10 @@ impl Context {
 
     /// Notes that an agent is only waiting, so that `max_working` gives its place to another.
     fn stand_by(&self, agent: Option<AgentId>) {
-        if let Some(agent) = agent.filter(|&agent| agent != AgentId::ADMIN) {
+        // An `inbox --wait` that it has in the background says as much, and must be served.
+        let listens =
+            |agent| self.store.listener(agent).is_some_and(|l| l.for_mail && l.is_alive());
+        if let Some(agent) = agent.filter(|&agent| agent != AgentId::ADMIN && !listens(agent)) {
             // A sandbox cannot say so, and then merely keeps its place.
             self.store.listen(agent, false).ok();
         }

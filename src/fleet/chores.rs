@@ -7,6 +7,7 @@ use crate::model::lifecycle::{self, Chore, Lifecycle, Step};
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::name::AgentName;
 use crate::model::registry::Record;
+use crate::model::state::Priority;
 use crate::model::time::Time;
 use crate::store::mailbox::Stage;
 
@@ -27,7 +28,17 @@ impl Fleet {
             changed |= *self.lifecycle(record.id) != before;
         }
         self.note("lifecycle", faults);
+        if changed {
+            self.bind_talks();
+        }
         changed
+    }
+
+    /// Whether an agent has a new context, whose RESTORE has yet to be sent.
+    pub(super) fn awaits_restore(&self, record: &Record) -> bool {
+        let track = self.memory.tracks.get(&record.id);
+        record.lifecycle
+            && track.is_none_or(|track| track.lifecycle.context != Some(context(record)))
     }
 
     fn lifecycle(&mut self, id: AgentId) -> &mut Lifecycle {
@@ -60,8 +71,7 @@ impl Fleet {
         if record.occupant.is_some() && record.conversation().is_none() {
             return Ok(());
         }
-        let process = record.process().map(|process| process.to_string()).unwrap_or_default();
-        let context = format!("{process} {}", record.conversation().unwrap_or_default());
+        let context = context(record);
         let Some((track, spell)) =
             self.memory.tracks.get(&record.id).and_then(|t| Some((t, t.spell?)))
         else {
@@ -102,8 +112,13 @@ impl Fleet {
         let is_restore = |message: &&Message| {
             message.topic.as_ref().is_some_and(|topic| topic.is(Chore::Restore.topic()))
         };
-        let own =
-            batch.messages().filter(is_restore).find(|message| message.kind == MailKind::Letter);
+        // One that wakes nobody would keep all other mail waiting.
+        let can_wake = |message: &&Message| message.priority != Priority::Low && !message.parked;
+        let own = batch
+            .messages()
+            .filter(is_restore)
+            .filter(can_wake)
+            .find(|message| message.kind == MailKind::Letter);
         match own.filter(|own| own.id != step.message) {
             Some(own) => self.withdraw(id, step.message).map(|()| Step { message: own.id, ..step }),
             None => Ok(step),
@@ -157,4 +172,10 @@ impl Fleet {
             )
         }
     }
+}
+
+/// Names an agent's process and conversation. A new name calls for a RESTORE.
+fn context(record: &Record) -> String {
+    let process = record.process().map(|process| process.to_string()).unwrap_or_default();
+    format!("{process} {}", record.conversation().unwrap_or_default())
 }

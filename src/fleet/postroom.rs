@@ -26,6 +26,16 @@ pub(super) struct Mailbox {
     pub gate: Option<MessageId>,
 }
 
+impl Mailbox {
+    /// The command that its owner is blocked in. An `inbox` that has had its mail is on its way out.
+    pub fn waiting(&self) -> Option<Listener> {
+        self.listener.filter(|listener| {
+            let is_served = listener.for_mail && self.intake.delivered > Some(listener.since);
+            !is_served && listener.is_alive()
+        })
+    }
+}
+
 impl Fleet {
     pub fn load_mailboxes(&mut self) {
         let ids = self.store.mailboxes();
@@ -124,8 +134,10 @@ impl Fleet {
                 Binding { version: Version, agent: record.id, briefing, route_replies },
             ))
         };
-        let wanted: HashMap<_, _> =
-            self.registry.agents.iter().filter(|r| r.is_present()).filter_map(binding).collect();
+        // Until its gate is in place, a hook would hand over other mail ahead of RESTORE.
+        let ready =
+            self.registry.agents.iter().filter(|r| r.is_present() && !self.awaits_restore(r));
+        let wanted: HashMap<_, _> = ready.filter_map(binding).collect();
         let is_first = self.bindings.is_empty();
         let talks: HashSet<_> =
             self.talks.all.keys().chain(self.bindings.keys()).copied().collect();

@@ -14,12 +14,12 @@ use crate::model::lifecycle;
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
-use crate::model::state::{Basis, Priority, State};
-use crate::model::talk;
+use crate::model::state::{Basis, State};
+use crate::model::talk::Talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
-use crate::store::mailbox::{Slip, Stage};
+use crate::store::mailbox::Slip;
 use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
@@ -178,16 +178,12 @@ impl Fleet {
     }
 
     fn is_settled(&self, record: &Record, track: &Track) -> bool {
-        let Some(mailbox) =
-            self.mailboxes.get(&record.id).filter(|_| !matches!(record.life(), Life::Gone(_)))
-        else {
-            return true;
-        };
-        let is_pending = |slip: &Slip| slip.priority != Priority::Low && slip.stage != Stage::Held;
+        let Some(mailbox) = self.mailboxes.get(&record.id) else { return true };
         let given =
             if record.occupant.is_some() { mailbox.intake.delivered } else { mailbox.intake.work };
-        let given = given.filter(|&at| Some(at) >= record.started());
-        !mailbox.slips.iter().any(is_pending)
+        let given = given
+            .filter(|&at| Some(at) >= record.started() && !matches!(record.life(), Life::Gone(_)));
+        !mailbox.slips.iter().any(Slip::is_pressing)
             && given.is_none_or(|at| lifecycle::has_rested(&track.clues, at))
     }
 
@@ -315,6 +311,7 @@ impl Fleet {
             snoozed,
             held: None,
             settled,
+            delivered: self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.intake.delivered),
             prompted: newest(&track.clues, Clue::is_prompt).map(|clue| clue.at),
             rang: track.bell.last(),
             ended: if let Life::Gone(at) = life { Some(at) } else { None },

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Fleet;
+use super::postroom::Mailbox;
 use crate::agents::payload::Cli;
 use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::registry::{Presence, Record};
 use crate::model::snapshot::Agent;
 use crate::model::state::{Priority, Reason, State};
 use crate::model::time::{Time, age};
-use crate::os::process;
 use crate::store::mailbox::Stage;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -121,9 +121,8 @@ impl Fleet {
     /// How an agent can be woken now, or why it cannot.
     fn channel(&self, record: &Record, agent: &Agent, now: Time) -> Result<Channel, String> {
         let name = &record.name;
-        let listener = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.listener);
-        if listener.is_some_and(|listener| listener.for_mail && process::is_alive(listener.process))
-        {
+        let listener = self.mailboxes.get(&record.id).and_then(Mailbox::waiting);
+        if listener.is_some_and(|listener| listener.for_mail) {
             return Ok(Channel::Listener);
         }
         if let Presence::Gone(_) = record.presence {
@@ -191,7 +190,8 @@ impl Fleet {
     /// What holds up mail for an agent that can be woken.
     fn delay(&self, record: &Record, now: Time) -> Option<String> {
         let (name, mailbox) = (&record.name, self.mailboxes.get(&record.id)?);
-        let ringing = self.wakes.ringing.get(&record.id);
+        let ringing =
+            self.wakes.ringing.get(&record.id).filter(|last| self.is_open(record.id, last.first));
         if let Some(fault) = ringing.and_then(|ringing| ringing.fault.as_ref()) {
             Some(format!("{name} could not be woken: {fault}"))
         } else if mailbox.gate.is_some() {
@@ -218,14 +218,10 @@ impl Fleet {
     fn is_at_work(&self, agent: &Agent, now: Time) -> bool {
         let id = agent.row.id;
         let mailbox = self.mailboxes.get(&id);
-        let listener = mailbox
-            .and_then(|mailbox| mailbox.listener)
-            .filter(|listener| process::is_alive(listener.process));
+        let listener = mailbox.and_then(Mailbox::waiting);
         let rung = self.wakes.ringing.get(&id).filter(|_| self.is_stirring(id, now));
         let is_taking_up = rung.is_some_and(|rung| {
-            let is_open = mailbox
-                .is_some_and(|mailbox| mailbox.slips.iter().any(|slip| slip.id == rung.first));
-            is_open || agent.since < rung.at && !agent.settled
+            self.is_open(id, rung.first) || agent.since < rung.at && !agent.settled
         });
         is_taking_up
             || listener.is_none() && matches!(agent.row.state, State::Working | State::Stalled)

@@ -90,7 +90,8 @@ pub fn has_rested(clues: &[Clue], since: Time) -> bool {
     let has_hooks = clues.iter().any(|clue| clue.basis == super::state::Basis::Hook);
     clues.iter().filter(|clue| clue.at >= since && clue.subagent.is_none()).any(|clue| {
         match clue.says {
-            Says::Declared(state) => !state.is_busy(),
+            // Declaring is a tool call, so with hooks the end of the turn is still to come.
+            Says::Declared(state) => !has_hooks && !state.is_busy(),
             // A short turn may show as no more than a screen that has changed.
             _ if clue.is_seen() => {
                 !has_hooks || clue.reason.is_some() && clue.says != Says::Working

@@ -55,6 +55,8 @@ pub struct Agent {
     /// No mail is on its way to it, and it has come to rest since the last.
     #[serde(default)]
     pub settled: bool,
+    /// When it last got mail above low priority.
+    pub delivered: Option<Time>,
     /// When it was last given a prompt.
     pub prompted: Option<Time>,
     /// When it last called for a person.

@@ -9,6 +9,8 @@ use super::time::{Time, age};
 
 /// An agent can look idle for a moment between two turns.
 pub const STEADY: Duration = Duration::from_millis(250);
+/// The last word of an agent that has just gone may still be on its way for this long.
+pub const LAST_WORD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Until {
@@ -88,8 +90,7 @@ impl Goal {
             State::Waiting if row.request.is_none() && stands => Standing::NeedsPerson,
             State::Error if stands => Standing::Failed,
             State::Stalled if is_fresh(Some(agent.since)) => Standing::Failed,
-            // The last word of an agent that has just gone may still be on its way.
-            _ if agent.ended.is_some_and(|at| age(at, now) >= STEADY * 2) => Standing::Failed,
+            _ if agent.ended.is_some_and(|at| age(at, now) >= LAST_WORD) => Standing::Failed,
             _ => Standing::Pending,
         }
     }

@@ -69,6 +69,11 @@ impl Slip {
         matches!(self.stage, Stage::Claimed(_) | Stage::Handed(_))
     }
 
+    /// It calls for a turn.
+    pub fn is_pressing(&self) -> bool {
+        self.priority != Priority::Low
+    }
+
     fn parse(mailbox: AgentId, folder: &str, name: &str) -> Option<Self> {
         let mut parts = name.split('.');
         let (id, priority) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);

@@ -39,6 +39,12 @@ struct Gate {
     only: MessageId,
 }
 
+impl Listener {
+    pub fn is_alive(&self) -> bool {
+        process::is_alive(self.process)
+    }
+}
+
 impl Batch {
     pub fn messages(&self) -> impl ExactSizeIterator<Item = &Message> + Clone {
         self.mail.iter().map(|(_, message)| message)
