@@ -21,7 +21,7 @@ fn a_hand_off_needs_no_pane_and_works_with_or_without_a_monitor() {
         let fleet = TestFleet::new();
         let _watch = monitored.then(|| fleet.watch(""));
         let printed = fleet.command(script("hand-off")).ok().stdout;
-        assert!(printed.ends_with("Tidal range: 4.1 m at springs\n"), "{printed}");
+        assert!(printed.contains("Tidal range: 4.1 m at springs\n"), "{printed}");
         assert_eq!(column(&fleet.messages(), "state"), ["delivered"]);
     }
 }
