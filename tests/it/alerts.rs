@@ -177,6 +177,24 @@ fn only_the_chosen_occasions_alert() {
 }
 
 #[test]
+fn a_snoozed_agent_alerts_only_once_it_is_woken() {
+    let fleet = TestFleet::new();
+    fleet.settings("[alerts]\nstyles = ['desktop']\ngrace = '1h'");
+    let tmux = fleet.server().with_belfry();
+    let client = tmux.attach();
+    fleet.belfry("report blocked --agent asker").ok();
+    let dashboard = tmux.belfry("dashboard").on_terminal(100, 30);
+    eventually_shows(|| dashboard.screen(), "z snooze");
+    dashboard.type_keys("z");
+    eventually_shows(|| dashboard.screen(), "z wake");
+
+    fleet.settings("[alerts]\nstyles = ['desktop']\ngrace = '0s'");
+    assert_eq!(alerts_so_far(&fleet, &client), [""; 0]);
+    dashboard.type_keys("z");
+    eventually_shows(|| alerts(&client).concat(), "asker is waiting");
+}
+
+#[test]
 fn a_restart_repeats_no_alert_and_misses_none() {
     let fleet = with_styles("'desktop'");
     let tmux = fleet.server().with_belfry();

@@ -84,6 +84,61 @@ fn mail_sent_just_before_closing_is_not_lost() {
 }
 
 #[test]
+fn a_request_is_approved_or_denied_with_it_in_view_and_a_refusal_gives_its_reason() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
+    let ask = |command: &str| {
+        claude.paint("claude/approve-1-01-dialog.ansi");
+        let tool = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        claude.hook("PermissionRequest", tool.clone());
+        eventually_shows(|| client.screen(), &format!("Bash: {command}"));
+        tool
+    };
+    let answer = |key: &str, tool: Value, then_shows: &str| {
+        let screen = press(&client, "a", "y approve");
+        assert!(screen.contains(tool["tool_input"]["command"].as_str().unwrap()), "{screen}");
+        eventually_shows(|| client.screen(), "Do you want to proceed?");
+        let before = claude.received().len();
+        client.type_keys(key);
+        let all = eventually("the answer", || claude.received(), |all| all.len() > before);
+        claude.paint("claude/approve-1-02-tool-running.ansi");
+        claude.hook("PostToolUse", tool);
+        eventually_shows(|| client.screen(), then_shows);
+        all[before..].to_owned()
+    };
+    press(&client, "\x02A", "Agents 1");
+    press(&client, "a", "✗ builder is not asking for approval");
+
+    let tool = ask("cargo publish");
+    tmux.command("copy-mode -t").arg(&claude.id).ok();
+    press(&client, "ay", "copy mode");
+    assert_eq!(claude.received(), "");
+    tmux.command("copy-mode -q -t").arg(&claude.id).ok();
+
+    assert_eq!(answer("y", tool, "Approved for builder"), "1");
+    assert_ne!(answer("n", ask("rm -r src"), "Denied for builder"), "1");
+}
+
+#[test]
+fn mail_that_the_loop_guard_holds_is_shown_and_released() {
+    let fleet = TestFleet::new();
+    fleet.settings("[mail]\nhop_limit = 1");
+    let tmux = fleet.server().with_belfry();
+    let (ping, pong, client) = (tmux.agent("ping"), tmux.agent("pong"), tmux.attach());
+    ping.belfry("send pong one").ok();
+    pong.belfry("inbox").ok();
+    pong.belfry("send ping two").ok();
+    fleet.await_mail("ADMIN", 1);
+
+    press(&client, "\x02B", "BELFRY [LOOP]");
+    press(&client, "G", "R releases it");
+    press(&client, "R", "Released 1 message");
+    eventually("the thread to follow", || client.screen(), |screen| !screen.contains("R releases"));
+    assert_eq!(column(&fleet.peek("ping"), "body"), ["two"]);
+}
+
+#[test]
 fn bells_snoozes_and_names_are_changed_from_the_list() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();

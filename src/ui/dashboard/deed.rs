@@ -9,6 +9,7 @@ use super::app::News;
 use super::editor::Editor;
 use crate::actions::Context;
 use crate::actions::jump::Jump;
+use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
 use crate::fleet::Powers;
 use crate::model::envelope::{Envelope, Topic};
@@ -29,16 +30,10 @@ pub enum Deed {
     Answer(Box<Row>, Answer),
     Mark(Box<Row>, Mark),
     Name(Box<Row>, Editor),
-    Release(AgentId, AgentName),
+    /// What the loop guard holds: of one agent, or all.
+    Release(Option<AgentId>),
     /// The person has seen this mail.
     Read(Vec<Arc<Message>>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer {
-    Approve,
-    Always,
-    Deny,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,7 +91,14 @@ impl Deed {
                 other => other.to_string(),
             },
             Self::Send(draft) => draft.send(context)?,
-            Self::Answer(row, _) => format!("Jump to {} to answer it.", row.name),
+            Self::Answer(row, answer) => {
+                context.answer(&row.id.to_string(), *answer, row.request.as_deref())?;
+                match answer {
+                    Answer::Approve => format!("Approved for {}.", row.name),
+                    Answer::Always => format!("Approved for {}, and from now on.", row.name),
+                    Answer::Deny => format!("Denied for {}.", row.name),
+                }
+            }
             Self::Mark(row, mark) => {
                 context.mark(row.id, *mark)?;
                 match mark {
@@ -111,7 +113,13 @@ impl Deed {
                 context.rename(row, &name)?;
                 format!("{} is now {name}.", row.name)
             }
-            Self::Release(_, name) => format!("No mail is held for {name}."),
+            Self::Release(agent) => {
+                match context.release(agent.map(|id| id.to_string()).as_deref())?.len() {
+                    0 => "The loop guard holds no such mail.".into(),
+                    1 => "Released 1 message.".into(),
+                    count => format!("Released {count} messages."),
+                }
+            }
             Self::Read(messages) => {
                 for message in messages {
                     context.store.close(Slip::queued(message), message, MailState::Delivered)?;

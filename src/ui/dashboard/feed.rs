@@ -19,6 +19,7 @@ use crate::os::file::Stamp;
 use crate::os::{self, watch::Vigil};
 use crate::store::Store;
 use crate::store::journal::Reader;
+use crate::store::mailbox::Slip;
 
 /// A busy fleet is read no more often than this.
 const BREATH: Duration = Duration::from_millis(50);
@@ -66,8 +67,11 @@ pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
             }
             Ok(())
         })?;
+        moved.extend(shelf.iter().flat_map(|shelf| shelf.released(&context.store)));
         if shelf.is_none() {
-            moved.extend(context.store.closed_ids()?);
+            let mut closed = context.store.closed_ids()?;
+            closed.sort_unstable();
+            moved.extend(closed.into_iter().rev().take(MOST_MAIL));
         } else if moved.is_empty() {
             return Ok(None);
         }
@@ -107,6 +111,13 @@ fn follow(
 struct Shelf(BTreeMap<MessageId, Letter>);
 
 impl Shelf {
+    /// The one move that the journal does not record.
+    fn released(&self, store: &Store) -> impl Iterator<Item = MessageId> {
+        let held = self.0.values().filter(|l| l.state == MailState::Queued && l.message.parked);
+        let slips = held.map(|letter| Slip::queued(&letter.message));
+        slips.filter(|&slip| !store.slip_path(slip).exists()).map(|slip| slip.id)
+    }
+
     fn restock(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
         let mut slips = BTreeMap::new();
         for mailbox in store.mailboxes()? {

@@ -11,10 +11,11 @@ use ratatui::crossterm::event::{
 use ratatui::layout::Position;
 
 use super::app::{App, Mode, Tab};
-use super::deed::{Answer, Deed, Draft};
+use super::deed::{Deed, Draft};
 use super::editor::Editor;
 use super::roster::Grouping;
 use super::threads::Thread;
+use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
 use crate::model::id::AgentId;
 use crate::model::mark::Mark;
@@ -153,10 +154,7 @@ impl App {
             (Tab::Mail, Char('J' | ' ')) => self.scroll_thread(self.half_a_thread()),
             (Tab::Mail, Char('K')) => self.scroll_thread(-self.half_a_thread()),
             (Tab::Mail, Char('r' | 'm')) => self.mode = Mode::Write(self.reply()?),
-            (Tab::Mail, Char('R')) => {
-                let last = self.threads.selected().map(|thread| &thread.last().message);
-                self.deeds.extend(last.map(|last| Deed::Release(last.mailbox, last.to.clone())));
-            }
+            (Tab::Mail, Char('R')) => self.commit(Deed::Release(None)),
             _ => {}
         }
         Ok(())
@@ -177,7 +175,7 @@ impl App {
             'z' if is_snoozed => self.commit(Deed::Mark(row, Mark::Wake)),
             'z' => self.commit(Deed::Mark(row, Mark::Snooze)),
             'n' => self.mode = Mode::Name(row, Editor::default()),
-            'R' => self.commit(Deed::Release(row.id, row.name)),
+            'R' => self.commit(Deed::Release(Some(row.id))),
             _ => {}
         }
         Ok(())

@@ -10,10 +10,11 @@ use ratatui::style::{Color, Modifier};
 use serde_json::{Value, json};
 
 use super::app::{App, Mode, News};
-use super::deed::{Answer, Deed};
+use super::deed::Deed;
 use super::threads::Letter;
 use super::{Opening, ansi, draw};
 use crate::actions::Look;
+use crate::actions::typing::Answer;
 use crate::error::Error;
 use crate::model::id::AgentId;
 use crate::model::journal::{self, Entry};

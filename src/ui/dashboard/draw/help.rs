@@ -19,7 +19,7 @@ const AGENTS: Section = (
         ("b", "clear or set its BELL"),
         ("z", "snooze it for 15 minutes, or wake it"),
         ("n", "name it"),
-        ("R", "release mail that the loop guard holds"),
+        ("R", "release its mail from the loop guard"),
         ("o", "group by project, by orchestrator, or not"),
     ],
 );
@@ -29,7 +29,7 @@ const MAIL: Section = (
         ("r", "reply"),
         ("enter", "jump to the writer's pane"),
         ("J K", "scroll the thread"),
-        ("R", "release mail that the loop guard holds"),
+        ("R", "release all mail from the loop guard"),
     ],
 );
 const BOTH: Section = (

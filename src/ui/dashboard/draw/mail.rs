@@ -6,6 +6,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::ink::{self, ACCENT};
+use crate::actions::send;
 use crate::model::mail::MailState;
 use crate::model::name::{ADMIN, AgentName};
 use crate::model::state::Priority;
@@ -114,11 +115,17 @@ fn letter(app: &App, letter: &Letter, columns: usize, now: Time) -> Vec<Line<'st
         Priority::Low => heading.push_span(" low".dim()),
         Priority::Normal => {}
     }
-    let held = app.snapshot.get(message.mailbox).and_then(|agent| agent.held.clone());
+    let held = match letter.state {
+        MailState::Queued if message.parked => {
+            Some("the loop guard holds it; R releases it".into())
+        }
+        MailState::Queued => send::row(&app.snapshot, message.clone(), letter.state).held,
+        _ => None,
+    };
     let remarks = [
         message.via.as_ref().map(|via| format!("sent by {via} under that name")),
         message.note.clone(),
-        held.filter(|_| letter.state == MailState::Queued),
+        held.filter(|held| Some(held) != message.note.as_ref()),
     ];
     // Only a heading starts at the margin, so a body cannot pose as another message.
     let indented = |text: &str, style: Style| {
@@ -135,6 +142,7 @@ fn progress(letter: &Letter) -> (&'static str, Style) {
     let style = Style::new();
     match letter.state {
         _ if letter.is_unread() => ("unread", ink::of_item(Item::Mail).bold()),
+        MailState::Queued if letter.message.parked => ("held", style.red()),
         MailState::Queued => ("queued", style.yellow()),
         MailState::Undeliverable => ("undeliverable", style.red()),
         MailState::Answered => ("answered", style.green()),

@@ -8,7 +8,7 @@ mod list;
 mod mail;
 
 use ratatui::Frame;
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Modifier};
 
@@ -16,8 +16,8 @@ use super::app::{App, Mode, Tab};
 use crate::model::time::Time;
 
 /// From this width on, the detail is beside the list and not below it.
-const SIDE_BY_SIDE: u16 = 150;
-const MAIL_SIDE_BY_SIDE: u16 = 100;
+const SIDE_BY_SIDE: u16 = 160;
+const MAIL_SIDE_BY_SIDE: u16 = 130;
 /// Below this width, what an agent is doing goes on a line of its own if there is room.
 const SIDEBAR: u16 = 70;
 /// A frame and two lines.
@@ -80,9 +80,7 @@ fn split(body: Rect, app: &App, rows: usize) -> (Rect, Rect) {
     let [list, detail] = if !app.shows_detail || rows == 0 {
         [body, Rect::ZERO]
     } else if body.width >= if is_mail { MAIL_SIDE_BY_SIDE } else { SIDE_BY_SIDE } {
-        Layout::horizontal([Percentage(if is_mail { 45 } else { 55 }), Fill(1)])
-            .spacing(1)
-            .areas(body)
+        Layout::horizontal([Fill(1), Fill(1)]).spacing(1).areas(body)
     } else if is_mail || body.height >= list + LEAST_DETAIL {
         let gap = u16::from(body.height >= list + AIRY);
         Layout::vertical([Length(list), Fill(1)]).spacing(gap).areas(body)
