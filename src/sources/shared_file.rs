@@ -199,7 +199,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("count.json");
         for text in [
-            "{\n\t\"z\": \"é\",\n\t\"n\": 7,\n\t\"a\": 1768507140.25\n}\n",
+            "{\n\t\"z\": \"é\",\n\t\"n\": 7,\n\t\"a\": 1768507140.1234567\n}\n",
             "{\n    \"n\": 7,\n    \"z\": \"\\u00e9\\ud83d\\ude00\"\n}",
             "{\"z\":[1.0],\"n\":7}\n",
         ] {
