@@ -68,3 +68,27 @@ need_component() {
     say "$2 is not installed. Installing it with rustup."
     rustup component add "$2"
 }
+
+# need_packages MANIFEST DIR: installs what a package.json pins, unless DIR has it already.
+need_packages() {
+    cmp -s "$1" "$2/installed.json" && return
+    need npm
+    say "Installing the packages of $1 into $2."
+    mkdir -p "$2"
+    cp "$1" "$2/package.json"
+    npm install --prefix "$2" --no-audit --no-fund --no-package-lock --loglevel=error >&2
+    cp "$1" "$2/installed.json"
+}
+
+# need_python_packages REQUIREMENTS DIR: the same for Python, with DIR as a virtual environment.
+need_python_packages() {
+    cmp -s "$1" "$2/installed.txt" && return
+    need python3
+    # Debian ships this part of Python separately.
+    python3 -c 'import ensurepip' 2>/dev/null || { have apt-get && install_with apt-get python3-venv >&2; } ||
+        die "python3 cannot make a virtual environment" "install its venv module, then run this again"
+    say "Installing the packages of $1 into $2."
+    python3 -m venv --clear "$2"
+    "$2/bin/pip" install --quiet --disable-pip-version-check --requirement "$1" >&2
+    cp "$1" "$2/installed.txt"
+}

@@ -15,6 +15,7 @@ use crate::model::journal::{Entry, Event, Typing};
 use crate::model::mail::{self, Message};
 use crate::model::registry::{Record, Registry};
 use crate::model::state::{Reason, State};
+use crate::model::time::age;
 use crate::model::{envelope, text};
 use crate::os;
 use crate::store::mailbox::Stage;
@@ -22,6 +23,8 @@ use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.
 const AFTER_PASTE: Duration = Duration::from_millis(350);
+/// Claude Code ignores keys in a dialog's first moments.
+const DEAF_DIALOG: Duration = Duration::from_secs(1);
 const DRAW_PATIENCE: Duration = Duration::from_secs(2);
 const CONFIRM_PATIENCE: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
@@ -44,7 +47,26 @@ impl Context {
             self.store
                 .change_intake(target.record.id, |intake| intake.delivered = Some(os::now()))?;
         }
-        self.submit(&target, text, submit)
+        self.submit(&target, text, submit)?;
+        if matches!(text.trim(), "/clear" | "/new") {
+            self.await_new_conversation(&target)?;
+        }
+        Ok(())
+    }
+
+    /// Codex and opencode keep the old conversation running, and fire no hook on leaving it.
+    /// Until belfry has seen that, mail would start a turn there that nobody sees.
+    fn await_new_conversation(&self, target: &Target) -> Result<()> {
+        let Record { id, name, .. } = &target.record;
+        let (Some("codex" | "opencode"), Some(old)) =
+            (target.record.kind(), target.record.conversation())
+        else {
+            return Ok(());
+        };
+        confirm(format!("typed, but {name} still seems to be in its old conversation"), || {
+            let asks = self.examine(&id.to_string())?.agent.row.state == State::Waiting;
+            Ok(asks || self.store.registry()?.get(*id).and_then(Record::conversation) != Some(old))
+        })
     }
 
     /// Types a message instead of queueing it. One that is refused is not stored.
@@ -86,8 +108,21 @@ impl Context {
         if let Some(request) = request.filter(|&request| open != Some(request)) {
             return Err(refused(format!("request {request} of {name} is no longer open")));
         }
-        let shown = target.read()?.filter(|shown| shown.reason == Some(Reason::Approval));
-        let shown = shown.ok_or_else(|| refused(format!("{name} shows no approval dialog")))?;
+        let dialog = || {
+            let shown = target.read()?.filter(|shown| shown.reason == Some(Reason::Approval));
+            shown.ok_or_else(|| refused(format!("{name} shows no approval dialog")))
+        };
+        let changed = || refused(format!("the request of {name} has just changed"));
+        let mut shown = dialog()?;
+        // The dialog is drawn some time after the request is made.
+        let is_new =
+            open.is_none() || age(target.agent.since, os::now()) < DEAF_DIALOG + DRAW_PATIENCE;
+        if is_new && target.record.kind() == Some("claude") {
+            std::thread::sleep(DEAF_DIALOG);
+            if std::mem::replace(&mut shown, dialog()?).message != shown.message {
+                return Err(changed());
+            }
+        }
         let (action, keys) = match answer {
             Answer::Approve => (Typing::Approve, &shown.answers.approve),
             Answer::Always => (Typing::Always, &shown.answers.always),
@@ -100,7 +135,7 @@ impl Context {
         let current =
             || self.examine(&target.record.id.to_string()).map(|found| found.agent.row.request);
         if open.is_some() && current()?.as_deref() != open {
-            return Err(refused(format!("the request of {name} has just changed")));
+            return Err(changed());
         }
         target.check_process()?;
         typing::press(

@@ -206,6 +206,10 @@ impl Payload {
         if let Some(question) = input["questions"][0]["question"].as_str() {
             return Some(question.into());
         }
+        // Its title, "Ask User", is the same for every question.
+        if self.details["type"] == "ask_user" {
+            return None;
+        }
         let shell = (self.details["type"] == "exec").then_some("Shell");
         let name = self.tool_name.as_str().or(shell).or(self.details["title"].as_str())?;
         let subjects = [

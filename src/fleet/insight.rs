@@ -40,6 +40,8 @@ pub(super) struct Seen {
     prompted: Option<Clue>,
     /// The last screen was not recognised. One such may be a redraw caught half way.
     puzzled: bool,
+    /// When it was last seen on its home screen, outside any conversation, if it still is.
+    pub at_home: Option<Time>,
 }
 
 impl Seen {
@@ -59,6 +61,10 @@ impl Seen {
             }
         };
         (self.puzzled, self.sighting) = (false, Some(Sighting { drawn, captured, draft }));
+        // A menu can cover the home screen.
+        if reading.reason != Some(Reason::Dialog) {
+            self.at_home = (reading.rule.as_deref() == Some("home")).then_some(captured);
+        }
         let at = if is_first { drawn } else { captured };
         let clue = Clue::new(at, reading.basis, says)
             .because(reading.reason)
@@ -217,7 +223,7 @@ impl Fleet {
         found
     }
 
-    /// Reads the screens that were captured. True if a title shows another conversation.
+    /// Reads the screens that were captured. True if one shows another conversation.
     pub fn read_screens(&mut self) -> bool {
         let mut changed = false;
         for record in &self.registry.agents {
@@ -242,11 +248,10 @@ impl Fleet {
                 .get(&cli.kind)
                 .filter(|kind| kind.has_rules() && process::pid_exists(cli.process.pid))
             {
-                insight(&mut self.insights, record.id, cli).screen.take(
-                    &kind.read(&text, title),
-                    drawn,
-                    at,
-                );
+                let screen = &mut insight(&mut self.insights, record.id, cli).screen;
+                let was_at_home = screen.at_home.is_some();
+                screen.take(&kind.read(&text, title), drawn, at);
+                changed |= was_at_home != screen.at_home.is_some();
             }
         }
         // Only an agent that is about to get its record still needs its screen.

@@ -102,7 +102,8 @@ impl Fleet {
             let Some((seat, cli)) = record.seat.as_ref().zip(record.occupant.as_ref()) else {
                 continue;
             };
-            let conversation = self.conversation_of(seat.key(), cli);
+            let at_home = self.insights.get(&record.id).and_then(|own| own.screen.at_home);
+            let conversation = self.conversation_of(seat.key(), cli, at_home);
             // An agent that has gone keeps its last one, as evidence of how it went.
             let keeps =
                 conversation.is_none() && (!record.is_present() || self.watched(seat).is_none());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Fleet, Powers, census};
 use crate::agents::codex;
-use crate::model::clue::Says;
+use crate::model::clue::{Clue, Says};
 use crate::model::id::{PaneId, ProcessId, TalkId};
 use crate::model::registry::{Occupant, Record};
 use crate::model::snapshot::Unbound;
@@ -29,6 +29,8 @@ pub(super) struct Talks {
     /// The conversations of each pane, its agent's and that agent's children's alike.
     pub placed: HashMap<Spot, Vec<TalkId>>,
     pub unbound: Vec<TalkId>,
+    /// Those that have had a pane. Codex's daemon ends one a minute after its pane has left it.
+    once_placed: BTreeSet<TalkId>,
 }
 
 impl Talks {
@@ -118,6 +120,7 @@ impl Fleet {
         };
         self.talks.placed.clear();
         self.talks.unbound.clear();
+        self.talks.once_placed.retain(|id| self.talks.all.contains_key(id));
         for (&id, talk) in &self.talks.all {
             let Some(Event { source, conversation, kind, .. }) = talk.latest() else { continue };
             let spot = match source.shared {
@@ -125,7 +128,11 @@ impl Fleet {
                 false => source.line.iter().find_map(|process| roots.get(process).copied()),
             };
             match spot {
-                Some(spot) => self.talks.placed.entry(spot).or_default().push(id),
+                Some(spot) => {
+                    self.talks.placed.entry(spot).or_default().push(id);
+                    self.talks.once_placed.insert(id);
+                }
+                None if self.talks.once_placed.contains(&id) => {}
                 None => self.talks.unbound.push(id),
             }
         }
@@ -160,8 +167,13 @@ impl Fleet {
         Some(census::occupant(&latest.kind, process))
     }
 
-    /// The conversation that an agent is in now.
-    pub(super) fn conversation_of(&self, spot: Spot, cli: &Occupant) -> Option<String> {
+    /// The conversation that an agent is in now. `at_home` is when its screen showed none.
+    pub(super) fn conversation_of(
+        &self,
+        spot: Spot,
+        cli: &Occupant,
+        at_home: Option<Time>,
+    ) -> Option<String> {
         let is_its = |talk: &&Talk| {
             talk.latest().is_some_and(|Event { kind, source, .. }| {
                 let started_by_it = source.unattended && source.line.first() != Some(&cli.process);
@@ -170,7 +182,13 @@ impl Fleet {
             })
         };
         let talk = self.own_talks(spot).filter(is_its).max_by_key(|talk| talk.claim())?;
-        let conversation = &talk.latest()?.conversation;
+        let Event { conversation, at, clue, .. } = talk.latest()?;
+        // The home screen is still up for a moment when a first turn begins.
+        let rests =
+            |clue: &Clue| matches!(clue.says, Says::Finished | Says::Resting | Says::Failed);
+        if at_home > Some(*at) && clue.as_ref().is_some_and(rests) {
+            return None;
+        }
         // After `/new` only the title says so, until the first prompt.
         let title = self
             .views

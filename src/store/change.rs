@@ -64,7 +64,10 @@ impl Store {
     /// The files waiting to be applied, oldest first.
     pub fn pending(&self, trust: Trust) -> Result<Vec<PathBuf>> {
         let dir = self.change_dir(trust);
-        Ok(file::names(&dir)?.iter().map(|name| dir.join(name)).collect())
+        // Codex's sandbox mounts over `.git` and the like in each folder that it may write, and
+        // can run no command if they are moved away.
+        let names = file::names(&dir)?.into_iter().filter(|name| !name.starts_with('.'));
+        Ok(names.map(|name| dir.join(name)).collect())
     }
 
     fn change_dir(&self, trust: Trust) -> PathBuf {

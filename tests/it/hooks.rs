@@ -163,3 +163,44 @@ fn show_gives_every_source_and_read_the_reply_or_the_pane() {
     claude.hook("Stop", json!({"last_assistant_message": reply}));
     assert_eq!(fleet.belfry("read builder").ok().line(), reply);
 }
+
+#[test]
+fn a_question_that_its_hook_does_not_quote_is_read_from_the_screen() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let gemini = server.mock("gemini", "painter");
+    gemini.paint("gemini/question-prompt.ansi");
+    let details = json!({"type": "ask_user", "title": "Ask User"});
+    gemini.hook("Notification", json!({"notification_type": "ToolPermission", "details": details}));
+    let asking = json!({"reason": "question", "basis": "hook", "message": "Which colour?"});
+    fleet.await_agent("painter", asking);
+}
+
+#[test]
+fn the_home_screen_of_opencode_leaves_the_conversation_and_its_error_behind() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let opencode = server.mock("opencode", "builder");
+    opencode.hook("UserPromptSubmit", json!({"prompt": "Go"}));
+    opencode.hook("StopFailure", json!({"error": "APIError 400"}));
+    fleet.await_agent("builder", json!({"state": "error", "basis": "hook"}));
+    opencode.set_title("OpenCode");
+    opencode.paint("opencode/clear-new-after-new.ansi");
+    fleet.await_agent("builder", json!({"state": "idle", "basis": "screen"}));
+}
+
+#[test]
+fn a_codex_thread_that_its_pane_has_left_is_no_stray() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let codex = server.mock("codex", "builder");
+    let daemon = fleet.program("daemon/codex", "belfry hook codex; exit");
+    for thread in ["01a2abae-9f63-7953-87db-06ae2", "01a2abb5-a79e-7b02-ac78-eec11"] {
+        codex.set_title(&format!("Working | {thread}..."));
+        let id = format!("{thread}0000000");
+        let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": id, "prompt": id});
+        codex.command(&daemon).words("app-server --managed-daemon").stdin(event.to_string()).ok();
+        fleet.await_agent("builder", json!({"basis": "hook", "message": id}));
+    }
+    assert_eq!(fleet.warnings(), [""; 0]);
+}

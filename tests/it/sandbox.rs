@@ -110,3 +110,18 @@ fn the_state_folder_is_for_its_user_alone() {
     assert_eq!(open.run().stdout, "");
     assert!(fleet.state().is_dir());
 }
+
+#[test]
+fn the_mount_points_that_codex_makes_in_a_drop_folder_are_left_alone() {
+    let fleet = TestFleet::new();
+    let _tmux = fleet.server().with_belfry();
+    let incoming = fleet.state().join("incoming");
+    let mount_points =
+        [fleet.folder(incoming.join(".git")), fleet.folder(fleet.signals().join(".git"))];
+
+    fleet.write(incoming.join("later.json"), "nonsense");
+    fleet.await_warning("later.json");
+
+    assert!(mount_points.iter().all(|folder| folder.is_dir()));
+    assert_eq!(fleet.warnings().len(), 1);
+}

@@ -161,7 +161,8 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     } else if (type === "message.updated" && event.info?.role === "assistant") {
       own.assistantMessage = event.info.id;
     } else if (type === "message.part.updated" && event.part?.messageID === own.assistantMessage) {
-      if (event.part?.type === "text" && event.part.text) Object.assign(own, { reply: event.part.text, ending: undefined });
+      if (event.part?.type === "text" && event.part.text)
+        Object.assign(own, { reply: event.part.text, ending: undefined });
       if (own.retrying) tell(id, "PostModelRequest", { status: "completed" });
       own.retrying = false;
     } else if (type === "permission.asked" && event.id) {

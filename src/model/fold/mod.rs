@@ -126,6 +126,12 @@ pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
         finding = Finding { state: State::Stalled, reason: None, at: Some(at), ..finding };
     }
 
+    // Gemini CLI's hook does not say what the question is.
+    if finding.reason == Some(Reason::Question) && finding.message.is_none() {
+        let shown = newest(evidence.clues, |clue| clue.is_seen() && clue.reason == finding.reason);
+        finding.message = shown.and_then(|clue| clue.text.clone());
+    }
+
     let quiet = evidence.output.is_some_and(|at| age(at, now) >= limits.silence);
     let silent = quiet && evidence.life == Life::Alive;
     let status = newest(evidence.clues, |clue| clue.basis == Basis::StatusFile);

@@ -1,0 +1,223 @@
+//! Mail and typing with each CLI, judged by what its model is sent.
+
+use crate::agent::Agent;
+use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
+use crate::support::{TestFleet, Value, eventually, json};
+use crate::world::{Hooks, World, patiently};
+
+#[test]
+fn claude_takes_mail_and_typing() {
+    correspond(&CLAUDE);
+}
+
+#[test]
+fn codex_takes_mail_and_typing() {
+    correspond(&CODEX);
+}
+
+#[test]
+fn gemini_takes_mail_and_typing() {
+    correspond(&GEMINI);
+}
+
+#[test]
+fn opencode_takes_mail_and_typing() {
+    correspond(&OPENCODE);
+}
+
+fn correspond(cli: &Cli) {
+    let fleet = TestFleet::new();
+    let world = World::new(&fleet, &[cli], Hooks::With);
+    let agent = Agent::start(&world, cli, "reader");
+
+    when_new(&agent);
+    when_idle_with_a_draft(&agent);
+    when_busy(&agent);
+    during_a_dialog(&agent);
+    is_denied(&agent);
+    is_typed_into(&agent);
+    after_escape(&agent);
+    match cli.kind {
+        "claude" => after_cd(&agent),
+        "opencode" => in_plan_mode(&agent),
+        _ => {}
+    }
+    each_came_once(&agent);
+    after_compaction(&agent);
+    after_clear(&agent);
+    each_came_once(&agent);
+}
+
+/// A message from the person, whose body is one word that occurs nowhere else.
+struct Letter<'a> {
+    to: &'a Agent<'a>,
+    body: String,
+}
+
+impl<'a> Letter<'a> {
+    fn send(to: &'a Agent<'a>, options: &str) -> Self {
+        let body = to.world.model.word("letter");
+        to.belfry("send").arg(&body).words(options).ok();
+        Self { to, body }
+    }
+
+    fn row(&self) -> Value {
+        let mut all = self.to.world.fleet.messages().into_iter();
+        all.find(|message| message["body"] == self.body).unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn is_held(&self, why: &str) {
+        let says_why = |row: &Value| row["held"].as_str().is_some_and(|held| held.contains(why));
+        eventually(&format!("it to be held with {why:?}"), || self.row(), says_why);
+        assert_eq!(self.to.world.model.times_told(self.to.cli, &self.body), 0);
+    }
+
+    /// Waits until the model has it, belfry knows that, and the turn is over.
+    #[track_caller]
+    fn arrives(&self) {
+        self.to.world.model.await_told(self.to.cli, &self.body);
+        let is_in = |row: &Value| row["state"] == "delivered" || row["state"] == "answered";
+        eventually("its receipt", || self.row(), is_in);
+        self.to.belfry("wait").ok();
+    }
+
+    /// As [`Self::arrives`], but these kinds cannot be woken just now, and say why.
+    #[track_caller]
+    fn wakes_all_but(&self, kinds: &[(&str, &str)]) {
+        if let Some((_, why)) = kinds.iter().find(|(kind, _)| self.to.is(kind)) {
+            self.is_held(why);
+            self.to.turn();
+        }
+        self.arrives();
+    }
+}
+
+const NEVER_WOKEN: (&str, &str) = ("gemini", "next turn");
+const WITHOUT_A_CONVERSATION: &[(&str, &str)] =
+    &[NEVER_WOKEN, ("codex", "first prompt"), ("opencode", "first prompt")];
+
+fn when_new(agent: &Agent) {
+    Letter::send(agent, "").wakes_all_but(WITHOUT_A_CONVERSATION);
+}
+
+fn when_idle_with_a_draft(agent: &Agent) {
+    let draft = agent.world.model.word("half a thought ");
+    agent.write(&draft);
+    agent.belfry("type").arg("joined").exits(3);
+    let letter = Letter::send(agent, "");
+    if agent.is("gemini") {
+        letter.is_held("next turn");
+    } else {
+        letter.arrives();
+    }
+    agent.finish_draft(&draft);
+    letter.arrives();
+}
+
+fn when_busy(agent: &Agent) {
+    let gate = agent.begin_work();
+    let letters = [Letter::send(agent, ""), Letter::send(agent, "")];
+    letters[1].is_held(if agent.is("gemini") { "next turn" } else { "is working" });
+    gate.open();
+    agent.expect(json!({"state": "idle"}));
+    letters[0].wakes_all_but(&[NEVER_WOKEN]);
+    letters[1].arrives();
+}
+
+fn during_a_dialog(agent: &Agent) {
+    let gate = agent.begin_approval();
+    let (normal, urgent) = (Letter::send(agent, ""), Letter::send(agent, "--priority urgent"));
+    urgent.is_held("waiting for approval");
+    for attempt in ["type", "type --force", "send --keys"] {
+        agent.belfry(attempt).arg("y").exits(3);
+    }
+    assert!(agent.screen().contains(agent.cli.dialog) && !gate.has_run());
+
+    let request = agent.expect(json!({"state": "waiting"}))["request"].take();
+    agent.belfry("approve").arg("--request").arg(request.as_str().unwrap()).ok();
+    gate.await_run();
+    let asked = agent.world.model.requests(agent.cli).len();
+    gate.open();
+    agent.world.model.await_told(agent.cli, &urgent.body);
+    let with_the_result = &agent.world.model.requests(agent.cli)[asked];
+    assert_eq!([&urgent, &normal].map(|letter| with_the_result.count(&letter.body)), [1, 0]);
+    agent.expect(json!({"state": "idle"}));
+    normal.wakes_all_but(&[NEVER_WOKEN]);
+    urgent.arrives();
+}
+
+fn is_denied(agent: &Agent) {
+    let gate = agent.begin_approval();
+    agent.belfry("deny").ok();
+    agent.expect(json!({"state": "idle"}));
+    assert!(!gate.has_run());
+
+    // At once, as a script would, and not after the time that a person takes.
+    let gate = agent.begin_approval();
+    gate.open();
+    agent.belfry("approve").ok();
+    gate.await_run();
+    agent.belfry("wait").ok();
+}
+
+fn is_typed_into(agent: &Agent) {
+    let text = "it's $HOME; `twice`\n#{pane_id} on a second line";
+    agent.belfry("type").arg(text).ok();
+    agent.world.model.await_told(agent.cli, text);
+    agent.belfry("wait").ok();
+    Letter::send(agent, "--keys").arrives();
+}
+
+fn after_escape(agent: &Agent) {
+    agent.begin_work();
+    agent.interrupt();
+    agent.expect(json!({"state": "idle", "reason": "interrupted"}));
+    Letter::send(agent, "").wakes_all_but(&[NEVER_WOKEN, ("codex", "interrupted")]);
+}
+
+fn after_cd(agent: &Agent) {
+    let folder = agent.world.fleet.folder("home/shop/cellar");
+    agent.prompt([json!({"run": "cd cellar"}), json!({"run": "pwd"})]);
+    agent.world.model.await_told(agent.cli, folder.to_str().unwrap());
+    agent.belfry("wait").ok();
+    Letter::send(agent, "").arrives();
+}
+
+fn in_plan_mode(agent: &Agent) {
+    let model = &agent.world.model;
+    let last = || model.requests(agent.cli).pop().unwrap();
+    agent.press("Tab");
+    agent.await_screen("Plan");
+    agent.turn();
+    assert_eq!(last().count("READ-ONLY phase"), 1);
+    Letter::send(agent, "").arrives();
+    assert_eq!(last().count("READ-ONLY phase"), 1);
+    assert_eq!(last().count("no longer in read-only mode"), 0);
+}
+
+fn after_compaction(agent: &Agent) {
+    agent.belfry("type").arg(agent.cli.compact).ok();
+    agent.await_screen(agent.cli.compacted);
+    agent.expect(json!({"state": "idle"}));
+    Letter::send(agent, "").wakes_all_but(&[NEVER_WOKEN]);
+}
+
+fn after_clear(agent: &Agent) {
+    let reply = agent.turn();
+    agent.belfry("type").arg(agent.cli.clear).ok();
+    patiently("a clear screen", || agent.screen(), |screen| !screen.contains(&reply));
+    let letter = Letter::send(agent, "");
+    letter.wakes_all_but(WITHOUT_A_CONVERSATION);
+    let last = agent.world.model.requests(agent.cli).pop().unwrap();
+    assert_eq!((last.count("letter1"), last.count(&letter.body)), (1, 1));
+}
+
+/// One more turn would bring whatever was to come a second time.
+fn each_came_once(agent: &Agent) {
+    agent.turn();
+    for message in agent.world.fleet.messages().iter().filter(|row| row["to"] == agent.name) {
+        let body = message["body"].as_str().unwrap();
+        assert_eq!(agent.world.model.times_told(agent.cli, body), 1, "{message:#}");
+    }
+}
