@@ -15,7 +15,7 @@ use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, State};
-use crate::model::talk::Talk;
+use crate::model::talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
