@@ -53,7 +53,8 @@ impl Call {
             State::Error => (Occasion::Error, agent.since),
             State::Stalled => (Occasion::Stalled, agent.since),
             State::Done => (Occasion::Done, agent.since),
-            State::Idle => (Occasion::Finished, agent.finished?),
+            // A turn that was cut short leaves the end of the one before it on record.
+            State::Idle => (Occasion::Finished, agent.finished.filter(|&at| at >= agent.since)?),
             _ => return None,
         };
         Some(Self::Agent { id: agent.row.id, occasion, at }).filter(|_| !agent.hidden)

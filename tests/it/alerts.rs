@@ -99,6 +99,24 @@ fn the_end_of_a_turn_alerts_but_an_interrupt_does_not() {
 }
 
 #[test]
+fn a_turn_that_is_cut_short_does_not_bring_back_the_end_of_the_one_before() {
+    let fleet = with_styles("'desktop'");
+    let tmux = fleet.server().with_belfry();
+    let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
+    claude.hook("UserPromptSubmit", json!({"prompt": "Go"}));
+    claude.hook("Stop", json!({}));
+    eventually_eq(|| alerts(&client).len(), 1);
+    claude.hook("UserPromptSubmit", json!({"prompt": "Again"}));
+    claude.hook("PermissionRequest", json!({"tool_name": "Bash", "tool_input": {"command": "ls"}}));
+    eventually_eq(|| alerts(&client).len(), 2);
+
+    claude.paint("claude/interrupted-dark-40x12.ansi");
+    fleet.await_agent("builder", json!({"state": "idle"}));
+    let both = ["builder has finished", "builder needs approval: Bash: ls"];
+    assert_eq!(alerts_so_far(&fleet, &client), both);
+}
+
+#[test]
 fn the_pane_being_looked_at_raises_nothing_unless_the_terminal_has_lost_the_focus() {
     let fleet = with_styles("'desktop'");
     let tmux = fleet.server().with_belfry();
