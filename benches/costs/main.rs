@@ -1,0 +1,41 @@
+//! What belfry costs, as ratios measured in one run. `scripts/bench` runs this, and
+//! `docs/figures.md` explains each row.
+
+mod agent;
+mod client;
+mod hooks;
+mod mail;
+mod meter;
+mod report;
+mod rest;
+mod rig;
+mod scale;
+
+const GROUPS: [(&str, fn()); 7] = [
+    ("hook", hooks::cpu),
+    ("latency", hooks::latency),
+    ("rest", rest::cpu),
+    ("mail", mail::latency),
+    ("thousand", scale::thousand),
+    ("history", scale::history),
+    ("memory", scale::memory),
+];
+
+fn main() {
+    let mut arguments = std::env::args();
+    if arguments.next().is_some_and(|name| name.ends_with("/claude")) {
+        return agent::run();
+    }
+    let wanted: Vec<_> = arguments.collect();
+    let names = GROUPS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|word| !names.contains(&word.as_str())) {
+        eprintln!("error: no group is named {unknown}\nhint: they are {}", names.join(", "));
+        std::process::exit(2);
+    }
+    report::heading();
+    for (name, measure) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            measure();
+        }
+    }
+}
