@@ -11,6 +11,8 @@ pub enum Kind {
     Failed,
     /// The file system refused access, as it does inside a sandbox.
     Denied,
+    /// The disk or the user's quota is full.
+    Full,
     /// A file holds something that cannot be used, so reading it again will not help.
     Corrupt,
     /// A file is of a later format, and must be left untouched.
@@ -31,7 +33,7 @@ impl Kind {
     pub fn exit_status(self) -> u8 {
         match self {
             Self::BrokenPipe => 0,
-            Self::Failed | Self::Denied | Self::Corrupt | Self::TooNew => 1,
+            Self::Failed | Self::Denied | Self::Full | Self::Corrupt | Self::TooNew => 1,
             Self::Usage => 2,
             Self::Refused => 3,
             Self::TimedOut => 4,
@@ -78,6 +80,7 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         let kind = match error.kind() {
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Kind::Denied,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Kind::Full,
             io::ErrorKind::BrokenPipe => Kind::BrokenPipe,
             _ => Kind::Failed,
         };
@@ -107,6 +110,7 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
                 Kind::Denied => {
                     error.hint("check its permissions, and any sandbox around this command")
                 }
+                Kind::Full => error.hint("make room on that disk, and try again"),
                 _ => error,
             }
         })

@@ -67,8 +67,10 @@ pub fn handle(
         _ => None,
     };
     record(store, cli, payload, moment, source, mail_clue, os::now())?;
-    if begins && store.monitor()?.is_none() && launch::spawn(store)?.is_none() {
-        store.trim_slots()?;
+    if begins && store.monitor()?.is_none() {
+        // A monitor that is started may fail again, and neither fault may hold up the mail.
+        launch::spawn(store).ok();
+        store.trim_slots().ok();
     }
     if begins
         && in_tmux

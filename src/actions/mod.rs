@@ -18,7 +18,7 @@ pub mod wait;
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fleet::{Fleet, Powers};
 use crate::model::id::{AgentId, PaneId};
 use crate::model::registry::{Record, Registry};
@@ -26,8 +26,9 @@ use crate::model::server::Server;
 use crate::model::snapshot::{Agent, Segment, Snapshot};
 use crate::model::track::Track;
 use crate::monitor::launch;
-use crate::os::place;
+use crate::os::lock::Holder;
 use crate::os::process::Process;
+use crate::os::{file, place};
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::doorbell::Depth;
@@ -77,11 +78,9 @@ impl Context {
     /// The monitor's snapshot, else a look of our own.
     pub fn look(&self, powers: Powers) -> Result<Look> {
         if self.has_monitor()? {
-            if let Some(pid) = self.suspended_monitor()? {
+            if let Some(trouble) = self.monitor_trouble()? {
                 let mut snapshot = self.scan(Powers::Read, None)?.snapshot;
-                snapshot
-                    .warnings
-                    .push(format!("the monitor is suspended; `kill -CONT {pid}` resumes it"));
+                snapshot.warnings.push(trouble);
                 return Ok(Look { snapshot, monitor: true });
             }
             let published = || self.store.snapshot().ok().flatten();
@@ -100,11 +99,18 @@ impl Context {
         Ok(Look { snapshot: self.scan(powers, None)?.snapshot, monitor: false })
     }
 
-    /// The pid of a monitor that has been stopped by a signal, and whose snapshot only gets older.
-    fn suspended_monitor(&self) -> Result<Option<u32>> {
-        let pid = self.store.monitor()?.and_then(|monitor| monitor.pid);
+    /// Why a monitor's snapshot only gets older, if it does.
+    fn monitor_trouble(&self) -> Result<Option<String>> {
+        let Some(Holder { pid, behind }) = self.store.monitor()? else { return Ok(None) };
         let process = pid.and_then(|pid| Process::read(pid.as_raw_nonzero().get().unsigned_abs()));
-        Ok(process.filter(|process| process.stopped).map(|process| process.id.pid))
+        if let Some(pid) = process.filter(|process| process.stopped).map(|process| process.id.pid) {
+            return Ok(Some(format!("the monitor is suspended; `kill -CONT {pid}` resumes it")));
+        }
+        Ok(behind.then(|| {
+            let cause = file::probe(&self.store.snapshot_path()).err().map(|error| error.message);
+            let cause = cause.as_deref().unwrap_or("its log has the cause");
+            format!("the monitor cannot save what it sees: {cause}")
+        }))
     }
 
     /// The same as [`Self::look`], making sure that a folder's status files are among those read.
@@ -126,7 +132,14 @@ impl Context {
         let fault =
             |error| Error::failed(format!("cannot tell what tmux's panes are doing: {error}"));
         fleet.note("tmux", server.clone().err().filter(|_| expected).map(fault));
-        fleet.look_once(server.ok())?;
+        match fleet.look_once(server.ok()) {
+            // What cannot be saved can still be shown.
+            Err(error) if error.kind == Kind::Full && powers > Powers::Read => {
+                fleet = self.scan(Powers::Read, project)?;
+                fleet.snapshot.warnings.push(error.message);
+            }
+            other => other?,
+        }
         Ok(fleet)
     }
 
@@ -141,8 +154,9 @@ impl Context {
     /// One agent as it is now, with what is remembered of it.
     pub fn examine(&self, name: &str) -> Result<Examined> {
         let monitor = self.has_monitor()?;
+        let is_current = monitor && self.monitor_trouble()?.is_none();
         let (registry, snapshot, mut memory) =
-            if monitor && self.store.snapshot().is_ok_and(|s| s.is_some()) {
+            if is_current && self.store.snapshot().is_ok_and(|s| s.is_some()) {
                 self.store.settle(Depth::Files);
                 (
                     self.store.registry()?,
@@ -165,7 +179,8 @@ impl Context {
     /// The monitor keeps this in a file of its own, so that a prompt can afford to ask.
     pub fn segment(&self) -> Result<Segment> {
         let monitor = self.has_monitor()?;
-        if let Some(segment) = monitor.then(|| self.store.segment().ok().flatten()).flatten() {
+        let is_current = monitor && self.store.monitor()?.is_some_and(|monitor| !monitor.behind);
+        if let Some(segment) = is_current.then(|| self.store.segment().ok().flatten()).flatten() {
             return Ok(segment);
         }
         let fleet = self.scan(if monitor { Powers::Read } else { Powers::Record }, None)?;

@@ -38,6 +38,7 @@ use self::view::View;
 use crate::agents::kinds::Kinds;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
+use crate::model::journal::Entry;
 use crate::model::registry::Registry;
 use crate::model::server::Server;
 use crate::model::snapshot::Snapshot;
@@ -89,6 +90,8 @@ pub struct Fleet {
     /// The newest message that has been looked at for escalation.
     examined: Option<MessageId>,
     unplaced_bells: Vec<bells::Unplaced>,
+    /// Transitions that wait for room in the journal.
+    unrecorded: Vec<Entry>,
     /// Current faults, by the step that met them. Each step clears its own.
     faults: BTreeMap<&'static str, Vec<String>>,
 }
@@ -117,6 +120,7 @@ impl Fleet {
             wakes: wake::Wakes::default(),
             examined: None,
             unplaced_bells: Vec::new(),
+            unrecorded: Vec::new(),
             faults: BTreeMap::new(),
         }
     }

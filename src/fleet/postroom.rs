@@ -71,6 +71,7 @@ impl Fleet {
         };
         let result = (self.store.prune_journal(before))
             .and_then(|()| self.store.prune_mail(before))
+            .and_then(|()| self.store.sweep(now))
             .and_then(|()| {
                 self.mailboxes
                     .iter()

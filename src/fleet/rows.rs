@@ -23,6 +23,7 @@ use crate::store::mailbox::Slip;
 use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
+const MOST_UNRECORDED: usize = 1000;
 
 /// An agent has entered a state, or entered it again.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,9 +76,12 @@ impl Fleet {
     }
 
     pub fn record(&mut self, transitions: &[Transition]) {
-        if !transitions.is_empty() {
-            let entries: Vec<_> = transitions.iter().map(Transition::entry).collect();
-            self.note("journal", self.store.record(&entries).err());
+        self.unrecorded.extend(transitions.iter().map(Transition::entry));
+        if !self.unrecorded.is_empty() {
+            let result = self.store.record(&self.unrecorded);
+            self.unrecorded.truncate(if result.is_ok() { 0 } else { MOST_UNRECORDED });
+            self.unrecorded.shrink_to_fit();
+            self.note("journal", result.err());
         }
     }
 
@@ -147,6 +151,7 @@ impl Fleet {
                 of_mail.filter(since_start).map(|(at, says)| Clue::new(at, Basis::Mail, says)),
             );
         }
+        self.memory.redate(&mut clues);
         clues
     }
 

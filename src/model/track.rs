@@ -28,6 +28,31 @@ pub struct Memory {
     pub escalated: BTreeMap<MessageId, AgentId>,
     /// The notice that told the person of what the loop guard holds.
     pub loop_notice: Option<MessageId>,
+    /// Times in other programs' files from before the clock was set back, and what they are now.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub redated: BTreeMap<Time, Time>,
+}
+
+impl Memory {
+    /// Lists the times of the clues whose files are not ours to change, so that they are set
+    /// back with our own.
+    pub fn list_foreign_times(&mut self) {
+        let written: BTreeMap<_, _> = self.redated.iter().map(|(&old, &new)| (new, old)).collect();
+        let clues = self.tracks.values().flat_map(|track| &track.clues);
+        let times = clues.filter(|clue| is_foreign(clue)).map(|clue| clue.at);
+        self.redated = times.map(|at| (*written.get(&at).unwrap_or(&at), at)).collect();
+    }
+
+    pub fn redate(&self, clues: &mut [Clue]) {
+        for clue in clues.iter_mut().filter(|clue| is_foreign(clue)) {
+            clue.at = *self.redated.get(&clue.at).unwrap_or(&clue.at);
+        }
+    }
+}
+
+fn is_foreign(clue: &Clue) -> bool {
+    use Basis::{AgentFile, Registry, StatusFile, Transcript};
+    matches!(clue.basis, AgentFile | Registry | StatusFile | Transcript)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +78,7 @@ pub struct Track {
     pub lifecycle: Lifecycle,
     /// When it was last known to be given work.
     pub prompted: Option<Time>,
-    /// When a request of its was last seen to close.
+    /// When a request of its was last seen to close, or the machine woke in mid-turn.
     pub answered: Option<Time>,
     pub pause: Option<Pause>,
 }
@@ -98,6 +123,14 @@ impl Track {
     /// When it last had a request open.
     pub fn waited(&self, now: Time) -> Option<Time> {
         if self.pause == Some(Pause::Request) { Some(now) } else { self.answered }
+    }
+
+    /// Counts towards a stall from now on: no agent makes progress while the machine sleeps.
+    pub fn excuse(&mut self, now: Time) {
+        if self.spell.is_some_and(|spell| matches!(spell.state, State::Working | State::Restoring))
+        {
+            self.answered = Some(now);
+        }
     }
 
     /// Moves on to a finding, and returns the spell that it is part of.

@@ -64,6 +64,10 @@ impl Monitor {
                 self.due.identity = true;
                 self.due.folders.insert(dir);
             }
+            Wake::Heard(Topic::Overflow) => {
+                log(format_args!("too many files changed at once; reading everything again"));
+                self.rounds.rescanned = None;
+            }
             Wake::Heard(Topic::Anything) => self.rounds.rescanned = None,
             Wake::Queued(agent, fault) => {
                 self.fleet.note_wake(agent, fault.map(|error| error.message))
@@ -101,6 +105,7 @@ impl Monitor {
             self.due.identity |= self.fleet.load_event(&slot);
         }
         if self.due.files {
+            self.upgrade.look();
             self.fleet.load_kinds();
             self.fleet.note("lost servers", self.restore_servers().err());
             self.fleet.load_servers(self.options.server.as_ref());
@@ -144,9 +149,13 @@ impl Monitor {
     /// Sets the state folder up again after someone has deleted it.
     fn reclaim(&mut self) -> Result<()> {
         let store = &self.fleet.store;
+        let lock = match store.become_monitor() {
+            Ok(lock) => lock.ok_or_else(|| Error::failed("another monitor has taken over"))?,
+            // The next tick tries again, and the store's own warning gives the cause.
+            Err(_) => return Ok(()),
+        };
         log(format_args!("{} was deleted; writing it again", store.root().display()));
-        let lock = store.become_monitor()?;
-        self.lock = lock.ok_or_else(|| Error::failed("another monitor has taken over"))?;
+        self.lock = lock;
         self.published = Published::default();
         Ok(())
     }
@@ -183,7 +192,9 @@ impl Monitor {
         self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death()
             || self.fleet.has_abandoned_mail()
-            || self.fleet.has_fault("store");
+            || ["store", "changes", "signal mail", "mail", "bindings"]
+                .iter()
+                .any(|step| self.fleet.has_fault(step));
         if !self.lock.is_in_place() {
             self.rounds.rescanned = None;
         }

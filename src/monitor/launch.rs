@@ -120,7 +120,7 @@ pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
         .mode(0o600)
         .open(&path)
         .doing("write", &path)?;
-    let program = if launch.program.exists() { launch.program } else { std::env::current_exe()? };
+    let program = if launch.program.exists() { launch.program } else { child::own_program()? };
     let mut command = Command::new(&program);
     command.args(["watch", "--detached"]).env_clear().envs(launch.environment);
     command.env("BELFRY_HOME", store.root()).stderr(log);
@@ -129,13 +129,11 @@ pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
 
 /// The words that run this belfry, with this state and these settings, from a tmux key or popup.
 pub(super) fn invocation(store: &Store) -> Result<Vec<String>> {
-    let program = std::env::current_exe()?.display().to_string();
     Ok(vec![
         "env".into(),
         format!("BELFRY_HOME={}", store.root().display()),
         format!("BELFRY_CONFIG={}", Settings::path().display()),
-        // Linux adds this once an upgrade has replaced the file.
-        program.trim_end_matches(" (deleted)").into(),
+        child::own_program()?.display().to_string(),
     ])
 }
 
@@ -144,7 +142,7 @@ pub(super) fn loaded(server: Server) -> Result<Known> {
     let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), os::env(name)?)));
     let settings = ("BELFRY_CONFIG".into(), Settings::path().to_string_lossy().into_owned());
     let launch = Launch {
-        program: std::env::current_exe()?,
+        program: child::own_program()?,
         environment: inherited.chain([settings]).collect(),
     };
     Ok(Known { version: Version, server, launch: Some(launch) })

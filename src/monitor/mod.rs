@@ -4,12 +4,14 @@
 //! memory, so it can be killed at any moment.
 
 mod alerts;
+mod clock;
 mod command;
 mod doorbell;
 mod intake;
 pub mod launch;
 mod link;
 mod published;
+mod upgrade;
 mod waker;
 mod watcher;
 
@@ -20,10 +22,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use self::alerts::Alerts;
+use self::clock::Clock;
 use self::doorbell::Waiter;
 use self::intake::{Due, Rounds};
 use self::link::Link;
 use self::published::Published;
+use self::upgrade::Upgrade;
 use self::watcher::{Topic, Watcher};
 use crate::error::{Error, Result};
 use crate::fleet::view::Reply;
@@ -70,6 +74,8 @@ struct Monitor {
     published: Published,
     alerts: Alerts,
     rounds: Rounds,
+    clock: Clock,
+    upgrade: Upgrade,
     quitting: bool,
 }
 
@@ -82,27 +88,19 @@ pub fn run(store: Store, options: Options) -> Result<()> {
     })?;
     // Anything meant for an earlier monitor is not meant for this one.
     file::remove(&store.doorbell().join("quit"))?;
-    let (wakes, woken) = mpsc::channel();
-    let mut fleet = Fleet::new(store, Settings::default(), Powers::Monitor);
-    fleet.extra_projects.clone_from(&options.projects);
-    fleet.load_memory()?;
-    let monitor = Monitor {
-        options,
-        lock,
-        alerts: Alerts::new(&fleet.store),
-        fleet,
-        watcher: Watcher::new(wakes.clone()),
-        links: BTreeMap::new(),
-        wakes,
-        due: Due::default(),
-        waiters: BTreeMap::new(),
-        settings_stamp: None,
-        ready: false,
-        published: Published::default(),
-        rounds: Rounds::default(),
-        quitting: false,
-    };
-    monitor.run(&woken)
+    upgrade::release_claims(&store).unwrap_or_else(|error| log(format_args!("warning: {error}")));
+    let (mut monitor, mut woken) = Monitor::new(store, options, lock, Upgrade::new()?)?;
+    while monitor.run(&woken)? == Ending::StartAgain {
+        let Monitor { fleet, options, lock, upgrade, .. } = monitor;
+        (monitor, woken) = Monitor::new(fleet.store, options, lock, upgrade)?;
+    }
+    Ok(())
+}
+
+#[derive(PartialEq, Eq)]
+enum Ending {
+    Quit,
+    StartAgain,
 }
 
 /// Standard error may be a file on a full disk, which must not end the monitor.
@@ -111,14 +109,50 @@ fn log(text: std::fmt::Arguments) {
 }
 
 impl Monitor {
-    fn run(mut self, woken: &Receiver<Wake>) -> Result<()> {
+    fn new(
+        store: Store,
+        options: Options,
+        lock: Sole,
+        upgrade: Upgrade,
+    ) -> Result<(Self, Receiver<Wake>)> {
+        let (wakes, woken) = mpsc::channel();
+        let mut fleet = Fleet::new(store, Settings::default(), Powers::Monitor);
+        fleet.extra_projects.clone_from(&options.projects);
+        fleet.load_memory()?;
+        let monitor = Self {
+            options,
+            lock,
+            alerts: Alerts::new(&fleet.store),
+            fleet,
+            watcher: Watcher::new(wakes.clone()),
+            links: BTreeMap::new(),
+            wakes,
+            due: Due::default(),
+            waiters: BTreeMap::new(),
+            settings_stamp: None,
+            ready: false,
+            published: Published::default(),
+            rounds: Rounds::default(),
+            clock: Clock::read(),
+            upgrade,
+            quitting: false,
+        };
+        Ok((monitor, woken))
+    }
+
+    fn run(&mut self, woken: &Receiver<Wake>) -> Result<Ending> {
         loop {
-            let now = os::now();
+            if !self.follow_clock() {
+                return Ok(Ending::StartAgain);
+            }
+            let now = self.clock.now;
             self.take_in(now)?;
             self.publish(now);
             if self.quitting || self.options.detached && !self.has_plugin() {
-                return if self.ready { self.published.save(&self.fleet) } else { Ok(()) };
+                let saved = if self.ready { self.published.save(&self.fleet) } else { Ok(()) };
+                return saved.map(|()| Ending::Quit);
             }
+            self.upgrade(now);
             let busy = self.published.is_behind()
                 || self.due.identity
                 || self.fleet.is_settling()
@@ -168,6 +202,7 @@ impl Monitor {
         }
         if !served.is_empty() || self.published.is_due() {
             let result = self.published.save(&self.fleet);
+            self.lock.set_behind(result.is_err());
             self.fleet.note("snapshot", result.err());
         }
         self.release(served);

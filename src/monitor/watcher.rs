@@ -18,7 +18,9 @@ pub(super) enum Topic {
     /// A hook has written this slot.
     Event(String),
     Folder(PathBuf),
-    /// Events were lost, or a watched folder has gone.
+    /// The kernel has dropped events.
+    Overflow,
+    /// The watcher has failed, or a watched folder has gone.
     Anything,
 }
 
@@ -48,7 +50,8 @@ impl Watcher {
         let shared = Arc::clone(&interests);
         let hear = move |event: notify::Result<Event>| {
             let topics = match (event, shared.read()) {
-                (Ok(event), Ok(interests)) if !event.need_rescan() => interests.topics(&event),
+                (Ok(event), _) if event.need_rescan() => vec![Topic::Overflow],
+                (Ok(event), Ok(interests)) => interests.topics(&event),
                 _ => vec![Topic::Anything],
             };
             // The receiver goes only when the monitor does.

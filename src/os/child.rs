@@ -112,6 +112,19 @@ pub fn which(program: &str) -> Option<PathBuf> {
     std::path::absolute(found?).ok()
 }
 
+/// This program. A link on `PATH` is preferred to its target, since package managers keep the
+/// link and replace the target at every upgrade.
+pub fn own_program() -> Result<PathBuf> {
+    let exe = env::current_exe()?;
+    // Linux adds this once an upgrade has replaced the file.
+    let exe =
+        exe.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(&*exe, Path::new);
+    let real = exe.canonicalize().unwrap_or_else(|_| exe.into());
+    let called = env::args_os().next().and_then(|name| which(name.to_str()?));
+    let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|target| target == real);
+    Ok([which("belfry"), called].into_iter().flatten().find(is_this).unwrap_or(real))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -143,6 +143,11 @@ pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     sync_folder_of(&target, Durability::Synced)
 }
 
+/// Fails as replacing a file would, and changes nothing.
+pub fn probe(path: &Path) -> Result<()> {
+    stage(path, b"x", Durability::Unsynced, 0o600).map(drop)
+}
+
 /// Writes a synced file under the first of `names` that is free, and returns its path.
 pub fn create(dir: &Path, names: impl Iterator<Item = String>, bytes: &[u8]) -> Result<PathBuf> {
     let mut names = names.map(|name| dir.join(name)).peekable();

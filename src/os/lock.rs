@@ -49,11 +49,14 @@ pub fn pause_since(start: Instant) {
 pub struct Sole {
     file: File,
     path: PathBuf,
+    behind: bool,
 }
 
 pub struct Holder {
     /// `None` when seen from another pid namespace.
     pub pid: Option<Pid>,
+    /// It has said that it cannot write its files.
+    pub behind: bool,
 }
 
 impl Sole {
@@ -65,8 +68,22 @@ impl Sole {
             other => other.doing("lock", path)?,
         }
         let pid = format!("{}\n", std::process::id());
-        file.set_len(0).and_then(|()| file.write_all(pid.as_bytes())).doing("write", path)?;
-        Ok(Some(Self { file, path: path.into() }))
+        // Cut afterwards, since writing over the old pid needs no room on the disk.
+        let written = file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
+        written.doing("write", path)?;
+        Ok(Some(Self { file, path: path.into(), behind: false }))
+    }
+
+    /// Says whether the holder's files are out of date. With a full or read-only disk, the kind
+    /// of its lock is all that it can still change, and either kind keeps a rival out.
+    pub fn set_behind(&mut self, behind: bool) {
+        let kind = match behind {
+            true => FlockOperation::NonBlockingLockShared,
+            false => FlockOperation::NonBlockingLockExclusive,
+        };
+        if behind != self.behind && rustix::fs::fcntl_lock(&self.file, kind).is_ok() {
+            self.behind = behind;
+        }
     }
 
     pub fn holder(path: &Path) -> Result<Option<Holder>> {
@@ -74,7 +91,9 @@ impl Sole {
             return Ok(None);
         };
         let found = rustix::process::fcntl_getlk(&file, &Flock::from(FlockType::WriteLock));
-        Ok(found.doing("read", path)?.map(|lock| Holder { pid: lock.pid }))
+        Ok(found
+            .doing("read", path)?
+            .map(|lock| Holder { pid: lock.pid, behind: lock.typ == FlockType::ReadLock }))
     }
 
     /// False once the file has been deleted, since others then no longer see the lock.
@@ -86,6 +105,6 @@ impl Sole {
 
 fn open(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
-    options.write(true).create(true).truncate(false).mode(0o600);
+    options.read(true).write(true).create(true).truncate(false).mode(0o600);
     options.open(path).doing("lock", path)
 }

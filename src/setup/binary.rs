@@ -1,7 +1,6 @@
 //! The path by which other programs call belfry, and how to know it again after it has moved.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::os::child;
@@ -11,14 +10,9 @@ use crate::os::child;
 pub struct Binary(String);
 
 impl Binary {
-    /// This program. A link on `PATH` is preferred to its target, since package managers keep
-    /// the link and replace the target at every upgrade.
+    /// This program.
     pub fn find() -> Result<Self> {
-        let real = env::current_exe()?.canonicalize()?;
-        let called = env::args_os().next().and_then(|name| child::which(name.to_str()?));
-        let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|target| target == real);
-        let path = [child::which("belfry"), called].into_iter().flatten().find(is_this);
-        let path = path.unwrap_or(real);
+        let path = child::own_program()?;
         match path.to_str().filter(|text| !text.contains(char::is_control)) {
             Some(text) => Ok(Self(text.into())),
             None => Err(Error::failed(format!("{path:?} cannot be written into a settings file"))

@@ -4,6 +4,7 @@
 //! temporary file is left by a hook that is killed. A reader takes only the first line, and
 //! one that meets a write half done is told of the change again.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Store;
@@ -12,7 +13,7 @@ use crate::model::id::TalkId;
 use crate::model::talk::Event;
 use crate::os::file::{self, Durability};
 
-/// Conversations beyond this many slots are dropped, oldest first, when a new one begins.
+/// With more slots than this and no monitor, a prompt drops the conversations longest unheard.
 const MOST_SLOTS: usize = 20_000;
 
 /// The name of an event's file, or with an empty `event`, what a subagent's files start with.
@@ -63,19 +64,21 @@ impl Store {
     /// Keeps the folder bounded where no monitor does.
     pub fn trim_slots(&self) -> Result<()> {
         let mut slots = self.slots()?;
-        if slots.len() > MOST_SLOTS {
-            slots.sort_by_cached_key(|slot| {
-                file::Stamp::of(&self.events_dir().join(slot)).map(|s| s.modified)
-            });
-            let old: std::collections::BTreeSet<_> =
-                slots[..MOST_SLOTS / 2].iter().filter_map(|s| talk_of(s)).collect();
-            self.forget_talks(&old)?;
+        if slots.len() <= MOST_SLOTS {
+            return Ok(());
         }
-        Ok(())
+        slots.sort_by_cached_key(|slot| {
+            file::Stamp::of(&self.events_dir().join(slot)).map(|s| s.modified)
+        });
+        let talks = |slots: &[String]| slots.iter().filter_map(|slot| talk_of(slot)).collect();
+        let (old, new) = slots.split_at(slots.len() - MOST_SLOTS / 2);
+        let (old, new): (BTreeSet<_>, _) = (talks(old), talks(new));
+        // A long conversation's first event is old, but is still needed.
+        self.forget_talks(&(&old - &new))
     }
 
     /// Removes conversations' events, and everything else that is kept for them.
-    pub fn forget_talks(&self, talks: &std::collections::BTreeSet<TalkId>) -> Result<()> {
+    pub fn forget_talks(&self, talks: &BTreeSet<TalkId>) -> Result<()> {
         for dir in talks.iter().map(|&talk| self.talk_path(talk, "")) {
             file::if_present(std::fs::remove_dir_all(&dir)).doing("remove", &dir)?;
         }

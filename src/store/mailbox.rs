@@ -316,7 +316,7 @@ impl Store {
         self.ring_for_mail(message.mailbox);
     }
 
-    pub(super) fn slips_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<Slip>> {
+    pub fn slips_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<Slip>> {
         let names = file::names(&self.mailbox_path(mailbox, part))?;
         Ok(names.iter().filter_map(|name| Slip::parse(mailbox, part, name)).collect())
     }

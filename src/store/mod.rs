@@ -23,6 +23,7 @@ pub mod mailbox;
 pub mod reader;
 pub mod rejected;
 pub mod servers;
+mod upkeep;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -10,6 +10,8 @@ mod alerts;
 mod bad_files;
 mod beads;
 mod bells;
+#[cfg(target_os = "linux")]
+mod clock;
 mod commands;
 mod crashes;
 mod dashboard;
@@ -17,6 +19,8 @@ mod delivery;
 mod demo;
 mod discovery;
 mod doctor;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod harness;
 mod healing;
 mod health;
@@ -47,3 +51,4 @@ mod teams;
 mod text;
 mod tpm;
 mod typing;
+mod upgrade;

@@ -191,3 +191,74 @@ fn a_scan_of_a_hundred_panes_takes_a_few_tmux_calls_also_after_a_pause() {
         eventually_shows(|| tmux.segment(), "worker-7");
     });
 }
+
+#[test]
+fn a_stopped_server_is_named_and_mail_goes_on() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let worker = tmux.agent("worker");
+    worker.belfry("report working").ok();
+
+    tmux.process.signal(Signal::STOP);
+    // What a hook rings when a window opens, in place of waiting for the rescan.
+    fleet.write(fleet.state().join(format!("doorbell/panes_{}", tmux.process.number())), "x");
+
+    let warning = fleet.await_warning(tmux.socket.to_str().unwrap());
+    assert!(warning.contains("no answer"), "{warning}");
+    assert!(has(&fleet.agent("worker"), &json!({"state": "working", "stale": true})));
+    worker.belfry("send ADMIN hello").ok();
+    worker.belfry("report blocked").ok();
+
+    tmux.process.signal(Signal::CONT);
+
+    eventually_shows(|| tmux.segment(), "worker");
+    fleet.await_agent("worker", json!({"state": "waiting", "stale": false}));
+    assert_eq!(column(&fleet.peek("ADMIN"), "body"), ["hello"]);
+}
+
+#[test]
+fn a_server_that_crashes_and_starts_again_has_its_monitor_and_its_mail() {
+    let fleet = TestFleet::new();
+    fleet.write("home/.tmux.conf", "run-shell 'belfry start'");
+    let old = fleet.server();
+    let before = old.agent("worker");
+    before.belfry("report working").ok();
+    fleet.belfry("send worker hello").ok();
+
+    old.process.kill();
+    before.process.await_exit();
+    let new = fleet.server();
+
+    fleet.await_agent("worker", json!({"state": "error", "reason": "crashed", "unread": 1}));
+    let after = new.agent("worker");
+    assert_eq!(column(&after.belfry("inbox --json").ok().messages(), "body"), ["hello"]);
+    after.ring();
+    eventually_shows(|| new.segment(), "worker");
+    assert_eq!(fleet.warnings(), [""; 0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_a_watcher_that_overflowed_missed_is_read_at_once() {
+    let fleet = TestFleet::new();
+    let watch = fleet.belfry("watch").env("BELFRY_POLL", "0").spawn();
+    eventually_eq(|| fleet.monitor(), Some(watch.process()));
+    let tmux = fleet.server().with_belfry();
+    let claude = tmux.mock("claude", "builder");
+    claude.hook("UserPromptSubmit", json!({}));
+    fleet.await_agent("builder", json!({"state": "working"}));
+
+    watch.process().signal(Signal::STOP);
+    let room: usize = fleet.read("/proc/sys/fs/inotify/max_queued_events").trim().parse().unwrap();
+    // Two files, since the kernel merges an event with the one before it.
+    let noise = ["a", "b"].map(|name| fleet.write(fleet.state().join("status").join(name), ""));
+    let noise = noise.map(|path| std::fs::File::create(path).unwrap());
+    noise.iter().cycle().take(room * 2).for_each(|file| file.set_len(0).unwrap());
+    claude.hook("Stop", json!({}));
+    fleet.replace(fleet.signals().join("other.json"), r#"{"agent_id": "other"}"#);
+    watch.process().signal(Signal::CONT);
+
+    eventually_shows(|| watch.stderr(), "too many files changed at once");
+    fleet.await_agent("builder", json!({"state": "idle"}));
+    fleet.await_agent("other", json!({"state": "done"}));
+}

@@ -122,3 +122,63 @@ fn the_monitor_outlasts_the_deletion_of_its_folder_in_any_order() {
     tmux.belfry("stop").ok();
     monitor.await_exit();
 }
+
+#[test]
+fn a_read_only_folder_is_named_and_states_still_show() {
+    let fleet = TestFleet::unprivileged();
+    let tmux = fleet.server().with_belfry();
+    let (_lead, worker) = (tmux.agent("lead --role orchestrator"), tmux.agent("worker"));
+    let (monitor, status) = (fleet.monitor(), fleet.folder("home/runtime/agent_status"));
+    let chmod = |mode| {
+        // A file that is being written would escape, or vanish under it.
+        monitor.unwrap().signal(Signal::STOP);
+        fleet.command("chmod").arg("-R").arg(mode).arg(fleet.state()).ok();
+        monitor.unwrap().signal(Signal::CONT);
+    };
+    tmux.belfry("start").ok();
+
+    chmod("u-w");
+
+    assert!(worker.belfry("send lead hello").exits(1).stderr.contains("Permission denied"));
+    fleet.replace(status.join("worker.status.json"), r#"{"status": "BLOCKED"}"#);
+    eventually_shows(|| tmux.segment(), "worker");
+    assert!(fleet.await_warning("the monitor cannot save").contains("Permission denied"));
+    assert_eq!(fleet.agent("worker")["state"], "waiting");
+
+    chmod("u+w");
+
+    assert_eq!(column(&fleet.await_mail("lead", 1), "topic"), ["BLOCKED"]);
+    eventually("the warnings to clear", || fleet.warnings(), Vec::is_empty);
+    assert_eq!(fleet.monitor(), monitor);
+}
+
+#[test]
+fn a_deleted_folder_is_written_again_as_soon_as_it_can_be() {
+    let fleet = TestFleet::unprivileged();
+    fleet.belfry("register lead").ok();
+    let watch = fleet.watch("");
+
+    watch.process().signal(Signal::STOP);
+    fs::rename(fleet.state(), fleet.path("gone")).unwrap();
+    fleet.chmod(fleet.home(), 0o500);
+    watch.process().signal(Signal::CONT);
+    eventually_shows(|| watch.stderr(), "warning: cannot create");
+    fleet.chmod(fleet.home(), 0o700);
+
+    eventually_shows(|| watch.stderr(), "was deleted; writing it again");
+    eventually_shows(|| fleet.read(fleet.state().join("registry.json")), "lead");
+    assert_eq!(fleet.monitor(), Some(watch.process()));
+}
+
+#[test]
+fn files_that_killed_writers_left_unfinished_are_swept_up() {
+    let fleet = TestFleet::new();
+    let [old, new] =
+        ["incoming/.tmpA", ".tmpB"].map(|name| fleet.write(fleet.state().join(name), ""));
+    fs::File::open(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+
+    let _watch = fleet.watch("");
+
+    eventually_eq(|| old.exists(), false);
+    assert!(new.exists());
+}

@@ -196,6 +196,8 @@ impl TestFleet {
         // A zone other than UTC, so that mixing the two up shows.
         command.env("TZ", "PST8").env("LANG", "C.UTF-8").env("SHELL", "/bin/sh");
         command.envs(env::var_os("BELFRY_POLL").map(|value| ("BELFRY_POLL", value)));
+        let machine = Some(self.path("machine.so")).filter(|library| library.exists());
+        command.envs(machine.map(|library| ("LD_PRELOAD", library)));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }

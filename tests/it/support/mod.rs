@@ -3,6 +3,8 @@
 mod belfry;
 mod command;
 mod fleet;
+#[cfg(target_os = "linux")]
+mod machine;
 mod mock;
 mod pane;
 mod process;

@@ -1,0 +1,62 @@
+//! Notices when the machine has slept or its clock has been set, by comparing the time of day
+//! with a clock that does neither.
+
+use std::time::{Duration, Instant};
+
+use chrono::TimeDelta;
+
+use super::{Monitor, log};
+use crate::error::Result;
+use crate::model::time::{self, Time, age};
+use crate::os::{self, file::Durability};
+
+/// Anything less rights itself before anyone notices.
+const LEAST_JUMP: TimeDelta = TimeDelta::seconds(5);
+
+pub(super) struct Clock {
+    pub now: Time,
+    steady: Instant,
+}
+
+impl Clock {
+    pub fn read() -> Self {
+        loop {
+            let clock = Self { steady: Instant::now(), now: os::now() };
+            // Being suspended between the two readings would look like a jump.
+            if clock.steady.elapsed() < Duration::from_secs(1) {
+                return clock;
+            }
+        }
+    }
+}
+
+impl Monitor {
+    /// False if the clock has been set back, after which no time held in memory is of any use.
+    pub(super) fn follow_clock(&mut self) -> bool {
+        let last = std::mem::replace(&mut self.clock, Clock::read());
+        let (now, passed) = (self.clock.now, self.clock.steady - last.steady);
+        let expected = last.now + passed;
+        if now - expected > LEAST_JUMP {
+            let span = time::short(age(expected, now));
+            log(format_args!("the machine slept, or its clock was set forward, for {span}"));
+            self.fleet.memory.tracks.values_mut().for_each(|track| track.excuse(now));
+        } else if expected - now > LEAST_JUMP {
+            log(format_args!("the clock was set back by {}", time::short(age(now, expected))));
+            if let Err(error) = self.set_back(expected - now, now - passed) {
+                log(format_args!("warning: {error}"));
+            }
+            return false;
+        }
+        true
+    }
+
+    /// Times from `checked` until now were read from the new clock already.
+    fn set_back(&mut self, by: TimeDelta, checked: Time) -> Result<()> {
+        let (store, memory) = (&self.fleet.store, &mut self.fleet.memory);
+        let lock = store.lock()?;
+        memory.list_foreign_times();
+        store.save_memory(memory, Durability::Unsynced)?;
+        let is_new = |at| (checked..=os::now()).contains(&at);
+        store.redate(&|at| if is_new(at) { at } else { at - by }, &lock)
+    }
+}
