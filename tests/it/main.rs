@@ -47,6 +47,7 @@ mod signals;
 mod silence;
 mod state_folder;
 mod status_files;
+mod storm;
 mod teams;
 mod text;
 mod tpm;
