@@ -72,9 +72,12 @@ fn read_payload() -> Option<Payload> {
         let mut pipe = [PollFd::from_borrowed_fd(stdin, PollFlags::IN)];
         let ready =
             rustix::io::retry_on_intr(|| rustix::event::poll(&mut pipe, Some(&left))).ok()?;
-        bytes.reserve(bytes.len());
+        if bytes.len() == bytes.capacity() && bytes.len() < MOST_BYTES {
+            // Running out of memory would otherwise abort it, loudly.
+            bytes.try_reserve_exact(bytes.len()).ok()?;
+        }
         if ready == 0
-            || bytes.len() > MOST_BYTES
+            || bytes.len() >= MOST_BYTES
             || rustix::io::read(stdin, rustix::buffer::spare_capacity(&mut bytes)).ok()? == 0
         {
             return None;

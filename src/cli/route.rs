@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::{inbox, input, output, send};
 use crate::actions::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fleet::Powers;
 use crate::model::envelope::{self, BodyEnds};
-use crate::model::mail::MailRow;
+use crate::model::mail::{MAX_QUEUED, MailRow};
 use crate::sources::text::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
@@ -29,7 +29,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let ends = if self.lines { BodyEnds::AtLineEnd } else { BodyEnds::AtNextEnvelope };
-        let envelopes = envelope::parse(&uncoloured(&input::read(self.file.as_deref())?), ends);
+        let text = uncoloured(&input::read(self.file.as_deref())?);
+        let envelopes = envelope::parse_at_most(&text, ends, MAX_QUEUED).ok_or_else(|| {
+            Error::failed("the text holds more than the limit of 10,000 envelopes")
+                .hint("route it in parts")
+        })?;
         if envelopes.is_empty() && !self.json {
             output::remark(
                 "note",

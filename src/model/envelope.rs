@@ -36,11 +36,16 @@ pub enum BodyEnds {
 
 /// Every envelope in a text. Quoted lines and code fences are not searched.
 pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
+    parse_at_most(text, ends, usize::MAX).unwrap_or_default()
+}
+
+/// `None` as soon as there are more, since each takes far more memory than its line.
+pub fn parse_at_most(text: &str, ends: BodyEnds, most: usize) -> Option<Vec<Envelope>> {
     let mut found: Vec<Envelope> = Vec::new();
     let mut fence = Fence::default();
     for line in text.trim_start_matches('\u{feff}').lines() {
         if let Some(envelope) = (!fence.covers(line)).then(|| header(line)).flatten() {
-            found.push(envelope);
+            (found.len() < most).then(|| found.push(envelope))?;
         } else if let Some(open) = found.last_mut().filter(|_| ends != BodyEnds::AtLineEnd) {
             open.body.push('\n');
             open.body.push_str(line);
@@ -50,7 +55,7 @@ pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
         envelope.body = envelope.body.trim().to_owned();
     }
     found.retain(|envelope| !envelope.body.is_empty());
-    found
+    Some(found)
 }
 
 /// A text that is one envelope from its first line to its last. The body may be empty.

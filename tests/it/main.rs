@@ -30,6 +30,7 @@ mod identity;
 mod jump;
 mod keys;
 mod ledgers;
+mod limits;
 mod mail;
 mod monitor;
 mod orch;
