@@ -45,10 +45,9 @@ impl Export {
             return self;
         }
         let read = Some((stamp, wanted.iter().map(|&id| id.into()).collect()));
-        match beads::read(path, wanted) {
-            Ok(issues) => Self { read, issues, fault: None },
-            Err(fault) => Self { read, issues: HashMap::new(), fault: Some(fault) },
-        }
+        let mut issues = HashMap::new();
+        let fault = beads::read(path, wanted, &mut issues).err();
+        Self { read, issues, fault }
     }
 }
 

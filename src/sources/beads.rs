@@ -26,31 +26,38 @@ pub fn export_path(project: &Path) -> PathBuf {
     project.join(".beads/issues.jsonl")
 }
 
-/// The wanted issues, by id. A missing export has none, and a torn line is skipped.
-pub fn read(path: &Path, wanted: &HashSet<&str>) -> Result<HashMap<String, Issue>> {
-    let mut issues = HashMap::new();
-    let Some((file, stamp)) = file::open(path, Links::Follow)? else { return Ok(issues) };
+/// Adds the wanted issues to `issues`, by id. A missing export has none, and a torn line is
+/// skipped. A broken line that names a wanted issue is an error, but hides no other.
+pub fn read(
+    path: &Path,
+    wanted: &HashSet<&str>,
+    issues: &mut HashMap<String, Issue>,
+) -> Result<()> {
+    let Some((file, stamp)) = file::open(path, Links::Follow)? else { return Ok(()) };
     let mut reader = BufReader::new(file);
     if reader.fill_buf().doing("read", path)?.iter().take(4).any(|&byte| byte == 0) {
         return Err(Error::in_file(path, "is not UTF-8 text, as bd writes it"));
     }
-    while let Some(line) = json_lines::next(&mut reader).doing("read", path)? {
+    let mut fault = None;
+    for number in 1u64.. {
+        let Some(line) = json_lines::next(&mut reader).doing("read", path)? else { break };
         // Most lines are other people's issues, and searching is far cheaper than parsing.
         let text = String::from_utf8_lossy(&line.bytes);
-        if !text.split('"').any(|quoted| wanted.contains(quoted)) {
-            continue;
-        }
-        if line.is_cut {
-            return Err(Error::in_file(path, "has an issue with more than 8 MiB of comments"));
-        }
-        let Ok(fields) = serde_json::from_str(text.trim_start_matches('\u{feff}')) else {
-            continue;
+        let Some(named) = text.split('"').find(|quoted| wanted.contains(quoted)) else { continue };
+        let cause = match serde_json::from_str(text.trim_start_matches('\u{feff}').trim_end()) {
+            Ok(fields) => {
+                if let Some(id) = issue_id(&fields).filter(|id| wanted.contains(id)) {
+                    issues.insert(id.to_owned(), issue(id, &fields, Clock::local(stamp.modified)));
+                }
+                continue;
+            }
+            Err(_) if line.is_cut => "has more than 8 MiB of comments".into(),
+            Err(error) if error.is_eof() => continue,
+            Err(error) => format!("is not one JSON object from column {} on", error.column()),
         };
-        if let Some(id) = issue_id(&fields).filter(|id| wanted.contains(id)) {
-            issues.insert(id.to_owned(), issue(id, &fields, Clock::local(stamp.modified)));
-        }
+        fault = fault.or(Some(format!("line {number}, about {named}, {cause}")));
     }
-    Ok(issues)
+    fault.map_or(Ok(()), |cause| Err(Error::in_file(path, cause)))
 }
 
 fn issue_id(fields: &Object) -> Option<&str> {
@@ -111,7 +118,8 @@ mod tests {
         let project = tempfile::tempdir().unwrap();
         let path = export_path(project.path());
         samples::write(&path, bytes, now());
-        read(&path, &wanted.iter().copied().collect())
+        let mut issues = HashMap::new();
+        read(&path, &wanted.iter().copied().collect(), &mut issues).map(|()| issues)
     }
 
     fn sample(name: &str, wanted: &[&str]) -> HashMap<String, Issue> {
@@ -162,6 +170,19 @@ mod tests {
     }
 
     #[test]
+    fn an_export_that_is_not_one_object_a_line_is_named_and_not_taken_for_empty() {
+        for (text, line) in [
+            ("{\"id\": \"a\"}\r{\"id\": \"b\"}\r", 1),
+            ("[{\"id\": \"a\"}]", 1),
+            ("{\n  \"id\": \"a\"\n}\n", 2),
+            ("{\"id\": \"b\",}\n{\"id\": \"a\", \"priority\": NaN}\n", 2),
+        ] {
+            let fault = export(text.as_bytes(), &["a"]).unwrap_err().message;
+            assert!(fault.contains(&format!("line {line}, about a, is not one JSON")), "{fault}");
+        }
+    }
+
+    #[test]
     fn a_phase_starts_its_comment_and_ends_at_a_dash_or_the_line() {
         let split = |text| phase(text).map(|(phase, note)| format!("{phase}|{note}"));
         assert_eq!(split("Phase: Clean-up - a - b").unwrap(), "Clean-up|a - b");
@@ -183,7 +204,9 @@ mod tests {
 
     #[test]
     fn a_missing_export_is_empty_and_one_in_utf16_is_refused() {
-        assert_eq!(read(&samples::path("none"), &HashSet::from(["a"])), Ok(HashMap::new()));
+        let mut issues = HashMap::new();
+        read(&samples::path("none"), &HashSet::from(["a"]), &mut issues).unwrap();
+        assert!(issues.is_empty());
         let fault = export(b"\xff\xfe{\0}\0", &["a"]).unwrap_err();
         assert!(fault.message.contains("issues.jsonl: is not UTF-8"));
     }
