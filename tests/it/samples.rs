@@ -219,6 +219,16 @@ fn a_message_file_reads_the_same_however_it_is_saved() {
 }
 
 #[test]
+fn an_agent_kind_reads_the_same_however_it_is_saved() {
+    let text = "[[screen.rule]]\nname = 'x'\nstate = 'working'\nwhen.screen = 'caf\u{e9}'\n";
+    assert_reads(text, "working", |fleet, bytes| {
+        fleet.write("home/.config/belfry/agents/scribe.toml", bytes);
+        let read = fleet.belfry("rules test scribe --json").stdin("caf\u{e9}\n").run();
+        if read.status == 0 { read.json()["state"].as_str().unwrap().into() } else { read.stderr }
+    });
+}
+
+#[test]
 fn a_time_as_windows_writes_it_is_read_or_named_as_ambiguous() {
     let fleet = TestFleet::new();
     let health = |time: &str| {
