@@ -49,6 +49,8 @@ const ADDED_MARK: &str = "#{E:@belfry-window}#{l:}";
 
 /// Columns added to `status-right-length`.
 const ROOM: u32 = 60;
+/// A length that no terminal reaches. Adding to it could pass tmux's limit.
+const AMPLE: u32 = 1000;
 
 /// Hidden variables: `status-right-length` before and after, and where a placeholder was.
 const UNDO_LENGTH: &str = "BELFRY_UNDO_LENGTH";
@@ -112,7 +114,9 @@ fn repairs(options: &Options, doorbell: &Path) -> Script {
         let own = options.get(tab).unwrap_or_default().replace(ADDED_MARK, "");
         let by_user = options.reaches(|name| name == tab, "@belfry-window")
             && !options.get(tab).is_some_and(|value| value.contains(ADDED_MARK));
-        let wanted = options.flag("@belfry-auto-window") != Some(false) && !by_user;
+        // A lone `#` at the end would escape the mark's own.
+        let is_open = (own.len() - own.trim_end_matches('#').len()) % 2 == 1;
+        let wanted = options.flag("@belfry-auto-window") != Some(false) && !by_user && !is_open;
         set_if_changed(&mut script, options, tab, &(own + if wanted { ADDED_MARK } else { "" }));
     }
     script
@@ -176,7 +180,8 @@ fn add_segment(script: &mut Script, options: &Options) {
 fn make_room(script: &mut Script, options: &Options) {
     let length = options.get("status-right-length").and_then(|length| length.parse::<u32>().ok());
     // Zero is no limit.
-    if let Some(length) = length.filter(|&length| length > 0 && length_before(options).is_none()) {
+    let is_tight = |length: &u32| (1..AMPLE).contains(length) && length_before(options).is_none();
+    if let Some(length) = length.filter(is_tight) {
         push::set(script, UNDO_LENGTH, &format!("{length} {}", length + ROOM));
         set_if_changed(script, options, "status-right-length", &(length + ROOM).to_string());
     }
@@ -195,8 +200,10 @@ fn length_before(options: &Options) -> Option<&str> {
     (options.get("status-right-length") == Some(after)).then_some(before)
 }
 
+/// A value that is not UTF-8 was not read exactly and could not be given back, so it stays.
 fn set_if_changed(script: &mut Script, options: &Options, name: &str, value: &str) {
-    if options.get(name).unwrap_or_default() != value {
+    let old = options.get(name).unwrap_or_default();
+    if old != value && !old.contains(char::REPLACEMENT_CHARACTER) {
         script.add(SetOption::new().global().option(name).value(value).build());
     }
 }

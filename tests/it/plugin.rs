@@ -53,6 +53,73 @@ fn five_starts_and_one_stop_leave_the_users_tmux_as_it_was() {
 }
 
 #[test]
+fn any_status_line_gets_the_segment_and_is_given_back_exactly() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    let client = tmux.attach();
+    fleet.belfry("report blocked --agent asker").ok();
+    tmux.tmux("set -g status-right-length 32767");
+    let long = "#{?a,bbb,}".repeat(1000);
+    let quoted = r#"it's "q" \ \\ $HOME \$x ${a} $1"#;
+    for value in
+        ["", "-x", "~/x", "a#", "100%", "{", "#{?a,b", "a\nb\t", "\u{e0b2}日", quoted, &long]
+    {
+        for option in ["status-right", "window-status-current-format"] {
+            tmux.command("set -g --").arg(option).arg(value).ok();
+        }
+        let before = tmux.configuration();
+
+        tmux.belfry("start").ok();
+        let line = eventually_shows(|| client.status_line(), "asker waiting");
+        assert!(!line.contains("belfry"), "{line}");
+
+        tmux.belfry("stop").ok();
+        assert_eq!(tmux.configuration(), before);
+        eventually("the segment to go", || client.status_line(), |line| !line.contains("asker"));
+    }
+}
+
+#[test]
+fn a_status_line_that_is_not_utf8_is_left_as_it_is() {
+    let fleet = TestFleet::new();
+    fleet.write("home/.tmux.conf", r#"set -g status-right "caf\351""#);
+    let tmux = fleet.server();
+    let before = tmux.configuration();
+
+    tmux.belfry("start").ok();
+    tmux.belfry("stop").ok();
+
+    assert_eq!(tmux.configuration(), before);
+}
+
+#[test]
+fn start_puts_back_any_one_part_that_a_reload_removed() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    let before = tmux.configuration();
+    tmux.belfry("start").ok();
+    let loaded = || tmux.tmux("show -gH ; show -gwH ; list-keys");
+    let whole = loaded();
+
+    for removal in [
+        "set -gu status-right",
+        "set -gu status-right-length",
+        "set -gu window-status-format",
+        "set -gu @belfry-status",
+        "set -gu @belfry-window",
+        "set-hook -gu pane-exited",
+        "unbind B",
+    ] {
+        tmux.tmux(removal);
+        tmux.belfry("start").ok();
+        assert_eq!(loaded(), whole, "after {removal}");
+    }
+
+    tmux.belfry("stop").ok();
+    assert_eq!(tmux.configuration(), before);
+}
+
+#[test]
 fn the_users_hooks_keys_and_buffers_work_beside_belfrys() {
     let fleet = TestFleet::new();
     fleet.write("home/.tmux.conf", USERS_CONFIG);
