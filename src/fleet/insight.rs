@@ -78,7 +78,9 @@ impl Seen {
             .is_none_or(|old| matches!(old.says, Says::Resting | Says::Failed));
         let is_work = says == Says::Working && reading.reason != Some(Reason::Compacting);
         if was_resting && (is_work || reading.reason == Some(Reason::Approval)) {
-            self.prompted = Some(Clue::new(drawn, reading.basis, Says::Prompted));
+            // The prompt came before what it led to, or it would count as seeing that request.
+            let before = drawn.min(at - chrono::TimeDelta::milliseconds(1));
+            self.prompted = Some(Clue::new(before, reading.basis, Says::Prompted));
         }
         let same = |old: &Clue| {
             (old.says, old.reason) == (says, clue.reason)

@@ -34,6 +34,19 @@ fn each_agent_is_followed_through_a_turn_by_its_screen_alone() {
 }
 
 #[test]
+fn a_request_that_is_open_when_its_agent_is_first_seen_is_a_bell() {
+    let fleet = TestFleet::new();
+    let server = fleet.server();
+    server.mock("claude", "builder").paint("claude/approve-1-01-dialog.ansi");
+    eventually_shows(|| server.tmux("capture-pane -p -t builder"), "Do you want to proceed?");
+    std::fs::remove_dir_all(fleet.state()).unwrap();
+
+    server.belfry("start").ok();
+
+    fleet.await_agent("builder", json!({"state": "waiting", "reason": "approval", "bell": 1}));
+}
+
+#[test]
 fn a_title_tells_the_state_and_the_subject() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
