@@ -107,6 +107,13 @@ pub fn doing(row: &Row) -> String {
     parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
 }
 
+/// What a researcher's status file says that it has found.
+pub fn results(row: &Row) -> String {
+    let findings = row.findings.map(|count| format!("findings {count}"));
+    let quality = row.quality.map(|score| format!("quality {score}"));
+    findings.into_iter().chain(quality).collect::<Vec<_>>().join(" · ")
+}
+
 pub fn project_name(row: &Row) -> String {
     let name = row.project.as_deref().and_then(|project| Path::new(project).file_name());
     name.unwrap_or_default().to_string_lossy().into_owned()
@@ -151,6 +158,7 @@ pub fn write_one(
         ("message", row.message.clone()),
         ("request", row.request.clone()),
         ("progress", row.progress.clone()),
+        ("results", Some(results(row))),
         ("stalls in", row.stalls_at.map(|at| short(age(now, at)))),
         ("kind", row.kind.clone()),
         ("title", row.title.clone()),

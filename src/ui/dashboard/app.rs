@@ -66,7 +66,8 @@ pub struct Areas {
     pub detail: Rect,
     /// Whether each agent has a second line.
     pub is_spacious: bool,
-    pub thread_top: usize,
+    /// The first line shown of the thread or the pane.
+    pub top: usize,
 }
 
 impl Areas {
@@ -87,7 +88,8 @@ pub struct App {
     pub mode: Mode,
     pub filter: Editor,
     pub shows_detail: bool,
-    /// The thread's first line on the screen. `None` finds the first unread message.
+    /// The first line to show of the thread or the pane. `None` finds the first unread message,
+    /// or follows the pane's end.
     pub scroll: Option<usize>,
     pub areas: Areas,
     notice: Option<Notice>,

@@ -36,7 +36,7 @@ impl App {
             self.stray_key = Some(now);
             return self.say("Keys are ignored until you pause. Esc closes.".into(), now);
         }
-        let thread = self.threads.selected().map(Thread::id);
+        let subject = self.subject();
         let result = match event {
             Event::Key(key) => {
                 self.dismiss_notice();
@@ -52,13 +52,20 @@ impl App {
         if let Err(error) = result {
             self.complain(&error, now);
         }
-        if self.threads.selected().map(Thread::id) != thread {
+        if self.subject() != subject {
             self.scroll = None;
         }
         self.stray_key = None;
         if !self.is_closed {
             self.read_thread();
         }
+    }
+
+    /// What the detail shows. Scrolling lasts as long as this stays the same.
+    fn subject(&self) -> impl PartialEq + use<> {
+        let (thread, agent) = (self.threads.selected(), self.selected());
+        let is_answering = matches!(self.mode, Mode::Answer(_));
+        (self.tab, is_answering, thread.map(Thread::id), agent.map(|agent| agent.row.id))
     }
 
     fn press(&mut self, key: KeyEvent) -> Result<()> {
@@ -80,6 +87,8 @@ impl App {
             (Mode::Browse | Mode::Filter, PageDown) => self.step(self.page()),
             (Mode::Browse | Mode::Filter, PageUp) => self.step(-self.page()),
             (Mode::Browse | Mode::Answer(_), _) if control || alt => {}
+            (Mode::Browse | Mode::Answer(_), Char('J')) => self.scroll_by(self.half_a_detail()),
+            (Mode::Browse | Mode::Answer(_), Char('K')) => self.scroll_by(-self.half_a_detail()),
             (Mode::Browse, _) => return self.browse(key),
 
             (Mode::Filter, Enter) if self.tab == Tab::Agents => {
@@ -119,6 +128,8 @@ impl App {
                 let deed = Deed::Jump(row.id);
                 self.commit(deed);
             }
+            (Mode::Answer(_), Down | Char('j')) => self.scroll_by(1),
+            (Mode::Answer(_), Up | Char('k')) => self.scroll_by(-1),
             (Mode::Answer(_), Char('q')) => self.mode = Mode::Browse,
             (Mode::Answer(_), _) => {}
 
@@ -151,8 +162,7 @@ impl App {
                 self.roster.arrange(&self.snapshot, self.filter.text());
             }
             (Tab::Agents, Char(letter)) => return self.act_on_agent(letter),
-            (Tab::Mail, Char('J' | ' ')) => self.scroll_thread(self.half_a_thread()),
-            (Tab::Mail, Char('K')) => self.scroll_thread(-self.half_a_thread()),
+            (Tab::Mail, Char(' ')) => self.scroll_by(self.half_a_detail()),
             (Tab::Mail, Char('r' | 'm')) => self.mode = Mode::Write(self.reply()?),
             (Tab::Mail, Char('R')) => self.commit(Deed::Release(None)),
             _ => {}
@@ -192,9 +202,7 @@ impl App {
         };
         match &mut self.mode {
             Mode::Help { scroll } => *scroll = scroll.saturating_add_signed(turn),
-            _ if self.tab == Tab::Mail && self.areas.detail.contains(at) => {
-                self.scroll_thread(turn * WHEEL);
-            }
+            _ if self.areas.detail.contains(at) => self.scroll_by(turn * WHEEL),
             _ if is_browsing => self.step(turn),
             _ => {}
         }
@@ -294,12 +302,13 @@ impl App {
         self.areas.list.height.max(2) as isize
     }
 
-    fn half_a_thread(&self) -> isize {
+    fn half_a_detail(&self) -> isize {
         (self.areas.detail.height / 2).max(1) as isize
     }
 
-    fn scroll_thread(&mut self, by: isize) {
-        self.scroll = Some(self.areas.thread_top.saturating_add_signed(by));
+    /// Several keys can come between two frames, so each starts where the last one ended.
+    fn scroll_by(&mut self, by: isize) {
+        self.scroll = Some(self.scroll.unwrap_or(self.areas.top).saturating_add_signed(by));
     }
 }
 

@@ -264,6 +264,51 @@ fn the_preview_has_the_panes_colours_unless_colour_is_off() {
 }
 
 #[test]
+fn the_selected_row_takes_no_colour_from_the_terminals_theme() {
+    for keys in ["", "j", "jj", "jjj", "jjjj", "/doc", "\t"] {
+        let mut app = busy();
+        press(&mut app, keys);
+        let cells = buffer(&mut app, SIZES[1]).content;
+        let mut row = cells.iter().filter(|cell| cell.bg == Color::Indexed(237)).peekable();
+        assert!(row.peek().is_some() && row.all(|cell| matches!(cell.fg, Color::Indexed(16..))));
+    }
+}
+
+#[test]
+fn progress_findings_and_quality_are_shown() {
+    let results = json!({"progress": "3/8", "findings": 4, "quality": 7.1, "pane": null});
+    let frame = frame(&mut open(vec![agent("scout", State::Working, 5, results)]), SIZES[1]);
+    let row = frame.lines().nth(1).unwrap();
+    assert!(row.contains("3/8") && row.ends_with("quality 7.1"), "{frame}");
+    assert!(frame.contains("findings 4 · quality 7.1"), "{frame}");
+}
+
+#[test]
+fn the_preview_scrolls_and_follows_the_end_again_for_the_next_agent() {
+    let mut app = busy();
+    let screen: String = (1..=60).map(|number| format!("line {number}.\n")).collect();
+    app.hear(News::Picture(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
+    for (keys, shown) in [("", 60), ("KKKKKKKKKK", 1), ("jk", 60), ("a", 60), ("KKKKK", 1)] {
+        press(&mut app, keys);
+        let frame = frame(&mut app, SIZES[1]);
+        assert!(frame.contains(&format!("line {shown}.")), "after {keys:?}:\n{frame}");
+    }
+}
+
+#[test]
+fn a_request_in_a_wider_pane_is_shown_to_its_end() {
+    let mut app = busy();
+    let command = format!("cargo test {}&& rm -r 店舗", "--skip slow ".repeat(12));
+    let screen = format!("{}\n│ {command:<190} │\n", "─".repeat(200));
+    app.hear(News::Picture(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
+    press(&mut app, "a");
+    let frame = frame(&mut app, SIZES[1]);
+    let rows = frame.lines().filter(|row| row.starts_with("│ ─")).count();
+    let text = frame.replace(['│', '\n', ' '], "");
+    assert!(rows == 1 && text.contains(&command.replace(' ', "")), "{frame}");
+}
+
+#[test]
 fn the_selection_stays_on_its_agent_as_rows_move_and_in_place_when_it_goes() {
     let mut app = open(team());
     press(&mut app, "jjj");

@@ -12,11 +12,11 @@ use crate::model::state::State;
 use crate::model::text;
 use crate::model::time::{Time, age, short};
 use crate::ui::agents;
-use crate::ui::dashboard::app::App;
+use crate::ui::dashboard::app::{App, Mode};
 use crate::ui::dashboard::timeline::Timeline;
 use crate::ui::segment::Item;
 
-pub fn detail(buffer: &mut Buffer, app: &App, now: Time) {
+pub fn detail(buffer: &mut Buffer, app: &mut App, now: Time) {
     let Some(agent) = app.selected().filter(|_| !app.areas.detail.is_empty()) else { return };
     let row = &agent.row;
     let state = format!(" {} {}", agents::state(row), short(age(agent.since, now)));
@@ -33,19 +33,19 @@ pub fn detail(buffer: &mut Buffer, app: &App, now: Time) {
     if height >= 12 || row.pane.is_none() {
         facts.push(totals(&timeline, columns));
     }
-    above_pane(buffer, inner, app, row, facts);
+    above_pane(buffer, inner, &row.clone(), app, facts);
 }
 
-/// A request with as much of the pane as fits, for the person to approve or deny.
-pub fn request(buffer: &mut Buffer, area: Rect, app: &App, row: &Row) {
+/// A request above its pane, for the person to approve or deny.
+pub fn request(buffer: &mut Buffer, row: &Row, app: &mut App) {
     let waiting = ink::of_state(State::Waiting);
     let title = Line::from_iter([
         row.name.to_string().bold(),
         Span::styled(format!(" {}", agents::state(row)), waiting),
     ]);
-    let inner = ink::panel(buffer, area, title, &whereabouts(row), waiting.not_bold());
+    let inner = ink::panel(buffer, app.areas.detail, title, &whereabouts(row), waiting.not_bold());
     let asked = row.message.iter().flat_map(|message| ink::wrap(message, inner.width.into()));
-    above_pane(buffer, inner, app, row, asked.map(|line| Line::styled(line, waiting)).collect());
+    above_pane(buffer, inner, row, app, asked.map(|line| Line::styled(line, waiting)).collect());
 }
 
 fn whereabouts(row: &Row) -> String {
@@ -66,6 +66,8 @@ fn words(agent: &Agent, columns: usize, most: usize, now: Time) -> Vec<Line<'sta
     let style =
         if agent.row.attention.is_some() { ink::of_state(agent.row.state) } else { Style::new() };
     let mut lines: Vec<_> = wrapped.into_iter().map(|line| Line::styled(line, style)).collect();
+    let results = agents::results(&agent.row);
+    lines.extend((!results.is_empty()).then(|| ink::cell(&results, columns, Style::new()).into()));
     if let Some(held) = agent.held.as_ref().filter(|_| agent.row.unread > 0) {
         let text = format!("{}: {held}", list::marks(agent, now));
         lines.push(ink::cell(&text, columns, ink::of_item(Item::Unread)).into());
@@ -103,7 +105,7 @@ fn totals(timeline: &Timeline, columns: usize) -> Line<'static> {
     line
 }
 
-fn above_pane(buffer: &mut Buffer, area: Rect, app: &App, row: &Row, mut facts: Vec<Line>) {
+fn above_pane(buffer: &mut Buffer, area: Rect, row: &Row, app: &mut App, mut facts: Vec<Line>) {
     if !facts.is_empty() && usize::from(area.height) > facts.len() + 3 {
         facts.push("╌".repeat(area.width.into()).dim().into());
     }
@@ -115,12 +117,40 @@ fn above_pane(buffer: &mut Buffer, area: Rect, app: &App, row: &Row, mut facts: 
         _ if row.pane.is_none() => {
             remark(buffer, &format!("It has no pane, and is known by its {}.", row.basis))
         }
-        // The end of a screen is where an agent asks and answers.
         Some((_, Ok(lines))) => {
-            let hidden = lines.len().saturating_sub(pane.height.into());
-            ink::lines(buffer, pane, lines[hidden..].iter().cloned());
+            let lines: Vec<_> = match app.mode {
+                // What is to be approved must not be hidden beyond the edge.
+                Mode::Answer(_) => lines.iter().flat_map(|line| fold(line, pane.width)).collect(),
+                _ => lines.clone(),
+            };
+            // The end of a screen is where an agent asks and answers.
+            let lowest = lines.len().saturating_sub(pane.height.into());
+            app.scroll = app.scroll.filter(|&top| top < lowest);
+            app.areas.top = app.scroll.unwrap_or(lowest);
+            let to_frame = Rect { width: app.areas.detail.right().saturating_sub(pane.x), ..pane };
+            ink::scrollbar(buffer, to_frame, app.areas.top, lines.len());
+            ink::lines(buffer, pane, lines.into_iter().skip(app.areas.top));
         }
         Some((_, Err(error))) => remark(buffer, &error.message),
         None => {}
     }
+}
+
+/// Breaks a line that is too wide. The rule or frame at its end is cut off, and not carried over.
+fn fold(line: &Line, columns: u16) -> Vec<Line<'static>> {
+    let cells: Vec<_> = line.styled_graphemes(Style::new()).collect();
+    let is_text = |c: char| !c.is_whitespace() && !('─'..='▟').contains(&c);
+    let last = cells.iter().rposition(|cell| cell.symbol.contains(is_text)).unwrap_or(0);
+    let (mut rows, mut row, mut used) = (Vec::new(), Line::default(), 0);
+    for (index, cell) in cells.iter().enumerate() {
+        let width = text::width(cell.symbol);
+        used += width;
+        if used > columns.into() && index <= last {
+            rows.push(std::mem::take(&mut row));
+            used = width;
+        }
+        row.push_span(Span::styled(cell.symbol.to_owned(), cell.style));
+    }
+    rows.push(row);
+    rows
 }

@@ -157,7 +157,8 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
         }
         (Mode::Name(..), _) => (vec![("enter", "name")], CANCEL),
         (Mode::Answer(_), _) => {
-            (vec![("y", "approve"), ("n", "deny"), ("A", "always"), ("enter", "jump")], CANCEL)
+            let answers = [("y", "approve"), ("n", "deny"), ("A", "always")];
+            ([&answers[..], &[("j/k", "scroll"), ("enter", "jump")]].concat(), CANCEL)
         }
         (Mode::Browse, Tab::Mail) if app.threads.selected().is_none() => {
             (vec![("tab", "agents")], LEAVE)

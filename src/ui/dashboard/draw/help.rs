@@ -28,7 +28,6 @@ const MAIL: Section = (
     &[
         ("r", "reply"),
         ("enter", "jump to the writer's pane"),
-        ("J K", "scroll the thread"),
         ("R", "release all mail from the loop guard"),
     ],
 );
@@ -36,6 +35,7 @@ const BOTH: Section = (
     "Everywhere",
     &[
         ("j k ↓ ↑", "move; also g G, ctrl-d ctrl-u, the wheel"),
+        ("J K", "scroll the preview or the thread"),
         ("click", "select; a second click on an agent jumps"),
         ("/", "filter: fuzzy, 'exact, ^start, !without"),
         ("tab", "change between agents and mail"),

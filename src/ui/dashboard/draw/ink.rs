@@ -12,7 +12,7 @@ use crate::model::text;
 use crate::ui::segment::{Item, Theme};
 
 pub const ACCENT: Color = Color::Blue;
-/// The selected row has a foreground of its own too, so it reads on a light terminal.
+/// The selected row has foregrounds of its own too, so it reads on a light terminal.
 pub const SELECTED: Color = Color::Indexed(237);
 pub const ON_SELECTED: Color = Color::Indexed(255);
 
@@ -82,9 +82,15 @@ pub fn select(buffer: &mut Buffer, list: Rect, row: usize) {
     buffer[row.as_position()].set_symbol("▌").set_fg(ACCENT);
     for at in row.positions() {
         let cell = buffer[at].set_bg(SELECTED);
-        if cell.fg == Color::Reset {
-            cell.set_fg(ON_SELECTED);
-        }
+        cell.fg = match cell.fg {
+            Color::Red => Color::Indexed(210),
+            Color::Green => Color::Indexed(114),
+            Color::Yellow => Color::Indexed(221),
+            Color::Blue | Color::LightBlue => Color::Indexed(111),
+            Color::Magenta => Color::Indexed(213),
+            Color::Cyan => Color::Indexed(80),
+            _ => ON_SELECTED,
+        };
     }
 }
 

@@ -106,7 +106,7 @@ impl Widths {
         let state =
             if reasons { with_reason } else { widest(9, &|agent| agent.row.state.to_string()) };
         let left = room.saturating_sub(name + state + marks);
-        let project = widest(14, &|agent| agents::project_name(&agent.row));
+        let project = widest((room / 6).max(14), &|agent| agents::project_name(&agent.row));
         let is_shown =
             app.roster.grouping != Grouping::Project && project + 2 * LEAST_DOING <= left;
         let project = if is_shown && !app.areas.is_spacious { project } else { 0 };
@@ -142,7 +142,10 @@ impl Widths {
         let mark = if row.bell > 0 || row.shows_silent() { Item::Bell } else { Item::Unread };
         line.extend(gapped(&marks(agent, now), self.marks, ink::of_item(mark)));
         line.extend(gapped(&agents::project_name(row), self.project, plain.dim()));
-        line.push_span(ink::cell(&agents::doing(row), self.doing, plain));
+        let quality = row.quality.filter(|_| self.doing >= 2 * LEAST_DOING);
+        let quality = quality.map(|score| text::cut(&format!(" quality {score}"), 13));
+        let quality = quality.unwrap_or_default().dim();
+        line.extend([ink::cell(&agents::doing(row), self.doing - quality.width(), plain), quality]);
         let is_faint =
             agent.snoozed.is_some() || matches!(row.state, State::Exited | State::Offline);
         if is_faint { line.dim() } else { line }

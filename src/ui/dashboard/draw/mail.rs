@@ -96,7 +96,7 @@ pub fn thread(buffer: &mut Buffer, app: &mut App, now: Time) {
     let top = app.scroll.unwrap_or(unread.unwrap_or(newest)).min(lowest);
     // At the end it is free to move on to the next message that comes.
     app.scroll = (top < lowest || app.scroll.is_some() && lowest > newest).then_some(top);
-    app.areas.thread_top = top;
+    app.areas.top = top;
     ink::lines(buffer, inner, lines.into_iter().skip(top));
     ink::scrollbar(buffer, area.inner(Margin::new(0, 1)), top, total);
 }

@@ -42,7 +42,10 @@ pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
     bars::header(buffer, header, app);
     match (&app.mode, app.tab) {
         (Mode::Help { .. }, _) => help::draw(buffer, body, app),
-        (Mode::Answer(row), _) => agent::request(buffer, body, app, row),
+        (Mode::Answer(row), _) => {
+            app.areas.detail = body;
+            agent::request(buffer, &row.clone(), app);
+        }
         (_, Tab::Agents) => {
             let rows = app.roster.entries.len();
             let room = if app.shows_detail { body.height / 2 } else { body.height };
