@@ -127,6 +127,7 @@ impl Store {
         change(&mut new);
         if new != old {
             write_json(&self.mailbox_path(mailbox, "intake"), &new, Durability::Unsynced)?;
+            self.ring_for_mail(mailbox);
         }
         Ok(())
     }

@@ -105,6 +105,20 @@ fn a_prompt_hook_confirms_what_the_screen_does_not_show() {
 }
 
 #[test]
+fn wait_returns_when_the_turn_that_was_typed_has_ended() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let agent = claude(&server, "builder", IDLE);
+    let typing = fleet.belfry("type builder hello").spawn();
+    eventually_eq(|| agent.received(), pasted("hello") + "\r");
+    agent.hook("UserPromptSubmit", json!({"prompt": "hello"}));
+    assert_eq!(typing.finish().status, 0);
+    fleet.belfry("wait builder --timeout 300ms").exits(4);
+    agent.hook("Stop", json!({}));
+    fleet.belfry("wait builder").ok();
+}
+
+#[test]
 fn a_dialog_a_menu_a_draft_and_work_are_refused() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
