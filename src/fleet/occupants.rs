@@ -66,12 +66,8 @@ impl Fleet {
                     .clone()
                     .filter(|cli| sitting.is_none_or(|own| own.process != cli.process));
                 let heard = || {
-                    let is_new = |cli: &Occupant| !known.contains(&cli.process);
-                    sitting
-                        .is_none()
-                        .then(|| self.speaker_in((server, pane), root.id, now))
-                        .flatten()
-                        .filter(is_new)
+                    let speaker = || self.speaker_in((server, pane), root.id, &known, now);
+                    sitting.is_none().then(speaker).flatten()
                 };
                 let cli = found.filter(|cli| process::is_alive(cli.process)).or_else(heard);
                 arrivals.extend(cli.map(|cli| ((server, pane), cli)));

@@ -1,6 +1,6 @@
 //! Reads hook events, and proves which pane's agent each conversation belongs to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use super::{Fleet, Powers, census};
@@ -139,7 +139,13 @@ impl Fleet {
     }
 
     /// The agent that a pane's hooks speak for, where no process there was recognised as one.
-    pub(super) fn speaker_in(&self, spot: Spot, root: ProcessId, now: Time) -> Option<Occupant> {
+    pub(super) fn speaker_in(
+        &self,
+        spot: Spot,
+        root: ProcessId,
+        known: &HashSet<ProcessId>,
+        now: Time,
+    ) -> Option<Occupant> {
         let talk = self
             .own_talks(spot)
             .filter(|talk| !talk.is_closed())
@@ -149,6 +155,10 @@ impl Fleet {
         let line = &latest.source.line;
         let top = line.iter().position(|&process| process == root)?;
         let within = &line[line.iter().position(|&process| process == speaker)?.min(top)..=top];
+        // An agent that was known by its launcher does not come again as that launcher's child.
+        if within.iter().any(|process| known.contains(process)) {
+            return None;
+        }
         let running = within.iter().copied().find(|&process| process::is_alive(process));
         // One that died unseen in mid-turn is still news.
         let last = talk.clues().filter(|clue| clue.subagent.is_none()).max_by_key(|clue| clue.at);

@@ -94,6 +94,25 @@ fn a_killed_agent_is_crashed_whatever_it_left_on_the_screen_until_another_takes_
 }
 
 #[test]
+fn an_agent_whose_launcher_and_child_are_killed_crashes_only_once() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    fleet.program("bin/gemini", &format!(r#"{} "$@"; exit"#, fleet.stand_in("opt/child")));
+    let child = Mock::of(server.shell("builder").launch("gemini"), "gemini", "c1");
+    child.print("Ready\n");
+    fleet.await_agent("builder", json!({"kind": "gemini"}));
+    child.hook("SessionStart", json!({}));
+    child.hook("BeforeAgent", json!({"prompt": "Go"}));
+    fleet.await_agent("builder", json!({"state": "working"}));
+    child.process.kill();
+    fleet.await_agent("builder", json!({"state": "error", "reason": "crashed"}));
+
+    // By the time another agent is found, every pane has been looked at again.
+    server.mock("claude", "later");
+    assert_eq!(column(&fleet.agents(), "name"), ["builder", "later"]);
+}
+
+#[test]
 fn an_agent_that_was_killed_while_the_monitor_was_down_is_crashed() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
