@@ -204,6 +204,10 @@ impl Courier<'_> {
         if moment == Moment::Stop && !parcel.batch.mail.is_empty() {
             self.store.note_done(self.talk, Once::Reply, Some(&self.prolonged_reply()))?;
         }
+        // A context that starts afresh knows nothing of the mail that began its last turn.
+        if moment == Moment::Start && !self.payload.is_after_compaction() {
+            self.change_intake(Intake::end_turn)?;
+        }
         // Last, since mail that rides with a person's prompt has not begun the turn.
         if self.by_person {
             self.change_intake(Intake::begin_afresh)?;

@@ -139,6 +139,9 @@ impl Context {
         environment.extend(["BELFRY_HOME", "BELFRY_CONFIG"].into_iter().filter_map(absolute));
         let session = calling_pane.map(|pane| pane.links[0].session);
         let opened_at = os::now();
+        let has_prompt = command.iter().skip(1).any(|word| word.contains(char::is_whitespace));
+        self.store.change_intake(record.id, |own| own.spawned = has_prompt.then_some(opened_at))?;
+        self.store.ring_for_mail(record.id);
         let window =
             Window { name, folder: &folder, environment: &environment, command: &command, session };
         let opened = self.store.note_server(&server).and_then(|()| window::open(&server, &window));

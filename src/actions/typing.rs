@@ -75,6 +75,10 @@ impl Context {
             return Err(refused("the person has no pane to type into".into()));
         }
         let target = self.target(&message.mailbox.to_string())?;
+        if message.parked {
+            return Err(refused("the loop guard would hold this message".into())
+                .hint("send it without --keys, and a person can release it"));
+        }
         let submit = target.check_prompt(force)?;
         let Message { id, from, to, topic, priority, body, .. } = message;
         let talk = target.record.conversation().map(TalkId::of);

@@ -12,6 +12,7 @@ use crate::model::id::AgentId;
 use crate::model::mail::{MailState, Message};
 use crate::model::registry::{Record, Registry};
 use crate::model::snapshot::Agent;
+use crate::model::state::State;
 use crate::model::team::team;
 use crate::model::time::age;
 use crate::model::waiting::{Goal, LAST_WORD, STEADY, Standing};
@@ -111,7 +112,7 @@ impl Context {
         for message @ Message { id, to, .. } in messages {
             loop {
                 // Asked first, so that an answer in its last words is not missed.
-                let has_left = self.has_left_with(message)?;
+                let end = self.end_of_reader(message)?;
                 match self.store.find_closed(*id)?.map(|(_, state)| state) {
                     Some(state) if state == wanted || state == MailState::Answered => break,
                     Some(state @ (MailState::Undeliverable | MailState::Cancelled)) => {
@@ -120,11 +121,9 @@ impl Context {
                             format!("the message to {to} is {state}"),
                         ));
                     }
-                    Some(MailState::Delivered) if has_left => {
-                        return Err(Error::new(
-                            Kind::AgentFailed,
-                            format!("{to} has exited without answering"),
-                        ));
+                    Some(MailState::Delivered) if end.is_some() => {
+                        let why = format!("{to} has {} without answering", end.unwrap_or_default());
+                        return Err(Error::new(Kind::AgentFailed, why));
                     }
                     _ if !vigil.wait() => return Ok(false),
                     _ => {}
@@ -134,33 +133,42 @@ impl Context {
         Ok(true)
     }
 
-    /// The answers to messages that the caller has sent. An agent CLI's are claimed, since its
-    /// own channel would bring them a second time; anyone else's stay in their inbox.
-    pub fn answers_to(&self, sent: &[Message]) -> Result<Batch> {
+    /// The answers to messages that the caller has sent, and whose they are to confirm. An agent
+    /// CLI takes them, since its own channel would bring them a second time; anyone else's stay in
+    /// their inbox.
+    pub fn answers_to(&self, sent: &[Message]) -> Result<(Batch, Option<AgentId>)> {
         let Some(mailbox) = sent.first().and_then(|message| message.sender) else {
-            return Ok(Batch::default());
+            return Ok(Default::default());
         };
         let mut found = self.store.peek(&self.store.deliverable(mailbox)?);
         found
             .mail
             .retain(|(_, answer)| sent.iter().any(|message| answer.answers.contains(&message.id)));
+        if self.store.registry()?.get(mailbox).and_then(Record::conversation).is_none() {
+            return Ok((found, None));
+        }
         let slips: Vec<_> = found.mail.iter().map(|(slip, _)| *slip).collect();
-        let has_channel = self
-            .store
-            .registry()?
-            .get(mailbox)
-            .is_some_and(|record| record.conversation().is_some());
-        Ok(if has_channel { self.store.claim(&slips).unwrap_or(found) } else { found })
+        // A sandbox reads without claiming, and leaves a receipt.
+        Ok((self.store.claim(&slips).unwrap_or(found), Some(mailbox)))
     }
 
-    /// Whether a message's recipient has ended since it was sent. With no monitor, asking also
-    /// moves the mail.
-    fn has_left_with(&self, message: &Message) -> Result<bool> {
+    /// How a message's recipient has ended since it was sent, if it has. With no monitor, asking
+    /// also moves the mail.
+    fn end_of_reader(&self, message: &Message) -> Result<Option<&'static str>> {
         let snapshot = self.look(Powers::TakeSignals)?.snapshot;
-        let ended = snapshot.get(message.mailbox).and_then(|agent| {
-            agent.ended.filter(|&at| at > message.sent && Some(at) > agent.delivered)
-        });
-        Ok(ended.is_some_and(|at| age(at, os::now()) >= LAST_WORD))
+        let Some(agent) = snapshot.get(message.mailbox) else { return Ok(None) };
+        let (end, at) = match (agent.ended, agent.row.state) {
+            (Some(at), _) => ("exited", at),
+            (_, State::Error) if agent.settled => ("failed", agent.since),
+            (_, State::Stalled) => ("stalled", agent.since),
+            _ => return Ok(None),
+        };
+        if at <= message.sent || Some(at) <= agent.delivered || age(at, os::now()) < LAST_WORD {
+            return Ok(None);
+        }
+        // Its last reply may not have been routed yet.
+        self.store.settle(Depth::Files);
+        Ok(Some(end))
     }
 
     /// Whether an agent has been sent mail that a snapshot does not know of, as when the monitor

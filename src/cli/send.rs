@@ -20,7 +20,6 @@ use crate::model::team::Leads;
 use crate::model::time::parse_duration;
 use crate::model::version::Version;
 use crate::settings::{self, Settings};
-use crate::store::reader::Batch;
 use crate::ui;
 
 /// Send mail, and print what became of it
@@ -104,13 +103,11 @@ impl Args {
     }
 
     fn print_with_answers(&self, context: &Context, sent: Vec<Message>) -> Result<()> {
-        let batch = if self.wait == Some(Receipt::Answered) {
-            context.answers_to(&sent)?
-        } else {
-            Batch::default()
+        let (batch, taker) = match self.wait {
+            Some(Receipt::Answered) => context.answers_to(&sent)?,
+            _ => Default::default(),
         };
-        let is_claimed = batch.mail.iter().all(|(slip, _)| slip.is_under_way());
-        let state = if is_claimed { MailState::Delivered } else { MailState::Queued };
+        let state = if taker.is_some() { MailState::Delivered } else { MailState::Queued };
         let answers: Vec<_> =
             batch.messages().map(|answer| MailRow::new(answer.clone(), state, None)).collect();
         let rows = context.follow_up(sent)?;
@@ -119,7 +116,7 @@ impl Args {
         } else {
             print_receipts(&rows, false).and_then(|()| inbox::print_letters(&answers, false))?;
         }
-        if is_claimed { context.store.confirm(&batch) } else { Ok(()) }
+        taker.map_or(Ok(()), |mailbox| context.confirm(mailbox, &batch))
     }
 
     fn envelope(&self, context: &Context, registry: &Registry) -> Result<Envelope> {

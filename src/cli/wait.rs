@@ -6,6 +6,8 @@ use super::output;
 use crate::actions::Context;
 use crate::actions::wait::{Awaited, Ending};
 use crate::error::{Error, Kind, Result};
+use crate::model::snapshot::Agent;
+use crate::model::state::State::{Done, Idle};
 use crate::model::time::parse_duration;
 use crate::model::waiting::{Goal, Standing, Until};
 use crate::os;
@@ -86,9 +88,12 @@ impl Args {
 
 fn verdict(ending: &Ending) -> Result<()> {
     let those = ending.agents.iter().filter(|(_, standing)| *standing == ending.outcome);
-    let mut causes: Vec<_> = those
-        .map(|(agent, _)| format!("{} is {}", agent.row.name, ui::agents::state(&agent.row)))
-        .collect();
+    let cause = |(agent, _): &(Agent, _)| {
+        let held = agent.held.as_ref().filter(|_| matches!(agent.row.state, Idle | Done));
+        let mail = held.map(|why| format!(" with unread mail ({why})")).unwrap_or_default();
+        format!("{} is {}{mail}", agent.row.name, ui::agents::state(&agent.row))
+    };
+    let mut causes: Vec<_> = those.map(cause).collect();
     let (kind, opening) = match ending.outcome {
         Standing::Reached => return Ok(()),
         Standing::Failed => (Kind::AgentFailed, "an agent will not get there"),

@@ -1,6 +1,7 @@
 //! Takes `--lifecycle` agents through RESTORE and DISTILL.
 
 use super::Fleet;
+use super::notices::was_named;
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::lifecycle::{self, Chore, Lifecycle, Step};
@@ -51,7 +52,7 @@ impl Fleet {
             if !step.posted {
                 self.post(&self.chore_message(record, step))?;
             }
-            let step = Step { posted: true, ..self.defer_to_orchestrator(record.id, step)? };
+            let step = Step { posted: true, ..self.defer_to_orchestrator(record, step)? };
             self.lifecycle(record.id).step = (!self.finish_chore(record, step)?).then_some(step);
         }
         let only = self
@@ -100,24 +101,27 @@ impl Fleet {
     }
 
     /// The orchestrator's own RESTORE counts as the one, while belfry's has not been read.
-    fn defer_to_orchestrator(&mut self, id: AgentId, step: Step) -> Result<Step> {
-        let slips =
-            self.mailboxes.get(&id).map(|mailbox| mailbox.slips.clone()).unwrap_or_default();
+    fn defer_to_orchestrator(&mut self, record: &Record, step: Step) -> Result<Step> {
+        let (id, slips) = (record.id, self.slips(record.id));
         let is_unread =
             slips.iter().any(|slip| slip.id == step.message && slip.stage == Stage::Queued);
         if step.chore != Chore::Restore || !is_unread || slips.len() == 1 {
             return Ok(step);
         }
-        let batch = self.store.peek(&slips);
+        let batch = self.store.peek(slips);
         let is_restore = |message: &&Message| {
             message.topic.as_ref().is_some_and(|topic| topic.is(Chore::Restore.topic()))
         };
         // One that wakes nobody would keep all other mail waiting.
         let can_wake = |message: &&Message| message.priority != Priority::Low && !message.parked;
+        // A worker's RESTORE is its answer to its own, and no instruction.
+        let is_from_above =
+            |message: &&Message| [Some(AgentId::ADMIN), self.lead_of(id)].contains(&message.sender);
         let own = batch
             .messages()
             .filter(is_restore)
             .filter(can_wake)
+            .filter(is_from_above)
             .find(|message| message.kind == MailKind::Letter);
         match own.filter(|own| own.id != step.message) {
             Some(own) => self.withdraw(id, step.message).map(|()| Step { message: own.id, ..step }),
@@ -147,12 +151,9 @@ impl Fleet {
         {
             let to = Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
             let body = format!("{} has distilled its context, and is ready to clear.", record.name);
-            self.post(&Message::notice(
-                MessageId::about(step.message, "distilled"),
-                to,
-                "READY-TO-CLEAR",
-                body,
-            ))?;
+            let id = MessageId::about(step.message, "distilled");
+            let priority = if was_named(lead, record) { Priority::Normal } else { Priority::Low };
+            self.post(&Message { priority, ..Message::notice(id, to, "READY-TO-CLEAR", body) })?;
         }
         Ok(true)
     }

@@ -39,9 +39,13 @@ impl Fleet {
                 && slip.stage != Stage::Held
                 && age(slip.id.time(), now) >= patience
         };
-        // Ids are in order of time, so each message is read only once.
-        let due = self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).filter(is_overdue);
-        let due: Vec<_> = due.filter(|slip| Some(slip.id) > self.examined).copied().collect();
+        let overdue = || self.mailboxes.values().flat_map(|own| &own.slips).filter(is_overdue);
+        let due: Vec<_> =
+            overdue().filter(|slip| !self.examined.contains(&slip.id)).copied().collect();
+        if due.is_empty() {
+            return Ok(());
+        }
+        let examined = overdue().map(|slip| slip.id).collect();
         for message in self.store.peek(&due).messages() {
             let matters = message.priority == Priority::Urgent
                 || message.kind == MailKind::Notice && !message.is_chore();
@@ -62,7 +66,7 @@ impl Fleet {
                 self.memory.escalated.insert(*id, message.mailbox);
             }
         }
-        self.examined = self.examined.max(due.iter().map(|slip| slip.id).max());
+        self.examined = examined;
         Ok(())
     }
 

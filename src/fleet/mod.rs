@@ -20,13 +20,14 @@ mod postroom;
 mod reconcile;
 mod rows;
 pub mod seats;
+mod settled;
 mod signals;
 mod survey;
 mod talks;
 pub mod view;
 pub mod wake;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -87,8 +88,8 @@ pub struct Fleet {
     mailboxes: HashMap<AgentId, Mailbox>,
     bindings: HashMap<TalkId, Binding>,
     wakes: wake::Wakes,
-    /// The newest message that has been looked at for escalation.
-    examined: Option<MessageId>,
+    /// The overdue mail that has been read for escalation, so that each file is read once.
+    examined: HashSet<MessageId>,
     unplaced_bells: Vec<bells::Unplaced>,
     /// Transitions that wait for room in the journal.
     unrecorded: Vec<Entry>,
@@ -118,7 +119,7 @@ impl Fleet {
             mailboxes: HashMap::new(),
             bindings: HashMap::new(),
             wakes: wake::Wakes::default(),
-            examined: None,
+            examined: HashSet::new(),
             unplaced_bells: Vec::new(),
             unrecorded: Vec::new(),
             faults: BTreeMap::new(),
@@ -127,6 +128,7 @@ impl Fleet {
 
     /// Sends and withdraws the mail that the snapshot calls for. True if anything changed.
     pub fn react(&mut self, now: Time) -> bool {
+        self.end_interrupted_turns();
         self.send_notices(now) | self.run_lifecycles(now) | self.escalate(now)
     }
 

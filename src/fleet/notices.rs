@@ -141,12 +141,9 @@ impl Fleet {
             }
     }
 
-    /// Waking an orchestrator costs tokens, so only one that the user named is woken.
     fn priority(&self, worker: &Record, mailbox: AgentId, state: State) -> Priority {
         let Some(lead) = self.registry.get(mailbox) else { return Priority::Normal };
-        let by_link = worker.origin == Origin::Registered && worker.orchestrator == Some(lead.id);
-        let named = lead.origin == Origin::Registered || by_link;
-        if named && self.settings.mail.wake_on.contains(&state) {
+        if was_named(lead, worker) && self.settings.mail.wake_on.contains(&state) {
             Priority::Normal
         } else {
             Priority::Low
@@ -168,6 +165,12 @@ impl Fleet {
         self.memory.tracks.entry(row.id).or_default().told = Some(Told { posted: true, ..*told });
         Ok(())
     }
+}
+
+/// Waking an orchestrator costs tokens, so only one that the user named is woken.
+pub(super) fn was_named(lead: &Record, worker: &Record) -> bool {
+    let by_link = worker.origin == Origin::Registered && worker.orchestrator == Some(lead.id);
+    lead.origin == Origin::Registered || by_link
 }
 
 fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {

@@ -19,7 +19,6 @@ use crate::model::talk;
 use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
-use crate::store::mailbox::Slip;
 use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
@@ -182,16 +181,6 @@ impl Fleet {
         fold::fold(self.evidence(record, &track, now), self.settings.limits(), now).finding
     }
 
-    fn is_settled(&self, record: &Record, track: &Track) -> bool {
-        let Some(mailbox) = self.mailboxes.get(&record.id) else { return true };
-        let given =
-            if record.occupant.is_some() { mailbox.intake.delivered } else { mailbox.intake.work };
-        let given = given
-            .filter(|&at| Some(at) >= record.started() && !matches!(record.life(), Life::Gone(_)));
-        !mailbox.slips.iter().any(Slip::is_pressing)
-            && given.is_none_or(|at| lifecycle::has_rested(&track.clues, at))
-    }
-
     fn describe(
         &self,
         record: &Record,
@@ -207,7 +196,7 @@ impl Fleet {
 
         track.take(self.clues(record, now));
         let verdict = fold::fold(self.evidence(record, track, now), self.settings.limits(), now);
-        let settled = self.is_settled(record, track);
+        let settled = self.is_settled(record, track, now);
         // That no dialog is on the screen is news every second, and of interest to nobody.
         track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
         let has_context = record.occupant.is_none() || record.conversation().is_some();

@@ -9,10 +9,11 @@ use std::time::Duration;
 use super::Fleet;
 use super::postroom::Mailbox;
 use crate::agents::payload::Cli;
+use crate::model::clue::Says;
 use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::registry::{Presence, Record};
 use crate::model::snapshot::Agent;
-use crate::model::state::{Priority, Reason, State};
+use crate::model::state::{Basis, Priority, Reason, State};
 use crate::model::time::{Time, age};
 use crate::store::mailbox::Stage;
 
@@ -20,6 +21,9 @@ const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 /// An agent that has been woken is at work for this long, whatever it shows.
 const STIRRING: Duration = Duration::from_secs(15);
+/// Codex gives its first prompt this soon after it announces a conversation. Mail that was queued
+/// in between would come after that turn, not with it.
+const OPENING: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Channel {
@@ -144,6 +148,8 @@ impl Fleet {
             });
         };
         let turn = self.turn_of(record, now);
+        let is_opening = (talk.latest().and_then(|event| event.clue.as_ref()))
+            .is_some_and(|clue| clue.says == Says::Opened && age(clue.at, now) < OPENING);
         match (cli, turn.state, turn.reason) {
             (_, State::Waiting, Some(Reason::Approval)) => {
                 Err(format!("{name} is waiting for approval"))
@@ -165,6 +171,9 @@ impl Fleet {
             )),
             _ if self.powers < super::Powers::Monitor => {
                 Err("the monitor is not running, so nothing is woken".into())
+            }
+            (Cli::Codex, ..) if is_opening => {
+                Err(format!("{name} is starting its first turn, and its mail comes with that"))
             }
             (Cli::Codex, ..) => {
                 Ok(Channel::CodexQueue { thread: conversation.into(), pid: occupant.process.pid })
@@ -214,7 +223,8 @@ impl Fleet {
             .is_some_and(|ringing| ringing.fault.is_none() && age(ringing.at, now) < STIRRING)
     }
 
-    /// A worker that is blocked in one of belfry's own waits leaves its place to another.
+    /// A worker that is blocked in one of belfry's own waits leaves its place to another. Mere
+    /// output takes none, or a pane that runs a server would hold up its team for ever.
     fn is_at_work(&self, agent: &Agent, now: Time) -> bool {
         let id = agent.row.id;
         let mailbox = self.mailboxes.get(&id);
@@ -224,7 +234,9 @@ impl Fleet {
             self.is_open(id, rung.first) || agent.since < rung.at && !agent.settled
         });
         is_taking_up
-            || listener.is_none() && matches!(agent.row.state, State::Working | State::Stalled)
+            || listener.is_none()
+                && matches!(agent.row.state, State::Working | State::Stalled)
+                && agent.row.basis != Basis::Activity
     }
 
     fn count_working(&self, agents: &[Agent], now: Time) -> HashMap<Team, usize> {

@@ -21,6 +21,8 @@ pub struct Intake {
     pub delivered: Option<Time>,
     /// When it last got mail that gives it work.
     pub work: Option<Time>,
+    /// When `spawn` started it with what looks like a prompt.
+    pub spawned: Option<Time>,
     /// What it has read lately.
     pub letters: Vec<Letter>,
     /// How many messages in a row, each written in answer to the last, led to this turn.
@@ -40,6 +42,11 @@ impl Intake {
     /// What it writes next is no link in any chain of mail.
     pub fn begin_afresh(&mut self) {
         self.depth = 0;
+    }
+
+    /// Whether this turn's reply goes back to someone, if it holds no envelope.
+    pub fn owes_a_reply(&self) -> bool {
+        self.letters.iter().any(|letter| letter.wants_reply)
     }
 
     /// Later mail may still answer these letters, but no later reply is their answer by itself.

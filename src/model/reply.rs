@@ -32,7 +32,7 @@ pub struct Reply {
 impl Reply {
     /// Whether there can be anything to route.
     pub fn has_mail(&self) -> bool {
-        let awaited = self.is_final && self.intake.letters.iter().any(|letter| letter.wants_reply);
+        let awaited = self.is_final && self.intake.owes_a_reply();
         awaited || !envelope::parse(&self.text, BodyEnds::AtNextEnvelope).is_empty()
     }
 
@@ -47,8 +47,7 @@ impl Reply {
         let next = |mail: &[Message]| mail.last().map_or(self.first, |last| last.id.next());
         // An agent that repeats the mail it was given is not sending it.
         let is_echo = |envelope: &Envelope| {
-            !writer.answers_to(envelope.from.as_str())
-                && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
+            !is_own(writer, envelope) && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
         };
         for envelope in envelope::parse(&self.text, BodyEnds::AtNextEnvelope)
             .into_iter()
@@ -125,7 +124,7 @@ fn address(
     envelope: &Envelope,
     first: MessageId,
 ) -> Result<Vec<Message>> {
-    let is_own = writer.answers_to(envelope.from.as_str()) || envelope.from.is("ME");
+    let is_own = is_own(writer, envelope);
     let leads = writer.is_orchestrator()
         || registry.agents.iter().any(|worker| worker.orchestrator == Some(writer.id));
     if !is_own && (!leads || envelope.from.is(name::ADMIN)) {
@@ -137,6 +136,10 @@ fn address(
     let from = if is_own { &writer.name } else { &envelope.from }.clone();
     let sender = Sender { agent: Some(writer), place: writer.place.as_ref() };
     routing::address(registry, &Envelope { from, ..envelope.clone() }, sender, first)
+}
+
+fn is_own(writer: &Record, envelope: &Envelope) -> bool {
+    writer.answers_to(envelope.from.as_str()) || envelope.from.is("ME")
 }
 
 fn is_meant(registry: &Registry, writer: &Record, envelope: &Envelope) -> bool {

@@ -93,6 +93,8 @@ impl Store {
                 }
             }
         }
+        // The monitor puts back the claims of a reader that dies, if it knows of them.
+        batch.mail.first().inspect(|(slip, _)| self.ring_for_mail(slip.mailbox));
         Ok(batch)
     }
 
