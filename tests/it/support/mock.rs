@@ -14,7 +14,7 @@ use super::{eventually, eventually_eq, fixture, has};
 
 pub struct Mock<'a> {
     pane: Pane<'a>,
-    kind: &'static str,
+    pub(super) kind: &'static str,
     pub conversation: String,
 }
 
@@ -24,7 +24,7 @@ impl<'a> Server<'a> {
         let script = self.fleet.program(self.fleet.unique("cli").join(kind), SHELL);
         let pane = Pane::open_as(
             self,
-            self.command("new-window -d -n").arg(name),
+            self.command("new-window -d -t main: -n").arg(name),
             &self.fleet.home(),
             &[script.as_os_str()],
         );

@@ -61,6 +61,11 @@ impl<'a> Pane<'a> {
         let command = command.current_dir(folder);
         let command = command.words("-P -F '#{pane_id} #{window_id} #{pane_pid}'");
         let printed = shell.iter().fold(command, Cmd::arg).arg(&files).ok().line();
+        Self::adopt(fleet, files, &printed)
+    }
+
+    /// A pane that runs [`SHELL`] with these files. `printed` has its id, its window and its pid.
+    pub(super) fn adopt(fleet: &'a TestFleet, files: PathBuf, printed: &str) -> Self {
         let [id, window, pid] = printed.split(' ').collect::<Vec<_>>()[..] else {
             panic!("tmux made no pane: {printed}");
         };
