@@ -70,6 +70,7 @@ impl Parcel {
         slips.truncate(MOST_AT_ONCE);
         let mut batch = store.claim(&slips)?;
         let (text, count) = frame::batch(batch.messages(), cli.most_context(), by_reply);
+        let text = with_own_path(text);
         store.restage_all(&batch.mail.split_off(count), Stage::Queued)?;
         Ok(Self { batch, text: (count > 0).then_some(text) })
     }
@@ -186,7 +187,8 @@ impl Courier<'_> {
         if moment == Moment::Doorbell {
             answer.wake = parcel.text;
         } else {
-            let parts: Vec<_> = briefing.into_iter().chain(parcel.text.as_deref()).collect();
+            let briefing = briefing.map(|text| with_own_path(text.into()));
+            let parts: Vec<_> = briefing.into_iter().chain(parcel.text).collect();
             answer.context = (!parts.is_empty()).then(|| parts.join("\n\n"));
         }
         if answer.watch.is_some() || answer.context.is_some() || answer.wake.is_some() {
@@ -229,6 +231,15 @@ impl Courier<'_> {
             *slip = slip.at(Stage::Handed(self.talk));
         }
         Ok(self.store.peek(&slips))
+    }
+}
+
+/// Says where belfry is, if a text asks for it to be run. TPM puts it on no `PATH`, and Codex runs
+/// commands in a login shell, whose `PATH` no hook can know.
+fn with_own_path(text: String) -> String {
+    match text.contains("`belfry ").then(os::child::own_program) {
+        Some(Ok(path)) => format!("{text}\nIf `belfry` is not found, it is {}", path.display()),
+        _ => text,
     }
 }
 

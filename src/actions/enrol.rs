@@ -139,7 +139,8 @@ impl Context {
         environment.extend(["BELFRY_HOME", "BELFRY_CONFIG"].into_iter().filter_map(absolute));
         let session = calling_pane.map(|pane| pane.links[0].session);
         let opened_at = os::now();
-        let has_prompt = command.iter().skip(1).any(|word| word.contains(char::is_whitespace));
+        let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
+        let has_prompt = command.windows(2).any(is_prompt);
         self.store.change_intake(record.id, |own| own.spawned = has_prompt.then_some(opened_at))?;
         self.store.ring_for_mail(record.id);
         let window =

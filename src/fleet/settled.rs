@@ -6,15 +6,15 @@ use super::Fleet;
 use crate::agents::payload::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::fold::Life;
-use crate::model::lifecycle::has_rested;
+use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::registry::Record;
 use crate::model::time::{Time, age};
 use crate::model::track::Track;
 use crate::store::mailbox::Slip;
 
-/// An agent CLI looks idle until it submits the prompt on its command line. If it has not done so
-/// by now, that was no prompt.
-const FIRST_PROMPT: Duration = Duration::from_secs(20);
+/// An agent CLI looks idle until it submits the prompt on its command line, which Codex has taken
+/// 18 seconds to do on a busy machine. If it has not done so by now, that was no prompt.
+const FIRST_PROMPT: Duration = Duration::from_secs(60);
 
 impl Fleet {
     pub(super) fn is_settled(&self, record: &Record, track: &Track, now: Time) -> bool {
@@ -25,10 +25,11 @@ impl Fleet {
         let (intake, is_cli) = (&mailbox.intake, record.occupant.is_some());
         let mut given = if is_cli { intake.delivered } else { intake.work };
         if let Some(spawned) = intake.spawned.filter(|_| is_cli && record.is_present()) {
-            match track.prompted.filter(|&at| at > spawned) {
-                None if age(spawned, now) < FIRST_PROMPT => return false,
-                prompted => given = given.max(prompted),
+            let has_begun = track.prompted.max(last_work(&track.clues)) > Some(spawned);
+            if !has_begun && age(spawned, now) < FIRST_PROMPT {
+                return false;
             }
+            given = given.max(track.prompted);
         }
         // The end of the turn was forgotten with its conversation.
         let cli = record.kind().and_then(|kind| kind.parse().ok());

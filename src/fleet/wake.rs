@@ -21,6 +21,8 @@ const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 /// An agent that has been woken is at work for this long, whatever it shows.
 const STIRRING: Duration = Duration::from_secs(15);
+/// An agent's first hook can take this long to come.
+const STARTING: Duration = Duration::from_secs(15);
 /// Codex gives its first prompt this soon after it announces a conversation. Mail that was queued
 /// in between would come after that turn, not with it.
 const OPENING: Duration = Duration::from_secs(3);
@@ -141,6 +143,9 @@ impl Fleet {
             return Err(match cli {
                 Cli::Codex | Cli::Opencode => format!(
                     "{name} has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
+                ),
+                _ if age(occupant.started, now) < STARTING => format!(
+                    "{name} is starting; mail needs its hooks, and `belfry setup` installs them"
                 ),
                 Cli::Claude | Cli::Gemini => {
                     format!("no hook of {name} has been heard; `belfry setup` installs them")

@@ -10,7 +10,7 @@ use super::text;
 /// No body is cut shorter than this to make room for more messages.
 const LEAST_BODY: usize = 400;
 /// Room for the words around the messages, and for those around each body.
-const FRAME: usize = 400;
+const FRAME: usize = 600;
 const HEADING: usize = 420;
 
 /// Tags that agent CLIs put around their own words, and that models take as the system's.

@@ -43,7 +43,6 @@ fn the_worked_example_goes_as_its_page_says() {
             }
             "runs" => {
                 team[name].sh(text).ok();
-                team[name].reply("");
                 continue;
             }
             _ => panic!("no such step: {verb}"),
@@ -51,6 +50,6 @@ fn the_worked_example_goes_as_its_page_says() {
         assert!(without_ids(&seen).contains(&without_ids(text)), "{name} {verb}: {seen}");
     }
     assert!(script.is_none(), "the page never got to the script's end");
-    assert_eq!(fleet.messages().len(), 6);
+    assert_eq!(fleet.messages().len(), 7);
     assert!(team.values().all(|agent| agent.received().is_empty()));
 }

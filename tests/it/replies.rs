@@ -15,7 +15,8 @@ fn a_named_agent_is_introduced_once_in_each_context() {
         {
             assert_eq!(told.matches(part).count(), 1, "{told}");
         }
-        assert_eq!(told.lines().count(), 3);
+        assert_eq!(told.lines().count(), 4);
+        assert!(told.ends_with(fleet.path("bin/belfry").to_str().unwrap()), "{told}");
         assert_eq!(agent.reply("Done.") + &agent.prompt("two") + &agent.reply("Done."), "");
         assert_eq!(agent.clear() + &agent.prompt("three"), told);
 

@@ -94,6 +94,23 @@ fn an_agent_that_never_submits_is_unconfirmed_and_gets_nothing_twice() {
 }
 
 #[test]
+fn enter_comes_too_long_after_the_paste_to_be_swallowed_as_part_of_it() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let agent = claude(&server, "builder", IDLE);
+    // tmux runs this before it answers belfry, so load can only widen the gap.
+    let stamp =
+        format!("run-shell 'mktemp {}/XXXXXX >/dev/null'", fleet.folder("pastes").display());
+    server.command("set-hook -g after-paste-buffer").arg(stamp).ok();
+    assert_eq!(take_text(&agent, fleet.belfry("type builder hi").spawn()), pasted("hi") + "\r");
+    let stamps = std::fs::read_dir(fleet.path("pastes")).unwrap();
+    let mut times: Vec<_> =
+        stamps.map(|file| file.unwrap().metadata().unwrap().modified().unwrap()).collect();
+    times.sort();
+    assert!(times[1].duration_since(times[0]).unwrap().as_millis() > 150);
+}
+
+#[test]
 fn a_prompt_hook_confirms_what_the_screen_does_not_show() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
