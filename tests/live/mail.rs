@@ -2,7 +2,7 @@
 
 use crate::agent::Agent;
 use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
-use crate::support::{TestFleet, Value, eventually, json};
+use crate::support::{TestFleet, Value, column, eventually, eventually_eq, json};
 use crate::world::{Hooks, World, patiently};
 
 #[test]
@@ -35,7 +35,9 @@ fn correspond(cli: &Cli) {
     when_busy(&agent);
     during_a_dialog(&agent);
     is_denied(&agent);
+    is_approved_at_once_and_for_good(&agent);
     is_typed_into(&agent);
+    writes_mail_in_its_reply(&agent);
     after_escape(&agent);
     match cli.kind {
         "claude" => after_cd(&agent),
@@ -43,6 +45,7 @@ fn correspond(cli: &Cli) {
         _ => {}
     }
     each_came_once(&agent);
+    too_long_for_the_channel(&agent);
     after_compaction(&agent);
     after_clear(&agent);
     each_came_once(&agent);
@@ -123,6 +126,9 @@ fn when_busy(agent: &Agent) {
     agent.expect(json!({"state": "idle"}));
     letters[0].wakes_all_but(&[NEVER_WOKEN]);
     letters[1].arrives();
+    let requests = agent.world.model.requests(agent.cli);
+    let first = requests.iter().find(|request| request.count(&letters[0].body) > 0).unwrap();
+    assert_eq!((first.count(&letters[1].body), first.count("has 2 messages")), (1, 1));
 }
 
 fn during_a_dialog(agent: &Agent) {
@@ -152,12 +158,25 @@ fn is_denied(agent: &Agent) {
     agent.belfry("deny").ok();
     agent.expect(json!({"state": "idle"}));
     assert!(!gate.has_run());
+}
 
-    // At once, as a script would, and not after the time that a person takes.
-    let gate = agent.begin_approval();
-    gate.open();
-    agent.belfry("approve").ok();
-    gate.await_run();
+/// At once, as a script would, and not after the time that a person takes.
+fn is_approved_at_once_and_for_good(agent: &Agent) {
+    let model = &agent.world.model;
+    // A program of its own, since an agent may remember the approval for any arguments.
+    let program = agent.world.fleet.program("bin/tally", r#"echo x >>"$1""#);
+    let tally = agent.world.fleet.path("home/shop/tally");
+    let step = json!({"ask": format!("{} {}", program.display(), tally.display())});
+    let reply = model.word("Reply ");
+    agent.prompt([step.clone(), step.clone(), step, json!({"say": reply})]);
+    for (runs, answer) in [("", "approve"), ("x\n", "approve --always")] {
+        eventually_eq(|| agent.world.fleet.read(&tally), runs);
+        agent.await_screen(agent.cli.dialog);
+        agent.expect(json!({"state": "waiting", "reason": "approval"}));
+        agent.belfry(answer).ok();
+    }
+    agent.await_screen(&reply);
+    assert_eq!(agent.world.fleet.read(&tally), "x\nx\nx\n");
     agent.belfry("wait").ok();
 }
 
@@ -167,6 +186,29 @@ fn is_typed_into(agent: &Agent) {
     agent.world.model.await_told(agent.cli, text);
     agent.belfry("wait").ok();
     Letter::send(agent, "--keys").arrives();
+}
+
+fn writes_mail_in_its_reply(agent: &Agent) {
+    let (fleet, body) = (agent.world.fleet, agent.world.model.word("news"));
+    agent.prompt([json!({"say": format!("@reader → @ADMIN [NEWS]: {body}")})]);
+    fleet.await_mail("ADMIN", 1);
+    agent.belfry("wait").ok();
+    assert_eq!(column(&fleet.peek("ADMIN"), "body"), [body]);
+}
+
+fn too_long_for_the_channel(agent: &Agent) {
+    let model = &agent.world.model;
+    let (start, end) = (model.word("start"), model.word("end"));
+    let body = format!("{start} {}{end}", "and so on, ".repeat(3000));
+    agent.belfry("send").arg(&body).ok();
+    let letter = Letter { to: agent, body };
+    if agent.is("gemini") {
+        agent.turn();
+    }
+    model.await_told(agent.cli, &start);
+    let how = format!("`belfry messages show {}`", letter.row()["id"].as_str().unwrap());
+    assert_eq!([how, end].map(|text| model.times_told(agent.cli, &text)), [1, 0]);
+    agent.belfry("wait").ok();
 }
 
 fn after_escape(agent: &Agent) {
@@ -217,7 +259,7 @@ fn after_clear(agent: &Agent) {
 fn each_came_once(agent: &Agent) {
     agent.turn();
     for message in agent.world.fleet.messages().iter().filter(|row| row["to"] == agent.name) {
-        let body = message["body"].as_str().unwrap();
+        let body = message["body"].as_str().unwrap().split(' ').next().unwrap();
         assert_eq!(agent.world.model.times_told(agent.cli, body), 1, "{message:#}");
     }
 }

@@ -93,7 +93,12 @@ impl Gate<'_> {
         json!({"hold": self.file("open")})
     }
 
-    /// What that reply shows on the screen.
+    /// The step that fails in a way that is worth another attempt.
+    pub fn outage(&self) -> Value {
+        json!({"fail": 500, "until": self.file("open")})
+    }
+
+    /// What a held reply shows on the screen.
     pub fn held(&self) -> String {
         format!("Holding for {}", self.name)
     }

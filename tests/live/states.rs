@@ -3,7 +3,7 @@
 use crate::agent::Agent;
 use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
 use crate::support::{TestFleet, Value, eventually, eventually_eq, has, json};
-use crate::world::{Hooks, World};
+use crate::world::{Hooks, World, patiently};
 
 #[test]
 fn claude_is_followed_with_hooks() {
@@ -57,6 +57,7 @@ fn follow(cli: &Cli, hooks: Hooks) {
     is_denied(&agent);
     asks_a_question(&agent);
     is_interrupted(&agent);
+    retries_and_recovers(&agent);
     fails_and_is_cleared(&agent);
     replies(&agent);
     if hooks == Hooks::With {
@@ -139,6 +140,15 @@ fn is_interrupted(agent: &Agent) {
     agent.begin_work();
     agent.interrupt();
     agent.heals("Escape", json!({"state": "idle", "reason": "interrupted"}));
+}
+
+fn retries_and_recovers(agent: &Agent) {
+    let gate = agent.world.model.gate();
+    agent.prompt([gate.outage()]);
+    agent.expect(json!({"state": "working", "reason": "retrying"}));
+    gate.open();
+    patiently("the next attempt", || agent.row(), |row| row["state"] != "working");
+    agent.expect(json!({"state": "idle", "reason": null}));
 }
 
 fn fails_and_is_cleared(agent: &Agent) {

@@ -5,7 +5,8 @@ conversation names that script last gets the script's next step, and after those
 
     {"say": TEXT}           reply with this text
     {"hold": FILE}          stream lines until the file exists
-    {"fail": STATUS}        answer this and every later request with that HTTP status
+    {"fail": STATUS}        answer this and every later request with that HTTP status;
+                            with "until": FILE, only until the file exists
     {"run": COMMAND}        call the shell tool
     {"ask": COMMAND}        the same, but Codex asks to leave its sandbox
     {"question": TEXT}      ask the user to choose
@@ -69,6 +70,8 @@ class Scripts:
         for name in re.findall(r"PLAY:(\w+)", told)[-1:]:
             steps: list[Json] = json.loads((self.folder / f"{name}.json").read_text())
             for step in steps[self.played[name] :]:
+                if "until" in step and Path(step["until"]).exists():
+                    break
                 self.played[name] += "fail" not in step
                 return step
         return {"say": "Mock reply."}
