@@ -76,7 +76,7 @@ need_packages() {
     say "Installing the packages of $1 into $2."
     mkdir -p "$2"
     cp "$1" "$2/package.json"
-    npm install --prefix "$2" --no-audit --no-fund --no-package-lock --loglevel=error >&2
+    npm install --prefix "$2" --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel=error >&2
     cp "$1" "$2/installed.json"
 }
 
