@@ -1,12 +1,15 @@
 //! The agent CLIs that can be wired up: where their settings are, and what each release knows.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::error::{Error, Result};
 use crate::model::state::words;
+use crate::os::file::{self, Links};
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -121,10 +124,28 @@ impl Agent {
     fn ask_release(self) -> Result<Release> {
         let program = child::which(self.as_str())
             .ok_or_else(|| Error::failed(format!("{self} is not on PATH")))?;
+        if let Some(release) = self.packaged_release(&program) {
+            return Ok(release);
+        }
         let output = child::run(Command::new(program).arg("--version"), b"", PATIENCE)?;
         Release::find(&String::from_utf8_lossy(&output.stdout))
             .filter(|_| output.status.success())
             .ok_or_else(|| Error::failed(format!("`{self} --version` gave no version")))
+    }
+
+    /// What npm installed. Some CLIs take many seconds to say so themselves.
+    fn packaged_release(self, program: &Path) -> Option<Release> {
+        let package = match self {
+            Self::Claude => "@anthropic-ai/claude-code",
+            Self::Codex => "@openai/codex",
+            Self::Gemini => "@google/gemini-cli",
+            Self::Opencode => "opencode-ai",
+        };
+        let program = program.canonicalize().ok()?;
+        let own = Path::new("node_modules").join(package);
+        let dir = program.ancestors().find(|dir| dir.ends_with(&own))?;
+        let (bytes, _) = file::read(&dir.join("package.json"), Links::Follow).ok()??;
+        Release::find(serde_json::from_slice::<Value>(&bytes).ok()?["version"].as_str()?)
     }
 }
 

@@ -39,6 +39,18 @@ fn a_cli_that_hangs_or_fails_gets_the_oldest_events_and_loses_none() {
 }
 
 #[test]
+fn a_cli_from_npm_is_not_started_to_learn_its_release() {
+    let fleet = TestFleet::new();
+    let package = fleet.path("lib/node_modules/@anthropic-ai/claude-code");
+    let program = fleet.program(package.join("bin/claude.exe"), "touch ~/started");
+    std::os::unix::fs::symlink(program, fleet.path("bin/claude")).unwrap();
+    fleet.write(package.join("package.json"), r#"{"version": "2.1.83"}"#);
+    let stderr = fleet.belfry("setup --yes").ok().stderr;
+    assert!(stderr.contains("2.1.83 is not known to have these events: Interrupt\n"), "{stderr}");
+    assert!(!fleet.path("home/started").exists());
+}
+
+#[test]
 fn each_agents_own_variable_moves_its_files_and_uninstall_remembers_where() {
     let fleet = with("claude codex gemini opencode");
     let places = [
