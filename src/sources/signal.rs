@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::json::{self, Object};
 use super::names::name_of;
+use super::status::parse_word;
 use super::text::decode;
 use super::timestamp::Clock;
 use crate::error::Result;
 use crate::model::name::AgentName;
-use crate::model::state::SignalKind;
+use crate::model::state::{Reason, SignalKind, State};
 use crate::model::text::{printable, summary};
 use crate::model::time::Time;
 use crate::os::file;
@@ -72,7 +73,21 @@ fn kind(fields: &Object) -> Result<SignalKind, String> {
         Some(word) => word
             .parse()
             .map_err(|expected| format!("has the unknown type {:?}; {expected}", summary(&word))),
-        None => Ok(SignalKind::Completion),
+        None => kind_by_status(fields),
+    }
+}
+
+/// Scripts that know nothing of `type` say how it went in `status`.
+fn kind_by_status(fields: &Object) -> Result<SignalKind, String> {
+    let word = json::first(fields, &["status", "state"], json::string).unwrap_or_default();
+    match parse_word(word) {
+        Some((State::Error | State::Stalled, _)) => Ok(SignalKind::Error),
+        Some((State::Waiting, Some(Reason::Question))) => Ok(SignalKind::Question),
+        Some((State::Waiting, _)) => Ok(SignalKind::Blocked),
+        Some((State::Working | State::Restoring, _)) => {
+            Err(format!("has the status {:?}, which belongs in a status file", summary(word)))
+        }
+        _ => Ok(SignalKind::Completion),
     }
 }
 
@@ -147,6 +162,25 @@ mod tests {
         assert!(read(r#"{"type": ["error"]}"#).unwrap_err().contains("unknown type"));
         assert_eq!(read("").unwrap_err(), "is empty");
         assert_eq!(read("[]").unwrap_err(), "is not a JSON object");
+    }
+
+    #[test]
+    fn a_signal_without_a_type_is_no_completion_if_its_status_says_otherwise() {
+        let kind = |fields: Value| {
+            parse("w1.json", fields.to_string().as_bytes(), now()).map(|signal| signal.kind)
+        };
+        for (status, expected) in [
+            ("FAILED", SignalKind::Error),
+            ("timeout", SignalKind::Error),
+            ("blocked", SignalKind::Blocked),
+            ("question", SignalKind::Question),
+            ("success", SignalKind::Completion),
+            ("merged", SignalKind::Completion),
+        ] {
+            assert_eq!(kind(json!({"status": status})), Ok(expected), "{status}");
+        }
+        assert_eq!(kind(json!({"type": "error", "status": "done"})), Ok(SignalKind::Error));
+        assert!(kind(json!({"status": "running"})).unwrap_err().contains("\"running\""));
     }
 
     #[test]

@@ -252,6 +252,22 @@ fn numbers_in_quotes_are_numbers() {
 }
 
 #[test]
+fn a_number_that_could_be_read_in_two_ways_is_named_and_left_out() {
+    let fleet = TestFleet::new();
+    let health = |key: &str, value: &str| {
+        let record = json!({"id": "scout", "status": "busy", key: value}).to_string();
+        fleet.belfry("health --json").arg(fleet.write("a.json", record)).ok().json()
+    };
+    for (key, value) in [("quality", "7,5"), ("quality", "4/5"), ("findings", "1,200")] {
+        let answer = health(key, value);
+        let cause = format!("the {key} of scout, \"{value}\", is not a plain number");
+        assert!(first_agent(&answer).ends_with(&cause) && answer[key].is_null(), "{answer}");
+    }
+    assert_eq!(health("quality", "8.5/10")["quality"], 8.5);
+    assert_eq!(health("quality", "n/a")["warnings"], json!([]));
+}
+
+#[test]
 fn colour_codes_and_full_width_letters_hide_no_status_and_no_envelope() {
     let fleet = TestFleet::new();
     let green = |text: &str| format!("\x1b[1;32m{text}\x1b[0m");

@@ -19,7 +19,7 @@ use crate::sources::timestamp::{Clock, is_meant_as_time};
 pub struct Content {
     pub entries: Vec<Entry>,
     pub is_one_agent: bool,
-    /// A record's time could not be read, and the mtime may be another agent's doing.
+    /// Something in a record that could not be read for certain.
     pub doubt: Option<Error>,
 }
 
@@ -41,7 +41,9 @@ pub fn parse(
     };
     let file_time = root.as_object().and_then(|fields| clock.first(fields, TIME));
     let earlier = std::mem::take(dated);
-    let doubt = members.iter().filter(|_| !is_one_agent).find_map(|one| doubt(one, clock));
+    // In a shared file the mtime may be another agent's doing.
+    let doubt = members.iter().filter(|_| !is_one_agent).find_map(|one| odd_time(one, clock));
+    let doubt = doubt.or_else(|| members.iter().find_map(odd_number));
     let doubt = doubt.map(|cause| Error::in_file(path, cause));
     let entry = |Member { name, record, .. }| {
         let timed = record.as_object().filter(|fields| json::fields(fields, TIME).next().is_some());
@@ -65,7 +67,12 @@ pub fn parse(
     Ok(Content { entries, is_one_agent, doubt })
 }
 
-fn doubt(member: &Member, clock: Clock) -> Option<String> {
+fn odd_number(member: &Member) -> Option<String> {
+    let (key, text) = record::unread_number(member.record.as_object()?)?;
+    Some(format!("the {key} of {}, {:?}, is not a plain number", member.name, cut(text, 60)))
+}
+
+fn odd_time(member: &Member, clock: Clock) -> Option<String> {
     let fields = member.record.as_object().filter(|fields| clock.first(fields, TIME).is_none())?;
     let (_, time) = json::fields(fields, TIME).find(|(_, value)| is_meant_as_time(value))?;
     Some(format!(

@@ -69,7 +69,7 @@ pub fn declaration(record: &Value, at: Time) -> Declaration {
         progress: json::first(fields, PROGRESS, progress),
         role: text(ROLE),
         findings: json::first(fields, FINDINGS, count),
-        quality: json::first(fields, QUALITY, json::number),
+        quality: json::first(fields, QUALITY, score),
         ..Declaration::new(state, reason, at, Basis::StatusFile)
     }
 }
@@ -90,6 +90,21 @@ fn progress(value: &Value) -> Option<String> {
         _ => None,
     }
     .or_else(|| json::display(value))
+}
+
+/// A count or a score that starts with a digit but could not be read, with its key.
+pub fn unread_number(fields: &Object) -> Option<(&String, &str)> {
+    let unread = |names, is_read: bool| {
+        let (key, value) = json::fields(fields, names).next().filter(|_| !is_read)?;
+        let text = json::string(value).filter(|text| text.starts_with(|c: char| c.is_numeric()));
+        Some((key, text?))
+    };
+    unread(FINDINGS, json::first(fields, FINDINGS, count).is_some())
+        .or_else(|| unread(QUALITY, json::first(fields, QUALITY, score).is_some()))
+}
+
+fn score(value: &Value) -> Option<f64> {
+    json::number(value).or_else(|| json::number(&value.as_str()?.strip_suffix("/10")?.into()))
 }
 
 /// A whole number, or the length of a list.

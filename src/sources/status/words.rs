@@ -73,6 +73,7 @@ fn exact(word: &str) -> Option<(State, Option<Reason>)> {
     let usual = || USUAL.iter().find(|(_, words)| words.split(' ').any(|known| same(known, word)));
     let state = documented.or_else(|| Some(usual()?.0))?;
     let reason = match state {
+        State::Waiting if same(word, "question") => Some(Reason::Question),
         State::Waiting => Some(Reason::Blocked),
         State::Error => Some(Reason::Reported),
         _ => None,
