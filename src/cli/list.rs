@@ -8,6 +8,7 @@ use crate::actions::{Context, Look};
 use crate::error::Result;
 use crate::fleet::Powers;
 use crate::model::id::AgentId;
+use crate::model::snapshot::Agent;
 use crate::model::team::team;
 use crate::os::{self, place};
 use crate::ui::{self, table::Terminal};
@@ -38,16 +39,15 @@ impl Args {
             None => context.look(Powers::Record)?,
         };
         let team = self.team.as_deref().map(|name| members(context, name)).transpose()?;
-        let rows: Vec<_> = (snapshot.agents.iter())
-            .filter(|agent| self.all || !agent.hidden)
+        let (shown, hidden): (Vec<_>, Vec<_>) = (snapshot.agents.iter())
             .filter(|agent| {
                 project
                     .as_ref()
                     .is_none_or(|dir| agent.place.as_ref().is_some_and(|p| p.is_in(dir)))
             })
-            .map(|agent| &agent.row)
-            .filter(|row| team.as_ref().is_none_or(|team| team.contains(&row.id)))
-            .collect();
+            .filter(|agent| team.as_ref().is_none_or(|team| team.contains(&agent.row.id)))
+            .partition(|agent: &&Agent| self.all || !agent.hidden);
+        let rows: Vec<_> = shown.iter().map(|agent| &agent.row).collect();
         if self.json {
             let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, &rows);
             fleet.unbound = &snapshot.unbound;
@@ -63,6 +63,9 @@ impl Args {
             output::print(|out| {
                 ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
             })?;
+        }
+        if rows.is_empty() && !hidden.is_empty() {
+            output::remark("note", format!("--all shows {} with only old news", hidden.len()));
         }
         output::warn(&snapshot.warnings);
         if snapshot.unread > 0 {

@@ -60,4 +60,6 @@ fn old_news_is_forgotten_but_for_list_all() {
 
     assert_eq!(column(shown["agents"].as_array().unwrap(), "name"), ["new"]);
     assert_eq!(fleet.agents().len(), 2);
+    fleet.write("home/jobs.json", json!({"agents": [done("old", 90)]}).to_string());
+    eventually_shows(|| fleet.belfry("list").ok().stderr, "--all shows");
 }
