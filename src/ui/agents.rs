@@ -154,6 +154,7 @@ pub fn write_one(
             "state",
             Some(format!("{} for {}, by {}", state(row), short(age(row.since, now)), row.basis)),
         ),
+        ("its word", row.word.clone()),
         ("marks", Some(marks(row))),
         ("message", row.message.clone()),
         ("request", row.request.clone()),

@@ -69,7 +69,8 @@ fn mail_is_written_from_the_list_and_read_and_answered_in_the_mail_popup() {
     eventually_eq(|| fleet.peek("ADMIN").len(), 0);
 
     press(&client, "rYes\r", "answered");
-    assert!(has(&fleet.peek("worker")[1], &json!({"body": "Yes", "reply_to": question[0]["id"]})));
+    let reply = &fleet.await_mail("worker", 2)[1];
+    assert!(has(reply, &json!({"body": "Yes", "reply_to": question[0]["id"]})), "{reply}");
     assert_eq!(worker.received(), "");
 }
 
@@ -118,6 +119,21 @@ fn a_request_is_approved_or_denied_with_it_in_view_and_a_refusal_gives_its_reaso
 
     assert_eq!(answer("y", tool, "Approved for builder"), "1");
     assert_ne!(answer("n", ask("rm -r src"), "Denied for builder"), "1");
+}
+
+#[test]
+fn an_answer_that_is_slow_to_be_confirmed_holds_up_nothing_else() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
+    claude.paint("claude/approve-1-01-dialog.ansi");
+    press(&client, "\x02A", "a answer");
+
+    press(&client, "ayMhello\r", "To builder: queued");
+
+    eventually_eq(|| claude.received(), "1");
+    claude.paint("claude/approve-1-02-tool-running.ansi");
+    eventually_shows(|| client.screen(), "Approved for builder");
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crate::model::state::State;
 use crate::model::time::{Time, age};
 use crate::ui::segment::Theme;
 
-/// A notice goes with the next key, or else after this long.
+/// A notice goes with the next key that is not typed into a prompt, or else after this long.
 const NOTICE: Duration = Duration::from_secs(30);
 
 pub enum News {
@@ -50,6 +50,12 @@ pub enum Mode {
     Help {
         scroll: usize,
     },
+}
+
+impl Mode {
+    pub fn is_prompt(&self) -> bool {
+        matches!(self, Self::Filter | Self::Write(_) | Self::Name(..))
+    }
 }
 
 pub struct Notice {

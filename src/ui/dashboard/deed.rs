@@ -1,4 +1,4 @@
-//! What the dashboard can do to the fleet. Deeds are done in order, away from the drawing.
+//! What the dashboard can do to the fleet. Deeds are done away from the drawing.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
@@ -62,12 +62,20 @@ impl Doer {
     pub fn start(context: Arc<Context>, client: Option<String>, wakes: Sender<Wake>) -> Self {
         let (deeds, asked) = mpsc::channel::<Deed>();
         let thread = thread::spawn(move || {
-            for deed in asked {
+            let perform = |deed: Deed| {
                 let outcome = deed.perform(&context, client.as_deref());
-                if wakes.send(Wake::News(News::Done(deed, outcome))).is_err() {
-                    return;
+                // Nobody is listening only if the dashboard is ending with an error of its own.
+                wakes.send(Wake::News(News::Done(deed, outcome))).ok();
+            };
+            thread::scope(|scope| {
+                for deed in asked {
+                    match deed {
+                        // An agent can take seconds to confirm, and the next one is waiting.
+                        Deed::Answer(..) => drop(scope.spawn(move || perform(deed))),
+                        _ => perform(deed),
+                    }
                 }
-            }
+            });
         });
         Self { deeds, thread }
     }

@@ -39,8 +39,10 @@ impl App {
         let subject = self.subject();
         let result = match event {
             Event::Key(key) => {
-                self.dismiss_notice();
-                self.press(key)
+                if !self.mode.is_prompt() || matches!(key.code, Enter | Esc) {
+                    self.dismiss_notice();
+                }
+                self.press(key, now)
             }
             Event::Mouse(mouse) if mouse.kind != MouseEventKind::Up(MouseButton::Left) => {
                 self.point(mouse);
@@ -68,7 +70,7 @@ impl App {
         (self.tab, is_answering, thread.map(Thread::id), agent.map(|agent| agent.row.id))
     }
 
-    fn press(&mut self, key: KeyEvent) -> Result<()> {
+    fn press(&mut self, key: KeyEvent, now: Time) -> Result<()> {
         let control = key.modifiers.contains(KeyModifiers::CONTROL);
         let alt = key.modifiers.contains(KeyModifiers::ALT);
         let is_cancel = key.code == Esc || control && key.code == Char('c');
@@ -121,8 +123,9 @@ impl App {
                     'A' => Answer::Always,
                     _ => Answer::Deny,
                 };
-                let deed = Deed::Answer(row.clone(), answer);
-                self.commit(deed);
+                let row = row.clone();
+                self.say(format!("Answering {}…", row.name), now);
+                self.commit(Deed::Answer(row, answer));
             }
             (Mode::Answer(row), Enter) => {
                 let deed = Deed::Jump(row.id);
@@ -184,6 +187,9 @@ impl App {
             'b' => self.commit(Deed::Mark(row, Mark::SetBell)),
             'z' if is_snoozed => self.commit(Deed::Mark(row, Mark::Wake)),
             'z' => self.commit(Deed::Mark(row, Mark::Snooze)),
+            'n' if row.pane.is_none() => {
+                return Err(Error::failed(format!("{} has no pane to name", row.name)));
+            }
             'n' => self.mode = Mode::Name(row, Editor::default()),
             'R' => self.commit(Deed::Release(Some(row.id))),
             _ => {}

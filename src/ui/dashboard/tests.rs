@@ -371,6 +371,18 @@ fn mail_that_is_refused_comes_back_with_the_reason() {
 }
 
 #[test]
+fn a_refusal_that_comes_while_something_else_is_typed_stays_to_be_read() {
+    let mut app = open(team());
+    press(&mut app, "ay");
+    assert!(frame(&mut app, SIZES[1]).contains("Answering builder…"));
+    let deed = app.deeds.remove(0);
+    press(&mut app, "jmtry ");
+    app.hear(News::Done(deed, Err(Error::failed("the dialog is still open"))), ago(0));
+    press(&mut app, "again");
+    assert!(frame(&mut app, SIZES[1]).contains("✗ the dialog is still open"));
+}
+
+#[test]
 fn mail_is_read_by_turning_to_it_and_not_by_arriving() {
     let mut app = open(team());
     app.hear(News::Mail(Vec::new()), ago(0));

@@ -99,7 +99,7 @@ impl Widths {
         };
         let room = usize::from(app.areas.list.width).saturating_sub(FIXED);
         let name = widest((room / 3).clamp(6, 28), &|agent| agent.row.name.to_string());
-        let marks = widest((room / 6).clamp(4, 24), &|agent| marks(agent, now));
+        let marks = widest((room / 5).clamp(4, 24), &|agent| marks(agent, now));
         let with_reason = widest(24, &|agent| agents::state(&agent.row));
         let kept = if app.areas.is_spacious { 0 } else { LEAST_DOING };
         let reasons = name + with_reason + marks + kept <= room;

@@ -27,7 +27,7 @@ const AIRY: u16 = 14;
 
 pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
     let notice = bars::notice(app, frame.area().width, now);
-    let is_prompting = matches!(app.mode, Mode::Write(_) | Mode::Name(..) | Mode::Filter);
+    let is_prompting = app.mode.is_prompt();
     let prompt_height = u16::from(is_prompting || !app.filter.text().is_empty());
     let [header, body, said, prompt, footer] = Layout::vertical([
         Length(1),
