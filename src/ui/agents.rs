@@ -125,7 +125,8 @@ pub fn write_table(
     terminal: Terminal,
     now: Time,
 ) -> io::Result<()> {
-    let mut table = Table::new(["NAME", "STATE", "FOR", "MARKS", "WHERE", "PROJECT", "DOING"]);
+    let mut table = Table::new(["NAME", "STATE", "FOR", "MARKS", "WHERE", "PROJECT", "DOING"])
+        .sparing(&["PROJECT", "WHERE"]);
     for row in rows {
         table.add([
             row.name.as_str().into(),

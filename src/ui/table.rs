@@ -10,6 +10,8 @@ use crate::os;
 const GAP: usize = 2;
 /// No column is squeezed below this.
 const LEAST: usize = 10;
+/// The least of a sentence that is worth reading.
+const READABLE: usize = 20;
 
 /// What standard output can show.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,11 +52,18 @@ impl<T: AsRef<str>> From<T> for Cell {
 /// Columns come in order of importance: on a narrow terminal the last ones give way first.
 pub struct Table<const N: usize> {
     rows: Vec<[Cell; N]>,
+    spare: &'static [&'static str],
 }
 
 impl<const N: usize> Table<N> {
     pub fn new(headings: [&str; N]) -> Self {
-        Self { rows: vec![headings.map(|heading| Cell::styled(heading, Style::new().bold()))] }
+        let headings = headings.map(|heading| Cell::styled(heading, Style::new().bold()));
+        Self { rows: vec![headings], spare: &[] }
+    }
+
+    /// Names columns to leave out, in turn, to keep the last one readable.
+    pub fn sparing(self, spare: &'static [&'static str]) -> Self {
+        Self { spare, ..self }
     }
 
     pub fn add(&mut self, row: [Cell; N]) {
@@ -90,6 +99,12 @@ impl<const N: usize> Table<N> {
                 widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum();
             total.saturating_sub(GAP).saturating_sub(columns)
         };
+        let place = |heading: &&str| self.rows[0].iter().position(|cell| cell.text == *heading);
+        for column in self.spare.iter().filter_map(place) {
+            if excess(&widths) > widths[N - 1].saturating_sub(READABLE) {
+                widths[column] = 0;
+            }
+        }
         // Squeeze the lesser half, then drop it, and only then cut what matters most.
         for (first, floor) in [(N / 2, LEAST), (N / 2, 0), (0, LEAST), (1, 0), (0, 0)] {
             for column in (first..N).rev() {
@@ -123,6 +138,20 @@ mod tests {
             drawn(None),
             "NAME     STATE    DETAIL\nbuilder  working  日本語のメッセージ [31m and more\n"
         );
+    }
+
+    #[test]
+    fn a_spare_column_goes_before_the_last_is_cut_to_a_stub() {
+        let mut table = Table::new(["NAME", "PROJECT", "DOING"]).sparing(&["PROJECT"]);
+        table.add(["api", "billing-service", "Bash: cargo publish --dry-run"].map(Cell::from));
+        for (columns, row) in [
+            (43, "api   billing-service  Bash: cargo publish…"),
+            (42, "api   Bash: cargo publish --dry-run"),
+        ] {
+            let mut out = Vec::new();
+            table.write(&mut out, Terminal { columns: Some(columns), colour: false }).unwrap();
+            assert_eq!(String::from_utf8(out).unwrap().lines().nth(1), Some(row));
+        }
     }
 
     #[test]
