@@ -22,6 +22,9 @@ pub struct Activity {
     /// The cheap sign that it may be printing.
     stirred: Time,
     drawn: Time,
+    probed: Time,
+    /// It may have printed between the last two probes, however far apart they were.
+    woken: bool,
     by_tty: bool,
     /// The size of the last screen, and a hash of it.
     screen: Option<(String, u64)>,
@@ -39,6 +42,8 @@ impl Activity {
             captured: None,
             stirred,
             drawn: stirred,
+            probed: now,
+            woken: false,
             by_tty: tty.is_some(),
             screen: None,
         }
@@ -49,8 +54,9 @@ impl Activity {
         (self.output, self.stirred) = (self.output.min(now), self.stirred.min(now));
         self.captured.take_if(|captured| *captured > now);
         let sign = if self.by_tty { tty_time(pane) } else { Some(pane.window_activity) };
+        self.woken = age(self.stirred, std::mem::replace(&mut self.probed, now)) < self.blur();
         if let Some(at) = sign.filter(|&at| at != self.stirred && at <= now) {
-            self.stirred = at;
+            (self.stirred, self.woken) = (at, true);
             if self.by_tty {
                 self.output = self.output.max(at);
             }
@@ -59,7 +65,7 @@ impl Activity {
 
     /// Whether it may have printed just now.
     pub fn is_lively(&self, now: Time) -> bool {
-        age(self.stirred, now) < self.blur()
+        self.woken || age(self.stirred, now) < self.blur()
     }
 
     /// Whether it may have printed since it was last captured.
@@ -81,7 +87,7 @@ impl Activity {
         // A resize changes the screen without any output.
         if last.as_ref().is_some_and(|(size, old)| *size == pane.size && *old != hash) {
             self.output = now;
-        } else if pane.alone_in_window && self.by_tty && self.is_lively(now) {
+        } else if pane.alone_in_window && self.by_tty && age(self.stirred, now) < TTY_BLUR {
             // Output that leaves the screen as it was. Visiting a window moves this time too,
             // so it counts only while the terminal agrees.
             self.output = self.output.max(pane.window_activity).min(now);
@@ -109,20 +115,17 @@ mod tests {
     use super::*;
     use crate::model::time::at;
 
-    #[test]
-    fn a_quiet_pane_comes_to_rest_after_the_clock_is_set_back() {
-        let tty = tempfile::NamedTempFile::new().unwrap();
-        tty.as_file().set_modified(at(3600).into()).unwrap();
-        let pane = Pane {
+    fn pane(tty: &std::path::Path, window_activity: Time) -> Pane {
+        Pane {
             id: "%1".parse().unwrap(),
             window: "@1".parse().unwrap(),
             pid: 1,
-            tty: tty.path().into(),
+            tty: tty.into(),
             dead: false,
             links: Vec::new(),
             index: 0,
             alone_in_window: true,
-            window_activity: at(3600),
+            window_activity,
             bell_flag: false,
             window_name: String::new(),
             window_was_named: false,
@@ -130,7 +133,27 @@ mod tests {
             folder: None,
             size: String::new(),
             position: String::new(),
-        };
+        }
+    }
+
+    #[test]
+    fn output_that_is_noticed_late_is_still_looked_into_once() {
+        let printed = |seconds| pane("/no/terminal".as_ref(), at(seconds));
+        let mut activity = Activity::new(&printed(0), at(10));
+
+        let lively = [20, 21].map(|now| {
+            activity.probe(&printed(15), at(now));
+            activity.is_lively(at(now))
+        });
+
+        assert_eq!(lively, [true, false]);
+    }
+
+    #[test]
+    fn a_quiet_pane_comes_to_rest_after_the_clock_is_set_back() {
+        let tty = tempfile::NamedTempFile::new().unwrap();
+        tty.as_file().set_modified(at(3600).into()).unwrap();
+        let pane = pane(tty.path(), at(3600));
         let mut activity = Activity::new(&pane, at(3600));
 
         for now in (0..60).map(at) {

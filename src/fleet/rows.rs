@@ -223,6 +223,10 @@ impl Fleet {
             finding.at.filter(|_| finding.state != State::Stalled || track.clues.is_empty());
         let newest_clue = track.clues.iter().map(|clue| clue.at).chain(found).max();
         let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
+        // Before the end of its turn is counted, since one look may find both.
+        if let Some(prompt) = newest(&track.clues, |clue| clue.is_prompt() && !clue.by_mail) {
+            track.bell.see(prompt.at);
+        }
         let finished = track.finished;
         if track.note_rest(&finding, now) {
             let was_chore =
@@ -331,10 +335,6 @@ impl Fleet {
         requests: &[Time],
         now: Time,
     ) {
-        let prompt = newest(&track.clues, |clue| clue.is_prompt() && !clue.by_mail);
-        if let Some(prompt) = prompt {
-            track.bell.see(prompt.at);
-        }
         let view = record.seat.as_ref().and_then(|seat| self.views.get(&seat.server));
         let attended = match view.zip(watched) {
             Some((view, watched)) => view.is_in_view(watched.pane.id),

@@ -345,6 +345,8 @@ fn an_alert_that_waits_for_a_client_costs_no_call_to_tmux() {
 
     let (calls, start) = (shim.calls(), std::time::Instant::now());
     eventually("the alert to be long overdue", || start.elapsed().as_secs(), |&secs| secs >= 3);
-    // The rescan may have come round.
-    assert!(shim.calls() <= calls + 2, "{} calls", shim.calls() - calls);
+    // The rescan may have come round, and a polling monitor lists and captures each second.
+    let (calls, seconds) = (shim.calls() - calls, start.elapsed().as_secs() as usize);
+    let polls = std::env::var_os("BELFRY_POLL").map_or(0, |_| 2 * seconds);
+    assert!(calls <= 2 + polls, "{calls} calls");
 }

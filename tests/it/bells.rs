@@ -105,6 +105,8 @@ fn a_terminal_without_focus_is_not_looking() {
     client.focus_out();
     let flags = || tmux.tmux("list-clients -F '#{client_flags}'");
     eventually("the focus to go", flags, |flags| !flags.contains("focused"));
+    // It returns once the monitor has listed the clients again.
+    tmux.belfry("start").ok();
 
     worker.belfry("notify --type question").ok();
     fleet.await_agent("worker", json!({"state": "waiting", "bell": 1}));
