@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::fs::FlockOperation;
 use rustix::io::Errno;
@@ -23,17 +23,26 @@ impl Lock {
     pub fn take(path: &Path, patience: Duration) -> Result<Self> {
         let file = open(path)?;
         let start = Instant::now();
+        // Whoever had to wait touches the file, so that a long queue is not taken for a stuck one.
+        let mut last_turn = None;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { _file: file }),
+                Ok(()) => break,
                 Err(TryLockError::Error(error)) => return Err(error).doing("lock", path),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
-                    return Err(Error::in_file(path, "is locked by another belfry process")
-                        .hint("one of them may be suspended; resume it or end it"));
-                }
-                Err(TryLockError::WouldBlock) => pause_since(start),
+                Err(TryLockError::WouldBlock) => {}
             }
+            let touched = file.metadata().and_then(|meta| meta.modified()).ok();
+            last_turn.take_if(|(seen, _)| *seen != touched);
+            if last_turn.get_or_insert((touched, Instant::now())).1.elapsed() >= patience {
+                return Err(Error::in_file(path, "is locked by another belfry process")
+                    .hint("one of them may be suspended; resume it or end it"));
+            }
+            pause_since(start);
         }
+        if last_turn.is_some() {
+            file.set_modified(SystemTime::now()).ok();
+        }
+        Ok(Self { _file: file })
     }
 }
 

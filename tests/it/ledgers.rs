@@ -196,6 +196,11 @@ fn with_fifty_writers_of_which_some_are_killed_every_acknowledged_entry_is_kept(
         writer.process().signal_group(Signal::KILL);
         acknowledged += &writer.finish().stdout;
     }
+    // Together they can take longer than one wait may, on a slow disk.
+    let lines = || spared.iter().map(|(_, writer)| writer.stdout().lines().count()).sum::<usize>();
+    for least in (0..spared.len() * 4).step_by(10) {
+        eventually("more entries", lines, |&count| count >= least);
+    }
     for (_, writer) in spared {
         let outcome = writer.finish();
         assert_eq!(outcome.stdout.lines().count(), 4, "{outcome:?}");
