@@ -122,7 +122,9 @@ impl Store {
 
     fn ring(&self, name: &str) -> Result<PathBuf> {
         let path = self.doorbell().join(name);
-        file::overwrite(&path, b"x").doing("write", &path).map(|()| path)
+        // A new name is news enough, and an empty file fits on a full disk.
+        let bytes: &[u8] = if name.starts_with("mail_") { b"x" } else { b"" };
+        file::overwrite(&path, bytes).doing("write", &path).map(|()| path)
     }
 }
 

@@ -29,6 +29,10 @@ fn a_full_disk_is_named_and_states_still_show() {
     assert!(fleet.await_warning("the monitor cannot save").contains(FULL));
     assert_eq!(fleet.agent("worker")["state"], "waiting");
     assert_eq!(fleet.belfry("show worker --json").ok().json()["agent"]["state"], "waiting");
+    let checks = tmux.belfry("doctor --json").exits(1).json()["checks"].take();
+    let check = |name| checks.as_array().unwrap().iter().find(|check| check["name"] == name);
+    assert_eq!(check("state").unwrap()["fix"], "make room on it");
+    assert_eq!(check("monitor").unwrap()["status"], "ok");
 
     machine.make_room();
 

@@ -7,6 +7,8 @@ use rustix::fs::{Access, access};
 
 use super::Report;
 use crate::agents::kinds::Kinds;
+use crate::error::{Error, Kind};
+use crate::os::file;
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -51,6 +53,10 @@ fn is_usable(report: &mut Report, name: &'static str, dir: &Path) -> bool {
     let nearest = dir.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(dir);
     if !nearest.is_dir() {
         report.fail(name, format!("{} is not a folder", nearest.display()), "move it away");
+        return false;
+    }
+    if let Err(Error { kind: Kind::Full, .. }) = file::probe(&nearest.join(name)) {
+        report.fail(name, format!("the disk of {} is full", nearest.display()), "make room on it");
         return false;
     }
     let allowed = access(nearest, Access::READ_OK | Access::WRITE_OK | Access::EXEC_OK);
