@@ -48,7 +48,6 @@ fn opencode_is_followed_without_hooks() {
 fn follow(cli: &Cli, hooks: Hooks) {
     let fleet = TestFleet::new();
     let world = World::new(&fleet, &[cli], hooks);
-    println!();
 
     let agent = Agent::start(&world, cli, "first");
     works_and_finishes(&agent);
