@@ -1,6 +1,6 @@
 //! Proves that a pane is safe to type into.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Context, typing};
 use crate::agents::kinds::Kinds;
@@ -19,6 +19,8 @@ use crate::tmux::window;
 
 /// Long enough for several others to type there first.
 const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+/// An agent runs the hook that ends its turn first, and redraws its screen afterwards.
+const REDRAW_PATIENCE: Duration = Duration::from_secs(10);
 
 /// An agent's pane, which nobody else types into or wakes while this is held.
 pub struct Target {
@@ -55,11 +57,31 @@ impl Context {
             .map_err(|e| refused(e.message))?;
         let lock = self.store.lock_typing(record.id, LOCK_PATIENCE)?;
         let agent = self.examine(&record.id.to_string())?.agent;
-        Ok(Target { record, agent, seat, server, kinds: Kinds::load(&Kinds::dir()).0, _lock: lock })
+        let kinds = Kinds::load(&Kinds::dir()).0;
+        let mut target = Target { record, agent, seat, server, kinds, _lock: lock };
+        if target.await_redraw() {
+            target.agent = self.examine(&target.record.id.to_string())?.agent;
+        }
+        Ok(target)
     }
 }
 
 impl Target {
+    /// Lets a screen that still shows work catch up with the end of its turn. True if it waited.
+    fn await_redraw(&self) -> bool {
+        let has_hooks = self.record.conversation().is_some();
+        let rests = matches!(self.agent.row.state, State::Idle | State::Done);
+        let is_behind = || self.read().ok().flatten().is_some_and(|s| s.state == State::Working);
+        if !(has_hooks && rests && is_behind()) {
+            return false;
+        }
+        let start = Instant::now();
+        while start.elapsed() < REDRAW_PATIENCE && is_behind() {
+            std::thread::sleep(typing::LOOK_AGAIN);
+        }
+        true
+    }
+
     /// The same process must be in the foreground, and no shell's prompt with it.
     pub fn check_process(&self) -> Result<()> {
         let name = &self.record.name;

@@ -27,7 +27,7 @@ const AFTER_PASTE: Duration = Duration::from_millis(350);
 const DEAF_DIALOG: Duration = Duration::from_secs(1);
 const DRAW_PATIENCE: Duration = Duration::from_secs(2);
 const CONFIRM_PATIENCE: Duration = Duration::from_secs(10);
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
+pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {

@@ -155,6 +155,23 @@ fn a_dialog_a_menu_a_draft_and_work_are_refused() {
 }
 
 #[test]
+fn a_screen_may_catch_up_with_the_hook_that_ended_its_turn() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.tmux_shim();
+    let server = fleet.server().with_belfry();
+    let agent = claude(&server, "builder", WORKING);
+    agent.hook("UserPromptSubmit", json!({"prompt": "Go"}));
+    fleet.await_evidence("builder", json!({"basis": "screen", "says": "at work"}));
+    agent.hook("Stop", json!({}));
+    fleet.belfry("wait builder").ok();
+
+    let (before, typing) = (tmux.calls(), fleet.belfry("type builder next").spawn());
+    eventually("some looks at the screen", || tmux.calls(), |calls| *calls > before + 5);
+    agent.paint(IDLE);
+    assert_eq!(take_text(&agent, typing), pasted("next") + "\r");
+}
+
+#[test]
 fn a_request_that_only_a_hook_knows_of_is_refused_too() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
