@@ -8,8 +8,9 @@ use super::caller::Caller;
 use super::{Context, Look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
-use crate::model::id::AgentId;
+use crate::model::id::{AgentId, PaneId};
 use crate::model::mail::{MailState, Message};
+use crate::model::name::AgentName;
 use crate::model::registry::{Record, Registry};
 use crate::model::snapshot::Agent;
 use crate::model::state::State;
@@ -61,6 +62,7 @@ impl Context {
                     Ok(_) => unseen.push(name.clone()),
                     Err(error) if registry.named(name, None).len() > 1 => return Err(error),
                     Err(error) => {
+                        check_possible(name)?;
                         unseen.push(name.clone());
                         if noted.insert(name) {
                             note(&error);
@@ -219,5 +221,17 @@ impl Context {
             // A sandbox cannot say so, and then merely keeps its place.
             self.store.listen(agent, false).ok();
         }
+    }
+}
+
+/// A name that no agent can ever have must not be awaited for ever.
+fn check_possible(name: &str) -> Result<()> {
+    match name.parse::<AgentName>() {
+        Ok(name) if name.is_reserved() => {
+            Err(Error::failed(format!("{name} is a reserved name, and no agent to wait for"))
+                .hint("name an agent, or use --team"))
+        }
+        Err(cause) if name.parse::<PaneId>().is_err() => Err(Error::failed(cause)),
+        _ => Ok(()),
     }
 }

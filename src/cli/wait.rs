@@ -82,16 +82,25 @@ impl Args {
                 ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
             })?;
         }
-        verdict(&ending)
+        verdict(&ending, goal.until.is_empty())
     }
 }
 
-fn verdict(ending: &Ending) -> Result<()> {
+fn verdict(ending: &Ending, by_default: bool) -> Result<()> {
     let those = ending.agents.iter().filter(|(_, standing)| *standing == ending.outcome);
     let cause = |(agent, _): &(Agent, _)| {
-        let held = agent.held.as_ref().filter(|_| matches!(agent.row.state, Idle | Done));
-        let mail = held.map(|why| format!(" with unread mail ({why})")).unwrap_or_default();
-        format!("{} is {}{mail}", agent.row.name, ui::agents::state(&agent.row))
+        let row = &agent.row;
+        // These look like the states that were awaited, so the difference needs saying.
+        let catch = match row.state {
+            Idle | Done if !agent.settled && row.unread > 0 => {
+                let why = agent.held.as_deref().unwrap_or("`belfry messages` says why");
+                format!(" with unread mail ({why})")
+            }
+            Idle | Done if !agent.settled => ", but has not finished what it was given".into(),
+            Idle if row.kind.is_none() && by_default => " (`--until idle` would count that)".into(),
+            _ => String::new(),
+        };
+        format!("{} is {}{catch}", row.name, ui::agents::state(row))
     };
     let mut causes: Vec<_> = those.map(cause).collect();
     let (kind, opening) = match ending.outcome {

@@ -1,5 +1,7 @@
 //! Takes `--lifecycle` agents through RESTORE and DISTILL.
 
+use std::time::Duration;
+
 use super::Fleet;
 use super::notices::was_named;
 use crate::error::Result;
@@ -9,8 +11,10 @@ use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::name::AgentName;
 use crate::model::registry::Record;
 use crate::model::state::Priority;
-use crate::model::time::Time;
+use crate::model::time::{Time, age};
 use crate::store::mailbox::Stage;
+
+const SPAWNING: Duration = Duration::from_secs(10);
 
 impl Fleet {
     /// True if anything changed.
@@ -89,7 +93,14 @@ impl Fleet {
             return Ok(());
         };
         let unread = track.lifecycle.step.filter(|step| self.is_open(record.id, step.message));
+        // `spawn` names an agent just before it has a process, which may be quick to read its mail.
+        let was_spawning =
+            track.lifecycle.context.as_deref().is_some_and(|old| old.trim().is_empty())
+                && record.occupant.is_none()
+                && (track.lifecycle.since.zip(record.seat.as_ref()))
+                    .is_some_and(|(since, seat)| age(since, seat.started) < SPAWNING);
         match unread {
+            _ if was_spawning => self.lifecycle(record.id).context = Some(context),
             // The last one has not been read, so it serves for this context too.
             Some(step) if step.chore == chore => self.lifecycle(record.id).context = Some(context),
             _ => {

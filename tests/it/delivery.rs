@@ -295,3 +295,16 @@ fn a_typed_message_is_not_delivered_again_by_a_wake_up_or_a_hook() {
     assert_eq!(letters(&agent.wake()), ["@ADMIN → @builder: queued"]);
     assert_eq!(agent.received(), typed);
 }
+
+#[test]
+fn a_message_that_is_typed_as_the_first_prompt_of_codex_is_answered() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let agent = Peer::of(server.mock("codex", "builder"));
+    agent.paint("codex/idle-idle.ansi");
+    fleet.await_agent("builder", json!({"state": "idle"}));
+    let typing = fleet.belfry("send builder typed --keys --wait answered").spawn();
+    let typed = eventually("Enter", || agent.received(), |bytes| bytes.ends_with('\r'));
+    assert_eq!(agent.start() + &agent.prompt(&typed) + &agent.reply("Read it."), "");
+    assert!(typing.finish().stdout.contains("@builder → @ADMIN: Read it."));
+}

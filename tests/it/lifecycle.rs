@@ -70,6 +70,20 @@ fn restoring_ends_with_the_answer_and_is_no_work_to_ring_for() {
 }
 
 #[test]
+fn a_spawned_script_gets_one_restore_each_time_however_soon_it_reads() {
+    let fleet = with_lead("");
+    let server = fleet.server().with_belfry();
+    let script = "while belfry inbox --wait; do belfry send lead read --topic RESTORE; done";
+    for round in 1..=3 {
+        server.belfry("spawn builder --lifecycle -- sh -c").arg(script).ok();
+        fleet.belfry("send builder task --wait delivered").ok();
+        assert_eq!(column(&fleet.mail_to("builder"), "topic"), ["RESTORE", "null"].repeat(round));
+        server.tmux("kill-window -t builder");
+        fleet.await_agent("builder", json!({"basis": "process"}));
+    }
+}
+
+#[test]
 fn without_a_conversation_an_agent_stays_idle_and_restore_rides_with_its_first_prompt() {
     let fleet = with_lead("");
     let server = fleet.server().with_belfry();

@@ -22,8 +22,8 @@ fn a_named_agent_is_introduced_once_in_each_context() {
 
         let compacted = match kind {
             "claude" => agent.tell("SessionStart", json!({"source": "compact"})),
-            "gemini" => continue,
-            _ => String::new(),
+            "codex" => String::new(),
+            _ => continue,
         };
         agent.tell("PostCompact", json!({"trigger": "auto"}));
         assert_eq!(compacted + &agent.prompt("four"), told);

@@ -87,6 +87,17 @@ fn a_wait_that_times_out_on_stuck_mail_says_why() {
 }
 
 #[test]
+fn an_idle_script_counts_only_when_asked_and_an_impossible_name_is_not_awaited() {
+    let fleet = TestFleet::new();
+    fleet.belfry("report idle --agent script").ok();
+    assert!(assert_waits(&fleet, "script").contains("`--until idle`"));
+    fleet.belfry("wait script --until idle").ok();
+    for (name, why) in [("ORCHESTRATOR", "reserved"), ("a,b", "not an agent name")] {
+        assert!(fleet.belfry("wait").arg(name).exits(1).stderr.contains(why));
+    }
+}
+
+#[test]
 fn a_request_ends_the_wait_with_6_and_a_failure_or_an_exit_with_5() {
     let fleet = TestFleet::new();
     fleet.settings("alerts.grace = '100ms'");

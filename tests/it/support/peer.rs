@@ -114,6 +114,10 @@ impl<'a> Peer<'a> {
         let text = self.await_wake_up();
         let opening = if self.kind == "claude" { "<task-notification>\n" } else { "" };
         let more = self.prompt(&format!("{opening}{text}"));
+        // A slow test is rung for twice.
+        if self.kind != "codex" && self.is_rung() {
+            fs::remove_file(self.channel().unwrap()).unwrap();
+        }
         text + &more
     }
 
