@@ -20,7 +20,13 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|command| command == "hook") {
+    // The parser's status for wrong usage would make an agent block its user's prompt.
+    let command = match arguments.next() {
+        Some(option) if option == "--socket" => arguments.nth(1),
+        Some(option) if option.as_encoded_bytes().starts_with(b"--socket=") => arguments.next(),
+        command => command,
+    };
+    if command.is_some_and(|command| command == "hook") {
         let kind = arguments.next();
         if kind.as_ref().is_none_or(|kind| kind != "--help" && kind != "-h") {
             return cli::hook::run(kind);

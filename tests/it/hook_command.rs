@@ -38,6 +38,9 @@ fn a_hook_is_silent_on_wrong_arguments() {
     for line in ["hook", "hook aider", "hook --json", "hook claude extra --flag", "hook ''"] {
         is_silent(fleet.belfry(line).stdin(event("Stop")));
     }
+    for line in ["--socket gone hook claude", "--socket=gone hook aider"] {
+        is_silent(fleet.belfry(line).stdin(event("Stop")));
+    }
 }
 
 #[test]
