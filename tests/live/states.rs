@@ -50,7 +50,6 @@ fn follow(cli: &Cli, hooks: Hooks) {
     let world = World::new(&fleet, &[cli], hooks);
 
     let agent = Agent::start(&world, cli, "first");
-    works_and_finishes(&agent);
     replies(&agent);
     is_approved(&agent);
     is_denied(&agent);
@@ -59,6 +58,8 @@ fn follow(cli: &Cli, hooks: Hooks) {
     retries_and_recovers(&agent);
     fails_and_is_cleared(&agent);
     replies(&agent);
+    // Last, since without hooks only a long turn is sure to be seen ending before the exit.
+    works_and_finishes(&agent);
     if hooks == Hooks::With {
         is_heard_by_doctor(&agent);
     }
