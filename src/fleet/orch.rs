@@ -63,9 +63,9 @@ impl Fleet {
                 let had_window = source.window_id.is_some() || source.window.is_some();
                 match source.status {
                     Status::Active if had_window && !up_to_date => {}
-                    Status::Active | Status::Unknown if !had_window => {
-                        record.presence = Presence::Present
-                    }
+                    Status::Active if !had_window => record.presence = Presence::Present,
+                    // A word that is not understood is no evidence of an exit.
+                    Status::Unknown => record.presence = Presence::Present,
                     _ => record.presence = Presence::Gone(source.updated),
                 }
             }

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::json::{self, Object};
 use super::names::names_of;
+use super::status::parse_word;
 use super::timestamp::Clock;
 use crate::model::name::AgentName;
+use crate::model::state::State;
 use crate::model::time::Time;
 
 const END_TIMES: &[&str] = &["completed_at", "terminated_at", "abandoned_at"];
@@ -78,10 +80,12 @@ fn parse_by(bytes: &[u8], clock: Clock) -> Result<Vec<Record>, String> {
 
 fn read(name: AgentName, fields: &Object, clock: Clock) -> Record {
     let word = word(fields);
-    let status = match word.to_ascii_lowercase().as_str() {
-        "active" => Status::Active,
-        "completed" | "completing" => Status::Completed,
-        "abandoned" | "terminated" | "failed" => Status::Ended,
+    let status = match parse_word(&word).map(|(state, _)| state) {
+        Some(State::Working) => Status::Active,
+        Some(State::Done) => Status::Completed,
+        Some(State::Error | State::Offline) => Status::Ended,
+        _ if json::same(&word, "completing") => Status::Completed,
+        _ if json::same(&word, "abandoned") => Status::Ended,
         _ => Status::Unknown,
     };
     let completion = json::first(fields, &["completion"], Value::as_object);

@@ -39,6 +39,20 @@ fn every_record_of_the_sample_registries_is_an_agent_without_a_live_window() {
 }
 
 #[test]
+fn a_status_is_read_like_a_status_files_and_an_unfamiliar_one_is_no_exit() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let pane = tmux.window("worker");
+    let (mut usual, mut odd) = (active("usual", &pane), active("odd", &tmux.window("other")));
+    (usual["status"], odd["status"]) = (json!("Running"), json!("hibernating"));
+
+    fleet.replace(REGISTRY, json!({"agents": [usual, odd]}).to_string());
+
+    fleet.await_agent("usual", json!({"pane": pane.id}));
+    assert_eq!(fleet.agent("odd")["state"], "unknown");
+}
+
+#[test]
 fn a_sample_signal_joins_its_record_which_it_can_also_name_by_beads_id() {
     let fleet = TestFleet::new();
     fleet.write(REGISTRY, sample("python-current"));
