@@ -55,3 +55,15 @@ impl Receipt {
 fn place(store: &Store, path: &Path) -> PathBuf {
     store.path(FOLDER).join(format!("{}.json", id::digest(&path.to_string_lossy())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_receipt_of_format_1_is_read() {
+        let root = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+        let receipts = Receipt::all(&Store::at(root.into()).unwrap()).unwrap();
+        assert_eq!(receipts[0].text_before(), "{\"theme\": \"dark\"}\n");
+    }
+}

@@ -23,6 +23,8 @@ pub mod mailbox;
 pub mod reader;
 pub mod rejected;
 pub mod servers;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 
 use std::fs;

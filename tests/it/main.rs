@@ -19,6 +19,7 @@ mod delivery;
 mod demo;
 mod discovery;
 mod doctor;
+mod format_1;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod harness;
