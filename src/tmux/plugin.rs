@@ -44,7 +44,8 @@ const SIDES: [&str; 2] = ["status-left", "status-right"];
 const TABS: [&str; 2] = ["window-status-format", "window-status-current-format"];
 
 /// What belfry adds by itself. The `#{l:}` tells it from a copy that the user put there.
-const ADDED_SEGMENT: &str = "#{E:@belfry-status}#{l: }";
+/// tmux keeps one pushed default, which the segment uses up, so the user's is pushed again.
+const ADDED_SEGMENT: &str = "#{E:@belfry-status}#[push-default]#{l: }";
 const ADDED_MARK: &str = "#{E:@belfry-window}#{l:}";
 
 /// Columns added to `status-right-length`.

@@ -43,6 +43,23 @@ fn the_segment_is_pushed_to_every_client_beside_the_users_own_text() {
 }
 
 #[test]
+fn the_users_text_after_the_segment_keeps_its_style() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    tmux.tmux("set -g status-style bg=colour101 ; set -g status-right-style bg=colour202");
+    tmux.tmux("set -g status-right '#[bold]my #[default]tail'");
+    tmux.belfry("start").ok();
+    fleet.belfry("report blocked --agent asker").ok();
+    eventually_shows(|| tmux.segment(), "asker");
+
+    let client = tmux.attach();
+
+    let raw = eventually_shows(|| client.raw(), "tail");
+    let (before, _) = raw.split_once("tail").unwrap();
+    assert!(before.rsplit_once("48;5;").unwrap().1.starts_with("202m"), "{before:?}");
+}
+
+#[test]
 fn the_segment_names_the_most_urgent_agent_and_the_longest_wait_first() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();
