@@ -138,7 +138,8 @@ fn during_a_dialog(agent: &Agent) {
     for attempt in ["type", "type --force", "send --keys"] {
         agent.belfry(attempt).arg("y").exits(3);
     }
-    assert!(agent.screen().contains(agent.cli.dialog) && !gate.has_run());
+    agent.await_screen(agent.cli.dialog);
+    assert!(!gate.has_run());
 
     let request = agent.expect(json!({"state": "waiting"}))["request"].take();
     agent.belfry("approve").arg("--request").arg(request.as_str().unwrap()).ok();

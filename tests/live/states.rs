@@ -2,7 +2,7 @@
 
 use crate::agent::Agent;
 use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
-use crate::support::{TestFleet, Value, eventually, eventually_eq, has, json};
+use crate::support::{TestFleet, Value, eventually, eventually_eq, eventually_shows, has, json};
 use crate::world::{Hooks, World, patiently};
 
 #[test]
@@ -89,7 +89,7 @@ fn replies(agent: &Agent) {
     if agent.world.hooks == Hooks::With || agent.is("claude") {
         eventually_eq(|| agent.belfry("read").run().line(), reply.as_str());
     }
-    assert!(agent.belfry("read --screen").ok().stdout.contains(&reply));
+    eventually_shows(|| agent.belfry("read --screen").ok().stdout, &reply);
 }
 
 fn is_approved(agent: &Agent) {
