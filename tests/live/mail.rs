@@ -2,7 +2,7 @@
 
 use crate::agent::Agent;
 use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
-use crate::support::{TestFleet, Value, column, eventually, eventually_eq, json};
+use crate::support::{TestFleet, Value, column, eventually, json};
 use crate::world::{Hooks, World, patiently};
 
 #[test]
@@ -168,17 +168,16 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
     let program = agent.world.fleet.program("bin/tally", r#"echo x >>"$1""#);
     let tally = agent.world.fleet.path("home/shop/tally");
     let step = json!({"ask": format!("{} {}", program.display(), tally.display())});
-    let reply = model.word("Reply ");
-    agent.prompt([step.clone(), step.clone(), step, json!({"say": reply})]);
-    for (runs, answer) in [("", "approve"), ("x\n", "approve --always")] {
-        eventually_eq(|| agent.world.fleet.read(&tally), runs);
+    for (answer, calls, total) in [("approve", 1, 1), ("approve --always", 2, 3)] {
+        let reply = model.word("Reply ");
+        agent.prompt(vec![step.clone(); calls].into_iter().chain([json!({"say": reply})]));
         agent.await_screen(agent.cli.dialog);
         agent.expect(json!({"state": "waiting", "reason": "approval"}));
         agent.belfry(answer).ok();
+        agent.await_screen(&reply);
+        assert_eq!(agent.world.fleet.read(&tally).lines().count(), total);
+        agent.belfry("wait").ok();
     }
-    agent.await_screen(&reply);
-    assert_eq!(agent.world.fleet.read(&tally), "x\nx\nx\n");
-    agent.belfry("wait").ok();
 }
 
 fn is_typed_into(agent: &Agent) {
