@@ -23,7 +23,7 @@ use crate::fleet::{Fleet, Powers};
 use crate::model::id::{AgentId, PaneId};
 use crate::model::registry::{Record, Registry};
 use crate::model::server::Server;
-use crate::model::snapshot::{Agent, Segment, Snapshot};
+use crate::model::snapshot::{Agent, Segment, Snapshot, Verbatim};
 use crate::model::track::Track;
 use crate::monitor::launch;
 use crate::os::lock::Holder;
@@ -97,6 +97,13 @@ impl Context {
             };
         }
         Ok(Look { snapshot: self.scan(powers, None)?.snapshot, monitor: false })
+    }
+
+    /// A short cut through [`Self::look`], if a healthy monitor has published some agents.
+    pub fn glance(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
+        let is_current = self.has_monitor()? && self.monitor_trouble()?.is_none();
+        let snapshot = is_current.then(|| self.store.verbatim_snapshot().ok()?).flatten();
+        Ok(snapshot.filter(|snapshot| !snapshot.agents.is_empty()))
     }
 
     /// Why a monitor's snapshot only gets older, if it does.

@@ -93,7 +93,7 @@ impl Target {
         if self.record.occupant.is_some() && !own.is_in_foreground() {
             return Err(refused(format!("{name} is suspended, or not in the foreground")));
         }
-        let family = Tree::default().family(self.seat.root.pid);
+        let family: Vec<_> = Tree::default().family(self.seat.root.pid).collect();
         let mut front = family.iter().filter(|process| process.is_in_foreground()).peekable();
         if front.peek().is_none() {
             return Err(refused(format!("what runs in the pane of {name} is suspended")));

@@ -90,7 +90,11 @@ impl Replay {
         let mut talks = BTreeMap::<TalkId, Talk>::new();
         for slot in self.store.slots().unwrap() {
             let event = self.store.read_event(&slot).unwrap().unwrap();
-            talks.entry(events::talk_of(&slot).unwrap()).or_default().slots.insert(slot, event);
+            talks
+                .entry(events::talk_of(&slot).unwrap())
+                .or_default()
+                .slots
+                .insert(slot, event.into());
         }
         talks.into_values().max_by_key(Talk::claim)
     }

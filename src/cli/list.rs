@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 use super::output;
 use crate::actions::{Context, Look};
 use crate::error::Result;
 use crate::fleet::Powers;
 use crate::model::id::AgentId;
 use crate::model::snapshot::Agent;
+use crate::model::snapshot::Snapshot;
 use crate::model::team::team;
 use crate::os::{self, place};
 use crate::ui::{self, table::Terminal};
@@ -32,6 +35,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
+        let is_unfiltered = self.project.is_none() && self.team.is_none();
+        if self.json
+            && is_unfiltered
+            && let Some(snapshot) = context.glance()?
+        {
+            let shown = snapshot.agents.iter().filter(|agent| self.all || !agent.hidden);
+            return print_json(&snapshot, true, &Vec::from_iter(shown.map(|agent| &agent.row)));
+        }
         let project =
             self.project.as_deref().map(place::given).transpose()?.map(|place| place.project);
         let Look { snapshot, monitor } = match &project {
@@ -49,9 +60,7 @@ impl Args {
             .partition(|agent: &&Agent| self.all || !agent.hidden);
         let rows: Vec<_> = shown.iter().map(|agent| &agent.row).collect();
         if self.json {
-            let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, &rows);
-            fleet.unbound = &snapshot.unbound;
-            return output::json(&fleet);
+            return print_json(&snapshot, monitor, &rows);
         }
         if let Some(dir) = project.filter(|_| rows.is_empty()) {
             output::line(format!("No agents in {}.", dir.display()))?;
@@ -79,6 +88,12 @@ impl Args {
         }
         Ok(())
     }
+}
+
+fn print_json<A>(snapshot: &Snapshot<A>, monitor: bool, rows: &[&impl Serialize]) -> Result<()> {
+    let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, rows);
+    fleet.unbound = &snapshot.unbound;
+    output::json(&fleet)
 }
 
 pub fn members(context: &Context, name: &str) -> Result<HashSet<AgentId>> {

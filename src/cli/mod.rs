@@ -99,6 +99,10 @@ enum Command {
 }
 
 pub fn run() -> Result<()> {
+    // Prompts run this all day, and building the parser would be a third of its cost.
+    if std::env::args_os().skip(1).eq(["segment"]) {
+        return segment::Args::default().run(&Context::open(None)?);
+    }
     let Cli { command, socket, json } = Cli::parse();
     let context = || Context::open(socket);
     match command.unwrap_or(Command::List(list::Args { json, ..Default::default() })) {

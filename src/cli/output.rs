@@ -32,16 +32,16 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 
 /// The JSON of `list`, which other commands add to.
 #[derive(Serialize)]
-pub struct Fleet<'a> {
+pub struct Fleet<'a, R = Row> {
     version: Version,
     monitor: &'static str,
     warnings: &'a [String],
-    agents: &'a [&'a Row],
+    agents: &'a [&'a R],
     pub unbound: &'a [Unbound],
 }
 
-impl<'a> Fleet<'a> {
-    pub fn new(monitor: bool, warnings: &'a [String], agents: &'a [&'a Row]) -> Self {
+impl<'a, R> Fleet<'a, R> {
+    pub fn new(monitor: bool, warnings: &'a [String], agents: &'a [&'a R]) -> Self {
         Self { version: Version, monitor: monitor_word(monitor), warnings, agents, unbound: &[] }
     }
 }

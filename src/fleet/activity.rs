@@ -106,7 +106,7 @@ impl Activity {
 }
 
 fn tty_time(pane: &Pane) -> Option<Time> {
-    let usable = cfg!(target_os = "linux") && !os::polling() && !pane.dead;
+    let usable = os::has_tty_times() && !pane.dead;
     usable.then(|| Stamp::of(&pane.tty)).flatten().map(|stamp| stamp.modified)
 }
 

@@ -66,14 +66,12 @@ fn count(watched: &mut Watched, kinds: &Kinds, tree: &Tree) -> bool {
     if known.as_ref().is_some_and(Process::is_in_foreground) {
         return false;
     }
-    let family = watched.root.as_ref().map(|root| tree.family(root.id.pid)).unwrap_or_default();
+    let family = watched.root.iter().flat_map(|root| tree.family(root.id.pid));
     // An agent that has opened an editor, or another agent, is still the pane's agent.
     let is_below_known =
         |p: &Process| known.as_ref().is_some_and(|k| p.ancestors().any(|a| a.id == k.id));
     let mut candidate = None;
-    for process in
-        family.iter().filter(|process| process.is_in_foreground() && !is_below_known(process))
-    {
+    for process in family.filter(|process| process.is_in_foreground() && !is_below_known(process)) {
         let arguments = process::arguments(process.id.pid);
         if let Some(kind) =
             kinds.recognise(&arguments, process::executable(process.id.pid).as_deref())

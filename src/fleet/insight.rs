@@ -167,10 +167,9 @@ impl Insight {
         };
         if self.status_path.is_none() {
             // The process that was recognised may be a wrapper around the real one.
-            let below =
-                || Tree::default().family(cli.process.pid).into_iter().take(3).map(|p| p.id.pid);
-            let pids =
-                [cli.process.pid].into_iter().chain(search.then(below).into_iter().flatten());
+            let tree = Tree::default();
+            let family = tree.family(cli.process.pid).take(if search { 3 } else { 0 });
+            let pids = [cli.process.pid].into_iter().chain(family.map(|process| process.id.pid));
             self.status_path = pids
                 .map(|pid| claude::status_path(&self.config, pid))
                 .find(|path| own(path).is_some());
@@ -191,6 +190,11 @@ impl Insight {
         }
     }
 
+    fn stamps(&self) -> (Option<Stamp>, Option<Time>) {
+        let status = self.status.as_ref().map(|(stamp, _)| *stamp);
+        (status, self.transcript.as_ref().and_then(Transcript::grew))
+    }
+
     pub fn clues(&self, cli: &Occupant) -> impl Iterator<Item = Clue> {
         let of_file = self.status.iter().flat_map(|(stamp, status)| status.clues(stamp.modified));
         let left = self.left.map(|at| Clue::new(at, Basis::AgentFile, Says::Closed));
@@ -205,11 +209,10 @@ impl Insight {
 }
 
 impl Fleet {
-    /// Reads whatever the agents have written to their own files.
-    pub fn read_agent_files(&mut self, now: Time) {
-        for index in 0..self.registry.agents.len() {
-            self.read_files_of(index, now);
-        }
+    /// Reads whatever the agents have written to their own files. True if any has.
+    pub fn read_agent_files(&mut self, now: Time) -> bool {
+        let agents = 0..self.registry.agents.len();
+        agents.fold(false, |changed, index| self.read_files_of(index, now) | changed)
     }
 
     /// Tries the screens of programs whose names say nothing. True if one is an agent.
@@ -282,20 +285,25 @@ impl Fleet {
         self.insights.get(&record.id)?.transcript.as_ref().map(Transcript::path)
     }
 
-    fn read_files_of(&mut self, index: usize, now: Time) {
+    fn read_files_of(&mut self, index: usize, now: Time) -> bool {
         let record = &self.registry.agents[index];
-        let Some((cli, seat)) = record.occupant.as_ref().zip(record.seat.as_ref()) else { return };
+        let Some((cli, seat)) = record.occupant.as_ref().zip(record.seat.as_ref()) else {
+            return false;
+        };
         // Once it has been gone a while, its files have nothing more to say.
         let is_history = matches!(record.life(), crate::model::fold::Life::Gone(at) if at + super::CLOCK_SLACK < now);
         if is_history && self.insights.contains_key(&record.id) {
-            return;
+            return false;
         }
         let watched = self.views.get(&seat.server).and_then(|view| view.panes.get(&seat.pane));
         let search = !self.insights.contains_key(&record.id)
             || watched.is_some_and(|w| w.activity.is_lively(now));
         let title = watched.map_or("", |watched| &watched.pane.title);
         let hooked = self.talks.of(record).and_then(|talk| talk.transcript());
-        insight(&mut self.insights, record.id, cli).refresh(cli, hooked, title, search, now);
+        let insight = insight(&mut self.insights, record.id, cli);
+        let before = insight.stamps();
+        insight.refresh(cli, hooked, title, search, now);
+        insight.stamps() != before
     }
 }
 

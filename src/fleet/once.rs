@@ -14,12 +14,13 @@ impl Fleet {
     pub fn look_once(&mut self, current: Option<Server>) -> Result<()> {
         self.load_servers(current.as_ref());
         self.load_kinds();
-        self.ask_all(|_, _| Query { panes: true, options: true, screens: Vec::new() });
+        self.ask_all(|_, _| Query { panes: true, options: true, ..Query::default() });
         self.take_census(true, os::now());
         // Only to know which screens are wanted; it is read again under the lock.
         self.registry = self.store.registry()?;
         self.ask_all(|fleet, view| Query {
             screens: fleet.screens_to_read(view, os::now()),
+            bare: true,
             ..Query::default()
         });
         self.identify_screens(os::now());

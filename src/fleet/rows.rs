@@ -46,7 +46,8 @@ impl Fleet {
         self.place_bells(now);
         let mut tracks = std::mem::take(&mut self.memory.tracks);
         let names: HashMap<_, _> = self.registry.agents.iter().map(|r| (r.id, &r.name)).collect();
-        let (mut agents, mut transitions) = (Vec::with_capacity(names.len()), Vec::new());
+        let (mut agents, mut transitions) = (std::mem::take(&mut self.snapshot.agents), Vec::new());
+        agents.clear();
         for record in &self.registry.agents {
             let track = tracks.entry(record.id).or_default();
             let before = track.spell;

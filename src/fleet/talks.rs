@@ -81,7 +81,7 @@ impl Fleet {
             .agents
             .iter()
             .find(|r| r.is_present() && r.conversation() == Some(&event.conversation));
-        talk.slots.insert(slot.into(), event);
+        talk.slots.insert(slot.into(), event.into());
         match owner.and_then(|record| Some((record.id, record.live_seat()?.key()))) {
             Some((owner, spot)) => {
                 self.heed(owner, spot, matches!(says, Some(Says::Prompted | Says::Asking)));

@@ -56,11 +56,13 @@ pub(super) struct Capture {
 }
 
 /// What to ask in one call. The clients are always listed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Query {
     pub panes: bool,
     pub options: bool,
     pub screens: Vec<PaneId>,
+    /// Their panes have only just been listed, and need not be described again.
+    pub bare: bool,
 }
 
 pub struct Reply {
@@ -68,10 +70,15 @@ pub struct Reply {
     panes: Option<BTreeMap<PaneId, Pane>>,
     pub clients: Vec<Client>,
     screens: Vec<(Pane, String)>,
+    bare_screens: Vec<(PaneId, String)>,
     pub options: Option<Options>,
 }
 
 impl Query {
+    pub fn is_empty(&self) -> bool {
+        !self.panes && !self.options && self.screens.is_empty()
+    }
+
     /// Runs after whatever `script` holds already.
     pub fn run(&self, mut script: Script, server: &Server) -> Result<Reply> {
         let asked = os::now();
@@ -81,8 +88,10 @@ impl Query {
         if self.options {
             Options::ask(&mut script);
         }
-        for &pane in &self.screens {
-            panes::ask_for_screen(&mut script, pane);
+        if self.bare {
+            panes::ask_for_bare_screens(&mut script, &self.screens);
+        } else {
+            self.screens.iter().for_each(|&pane| panes::ask_for_screen(&mut script, pane));
         }
         panes::ask_for_clients(&mut script);
         let output = script.run(server)?;
@@ -91,6 +100,7 @@ impl Query {
             panes: self.panes.then(|| panes::panes(&output)).transpose()?,
             clients: panes::clients(&output),
             screens: panes::screens(&output),
+            bare_screens: panes::bare_screens(&output, &self.screens)?,
             options: self.options.then(|| Options::parse(&output)),
         })
     }
@@ -142,6 +152,11 @@ impl View {
         for (pane, screen) in reply.screens {
             self.capture(pane, screen, reply.asked, now);
         }
+        for (pane, text) in reply.bare_screens {
+            let Some(watched) = self.panes.get_mut(&pane) else { continue };
+            let drawn = watched.activity.compare(&watched.pane, &text, reply.asked, now);
+            watched.capture = Some(Capture { text, drawn, at: reply.asked });
+        }
         listed
     }
 
@@ -150,13 +165,18 @@ impl View {
         self.fault.is_none() && self.clients.iter().any(|c| c.focused && c.pane == pane)
     }
 
+    /// Whether any pane may have printed just now.
+    pub fn is_lively(&self, now: Time) -> bool {
+        self.panes.values().any(|watched| watched.activity.is_lively(now))
+    }
+
     pub fn panes_in(&self, window: WindowId) -> impl Iterator<Item = &Watched> {
         self.panes.values().filter(move |watched| watched.pane.window == window)
     }
 
     /// Asks, and waits for the answer.
     pub(super) fn ask(&mut self, query: &Query) {
-        if *query != Query::default() && self.fault.is_none() {
+        if !query.is_empty() && self.fault.is_none() {
             self.absorb(query.run(Script::new(), &self.server), os::now());
         }
     }

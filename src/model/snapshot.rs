@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::id::{AgentId, PaneId, WindowId};
 use super::name::AgentName;
@@ -12,7 +13,7 @@ use super::time::Time;
 use super::version::Version;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Snapshot {
+pub struct Snapshot<Agents = Vec<Agent>> {
     pub version: Version,
     pub warnings: Vec<String>,
     /// Mail for the person that has not been read.
@@ -20,7 +21,7 @@ pub struct Snapshot {
     /// The folders that were searched for status files.
     pub projects: Vec<PathBuf>,
     /// Most urgent first.
-    pub agents: Vec<Agent>,
+    pub agents: Agents,
     pub unbound: Vec<Unbound>,
 }
 
@@ -63,6 +64,13 @@ pub struct Agent {
     pub rang: Option<Time>,
     /// When its process ended.
     pub ended: Option<Time>,
+}
+
+/// An [`Agent`] whose row is only to be printed again, which is far quicker without parsing it.
+#[derive(Deserialize)]
+pub struct Verbatim {
+    pub row: Box<RawValue>,
+    pub hidden: bool,
 }
 
 /// The segment as `belfry segment` prints it.

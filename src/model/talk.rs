@@ -45,27 +45,32 @@ pub struct Source {
 /// One conversation: the last event in each of its slots.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Talk {
-    pub slots: BTreeMap<String, Event>,
+    /// Boxed, since a map keeps room for many more than a conversation has.
+    pub slots: BTreeMap<String, Box<Event>>,
 }
 
 impl Talk {
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        self.slots.values().map(Box::as_ref)
+    }
+
     pub fn latest(&self) -> Option<&Event> {
-        self.slots.values().max_by_key(|event| event.at)
+        self.events().max_by_key(|event| event.at)
     }
 
     pub fn clues(&self) -> impl Iterator<Item = &Clue> {
-        self.slots.values().filter_map(|event| event.clue.as_ref())
+        self.events().filter_map(|event| event.clue.as_ref())
     }
 
     pub fn transcript(&self) -> Option<&Path> {
         let is_own =
             |event: &&Event| event.clue.as_ref().is_none_or(|clue| clue.subagent.is_none());
-        let events = self.slots.values().filter(is_own).filter(|event| event.transcript.is_some());
+        let events = self.events().filter(is_own).filter(|event| event.transcript.is_some());
         events.max_by_key(|event| event.at)?.transcript.as_deref()
     }
 
     pub fn listens(&self) -> bool {
-        self.slots.values().any(|event| event.listens)
+        self.events().any(|event| event.listens)
     }
 
     /// Its last word was that it has ended.
@@ -91,13 +96,11 @@ impl Talk {
     pub fn speaker(&self) -> Option<(ProcessId, bool)> {
         let latest = &self.latest()?.source;
         let first = *latest.line.first()?;
-        let others =
-            || self.slots.values().filter(|event| event.source.line.contains(&first)).count();
+        let others = || self.events().filter(|event| event.source.line.contains(&first)).count();
         if latest.certain || others() > 1 {
             return Some((first, true));
         }
-        let common =
-            |id: &&ProcessId| self.slots.values().all(|event| event.source.line.contains(id));
+        let common = |id: &&ProcessId| self.events().all(|event| event.source.line.contains(id));
         Some((*latest.line.iter().find(common).unwrap_or(&first), false))
     }
 }

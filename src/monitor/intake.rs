@@ -10,6 +10,7 @@ use super::watcher::Topic;
 use super::{Monitor, Wake, launch, log};
 use crate::error::{Error, Result};
 use crate::fleet::Reread;
+use crate::model::snapshot::Row;
 use crate::model::time::{Time, age};
 use crate::os::file::Stamp;
 use crate::os::{self, process};
@@ -17,11 +18,16 @@ use crate::settings::Settings;
 
 const TICK: Duration = Duration::from_secs(1);
 const RESCAN: Duration = Duration::from_secs(30);
+/// After this long without a change, the passing of time alone is looked into less often.
+const CALM: Duration = Duration::from_secs(10);
+const CALM_FOLD: Duration = Duration::from_secs(4);
 const PRUNE: Duration = Duration::from_secs(3600);
 
 /// What the next round has to look at.
 #[derive(Default)]
 pub(super) struct Due {
+    /// Something has happened, so the fleet has to be folded again.
+    news: bool,
     doorbell: bool,
     /// Who is where, and what is pending in the store.
     pub identity: bool,
@@ -36,6 +42,7 @@ pub(super) struct Due {
 pub(super) struct Rounds {
     ticked: Option<Time>,
     rescanned: Option<Time>,
+    folded: Option<Time>,
     pruned: Option<Time>,
 }
 
@@ -57,6 +64,7 @@ fn is_due(last: &mut Option<Time>, every: Duration, now: Time) -> bool {
 
 impl Monitor {
     pub(super) fn note(&mut self, wake: Wake) {
+        self.due.news = true;
         match wake {
             Wake::Heard(Topic::Doorbell) => self.due.doorbell = true,
             Wake::Heard(Topic::Event(slot)) => drop(self.due.events.insert(slot)),
@@ -89,8 +97,8 @@ impl Monitor {
         }
     }
 
-    /// Reads whatever has changed, or is due to be read again.
-    pub(super) fn take_in(&mut self, now: Time) -> Result<()> {
+    /// Reads whatever has changed, or is due to be read again. True if a fold is called for.
+    pub(super) fn take_in(&mut self, now: Time) -> Result<bool> {
         if is_due(&mut self.rounds.rescanned, RESCAN, now) {
             self.rescan()?;
         }
@@ -110,6 +118,7 @@ impl Monitor {
             self.fleet.note("lost servers", self.restore_servers().err());
             self.fleet.load_servers(self.options.server.as_ref());
         }
+        let news = std::mem::take(&mut self.due.news) || self.due.identity || self.due.files;
         // Before tmux's first answer every pane would look unknown.
         let starting = !self.ready && self.is_waiting_for_tmux(Time::UNIX_EPOCH, now);
         if (self.due.identity || self.due.files) && !starting {
@@ -129,7 +138,16 @@ impl Monitor {
         if self.ready && is_due(&mut self.rounds.pruned, PRUNE, now) {
             self.fleet.prune(now);
         }
-        Ok(())
+        Ok(is_due(&mut self.rounds.folded, CALM_FOLD, now) || news || !self.is_calm(now))
+    }
+
+    /// Whether nothing is about to happen by the clock, such as a worker falling SILENT.
+    fn is_calm(&self, now: Time) -> bool {
+        let may_fall_silent = |row: &Row| row.state.is_busy() && row.pane.is_some() && !row.silent;
+        self.published.has_stood_for(CALM)
+            && self.waiters.is_empty()
+            && self.alerts.patience(now) > CALM
+            && !self.fleet.snapshot.agents.iter().any(|agent| may_fall_silent(&agent.row))
     }
 
     fn rescan(&mut self) -> Result<()> {
@@ -179,7 +197,8 @@ impl Monitor {
         let polling = self.watcher.is_deaf();
         for view in self.fleet.views.values_mut() {
             view.probe(now);
-            view.outdated |= os::polling() || view.fault.is_some();
+            view.outdated |= !os::has_tty_times() || view.fault.is_some();
+            self.due.news |= view.outdated || view.is_lively(now);
             self.due.files |= !process::pid_exists(view.server.process.pid);
         }
         self.links.values_mut().for_each(Link::tick);
@@ -187,7 +206,7 @@ impl Monitor {
         if polling {
             self.fleet.load_events();
         }
-        self.fleet.read_agent_files(now);
+        self.due.news |= self.fleet.read_agent_files(now);
         self.fleet.load_kinds();
         self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death()

@@ -27,6 +27,8 @@ use crate::ui::segment::{self, Theme};
 const BETWEEN_SCANS: Duration = Duration::from_millis(200);
 /// Commands do not wait for a server that takes longer than this.
 const SLOW: Duration = Duration::from_millis(1500);
+/// tmux serves nobody else during a call. If more panes than this are printing, they take turns.
+const SCREENS_PER_CALL: usize = 100;
 
 pub(super) struct Link {
     server: ProcessId,
@@ -112,24 +114,16 @@ impl Link {
         }
         let rested = self.last_scan.is_none_or(|at| at > now || age(at, now) >= BETWEEN_SCANS);
         self.behind = view.outdated && !rested;
-        // A pane that has never been captured, or whose agent has just spoken, does not wait.
-        let is_urgent = |pane: &PaneId| {
-            view.capture_now.contains(pane) || view.panes[pane].activity.captured.is_none()
+        let query = Query {
+            panes: self.renew || view.outdated && rested,
+            options: self.renew,
+            ..self.choose_screens(fleet, view, now)
         };
-        let mut screens = fleet.panes_to_capture(view, now);
-        screens.retain(|pane| self.capture || !self.tried.contains(pane) && is_urgent(pane));
-        if self.capture {
-            self.tried.clear();
-        }
-        self.tried
-            .extend(screens.iter().filter(|pane| view.panes[pane].activity.captured.is_none()));
-        let query =
-            Query { panes: self.renew || view.outdated && rested, options: self.renew, screens };
         let mut script = Script::new();
         if view.loaded {
             self.push(&mut script, fleet, view, may_push, now);
         }
-        let wanted = self.clients || !script.is_empty() || query != Query::default();
+        let wanted = self.clients || !script.is_empty() || !query.is_empty();
         (self.renew, self.capture, self.clients) = (false, false, false);
         if let Some(view) = fleet.views.get_mut(&self.server) {
             view.capture_now.clear();
@@ -157,6 +151,22 @@ impl Link {
         let is_new = |client: &Client| view.clients.iter().all(|known| known.name != client.name);
         self.undrawn |= reply.as_ref().is_ok_and(|reply| reply.clients.iter().any(is_new));
         view.absorb(reply, now)
+    }
+
+    fn choose_screens(&mut self, fleet: &Fleet, view: &View, now: Time) -> Query {
+        let captured = |pane: &PaneId| view.panes[pane].activity.captured;
+        // A pane that has never been captured, or whose agent has just spoken, does not wait.
+        let is_urgent = |pane: &PaneId| view.capture_now.contains(pane) || captured(pane).is_none();
+        let mut screens = fleet.panes_to_capture(view, now);
+        screens.retain(|pane| self.capture || !self.tried.contains(pane) && is_urgent(pane));
+        screens.sort_by_key(|pane| (!is_urgent(pane), captured(pane)));
+        let new = screens.partition_point(|pane| captured(pane).is_none());
+        screens.truncate(new.max(SCREENS_PER_CALL));
+        if self.capture {
+            self.tried.clear();
+        }
+        self.tried.extend(&screens[..new]);
+        Query { screens, bare: new > SCREENS_PER_CALL, ..Query::default() }
     }
 
     fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &View, may_push: bool, now: Time) {

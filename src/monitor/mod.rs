@@ -81,6 +81,7 @@ struct Monitor {
 
 /// Runs until it is asked to quit. Fails if another monitor has this state folder.
 pub fn run(store: Store, options: Options) -> Result<()> {
+    os::be_frugal();
     store.check_formats()?;
     let lock = store.become_monitor()?.ok_or_else(|| {
         Error::failed(format!("a monitor is already running for {}", store.root().display()))
@@ -146,8 +147,9 @@ impl Monitor {
                 return Ok(Ending::StartAgain);
             }
             let now = self.clock.now;
-            self.take_in(now)?;
-            self.publish(now);
+            if self.take_in(now)? {
+                self.publish(now);
+            }
             if self.quitting || self.options.detached && !self.has_plugin() {
                 let saved = if self.ready { self.published.save(&self.fleet) } else { Ok(()) };
                 return saved.map(|()| Ending::Quit);

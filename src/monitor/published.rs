@@ -36,6 +36,10 @@ impl Published {
         self.behind
     }
 
+    pub fn has_stood_for(&self, span: Duration) -> bool {
+        self.saved.is_some_and(|at| at.elapsed() >= span)
+    }
+
     /// Has everything written again if someone has deleted or damaged the snapshot.
     pub fn verify(&mut self, store: &Store) {
         if self.stamp != Stamp::of(&store.snapshot_path()) && store.check_formats().is_ok() {

@@ -7,9 +7,29 @@ pub mod place;
 pub mod process;
 pub mod watch;
 
+use std::sync::LazyLock;
+
 /// Whether to poll, and use only what every Unix offers, in place of Linux's shortcuts.
 pub fn polling() -> bool {
-    std::env::var_os("BELFRY_POLL").is_some_and(|value| !value.is_empty() && value != "0")
+    static POLLING: LazyLock<bool> = LazyLock::new(|| env("BELFRY_POLL").is_some_and(|v| v != "0"));
+    *POLLING
+}
+
+/// Whether a terminal's modification time tells when something last wrote to it.
+pub fn has_tty_times() -> bool {
+    cfg!(target_os = "linux") && !polling()
+}
+
+/// Has the allocator give freed memory back, which glibc's does grudgingly once it has seen
+/// large blocks or several threads. For a process that lives long.
+#[allow(unsafe_code)]
+pub fn be_frugal() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` takes only numbers, and is called before any other thread exists.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }
 
 /// An environment variable, unless it is unset or empty.

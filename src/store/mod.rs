@@ -37,7 +37,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::id::AgentId;
 use crate::model::registry::Registry;
-use crate::model::snapshot::{Segment, Snapshot};
+use crate::model::snapshot::{Segment, Snapshot, Verbatim};
 use crate::model::track::Memory;
 use crate::model::version::{NEWER, Version};
 use crate::os::file::{self, Durability};
@@ -168,6 +168,10 @@ impl Store {
     }
 
     pub fn snapshot(&self) -> Result<Option<Snapshot>> {
+        read_derived(&self.snapshot_path())
+    }
+
+    pub fn verbatim_snapshot(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
         read_derived(&self.snapshot_path())
     }
 

@@ -153,15 +153,16 @@ pub fn clients(output: &Output) -> Vec<Client> {
 
 /// Not by `display-message`: for a pane that has gone, `window_activity` in its format crashes
 /// the server of tmux 3.2a. This fails instead, and prints nothing.
-pub(super) fn ask_for_pane(script: &mut Script, pane: PaneId) {
+/// It begins the section too, since every command costs tmux a walk over all its windows.
+pub(super) fn ask_for_pane(script: &mut Script, section: &'static str, pane: PaneId) {
     let only = format!("#{{==:#{{pane_id}},{pane}}}");
-    script.add(ListPanes::new().target(pane.to_string()).filter(only).format(PANE).build());
+    let format = script.heading(section) + PANE;
+    script.add(ListPanes::new().target(pane.to_string()).filter(only).format(format).build());
 }
 
 pub fn ask_for_screen(script: &mut Script, pane: PaneId) {
     let target = pane.to_string();
-    script.section("screen");
-    ask_for_pane(script, pane);
+    ask_for_pane(script, "screen", pane);
     script.add(CapturePane::new().stdout().escape_sequences().target_pane(&target).build());
 }
 
@@ -172,6 +173,33 @@ pub fn screens(output: &Output) -> Vec<(Pane, String)> {
         Some((Pane::parse(&output.values(pane))?, screen.to_owned()))
     };
     output.raw("screen").filter_map(parse).collect()
+}
+
+/// Screens without their panes' details, for a third of tmux's work. Only their heights tell
+/// where each ends, and nothing can be resized or closed in the middle of one call.
+pub fn ask_for_bare_screens(script: &mut Script, panes: &[PaneId]) {
+    script.section("heights");
+    script.add(ListPanes::new().all().format("#{pane_id} #{pane_height}").build());
+    script.section("bare");
+    for pane in panes.iter().map(PaneId::to_string) {
+        script.add(CapturePane::new().stdout().escape_sequences().target_pane(&pane).build());
+    }
+}
+
+/// The screens of those of `panes` that still exist, if they were asked for in that way.
+pub fn bare_screens(output: &Output, panes: &[PaneId]) -> Result<Vec<(PaneId, String)>> {
+    let Some(printed) = output.raw("bare").next() else { return Ok(Vec::new()) };
+    let parse = |line: &str| {
+        let (pane, height) = line.split_once(' ')?;
+        Some((pane.parse().ok()?, height.parse().ok()?))
+    };
+    let heights: BTreeMap<PaneId, usize> = output.text("heights").lines().flat_map(parse).collect();
+    let present = panes.iter().filter_map(|pane| Some((*pane, *heights.get(pane)?)));
+    if present.clone().map(|(_, height)| height).sum::<usize>() != printed.lines().count() {
+        return Err(odd("screens", &output.complaints));
+    }
+    let mut lines = printed.split_inclusive('\n');
+    Ok(present.map(|(pane, height)| (pane, lines.by_ref().take(height).collect())).collect())
 }
 
 fn epoch(seconds: &str) -> Option<Time> {

@@ -62,6 +62,11 @@ impl Script {
         self.add(DisplayMessage::new().print().message(format!("{}{name}", self.marker)).build());
     }
 
+    /// What a command can print to begin a section by itself.
+    pub(super) fn heading(&self, name: &'static str) -> String {
+        format!("{}{name}\n", self.marker)
+    }
+
     pub fn run(self, server: &Server) -> Result<Output> {
         // A new server may be listening on the same socket, with the same pane ids.
         if !process::is_alive(server.process) {

@@ -49,8 +49,7 @@ pub fn open(server: &Server, window: &Window) -> Result<Pane> {
 /// One pane, as it is now.
 pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
     let mut script = Script::new();
-    script.section("pane");
-    panes::ask_for_pane(&mut script, pane);
+    panes::ask_for_pane(&mut script, "pane", pane);
     let found = Pane::parse(script.run(server)?.text("pane").trim_end_matches('\n'));
     found.ok_or_else(|| {
         Error::failed(format!("tmux has no pane {pane}"))

@@ -18,13 +18,13 @@ pub fn read(pid: u32) -> Option<Process> {
     // The name comes second, in parentheses, and may hold anything.
     let before_name = buffer[..len].iter().position(|&byte| byte == b'(')? + 1;
     let after_name = buffer[..len].iter().rposition(|&byte| byte == b')')? + 1;
-    let fields: Vec<_> =
-        str::from_utf8(&buffer[after_name..len]).ok()?.split_whitespace().collect();
-    if matches!(*fields.first()?, "Z" | "X") {
+    let mut words = str::from_utf8(&buffer[after_name..len]).ok()?.split_ascii_whitespace();
+    let fields: [_; 20] = std::array::from_fn(|_| words.next().unwrap_or_default());
+    if matches!(fields[0], "Z" | "X") {
         return None;
     }
     Some(Process {
-        id: ProcessId { pid, start: fields.get(19)?.parse().ok()? },
+        id: ProcessId { pid, start: fields[19].parse().ok()? },
         parent: fields[1].parse().ok()?,
         name: String::from_utf8_lossy(buffer.get(before_name..after_name - 1)?).into_owned(),
         group: fields[2].parse().ok()?,
@@ -45,14 +45,22 @@ pub fn folder(pid: u32) -> Option<PathBuf> {
 }
 
 pub fn arguments(pid: u32) -> Vec<String> {
-    split_at_zeroes(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()).collect()
+    strings(pid, "cmdline")
 }
 
 /// As `NAME=value`.
 pub fn environment(pid: u32) -> Vec<String> {
-    split_at_zeroes(&fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()).collect()
+    strings(pid, "environ")
 }
 
 pub fn executable(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+/// These files claim to be empty, so `fs::read` would take them in many small sips.
+fn strings(pid: u32, name: &str) -> Vec<String> {
+    let mut bytes = Vec::with_capacity(8 << 10);
+    let read = |file: File| file.take(u64::MAX).read_to_end(&mut bytes);
+    let len = File::open(format!("/proc/{pid}/{name}")).and_then(read).unwrap_or(0);
+    split_at_zeroes(&bytes[..len]).collect()
 }

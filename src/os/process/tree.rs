@@ -1,7 +1,7 @@
 //! Finds a process's descendants: from Linux's own lists of children, else from one run of `ps`.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +11,7 @@ use super::Process;
 use crate::os::{self, child};
 
 /// A build can have thousands of descendants, and an agent is never far from the top.
-const MOST: usize = 48;
+const MOST: usize = 96;
 
 /// Make a new one for each round of questions.
 #[derive(Default)]
@@ -21,16 +21,19 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// The process and its nearest descendants, parents before their children.
-    pub fn family(&self, pid: u32) -> Vec<Process> {
-        let mut found = Vec::from_iter(Process::read(pid));
-        let mut next = 0;
-        while next < found.len() && found.len() < MOST {
-            let children = self.children(found[next].id.pid);
-            found.extend(children.into_iter().take(MOST).filter_map(Process::read));
-            next += 1;
-        }
-        found
+    /// The process and its nearest descendants, parents before their children. None is read
+    /// before it is asked for.
+    pub fn family(&self, pid: u32) -> impl Iterator<Item = Process> {
+        let (mut unread, mut parents) = (VecDeque::from([pid]), VecDeque::new());
+        let next = move || {
+            while unread.is_empty() {
+                unread.extend(self.children(parents.pop_front()?));
+            }
+            let pid = unread.pop_front()?;
+            parents.push_back(pid);
+            Some(pid)
+        };
+        std::iter::from_fn(next).take(MOST).filter_map(Process::read)
     }
 
     fn children(&self, pid: u32) -> Vec<u32> {
