@@ -14,6 +14,7 @@ use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::registry::{Presence, Record};
 use crate::model::snapshot::Agent;
 use crate::model::state::{Basis, Priority, Reason, State};
+use crate::model::talk::Talk;
 use crate::model::time::{Time, age};
 use crate::store::mailbox::Stage;
 
@@ -102,7 +103,7 @@ impl Fleet {
         for (_, index) in with_mail {
             let (record, agent) = (&self.registry.agents[index], &agents[index]);
             let plan = self.channel(record, agent, now).and_then(|channel| {
-                let Some(first) = self.first_to_wake(record.id, &channel, now) else {
+                let Some(first) = self.first_to_wake(record, &channel, now) else {
                     return Ok(());
                 };
                 let team = self.team(record).filter(|_| limit > 0 && !self.is_at_work(agent, now));
@@ -191,9 +192,13 @@ impl Fleet {
     }
 
     /// The message to wake an agent for, unless it is still taking up the last batch.
-    fn first_to_wake(&self, id: AgentId, channel: &Channel, now: Time) -> Option<MessageId> {
-        let mailbox = self.mailboxes.get(&id)?;
-        if mailbox.slips.iter().any(|slip| slip.is_under_way()) && self.is_stirring(id, now) {
+    fn first_to_wake(&self, record: &Record, channel: &Channel, now: Time) -> Option<MessageId> {
+        let mailbox = self.mailboxes.get(&record.id)?;
+        // A prompt hook confirms its mail a moment before it says that a turn has begun.
+        let is_beginning = (self.talks.of(record).and_then(Talk::latest))
+            .is_some_and(|last| mailbox.intake.delivered > Some(last.at));
+        let is_busy = is_beginning || mailbox.slips.iter().any(|slip| slip.is_under_way());
+        if is_busy && self.is_stirring(record.id, now) {
             return None;
         }
         let mut queued = mailbox.slips.iter().filter(|slip| slip.stage == Stage::Queued);
