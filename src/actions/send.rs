@@ -170,10 +170,13 @@ impl Context {
         if let [message] = messages {
             return self.store.post(message).map(drop);
         }
-        let _lock = self.store.lock()?;
+        let lock = self.store.lock()?;
         let path = self.store.submit(&Change::Mail(messages.to_vec()), Trust::Verified)?;
         // It is accepted now: if this fails, the next holder of the lock finishes it.
-        let posted = messages.iter().try_for_each(|message| self.store.post(message).map(drop));
+        let posted = messages
+            .iter()
+            .inspect(|_| lock.keep())
+            .try_for_each(|message| self.store.post(message).map(drop));
         posted.and_then(|()| file::remove(&path)).ok();
         Ok(())
     }

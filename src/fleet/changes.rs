@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 impl Fleet {
     /// True if a status file was written.
-    pub(super) fn apply_changes(&mut self, _: &Lock, now: Time) -> bool {
+    pub(super) fn apply_changes(&mut self, lock: &Lock, now: Time) -> bool {
         let (mut reported, mut faults) = (false, Vec::new());
         for trust in [Trust::Verified, Trust::Unverified] {
             for path in self.store.pending(trust).map_err(|e| faults.push(e)).unwrap_or_default() {
@@ -40,7 +40,7 @@ impl Fleet {
                     }
                     Ok(Some(change)) => {
                         reported |= matches!(change, Change::Report(_));
-                        self.apply(change).and_then(|()| file::remove(&path))
+                        self.apply(change, lock).and_then(|()| file::remove(&path))
                     }
                     Err(error) if error.kind == Kind::Corrupt => {
                         self.store.reject(&path, &error, now)
@@ -54,9 +54,12 @@ impl Fleet {
         reported
     }
 
-    fn apply(&mut self, change: Change) -> Result<()> {
+    fn apply(&mut self, change: Change, lock: &Lock) -> Result<()> {
+        lock.keep();
         match change {
-            Change::Mail(messages) => messages.iter().try_for_each(|message| self.post(message)),
+            Change::Mail(messages) => {
+                messages.iter().inspect(|_| lock.keep()).try_for_each(|message| self.post(message))
+            }
             Change::Reply(reply) => self.route(reply),
             Change::Receipt { mailbox, ids } => self.receive(mailbox, &ids),
             Change::Report(report) => report.write_in(&self.store.status_dir(), true).map(drop),

@@ -66,7 +66,7 @@ impl Fleet {
 
         let Some(lock) = lock else { return Ok(()) };
         self.save_registry(lock)?;
-        self.pass_signals_on(signals, now);
+        self.pass_signals_on(signals, lock, now);
         self.tend_mail(lock, now);
         self.bind_talks();
         Ok(())

@@ -52,6 +52,7 @@ impl Fleet {
         });
         let mut next = MessageId::fresh(now);
         for name in names {
+            lock.inspect(|lock| lock.keep());
             next = next.next();
             match self.read_signal(&dir, &name, may_take.then_some(next), now) {
                 Ok(found) => taken.extend(found),
@@ -63,8 +64,9 @@ impl Fleet {
     }
 
     /// Mails each signal on, and only then removes its file.
-    pub(super) fn pass_signals_on(&mut self, signals: Vec<Taken>, now: Time) {
+    pub(super) fn pass_signals_on(&mut self, signals: Vec<Taken>, lock: &Lock, now: Time) {
         let mut pass_on = |taken: Taken| {
+            lock.keep();
             let Signal { name, kind, summary, .. } = &taken.signal;
             let event =
                 Event::Signal { kind: *kind, message: summary.as_deref().map(text::summary) };

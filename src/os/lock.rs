@@ -1,5 +1,6 @@
 //! File locks. The kernel drops them when their holder dies, so none can go stale.
 
+use std::cell::Cell;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -15,7 +16,8 @@ use crate::error::{Context, Error, Result};
 
 /// Held until dropped.
 pub struct Lock {
-    _file: File,
+    file: File,
+    touched: Cell<Instant>,
 }
 
 impl Lock {
@@ -42,7 +44,15 @@ impl Lock {
         if last_turn.is_some() {
             file.set_modified(SystemTime::now()).ok();
         }
-        Ok(Self { _file: file })
+        Ok(Self { file, touched: Instant::now().into() })
+    }
+
+    /// Called at each step of a long job, so that those who wait know that it is not stuck.
+    pub fn keep(&self) {
+        if self.touched.get().elapsed() > Duration::from_secs(1) {
+            self.touched.set(Instant::now());
+            self.file.set_modified(SystemTime::now()).ok();
+        }
     }
 }
 

@@ -182,3 +182,18 @@ fn files_that_killed_writers_left_unfinished_are_swept_up() {
     eventually_eq(|| old.exists(), false);
     assert!(new.exists());
 }
+
+#[test]
+fn a_command_waits_for_a_lock_whose_holder_is_still_at_work() {
+    let fleet = TestFleet::new();
+    fleet.belfry("register lead").ok();
+    let lock = fs::File::open(fleet.state().join("store.lock")).unwrap();
+    lock.lock().unwrap();
+    let (register, start) = (fleet.belfry("register worker").spawn(), std::time::Instant::now());
+
+    let work = || lock.set_modified(std::time::SystemTime::now()).map(|()| start.elapsed());
+    eventually("its patience to be past", || work().unwrap(), |spent| spent.as_secs() > 11);
+    drop(lock);
+
+    assert_eq!(register.finish().status, 0);
+}
