@@ -83,10 +83,16 @@ struct Monitor {
 pub fn run(store: Store, options: Options) -> Result<()> {
     os::be_frugal();
     store.check_formats()?;
-    let lock = store.become_monitor()?.ok_or_else(|| {
-        Error::failed(format!("a monitor is already running for {}", store.root().display()))
-            .hint("`belfry stop` ends it")
-    })?;
+    let lock = match store.become_monitor()? {
+        Some(lock) => lock,
+        // Every command that finds the monitor dead starts one, which is nothing to log.
+        None if options.detached => return Ok(()),
+        None => {
+            let root = store.root().display();
+            return Err(Error::failed(format!("a monitor is already running for {root}"))
+                .hint("`belfry stop` ends it"));
+        }
+    };
     // Anything meant for an earlier monitor is not meant for this one.
     file::remove(&store.doorbell().join("quit"))?;
     upgrade::release_claims(&store).unwrap_or_else(|error| log(format_args!("warning: {error}")));
