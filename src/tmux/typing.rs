@@ -36,7 +36,7 @@ fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str) -> Result<()> {
         .push_option("-t", &pane)
         .push_param(format!("#{{==:{facts},{expected}}}"));
     guarded.push_param(format!(
-        "paste-buffer {flags} -d -b {buffer} -t {pane} ; display-message -p typed"
+        "paste-buffer {flags} -b {buffer} -t {pane} ; display-message -p typed"
     ));
     let mut fill = SetBuffer::new().buffer_name(&buffer).build();
     fill.push_param("--").push_param(bytes);
@@ -45,6 +45,7 @@ fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str) -> Result<()> {
     script.add(fill);
     script.section("result");
     script.add(guarded);
+    // Only here, and so only once: asked for a buffer that has gone, tmux 3.2a deletes the user's.
     script.add(tmux_interface::DeleteBuffer::new().buffer_name(&buffer).build());
     script.section("facts");
     script.add(DisplayMessage::new().print().target_pane(&pane).message(facts).build());
