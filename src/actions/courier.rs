@@ -206,12 +206,6 @@ impl Courier<'_> {
         if moment == Moment::Stop && !parcel.batch.mail.is_empty() {
             self.store.note_done(self.talk, Once::Reply, Some(&self.prolonged_reply()))?;
         }
-        // A context that starts afresh knows nothing of the mail that began its last turn. But
-        // where a prompt opens the context, that prompt may be a message that was just typed.
-        let is_cleared = !self.payload.is_after_compaction() && !self.cli.opens_with_a_prompt();
-        if moment == Moment::Start && is_cleared {
-            self.change_intake(Intake::end_turn)?;
-        }
         // Last, since mail that rides with a person's prompt has not begun the turn.
         if self.by_person {
             self.change_intake(Intake::begin_afresh)?;

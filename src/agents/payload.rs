@@ -125,7 +125,7 @@ impl Payload {
                 .iter()
                 .any(|name| self.tool_name == *name);
         Some(match self.moment()? {
-            Moment::Start if self.is_after_compaction() => return None,
+            Moment::Start if self.source == "compact" => return None,
             Moment::Start => clue(Says::Opened),
             Moment::End => clue(Says::Closed),
             Moment::Prompt if self.prompt().starts_with("/compact") => {
@@ -184,11 +184,6 @@ impl Payload {
     pub fn reply(&self) -> Option<&str> {
         let reply = self.last_assistant_message.as_str().or(self.prompt_response.as_str())?.trim();
         (!reply.is_empty() && reply != "[no response text]").then_some(reply)
-    }
-
-    /// A start that only carries on the same conversation.
-    pub fn is_after_compaction(&self) -> bool {
-        self.source == "compact"
     }
 
     /// A hook has already kept this turn from ending.

@@ -9,8 +9,6 @@ use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::intake::Intake;
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::registry::{Presence, Record};
-use crate::model::snapshot::Agent;
-use crate::model::state::Reason;
 use crate::model::team::Leads;
 use crate::model::text;
 use crate::model::time::{Time, age};
@@ -123,25 +121,6 @@ impl Fleet {
             self.load_mailbox(mailbox);
         }
         Ok(())
-    }
-
-    /// Not every Escape has a hook. Without this, the reply to whatever the person asks next would
-    /// go to the sender of the mail that began the interrupted turn.
-    pub(super) fn end_interrupted_turns(&mut self) {
-        let is_cut_short = |agent: &&Agent| {
-            agent.row.reason == Some(Reason::Interrupted)
-                && self.mailboxes.get(&agent.row.id).is_some_and(|own| own.intake.owes_a_reply())
-        };
-        let cut = self.snapshot.agents.iter().filter(is_cut_short);
-        for (id, at) in cut.map(|agent| (agent.row.id, agent.since)).collect::<Vec<_>>() {
-            let result = self.store.change_intake(id, |intake| {
-                if intake.delivered < Some(at) {
-                    intake.end_turn();
-                }
-            });
-            self.note("interrupted turns", result.err());
-            self.load_mailbox(id);
-        }
     }
 
     /// Tells each conversation's hooks whose it is.

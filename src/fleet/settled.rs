@@ -1,13 +1,15 @@
-//! Whether an agent has dealt with all that belfry has given it, which `wait` waits for.
+//! Whether an agent has dealt with all that belfry has given it, or never will.
 
 use std::time::Duration;
 
 use super::Fleet;
+use super::postroom::Mailbox;
 use crate::agents::payload::Cli;
-use crate::model::clue::{Clue, Says};
+use crate::model::clue::{Says, newest};
 use crate::model::fold::Life;
 use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::registry::Record;
+use crate::model::state::Reason;
 use crate::model::time::{Time, age};
 use crate::model::track::Track;
 use crate::store::mailbox::Slip;
@@ -31,14 +33,37 @@ impl Fleet {
             }
             given = given.max(track.prompted);
         }
-        // The end of the turn was forgotten with its conversation.
-        let cli = record.kind().and_then(|kind| kind.parse().ok());
-        let was_cleared = |at| {
-            let opens = |clue: &Clue| clue.says == Says::Opened && clue.at > at;
-            !cli.is_some_and(Cli::opens_with_a_prompt) && track.clues.iter().any(opens)
-        };
         given
             .filter(|&at| Some(at) >= record.started() && !matches!(record.life(), Life::Gone(_)))
-            .is_none_or(|at| has_rested(&track.clues, at) || was_cleared(at))
+            .is_none_or(|at| has_rested(&track.clues, at) || cleared(record, track) > Some(at))
     }
+
+    /// Ends the turns that Escape or `/clear` cut short, which no hook need say. Otherwise the
+    /// reply to whatever the person asks next would go to the sender of the last mail.
+    pub(super) fn end_interrupted_turns(&mut self) {
+        let owing = self.mailboxes.iter().filter(|(_, own)| own.intake.owes_a_reply());
+        let cut = |(&id, own): (_, &Mailbox)| {
+            let agent = self.snapshot.get(id)?;
+            let escape = (agent.row.reason == Some(Reason::Interrupted)).then_some(agent.since);
+            let at = escape.max(cleared(self.registry.get(id)?, self.memory.tracks.get(&id)?));
+            (at > own.intake.delivered).then_some((id, at))
+        };
+        for (id, at) in owing.filter_map(cut).collect::<Vec<_>>() {
+            let result = self.store.change_intake(id, |intake| {
+                if at > intake.delivered {
+                    intake.end_turn();
+                }
+            });
+            self.note("interrupted turns", result.err());
+            self.load_mailbox(id);
+        }
+    }
+}
+
+/// When its conversation began, and so any turn in the last one ended. Where a prompt opens a
+/// conversation that says nothing, since the prompt may be the very mail in question.
+fn cleared(record: &Record, track: &Track) -> Option<Time> {
+    let cli: Cli = record.kind()?.parse().ok()?;
+    let opened = newest(&track.clues, |clue| clue.says == Says::Opened)?;
+    (!cli.opens_with_a_prompt()).then_some(opened.at)
 }
