@@ -6,10 +6,14 @@ const HELD: &str = "the loop guard holds it";
 
 /// Has each agent in turn thank the next, as often as this, starting with the one at `first`.
 fn go_round(ring: &[Peer], first: usize, hops: usize) {
+    let mut mail = String::new();
     for hop in first..first + hops {
         let agent = &ring[hop % ring.len()];
-        agent.wake();
-        agent.reply(&format!("@ME → @a{}: thanks {hop}", (hop + 1) % ring.len()));
+        // An agent that thanks itself can get that mail as its turn ends, and go straight on.
+        if mail.is_empty() {
+            agent.wake();
+        }
+        mail = agent.reply(&format!("@ME → @a{}: thanks {hop}", (hop + 1) % ring.len()));
     }
 }
 
