@@ -13,7 +13,7 @@ use crate::{agent, report};
 
 pub fn thousand() {
     let mut rig = Rig::bare(1000);
-    let captures = rig.text("tmux list-panes -a -F #{pane_id}").replace('%', "capturep -pet %");
+    let captures = rig.text("tmux list-panes -a -F #{pane_id}").replace('%', "capture-pane -pet %");
     fs::write(rig.home().join("captures"), captures).unwrap();
     let [capture, scan] = meter::race(7, |turn| match turn {
         0 => rig.time("tmux source-file ../captures"),

@@ -47,6 +47,39 @@ fn a_request_that_is_open_when_its_agent_is_first_seen_is_a_bell() {
 }
 
 #[test]
+fn a_crowd_of_panes_with_different_heights_each_gets_its_own_screen() {
+    let fleet = TestFleet::new();
+    let server = fleet.server();
+    let screens = [("approve-1-01-dialog", "waiting"), ("idle-03-finished", "idle")];
+    let (mut script, mut expected) = (String::new(), Vec::new());
+    for (number, (screen, state)) in (100..220).zip(screens.into_iter().cycle()) {
+        let text = fixture(&format!("screens/claude/{screen}.ansi"));
+        let file = fleet.write(screen, text.trim_end_matches('\n'));
+        let (claude, rows) = (fleet.path("claude"), 30 + number % 7);
+        script += &format!("new-window -d -n w{number} {claude:?} {file:?} -\n");
+        script += &format!("resize-window -t w{number} -x 100 -y {rows}\n");
+        expected.push(format!("w{number} {state}"));
+    }
+    std::os::unix::fs::symlink("/bin/cat", fleet.path("claude")).unwrap();
+    server.tmux("set-option -g default-size 100x30");
+    server.command("source-file").arg(fleet.write("crowd.conf", script)).ok();
+    let states = || {
+        let list = server.belfry("list --json").ok().json();
+        let [names, states] =
+            ["name", "state"].map(|f| column(list["agents"].as_array().unwrap(), f));
+        let mut states: Vec<_> =
+            names.iter().zip(states).map(|(n, s)| format!("{n} {s}")).collect();
+        states.sort();
+        states
+    };
+
+    eventually_eq(states, expected.clone());
+    std::fs::remove_dir_all(fleet.state()).unwrap();
+    server.belfry("start").ok();
+    eventually_eq(states, expected);
+}
+
+#[test]
 fn a_title_tells_the_state_and_the_subject() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
