@@ -3,8 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::agents::payload::{Cli, Moment, Payload};
+use crate::agents::payload::{Moment, Payload};
 use crate::error::Result;
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::frame;
 use crate::model::id::{AgentId, MessageId, TalkId};
@@ -16,8 +17,8 @@ use crate::os;
 use crate::store::Store;
 use crate::store::binding::{Binding, Once};
 use crate::store::change::{Change, Trust};
-use crate::store::mailbox::Stage;
 use crate::store::reader::Batch;
+use crate::store::slip::Stage;
 
 /// More than this would not fit in one batch in any case.
 const MOST_AT_ONCE: usize = 100;

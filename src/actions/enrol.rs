@@ -1,12 +1,10 @@
 //! Gives agents names, and takes them away.
 
-use std::path::Path;
-
 use super::Context;
-use super::caller::{self, Caller};
+use super::caller::{self};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::{Powers, seats};
-use crate::model::id::{AgentId, PaneId, ProcessId};
+use crate::model::id::{AgentId, PaneId};
 use crate::model::mail::Recipient;
 use crate::model::name::AgentName;
 use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
@@ -14,11 +12,10 @@ use crate::model::server::Server;
 use crate::model::text;
 use crate::os::lock::Lock;
 use crate::os::process::{self, Process};
-use crate::os::{self, child, file, place};
+use crate::os::{self, file, place};
 use crate::sources::status::Report;
 use crate::store::doorbell::Depth;
 use crate::tmux::panes::Pane;
-use crate::tmux::window::{self, Window};
 use crate::tmux::{self, Surroundings};
 
 /// What `register` and `spawn` can say about an agent. What is left out stays as it was.
@@ -38,10 +35,10 @@ pub struct Unregistered {
 }
 
 /// A pane as it is now, ready to be someone's seat.
-struct Spot {
-    seat: Seat,
-    place: Option<Place>,
-    pane: Pane,
+pub(super) struct Spot {
+    pub(super) seat: Seat,
+    pub(super) place: Option<Place>,
+    pub(super) pane: Pane,
 }
 
 impl Context {
@@ -107,66 +104,6 @@ impl Context {
         Ok(Unregistered { name, still_in })
     }
 
-    /// Starts a command in a new background window, with the calling agent as its orchestrator.
-    pub fn spawn(&self, name: &AgentName, command: &[String], terms: &Terms) -> Result<Record> {
-        let server = self.server()?;
-        let registry = self.registry(Powers::Record)?;
-        let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
-        let lead = self.lead(&registry, terms)?.or(caller);
-        let folder = terms
-            .project
-            .as_ref()
-            .map_or_else(std::env::current_dir, |place| Ok(place.folder.clone()))?;
-        let command = runnable(command, &folder)?;
-        let calling_pane =
-            Surroundings::read().and_then(|here| window::describe(&server, here.pane?).ok());
-
-        // Named first, since the command may use belfry before its window is known.
-        let (before, record) = self.change_registry(|registry, lock| {
-            let before = registry.named(name.as_str(), None).first().map(|&record| record.clone());
-            if let Some(seat) = before.as_ref().and_then(running_seat) {
-                return Err(in_use(name, seat));
-            }
-            let id = self.name(registry, lock, name, None, terms, lead)?.id;
-            let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
-            record.unseat(Presence::Present);
-            record.signal = None;
-            Ok((before, record.clone()))
-        })?;
-        let mut environment = vec![("BELFRY_AGENT", name.to_string())];
-        let absolute =
-            |name| Some((name, std::path::absolute(os::env(name)?).ok()?.display().to_string()));
-        environment.extend(["BELFRY_HOME", "BELFRY_CONFIG"].into_iter().filter_map(absolute));
-        let session = calling_pane.map(|pane| pane.links[0].session);
-        let opened_at = os::now();
-        let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
-        let has_prompt = command.windows(2).any(is_prompt);
-        self.store.change_intake(record.id, |own| own.spawned = has_prompt.then_some(opened_at))?;
-        self.store.ring_for_mail(record.id);
-        let window =
-            Window { name, folder: &folder, environment: &environment, command: &command, session };
-        let opened = self.store.note_server(&server).and_then(|()| window::open(&server, &window));
-
-        let record = self.change_registry(|registry, lock| match &opened {
-            Ok(pane) => {
-                // A command that has ended already gets an id that no process has.
-                let ended = ProcessId { pid: pane.pid, start: 0 };
-                let root = Process::read(pane.pid).map_or(ended, |process| process.id);
-                let seat =
-                    Seat { started: opened_at, ..seats::seat(&server, pane, root, os::now()) };
-                let spot = Spot { seat, place: Some(place::of(&folder)), pane: pane.clone() };
-                self.name(registry, lock, name, Some(spot), terms, lead)
-            }
-            Err(_) => {
-                registry.agents.retain(|other| other.id != record.id);
-                registry.agents.extend(before.filter(|before| before.id == record.id));
-                Ok(record)
-            }
-        })?;
-        self.store.settle(Depth::FilesAndTmux);
-        opened.map(|_| record)
-    }
-
     pub(super) fn change_registry<T>(
         &self,
         change: impl FnOnce(&mut Registry, &Lock) -> Result<T>,
@@ -189,7 +126,7 @@ impl Context {
     }
 
     /// Checks the terms, and returns the orchestrator that they name.
-    fn lead(&self, registry: &Registry, terms: &Terms) -> Result<Option<AgentId>> {
+    pub(super) fn lead(&self, registry: &Registry, terms: &Terms) -> Result<Option<AgentId>> {
         if terms.may_type && caller::agent_cli(registry)?.is_some() {
             return Err(Error::new(Kind::Refused, "only a person can let an agent type"));
         }
@@ -201,7 +138,7 @@ impl Context {
     }
 
     /// Registers a name, reusing the record that has it, else the record of the pane.
-    fn name(
+    pub(super) fn name(
         &self,
         registry: &mut Registry,
         lock: &Lock,
@@ -295,24 +232,11 @@ impl Context {
     }
 }
 
-fn running_seat(record: &Record) -> Option<&Seat> {
+pub(super) fn running_seat(record: &Record) -> Option<&Seat> {
     record.live_seat().filter(|seat| process::is_alive(seat.root))
 }
 
-fn in_use(name: &AgentName, seat: &Seat) -> Error {
+pub(super) fn in_use(name: &AgentName, seat: &Seat) -> Error {
     Error::failed(format!("the name {name} is in use in pane {}", seat.pane))
         .hint(format!("choose another, or free it with `belfry unregister {name}`"))
-}
-
-/// The command as tmux should get it. tmux gives a single word to a shell, so one that names
-/// a program goes through `env`; anything else in one word is a shell command, as in tmux itself.
-fn runnable(command: &[String], folder: &Path) -> Result<Vec<String>> {
-    let program = command.first().map_or("", String::as_str);
-    let from_folder = if program.contains('/') { folder.join(program) } else { program.into() };
-    match (child::which(&from_folder.to_string_lossy()), command) {
-        (Some(_), [_]) => Ok(vec!["env".into(), program.into()]),
-        (None, [script]) if script.contains(char::is_whitespace) => Ok(command.to_vec()),
-        (Some(_), _) => Ok(command.to_vec()),
-        (None, _) => Err(Error::failed(format!("cannot run {program:?}: no such program"))),
-    }
 }

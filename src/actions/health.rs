@@ -20,7 +20,7 @@ pub fn look_at(paths: &[PathBuf], topic: Option<&Topic>) -> Result<Look> {
         Some(topic) => paths.iter().map(|dir| within(dir, &topic)).collect::<Result<_>>()?,
     };
     let store = Store::locate()?;
-    let monitor = store.monitor().is_ok_and(|holder| holder.is_some());
+    let monitor = store.has_monitor();
     let fleet = Fleet::new(store, Settings::load()?, Powers::Read);
     Ok(Look { snapshot: fleet.survey(&paths, os::now()), monitor })
 }

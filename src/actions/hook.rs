@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::courier::{self, Answer, Courier, Parcel};
 use crate::agents::codex;
-use crate::agents::payload::{Cli, Moment, Payload};
+use crate::agents::payload::{Moment, Payload};
 use crate::error::Result;
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::id::TalkId;
 use crate::model::intake::Intake;

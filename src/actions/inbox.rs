@@ -13,8 +13,8 @@ use crate::os::watch::Vigil;
 use crate::settings::Settings;
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
-use crate::store::mailbox::{self, Stage};
 use crate::store::reader::Batch;
+use crate::store::slip::{Slip, Stage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
@@ -43,7 +43,7 @@ impl Context {
     /// The queued mail, urgent first.
     pub fn collect(&self, mailbox: AgentId, reading: Reading) -> Result<Batch> {
         let slips = self.store.slips(mailbox)?;
-        if slips.iter().any(mailbox::is_abandoned)
+        if slips.iter().any(Slip::is_abandoned)
             && let Ok(lock) = self.store.lock()
         {
             self.store.recover(&slips, &lock)?;
@@ -76,10 +76,7 @@ impl Context {
         let permit = self.store.permit_path(mailbox);
         let mut listening = is_limited
             && file::remove(&permit).and_then(|()| self.store.listen(mailbox, true)).is_ok();
-        let must_wait = || {
-            std::fs::remove_file(&permit).is_err()
-                && self.store.monitor().is_ok_and(|m| m.is_some())
-        };
+        let must_wait = || std::fs::remove_file(&permit).is_err() && self.store.has_monitor();
         let is_limited = listening;
         loop {
             let batch = if is_limited && must_wait() {

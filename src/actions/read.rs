@@ -19,8 +19,7 @@ impl Context {
             return Ok(reply);
         }
         let fleet = self.scan(Powers::Read, None)?;
-        let transcript =
-            record.kind().and_then(|kind| kind.parse().ok()).zip(fleet.transcript_of(&record));
+        let transcript = record.cli().zip(fleet.transcript_of(&record));
         transcript.and_then(|(cli, path)| Transcript::last_reply(cli, path)).ok_or_else(|| {
             Error::failed(format!("no reply of {} is known", record.name))
                 .hint(format!("`belfry read {} --screen` prints its pane", record.name))

@@ -10,6 +10,7 @@ use super::caller::{self, Caller};
 use super::target::{Target, refused};
 use crate::agents::screen::{Key, Prompt, Reading};
 use crate::error::{Error, Kind, Result};
+use crate::model::cli::Cli;
 use crate::model::id::TalkId;
 use crate::model::journal::{Entry, Event, Typing};
 use crate::model::mail::{self, Message};
@@ -18,7 +19,7 @@ use crate::model::state::{Reason, State};
 use crate::model::time::age;
 use crate::model::{envelope, text};
 use crate::os;
-use crate::store::mailbox::Stage;
+use crate::store::slip::Stage;
 use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.
@@ -58,8 +59,8 @@ impl Context {
     /// Until belfry has seen that, mail would start a turn there that nobody sees.
     fn await_new_conversation(&self, target: &Target) -> Result<()> {
         let Record { id, name, .. } = &target.record;
-        let (Some("codex" | "opencode"), Some(old)) =
-            (target.record.kind(), target.record.conversation())
+        let (Some(Cli::Codex | Cli::Opencode), Some(old)) =
+            (target.record.cli(), target.record.conversation())
         else {
             return Ok(());
         };
@@ -121,7 +122,7 @@ impl Context {
         // The dialog is drawn some time after the request is made.
         let is_new =
             open.is_none() || age(target.agent.since, os::now()) < DEAF_DIALOG + DRAW_PATIENCE;
-        if is_new && target.record.kind() == Some("claude") {
+        if is_new && target.record.cli() == Some(Cli::Claude) {
             std::thread::sleep(DEAF_DIALOG);
             if std::mem::replace(&mut shown, dialog()?).message != shown.message {
                 return Err(changed());
@@ -163,7 +164,7 @@ impl Context {
     fn paste(&self, target: &Target, action: Typing, text: &str) -> Result<()> {
         let mut text = text::printable(text);
         // Claude Code takes Enter after a backslash as a line break.
-        if text.ends_with('\\') && target.record.kind() == Some("claude") {
+        if text.ends_with('\\') && target.record.cli() == Some(Cli::Claude) {
             text.push(' ');
         }
         target.check_process()?;

@@ -20,8 +20,8 @@ use crate::model::waiting::{Goal, LAST_WORD, STEADY, Standing};
 use crate::os::{self, watch::Vigil};
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
-use crate::store::mailbox::Slip;
 use crate::store::reader::Batch;
+use crate::store::slip::Slip;
 
 /// With neither names nor a team: the caller's team, or for the person every agent.
 pub struct Awaited<'a> {

@@ -9,31 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::clue::{Clue, Says};
-use crate::model::state::{Basis, Reason, words};
+use crate::model::state::{Basis, Reason};
 use crate::model::time::Time;
-
-words! {
-    /// The agents that have hooks.
-    Cli {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        Opencode = "opencode",
-    }
-}
-
-impl Cli {
-    /// How many bytes of mail reach the model whole, beside a briefing. Claude Code cuts a
-    /// hook's context at about 10,000 characters, and Codex at 2,500 tokens.
-    pub fn most_context(self) -> usize {
-        if self == Self::Codex { 6500 } else { 9000 }
-    }
-
-    /// It announces a conversation only as its first turn begins.
-    pub fn opens_with_a_prompt(self) -> bool {
-        matches!(self, Self::Codex | Self::Opencode)
-    }
-}
 
 /// Fields are kept as they come, so that one of an unexpected type costs only itself. Those
 /// not named here, such as a tool's whole output, are skipped without being stored.

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::claude::Status;
-use super::payload::{Cli, Payload};
+use super::payload::Payload;
 use super::transcript::Transcript;
 use crate::actions::hook;
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::fold::{Evidence, Life, fold};
 use crate::model::id::TalkId;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::payload::Cli;
 use super::{claude, codex, gemini};
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::state::Basis;
 use crate::model::time::Time;

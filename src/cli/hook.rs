@@ -12,7 +12,8 @@ use serde_json::json;
 
 use crate::actions::courier::Answer;
 use crate::actions::hook;
-use crate::agents::payload::{Cli, Moment, Payload};
+use crate::agents::payload::{Moment, Payload};
+use crate::model::cli::Cli;
 use crate::store::Store;
 
 /// An agent writes the payload at once, but need not close the pipe after it.

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{input, output};
 use crate::agents::kinds::Kinds;
 use crate::error::{Error, Result};
+use crate::model::text;
 
 /// Work with screen rules
 #[derive(clap::Subcommand)]
@@ -49,7 +50,7 @@ impl Action {
                 "state": state, "reason": reason, "prompt": prompt, "rule": read.rule, "message": read.message,
             }));
         }
-        let reason = read.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let reason = text::aside(read.reason);
         let message =
             read.message.map(|message| format!("\nmessage: {message}")).unwrap_or_default();
         let rule = read.rule.as_deref().unwrap_or("none");

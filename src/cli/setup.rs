@@ -8,8 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::output;
 use crate::actions::Context;
 use crate::error::{Error, Result};
+use crate::model::cli::Cli;
 use crate::model::text;
-use crate::setup::agent::Agent;
 use crate::setup::{Plan, Refusal, Step};
 use crate::ui::table::Terminal;
 
@@ -18,7 +18,7 @@ use crate::ui::table::Terminal;
 pub struct Setup {
     /// Wire up only this agent, installed or not; may be repeated
     #[arg(long = "agent", value_name = "KIND", value_parser = agents())]
-    agents: Vec<Agent>,
+    agents: Vec<Cli>,
     /// Leave tmux and its configuration alone
     #[arg(long)]
     no_tmux: bool,
@@ -141,7 +141,7 @@ fn explain(refusal: &Refusal) {
     }
 }
 
-fn agents() -> impl TypedValueParser<Value = Agent> {
-    let words = PossibleValuesParser::new(Agent::ALL.iter().map(|agent| agent.as_str()));
-    words.try_map(|word| word.parse::<Agent>())
+fn agents() -> impl TypedValueParser<Value = Cli> {
+    let words = PossibleValuesParser::new(Cli::ALL.iter().map(|agent| agent.as_str()));
+    words.try_map(|word| word.parse::<Cli>())
 }

@@ -8,6 +8,7 @@ use crate::actions::wait::{Awaited, Ending};
 use crate::error::{Error, Kind, Result};
 use crate::model::snapshot::Agent;
 use crate::model::state::State::{Done, Idle};
+use crate::model::text;
 use crate::model::time::parse_duration;
 use crate::model::waiting::{Goal, Standing, Until};
 use crate::os;
@@ -54,15 +55,8 @@ impl Args {
             grace: Settings::load()?.alerts.grace,
         };
         let note = |error: &Error| {
-            let hint = error
-                .hint
-                .as_ref()
-                .filter(|hint| hint.ends_with('?'))
-                .map(|hint| format!(" ({hint})"));
-            output::remark(
-                "note",
-                format!("{error} yet; waiting for it{}", hint.unwrap_or_default()),
-            );
+            let hint = text::aside(error.hint.as_ref().filter(|hint| hint.ends_with('?')));
+            output::remark("note", format!("{error} yet; waiting for it{hint}"));
         };
         let ending = context.wait(
             &Awaited { names: &names, team: team.as_deref() },

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Fleet;
+use super::Job;
 use crate::error::Error;
 use crate::model::declaration::{Declaration, Phase};
 use crate::model::fold::Life;
@@ -88,7 +89,7 @@ impl Fleet {
             }
         }
         let faults = self.beads.exports.values().filter_map(|export| export.fault.clone());
-        self.note("beads", faults.collect::<Vec<_>>());
+        self.note(Job::Beads, faults.collect::<Vec<_>>());
     }
 
     /// What an agent last said on its issue. A comment from before its time is another worker's.

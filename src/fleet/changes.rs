@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Fleet;
+use super::Job;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::Message;
@@ -50,7 +51,7 @@ impl Fleet {
                 faults.extend(result.err());
             }
         }
-        self.note("changes", faults);
+        self.note(Job::Changes, faults);
         reported
     }
 

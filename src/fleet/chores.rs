@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Fleet;
+use super::Job;
 use super::notices::was_named;
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
@@ -12,7 +13,7 @@ use crate::model::name::AgentName;
 use crate::model::registry::Record;
 use crate::model::state::Priority;
 use crate::model::time::{Time, age};
-use crate::store::mailbox::Stage;
+use crate::store::slip::Stage;
 
 const SPAWNING: Duration = Duration::from_secs(10);
 
@@ -32,7 +33,7 @@ impl Fleet {
             faults.extend(self.run_lifecycle(record, now).err());
             changed |= *self.lifecycle(record.id) != before;
         }
-        self.note("lifecycle", faults);
+        self.note(Job::Lifecycle, faults);
         if changed {
             self.bind_talks();
         }

@@ -1,13 +1,14 @@
 //! Tells the person of mail that is stuck: unread for too long, or held by the loop guard.
 
 use super::Fleet;
+use super::Job;
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::{MailKind, Message, Recipient};
 use crate::model::state::Priority;
 use crate::model::text;
 use crate::model::time::{Time, age, short};
-use crate::store::mailbox::{Slip, Stage};
+use crate::store::slip::{Slip, Stage};
 
 const ESCALATED: &str = "ESCALATED";
 const LOOP: &str = "LOOP";
@@ -17,7 +18,7 @@ impl Fleet {
     pub(super) fn escalate(&mut self, now: Time) -> bool {
         let before = self.unread(AgentId::ADMIN);
         let result = self.escalate_unread(now).and_then(|()| self.tell_of_loop(now));
-        self.note("escalation", result.err());
+        self.note(Job::Escalation, result.err());
         self.unread(AgentId::ADMIN) != before
     }
 

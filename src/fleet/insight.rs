@@ -3,17 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::Fleet;
+use super::seen::Seen;
 use super::talks::Spot;
 use super::view::Capture;
-use crate::agents::payload::Cli;
-use crate::agents::screen::{Prompt, Reading};
 use crate::agents::transcript::Transcript;
 use crate::agents::{claude, codex};
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
-use crate::model::fold::Sighting;
 use crate::model::id::{AgentId, ProcessId};
 use crate::model::registry::{Occupant, Record};
-use crate::model::state::{Basis, Reason, State};
+use crate::model::state::Basis;
 use crate::model::time::Time;
 use crate::os::file::{self, Links, Stamp};
 use crate::os::process::{self, Tree};
@@ -31,74 +30,9 @@ pub(super) struct Insight {
     pub screen: Seen,
 }
 
-/// The clues that a series of screens has given.
-#[derive(Default)]
-pub(super) struct Seen {
-    pub sighting: Option<Sighting>,
-    current: Option<Clue>,
-    answered: Option<Clue>,
-    prompted: Option<Clue>,
-    /// The last screen was not recognised. One such may be a redraw caught half way.
-    puzzled: bool,
-    /// When it was last seen on its home screen, outside any conversation, if it still is.
-    pub at_home: Option<Time>,
-}
-
-impl Seen {
-    pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
-        let (is_first, draft) = (self.sighting.is_none(), reading.prompt == Prompt::Draft);
-        let says = match reading.state {
-            State::Working => Says::Working,
-            State::Waiting => Says::Asking,
-            State::Idle => Says::Resting,
-            State::Error => Says::Failed,
-            _ => {
-                if std::mem::replace(&mut self.puzzled, true) || is_first {
-                    (self.current, self.sighting) =
-                        (None, Some(Sighting { drawn, captured, draft }));
-                }
-                return;
-            }
-        };
-        (self.puzzled, self.sighting) = (false, Some(Sighting { drawn, captured, draft }));
-        // A menu can cover the home screen.
-        if reading.reason != Some(Reason::Dialog) {
-            self.at_home = (reading.rule.as_deref() == Some("home")).then_some(captured);
-        }
-        let at = if is_first { drawn } else { captured };
-        let clue = Clue::new(at, reading.basis, says)
-            .because(reading.reason)
-            .saying(reading.message.as_deref());
-        if says != Says::Asking {
-            self.answered = Some(Clue::new(drawn, reading.basis, Says::Answered));
-        }
-        let was_resting = self
-            .current
-            .as_ref()
-            .is_none_or(|old| matches!(old.says, Says::Resting | Says::Failed));
-        let is_work = says == Says::Working && reading.reason != Some(Reason::Compacting);
-        if was_resting && (is_work || reading.reason == Some(Reason::Approval)) {
-            // The prompt came before what it led to, or it would count as seeing that request.
-            let before = drawn.min(at - chrono::TimeDelta::milliseconds(1));
-            self.prompted = Some(Clue::new(before, reading.basis, Says::Prompted));
-        }
-        let same = |old: &Clue| {
-            (old.says, old.reason) == (says, clue.reason)
-                && (says == Says::Working || old.text == clue.text)
-        };
-        if !self.current.as_ref().is_some_and(same) {
-            self.current = Some(clue);
-        }
-    }
-
-    pub fn clues(&self) -> impl Iterator<Item = &Clue> {
-        self.prompted.iter().chain(&self.answered).chain(&self.current)
-    }
-}
-
 impl Insight {
     fn new(cli: &Occupant) -> Self {
-        let (variable, folder) = if cli.kind == "codex" {
+        let (variable, folder) = if cli.is(Cli::Codex) {
             ("CODEX_HOME", ".codex")
         } else {
             ("CLAUDE_CONFIG_DIR", ".claude")
@@ -130,7 +64,7 @@ impl Insight {
         search: bool,
         now: Time,
     ) {
-        let Ok(kind) = cli.kind.parse::<Cli>() else { return };
+        let Some(kind) = cli.cli() else { return };
         if kind == Cli::Claude {
             self.read_status(cli, search, now);
         }
@@ -242,7 +176,7 @@ impl Fleet {
             };
             let Some(Capture { text, drawn, at }) = watched.capture.take() else { continue };
             let title = &watched.pane.title;
-            let thread = codex::thread_in(title).filter(|_| cli.kind == "codex");
+            let thread = codex::thread_in(title).filter(|_| cli.is(Cli::Codex));
             changed |= thread.is_some_and(|thread| match &cli.conversation {
                 Some(conversation) => !conversation.starts_with(thread),
                 None => !self.talks.unbound.is_empty(),

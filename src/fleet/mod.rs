@@ -10,6 +10,8 @@ mod census;
 mod changes;
 mod chores;
 mod escalation;
+mod evidence;
+mod faults;
 mod files;
 mod insight;
 mod notices;
@@ -20,6 +22,7 @@ mod postroom;
 mod reconcile;
 mod rows;
 pub mod seats;
+mod seen;
 mod settled;
 mod signals;
 mod survey;
@@ -31,13 +34,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use self::faults::Job;
 use self::files::Files;
 pub use self::files::Reread;
 use self::postroom::Mailbox;
 pub use self::rows::Transition;
 use self::view::View;
 use crate::agents::kinds::Kinds;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
 use crate::model::journal::Entry;
 use crate::model::registry::Registry;
@@ -93,8 +97,7 @@ pub struct Fleet {
     unplaced_bells: Vec<bells::Unplaced>,
     /// Transitions that wait for room in the journal.
     unrecorded: Vec<Entry>,
-    /// Current faults, by the step that met them. Each step clears its own.
-    faults: BTreeMap<&'static str, Vec<String>>,
+    faults: BTreeMap<Job, Vec<String>>,
 }
 
 impl Fleet {
@@ -160,7 +163,7 @@ impl Fleet {
             let view = self.views.entry(id).or_insert_with(|| View::new(known.server));
             view.loaded = known.launch.is_some();
         }
-        self.note("servers", faults);
+        self.note(Job::Servers, faults);
     }
 
     /// A corrupt file costs only bell counts, so the fleet starts afresh without it.
@@ -172,11 +175,6 @@ impl Fleet {
         Ok(())
     }
 
-    /// Replaces the warnings of one step.
-    pub fn note(&mut self, step: &'static str, faults: impl IntoIterator<Item = Error>) {
-        self.faults.insert(step, faults.into_iter().map(|fault| fault.message).collect());
-    }
-
     /// The tmux options that apply where no server is meant in particular.
     pub fn options(&self) -> Option<&Options> {
         self.views.values().max_by_key(|view| view.loaded).map(|view| &view.options)
@@ -184,9 +182,5 @@ impl Fleet {
 
     pub fn lead_of(&self, agent: AgentId) -> Option<AgentId> {
         self.leads.get(&agent).copied()
-    }
-
-    pub fn has_fault(&self, step: &str) -> bool {
-        self.faults.get(step).is_some_and(|faults| !faults.is_empty())
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Fleet;
+use super::Job;
 use super::signals::Taken;
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
@@ -55,7 +56,7 @@ impl Fleet {
             outdated.iter().try_for_each(|told| self.withdraw(told.mailbox, told.message))?;
             due.iter().try_for_each(|(agent, told)| self.post_notice(agent, told))
         });
-        self.note("notices", result.err());
+        self.note(Job::Notices, result.err());
         true
     }
 
@@ -188,7 +189,7 @@ fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {
 /// In belfry's words alone: a status file is a project's data, and its text is never mailed.
 fn notice_body(agent: &Agent) -> String {
     let row = &agent.row;
-    let reason = row.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let reason = text::aside(row.reason);
     let what = match row.state {
         State::Done if row.basis == Basis::Registry => {
             "is marked completed by orch, unconfirmed: its window may just have closed".into()

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::Job;
 use super::talks::Spot;
 use super::{Fleet, seats};
 use crate::agents::kinds::Kinds;
@@ -25,7 +26,7 @@ impl Fleet {
         if stamps != self.rule_stamps {
             let (kinds, faults) = Kinds::load(&dir);
             (self.kinds, self.rule_stamps) = (kinds, stamps);
-            self.note("rules", faults);
+            self.note(Job::Rules, faults);
             self.views.values_mut().for_each(|view| view.forget_screens());
         }
     }

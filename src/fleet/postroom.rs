@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Fleet;
+use super::Job;
 use crate::error::{Kind, Result};
 use crate::model::frame;
 use crate::model::id::{AgentId, MessageId, TalkId};
@@ -15,8 +16,8 @@ use crate::model::time::{Time, age};
 use crate::model::version::Version;
 use crate::os::lock::Lock;
 use crate::store::binding::Binding;
-use crate::store::mailbox::{self, Slip, Stage};
 use crate::store::reader::Listener;
+use crate::store::slip::{Slip, Stage};
 
 #[derive(Default)]
 pub(super) struct Mailbox {
@@ -39,7 +40,7 @@ impl Mailbox {
 impl Fleet {
     pub fn load_mailboxes(&mut self) {
         let ids = self.store.mailboxes();
-        self.note("mailboxes", ids.clone().err());
+        self.note(Job::Mailboxes, ids.clone().err());
         if let Ok(ids) = ids {
             self.mailboxes.clear();
             ids.into_iter().for_each(|id| self.load_mailbox(id));
@@ -53,13 +54,13 @@ impl Fleet {
                     (self.store.intake(id), self.store.listener(id), self.store.gate(id));
                 self.mailboxes.insert(id, Mailbox { slips, intake, listener, gate });
             }
-            Err(error) => self.faults.entry("mailboxes").or_default().push(error.message),
+            Err(error) => self.faults.entry(Job::Mailboxes).or_default().push(error.message),
         }
     }
 
     /// Whether a reader has died with mail in hand.
     pub fn has_abandoned_mail(&self) -> bool {
-        self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).any(mailbox::is_abandoned)
+        self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).any(Slip::is_abandoned)
     }
 
     /// Deletes what is older than `keep`.
@@ -78,7 +79,7 @@ impl Fleet {
                     .filter(unowned)
                     .try_for_each(|(&id, _)| self.store.prune_mailbox(id))
             });
-        self.note("pruning", result.err());
+        self.note(Job::Pruning, result.err());
     }
 
     /// The undelivered mail in a mailbox.
@@ -87,7 +88,7 @@ impl Fleet {
     }
 
     pub(super) fn unread(&self, id: AgentId) -> usize {
-        self.mailboxes.get(&id).map_or(0, |mailbox| mailbox.slips.len())
+        self.slips(id).len()
     }
 
     pub(super) fn work_given(&self, id: AgentId) -> Option<Time> {
@@ -96,9 +97,7 @@ impl Fleet {
 
     /// Whether a message is still undelivered.
     pub(super) fn is_open(&self, mailbox: AgentId, id: MessageId) -> bool {
-        self.mailboxes
-            .get(&mailbox)
-            .is_some_and(|mailbox| mailbox.slips.iter().any(|slip| slip.id == id))
+        self.slips(mailbox).iter().any(|slip| slip.id == id)
     }
 
     pub(super) fn post(&mut self, message: &Message) -> Result<()> {
@@ -149,7 +148,7 @@ impl Fleet {
         let faults: Vec<_> =
             changed.filter_map(|talk| self.store.bind(talk, wanted.get(&talk)).err()).collect();
         self.bindings = if faults.is_empty() { wanted } else { HashMap::new() };
-        self.note("bindings", faults);
+        self.note(Job::Bindings, faults);
     }
 
     /// Handed to a conversation that has ended, and so never to be confirmed.
@@ -165,15 +164,12 @@ impl Fleet {
         let needs_care = |(id, mailbox): &(&AgentId, &Mailbox)| {
             let away = **id != AgentId::ADMIN && !present.contains(id);
             away && !mailbox.slips.is_empty()
-                || mailbox
-                    .slips
-                    .iter()
-                    .any(|slip| mailbox::is_abandoned(slip) || self.is_stranded(slip))
+                || mailbox.slips.iter().any(|slip| slip.is_abandoned() || self.is_stranded(slip))
         };
         let ids: Vec<_> = self.mailboxes.iter().filter(needs_care).map(|(&id, _)| id).collect();
         let faults: Vec<_> =
             ids.into_iter().filter_map(|id| self.tend(id, lock, now).err()).collect();
-        self.note("mail", faults);
+        self.note(Job::Mail, faults);
     }
 
     fn tend(&mut self, id: AgentId, lock: &Lock, now: Time) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Job;
 use super::{Fleet, Powers, Reread};
 use crate::error::{Kind, Result};
 use crate::model::registry::Registry;
@@ -29,7 +30,7 @@ impl Fleet {
 
     pub(super) fn lock(&self) -> Result<Option<Lock>> {
         // Waiting again for a holder that is suspended would hold up every round.
-        let take = || match self.has_fault("store") {
+        let take = || match self.has_fault(Job::Store) {
             true => self.store.lock_within(Duration::ZERO),
             false => self.store.lock(),
         };
@@ -58,7 +59,7 @@ impl Fleet {
             self.prune_talks(now);
         }
         let rejections = self.store.rejections(now - self.settings.forget);
-        self.faults.insert("rejected", rejections.unwrap_or_else(|error| vec![error.message]));
+        self.faults.insert(Job::Rejected, rejections.unwrap_or_else(|error| vec![error.message]));
 
         let leads = Leads::of(&self.registry);
         let above = |record| leads.above(record).map(|lead| lead.id);

@@ -1,13 +1,13 @@
-//! Gathers each agent's evidence, folds it, and makes the snapshot.
+//! Folds each agent's evidence into its row, and makes the snapshot.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
+use super::Fleet;
+use super::Job;
 use super::view::Watched;
-use super::{Fleet, orch};
-use crate::agents::{self, kinds::Kind};
+use crate::agents::{self};
 use crate::model::clue::{Clue, Says, newest};
-use crate::model::fold::{self, Evidence, Finding, Life, Sighting};
+use crate::model::fold::{self, Finding, Life};
 use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
 use crate::model::lifecycle;
@@ -15,13 +15,9 @@ use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, State};
-use crate::model::talk;
-use crate::model::text;
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
-use crate::tmux::keys;
 
-const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
 const MOST_UNRECORDED: usize = 1000;
 
 /// An agent has entered a state, or entered it again.
@@ -81,105 +77,8 @@ impl Fleet {
             let result = self.store.record(&self.unrecorded);
             self.unrecorded.truncate(if result.is_ok() { 0 } else { MOST_UNRECORDED });
             self.unrecorded.shrink_to_fit();
-            self.note("journal", result.err());
+            self.note(Job::Journal, result.err());
         }
-    }
-
-    fn warnings(&self, now: Time) -> Vec<String> {
-        let of_servers = self.views.values().filter_map(|view| {
-            let (fault, socket) = (view.fault.as_ref()?, view.server.socket.display());
-            Some(format!("{socket}: cannot tell what this tmux server's panes are doing: {fault}"))
-        });
-        let of_files = self.files.warnings().map(|error| error.message.clone());
-        // An agent outside tmux is nothing to warn of; one that claims a pane and cannot prove it is.
-        let of_hooks = self
-            .unbound(now)
-            .filter(|(event, _)| {
-                event.source.pane.is_some() && age(event.at, now) < UNBOUND_WARNING
-            })
-            .map(|(event, _)| {
-                let fix = if event.source.shared {
-                    "; `belfry setup` puts the thread id in Codex's title"
-                } else {
-                    ""
-                };
-                format!(
-                    "{} conversation {} is unbound: no watched pane is proved to be its own{fix}",
-                    event.kind, event.conversation
-                )
-            });
-        let all = of_servers
-            .chain(self.views.values().flat_map(|view| keys::faults(&view.options)))
-            .chain(of_hooks)
-            .chain(self.faults.values().flatten().cloned())
-            .chain(of_files);
-        let mut warnings: Vec<_> =
-            all.map(|warning| text::one_line(text::prefix(&warning, 1000))).collect();
-        warnings.sort_unstable();
-        warnings.dedup();
-        warnings
-    }
-
-    fn clues(&self, record: &Record, now: Time) -> Vec<Clue> {
-        let source = self.files.orch.get(&record.id);
-        let mut clues =
-            Vec::from_iter(source.and_then(|s| orch::clue(s, record, self.settings.stall, now)));
-        let declared =
-            [self.files.statuses.get(&record.id), self.phase(record), record.signal.as_ref()];
-        // orch closes a record long after the agent has said more exactly how it ended.
-        if declared
-            .iter()
-            .flatten()
-            .any(|declared| matches!(declared.state, State::Done | State::Error))
-        {
-            clues.clear();
-        }
-        clues.extend(declared.into_iter().flatten().map(Clue::from));
-        if let Some(cli) = &record.occupant {
-            let shown = self.insights.get(&record.id).into_iter().flat_map(|own| own.clues(cli));
-            clues.extend(talk::gather(shown.collect(), self.talks.of(record), cli.started));
-        } else if let Some(mailbox) = self.mailboxes.get(&record.id) {
-            let listened = mailbox
-                .listener
-                .filter(|l| l.for_mail)
-                .map(|listener| (listener.since, Says::Resting));
-            let since_start =
-                |(at, _): &(Time, _)| record.seat.as_ref().is_none_or(|seat| *at >= seat.started);
-            let of_mail =
-                mailbox.intake.work.map(|at| (at, Says::Prompted)).into_iter().chain(listened);
-            clues.extend(
-                of_mail.filter(since_start).map(|(at, says)| Clue::new(at, Basis::Mail, says)),
-            );
-        }
-        self.memory.redate(&mut clues);
-        clues
-    }
-
-    fn evidence<'a>(&self, record: &Record, track: &'a Track, now: Time) -> Evidence<'a> {
-        let watched = record.live_seat().and_then(|seat| self.watched(seat));
-        let insight = record.occupant.as_ref().and_then(|_| self.insights.get(&record.id));
-        let has_rules =
-            record.kind().and_then(|kind| self.kinds.get(kind)).is_some_and(Kind::has_rules);
-        // Before its first capture, an agent's output is no more a sign of work than after.
-        let unread = Sighting { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
-        Evidence {
-            life: self.life_to_judge(record, now),
-            clues: &track.clues,
-            output: watched.map(|watched| watched.activity.output),
-            rang: track.bell.rang(),
-            grew: insight.and_then(|insight| insight.transcript.as_ref()?.grew()),
-            screen: has_rules
-                .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread)),
-            prompted: track.prompted,
-            waited: track.waited(now),
-        }
-    }
-
-    /// Where an agent is in its turn, whatever it has declared about its task.
-    pub(super) fn turn_of(&self, record: &Record, now: Time) -> Finding {
-        let mut track = Track { clues: self.clues(record, now), ..Track::default() };
-        track.clues.retain(|clue| !matches!(clue.says, Says::Declared(_)));
-        fold::fold(self.evidence(record, &track, now), self.settings.limits(), now).finding
     }
 
     fn describe(
@@ -343,14 +242,9 @@ impl Fleet {
             None => {
                 record.life() != Life::Alive
                     && track.told.is_some_and(|told| {
-                        let unread = self
-                            .mailboxes
-                            .get(&told.mailbox)
-                            .into_iter()
-                            .flat_map(|mailbox| &mailbox.slips);
                         track.bell.count() > 0
                             && told.posted
-                            && unread.into_iter().all(|slip| slip.id != told.message)
+                            && !self.is_open(told.mailbox, told.message)
                     })
             }
         };

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Fleet;
+use super::Job;
 use super::postroom::Mailbox;
-use crate::agents::payload::Cli;
 use crate::model::clue::{Says, newest};
 use crate::model::fold::Life;
 use crate::model::lifecycle::{has_rested, last_work};
@@ -12,7 +12,7 @@ use crate::model::registry::Record;
 use crate::model::state::Reason;
 use crate::model::time::{Time, age};
 use crate::model::track::Track;
-use crate::store::mailbox::Slip;
+use crate::store::slip::Slip;
 
 /// An agent CLI looks idle until it submits the prompt on its command line, which Codex has taken
 /// 18 seconds to do on a busy machine. If it has not done so by now, that was no prompt.
@@ -54,7 +54,7 @@ impl Fleet {
                     intake.end_turn();
                 }
             });
-            self.note("interrupted turns", result.err());
+            self.note(Job::InterruptedTurns, result.err());
             self.load_mailbox(id);
         }
     }
@@ -63,7 +63,6 @@ impl Fleet {
 /// When its conversation began, and so any turn in the last one ended. Where a prompt opens a
 /// conversation that says nothing, since the prompt may be the very mail in question.
 fn cleared(record: &Record, track: &Track) -> Option<Time> {
-    let cli: Cli = record.kind()?.parse().ok()?;
     let opened = newest(&track.clues, |clue| clue.says == Says::Opened)?;
-    (!cli.opens_with_a_prompt()).then_some(opened.at)
+    (!record.cli()?.opens_with_a_prompt()).then_some(opened.at)
 }

@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::Job;
 use super::{Fleet, Powers};
 use crate::error::{Error, Kind, Result};
 use crate::model::declaration::Declaration;
@@ -59,7 +60,7 @@ impl Fleet {
                 Err(error) => faults.push(error),
             }
         }
-        self.note("signals", faults);
+        self.note(Job::Signals, faults);
         taken
     }
 
@@ -81,7 +82,7 @@ impl Fleet {
         let remove = |result: Result<PathBuf>| {
             saved.clone().and(result).and_then(|path| file::remove(&path))
         };
-        self.note("signal mail", results.into_iter().filter_map(|result| remove(result).err()));
+        self.note(Job::SignalMail, results.into_iter().filter_map(|result| remove(result).err()));
     }
 
     /// With an `id`, takes the file as well.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::Fleet;
+use super::Job;
 use crate::error::Error;
 use crate::model::registry::Record;
 use crate::model::snapshot::Snapshot;
@@ -46,7 +47,7 @@ impl Fleet {
                 self.registry.agents.extend(known.is_none().then_some(record));
             }
         }
-        self.note("survey", faults);
+        self.note(Job::Survey, faults);
         self.evaluate(now);
         self.snapshot
     }

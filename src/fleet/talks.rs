@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
+use super::Job;
 use super::{Fleet, Powers, census};
 use crate::agents::codex;
+use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::id::{PaneId, ProcessId, TalkId};
 use crate::model::registry::{Occupant, Record};
@@ -43,7 +45,7 @@ impl Fleet {
     /// Reads the slots whose files have changed.
     pub fn load_events(&mut self) {
         let listed = self.store.slots();
-        self.note("events", listed.clone().err());
+        self.note(Job::Events, listed.clone().err());
         let mut slots = BTreeSet::from_iter(listed.unwrap_or_default());
         slots.extend(self.talks.stamps.keys().cloned());
         let dir = self.store.events_dir();
@@ -107,7 +109,7 @@ impl Fleet {
             for (&pane, watched) in &view.panes {
                 roots.extend(watched.root.as_ref().map(|root| (root.id, (server, pane))));
                 // A title outlives the program that set it.
-                let is_codex = watched.census.found.as_ref().is_some_and(|cli| cli.kind == "codex");
+                let is_codex = watched.census.found.as_ref().is_some_and(|cli| cli.is(Cli::Codex));
                 if let Some(thread) = codex::thread_in(&watched.pane.title) {
                     threads.entry(thread).or_insert_with(Vec::new).push((is_codex, (server, pane)));
                 }
@@ -124,7 +126,7 @@ impl Fleet {
         for (&id, talk) in &self.talks.all {
             let Some(Event { source, conversation, kind, .. }) = talk.latest() else { continue };
             let spot = match source.shared {
-                true => by_title(conversation).filter(|_| kind == "codex"),
+                true => by_title(conversation).filter(|_| kind == Cli::Codex.as_str()),
                 false => source.line.iter().find_map(|process| roots.get(process).copied()),
             };
             match spot {
@@ -205,7 +207,7 @@ impl Fleet {
             .get(&spot.0)
             .and_then(|view| view.panes.get(&spot.1))
             .map(|w| w.pane.title.as_str());
-        let shown = title.filter(|_| cli.kind == "codex").and_then(codex::thread_in);
+        let shown = title.filter(|_| cli.is(Cli::Codex)).and_then(codex::thread_in);
         shown.is_none_or(|thread| conversation.starts_with(thread)).then(|| conversation.clone())
     }
 
@@ -242,7 +244,7 @@ impl Fleet {
             .map(|(&id, _)| id)
             .collect();
         if !old.is_empty() && self.powers > Powers::Read {
-            self.note("old events", self.store.forget_talks(&old).err());
+            self.note(Job::OldEvents, self.store.forget_talks(&old).err());
             self.load_events();
         }
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Fleet;
 use super::postroom::Mailbox;
-use crate::agents::payload::Cli;
+use crate::model::cli::Cli;
 use crate::model::clue::Says;
 use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::registry::{Presence, Record};
@@ -16,7 +16,7 @@ use crate::model::snapshot::Agent;
 use crate::model::state::{Basis, Priority, Reason, State};
 use crate::model::talk::Talk;
 use crate::model::time::{Time, age};
-use crate::store::mailbox::Stage;
+use crate::store::slip::Stage;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);
@@ -135,9 +135,7 @@ impl Fleet {
         if let Presence::Gone(_) = record.presence {
             return Err(format!("{name} is not running; its mail waits for it"));
         }
-        let Some((cli, occupant)) =
-            record.kind().and_then(|kind| kind.parse().ok()).zip(record.occupant.as_ref())
-        else {
+        let Some((cli, occupant)) = record.cli().zip(record.occupant.as_ref()) else {
             return Err(format!("{name} gets mail only when it runs `belfry inbox`"));
         };
         let Some((conversation, talk)) = record.conversation().zip(self.talks.of(record)) else {

@@ -82,14 +82,14 @@ impl Call {
 
 /// The calls that have been dealt with. It is saved before anyone is alerted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Alerted {
     version: Version,
     /// Each agent's last, which outlasts a moment in which its state cannot be told.
     agents: BTreeMap<AgentId, Call>,
     mail: BTreeSet<MessageId>,
 }
 
-impl Ledger {
+impl Alerted {
     pub fn has(&self, call: Call) -> bool {
         match call {
             Call::Agent { id, .. } => self.agents.get(&id) == Some(&call),
@@ -122,12 +122,12 @@ pub struct Pending(BTreeMap<Call, Time>);
 
 impl Pending {
     /// Follows the calls that stand now.
-    pub fn follow(&mut self, standing: impl Iterator<Item = Call>, ledger: &Ledger, now: Time) {
+    pub fn follow(&mut self, standing: impl Iterator<Item = Call>, alerted: &Alerted, now: Time) {
         let seen = |call: Call| match self.0.get(&call) {
             Some(&seen) => Some((call, seen.min(now))),
             None => (!call.is_history(now)).then_some((call, now)),
         };
-        self.0 = standing.filter(|&call| !ledger.has(call)).filter_map(seen).collect();
+        self.0 = standing.filter(|&call| !alerted.has(call)).filter_map(seen).collect();
     }
 
     /// When to alert: once the whole burst is past its grace.

@@ -2,6 +2,7 @@
 
 pub mod alert;
 pub mod bell;
+pub mod cli;
 pub mod clue;
 pub mod declaration;
 pub mod envelope;

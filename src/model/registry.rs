@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::cli::Cli;
 use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, PaneId, ProcessId};
@@ -108,6 +109,16 @@ impl Seat {
     }
 }
 
+impl Occupant {
+    pub fn cli(&self) -> Option<Cli> {
+        self.kind.parse().ok()
+    }
+
+    pub fn is(&self, cli: Cli) -> bool {
+        self.kind == cli.as_str()
+    }
+}
+
 impl Place {
     /// The project, with a worktree counting as its main checkout.
     pub fn home(&self) -> &Path {
@@ -188,6 +199,10 @@ impl Record {
 
     pub fn kind(&self) -> Option<&str> {
         self.occupant.as_ref().map(|cli| cli.kind.as_str())
+    }
+
+    pub fn cli(&self) -> Option<Cli> {
+        self.occupant.as_ref()?.cli()
     }
 
     pub fn conversation(&self) -> Option<&str> {

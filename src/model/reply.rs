@@ -75,7 +75,7 @@ impl Reply {
             .any(|letter| letter.topic.as_ref().is_some_and(|t| t.is(NOT_SENT)));
         if !faults.is_empty() && !was_told {
             let explain = |(envelope, error): &(Envelope, Error)| {
-                let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+                let hint = text::aside(error.hint.as_ref());
                 format!("Not sent: {error}{hint}. It began: {}", text::summary(&envelope.body))
             };
             let body = faults.iter().take(10).map(explain).collect::<Vec<_>>().join("\n");

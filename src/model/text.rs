@@ -24,6 +24,16 @@ pub fn summary(text: &str) -> String {
     cut(&one_line(prefix(text.trim_start(), 2048)), 240)
 }
 
+/// The same for what a program has printed.
+pub fn summary_of(printed: &[u8]) -> String {
+    summary(&String::from_utf8_lossy(printed))
+}
+
+/// ` (remark)`, or nothing.
+pub fn aside(remark: Option<impl std::fmt::Display>) -> String {
+    remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
+}
+
 /// At most the first `bytes` bytes, ending at a whole character.
 pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

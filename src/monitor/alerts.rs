@@ -8,16 +8,17 @@ use super::command::Runner;
 use super::link::Link;
 use super::{launch, log};
 use crate::error::Result;
+use crate::fleet::Job;
 use crate::fleet::view::View;
 use crate::fleet::{Fleet, Transition};
-use crate::model::alert::{self, Alert, Call, Ledger, News, Occasion, Pending, Person, Spot};
+use crate::model::alert::{self, Alert, Alerted, Call, News, Occasion, Pending, Person, Spot};
 use crate::model::id::{AgentId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::os::file::Durability;
 use crate::settings::AlertStyle;
 use crate::store::Store;
-use crate::store::mailbox::Slip;
+use crate::store::slip::Slip;
 use crate::tmux::notify;
 use crate::tmux::panes::Client;
 
@@ -27,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const MOST_OPENED: usize = 3;
 
 pub(super) struct Alerts {
-    ledger: Ledger,
+    alerted: Alerted,
     pending: Pending,
     /// When the servers were asked for their clients, for the alert that is due.
     asked: Option<Time>,
@@ -37,10 +38,10 @@ pub(super) struct Alerts {
 
 impl Alerts {
     pub fn new(store: &Store) -> Self {
-        // Without its ledger the monitor alerts once more, which is better than not starting.
-        let ledger = store.alerted().unwrap_or_default();
+        // Without that file the monitor alerts once more, which is better than not starting.
+        let alerted = store.alerted().unwrap_or_default();
         Self {
-            ledger,
+            alerted,
             pending: Pending::default(),
             asked: None,
             next: None,
@@ -58,10 +59,10 @@ impl Alerts {
         if !transitions.is_empty() && !fleet.settings.alerts.command.is_empty() {
             // Remembered first, so that the next monitor does not find the same transitions.
             let saved = fleet.store.save_memory(&fleet.memory, Durability::Unsynced);
-            fleet.note("alerts", saved.err());
+            fleet.note(Job::Alerts, saved.err());
             self.runner.queue(&fleet.settings.alerts.command, transitions);
         }
-        fleet.note("alerts.command", self.runner.fault(&fleet.settings.alerts.command));
+        fleet.note(Job::AlertsCommand, self.runner.fault(&fleet.settings.alerts.command));
     }
 
     /// Alerts whoever should be. It costs no call to tmux until an alert is due.
@@ -87,7 +88,7 @@ impl Alerts {
         let calls = self.pending.take(grace, now);
         (self.asked, self.next) = (None, self.pending.due(grace));
         let saved = self.enter(fleet, &calls);
-        fleet.note("alerts", saved.err());
+        fleet.note(Job::Alerts, saved.err());
         raise(fleet, &calls);
     }
 
@@ -103,7 +104,9 @@ impl Alerts {
             let told = fleet.memory.tracks.get(&agent.row.id).and_then(|track| track.told);
             echoes.extend(told.map(|told| told.message));
             match agent.snoozed {
-                Some(_) if call.occasion() <= Occasion::Stalled => self.ledger.strike(agent.row.id),
+                Some(_) if call.occasion() <= Occasion::Stalled => {
+                    self.alerted.strike(agent.row.id)
+                }
                 Some(_) => {}
                 None => standing.push(call),
             }
@@ -111,23 +114,23 @@ impl Alerts {
         if on.contains(&Occasion::Mail) {
             for slip in fleet.slips(AgentId::ADMIN) {
                 match echoes.contains(&slip.id) {
-                    true => self.ledger.enter(Call::Mail(slip.id)),
+                    true => self.alerted.enter(Call::Mail(slip.id)),
                     false => standing.push(Call::Mail(slip.id)),
                 }
             }
         }
-        self.pending.follow(standing.into_iter(), &self.ledger, now);
+        self.pending.follow(standing.into_iter(), &self.alerted, now);
     }
 
     /// Puts calls on record before they are alerted, so that a crash cannot double them.
     fn enter(&mut self, fleet: &Fleet, calls: &[Call]) -> Result<()> {
-        calls.iter().for_each(|&call| self.ledger.enter(call));
+        calls.iter().for_each(|&call| self.alerted.enter(call));
         let agents = fleet.snapshot.agents.iter().map(|agent| agent.row.id).collect();
         let mail = fleet.slips(AgentId::ADMIN).iter().map(|slip| slip.id).collect();
-        self.ledger.keep(&agents, &mail);
+        self.alerted.keep(&agents, &mail);
         // A call is known by the time at which its state began, which is in the memory.
         fleet.store.save_memory(&fleet.memory, Durability::Unsynced)?;
-        fleet.store.save_alerted(&self.ledger)
+        fleet.store.save_alerted(&self.alerted)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::fleet::Transition;
 use crate::model::journal::Entry;
 use crate::model::snapshot::Row;
 use crate::model::{alert, text};
-use crate::os::lock::pause_since;
+use crate::os::poll::pause_since;
 use crate::settings;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -122,6 +122,6 @@ fn run(words: &[String], event: &Event) -> Result<()> {
     let mut said = Vec::new();
     complaints.rewind()?;
     complaints.take(1024).read_to_end(&mut said)?;
-    let said = text::summary(&String::from_utf8_lossy(&said));
+    let said = text::summary_of(&said);
     Err(Error::failed(format!("{} failed ({status}) {said}", program.display()).trim_end()))
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Monitor;
 use super::link::Link;
+use crate::fleet::Job;
 use crate::model::time::Time;
 use crate::os::file;
 use crate::store::doorbell::{Depth, Ring};
@@ -17,7 +18,7 @@ pub(super) struct Waiter {
 impl Monitor {
     pub(super) fn answer_doorbell(&mut self, now: Time) {
         let rings = self.fleet.store.rings();
-        self.fleet.note("doorbell", rings.clone().err());
+        self.fleet.note(Job::Doorbell, rings.clone().err());
         for ring in rings.unwrap_or_default() {
             match ring {
                 Ring::Bell { server, window, times, at } => {

@@ -3,14 +3,14 @@
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::Signal;
 
 use crate::error::{Context, Error, Result};
 use crate::model::server::Server;
 use crate::model::version::Version;
-use crate::os::lock::pause_since;
+use crate::os::poll;
 use crate::os::{self, child, file, process};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -76,13 +76,13 @@ pub fn stop(store: &Store, server: Option<&Server>) -> Result<()> {
         return Ok(());
     }
     store.ask_monitor_to_quit()?;
-    let is_gone = || store.monitor().map(|monitor| monitor.is_none());
-    if !eventually(Duration::from_secs(3), is_gone)?
+    let is_gone = || !store.has_monitor();
+    if !poll::until(Duration::from_secs(3), is_gone)
         && let Some(pid) = store.monitor()?.and_then(|monitor| monitor.pid)
     {
         // It is suspended or stuck, and is built to be killed.
         rustix::process::kill_process(pid, Signal::KILL).map_err(std::io::Error::from)?;
-        eventually(PATIENCE, is_gone)?;
+        poll::until(PATIENCE, is_gone);
     }
     Ok(())
 }
@@ -94,7 +94,7 @@ pub fn revive(store: &Store) -> Result<bool> {
     }
     let Some(mut monitor) = spawn(store)? else { return Ok(false) };
     // One that loses the race to another exits, which is as good.
-    eventually(PATIENCE, || Ok(store.monitor()?.is_some() || monitor.try_wait()?.is_some()))?;
+    poll::until(PATIENCE, || store.has_monitor() || !matches!(monitor.try_wait(), Ok(None)));
     if store.monitor()?.is_none() {
         let log = store.path("monitor.log");
         let said = std::fs::read_to_string(&log).unwrap_or_default();
@@ -153,15 +153,4 @@ fn launcher(store: &Store) -> Result<Option<Launch>> {
     let running =
         store.servers()?.into_iter().flatten().filter(|k| process::is_alive(k.server.process));
     Ok(running.filter_map(|known| known.launch).next_back())
-}
-
-fn eventually(patience: Duration, mut holds: impl FnMut() -> Result<bool>) -> Result<bool> {
-    let start = Instant::now();
-    while !holds()? {
-        if start.elapsed() > patience {
-            return Ok(false);
-        }
-        pause_since(start);
-    }
-    Ok(true)
 }

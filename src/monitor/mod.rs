@@ -7,10 +7,10 @@ mod alerts;
 mod clock;
 mod command;
 mod doorbell;
-mod intake;
 pub mod launch;
 mod link;
 mod published;
+mod rounds;
 mod upgrade;
 mod waker;
 mod watcher;
@@ -24,12 +24,13 @@ use std::time::Duration;
 use self::alerts::Alerts;
 use self::clock::Clock;
 use self::doorbell::Waiter;
-use self::intake::{Due, Rounds};
 use self::link::Link;
 use self::published::Published;
+use self::rounds::{Due, Rounds};
 use self::upgrade::Upgrade;
 use self::watcher::{Topic, Watcher};
 use crate::error::{Error, Result};
+use crate::fleet::Job;
 use crate::fleet::view::Reply;
 use crate::fleet::{Fleet, Powers};
 use crate::model::id::{AgentId, ProcessId};
@@ -211,7 +212,7 @@ impl Monitor {
         if !served.is_empty() || self.published.is_due() {
             let result = self.published.save(&self.fleet);
             self.lock.set_behind(result.is_err());
-            self.fleet.note("snapshot", result.err());
+            self.fleet.note(Job::Snapshot, result.err());
         }
         self.release(served);
     }

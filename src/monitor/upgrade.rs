@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use super::{Monitor, log};
 use crate::error::{Context, Error, Result};
+use crate::fleet::Job;
 use crate::model::time::Time;
 use crate::os::file::Stamp;
 use crate::os::{child, process};
 use crate::store::Store;
-use crate::store::mailbox::Stage;
+use crate::store::slip::Stage;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(30);
@@ -56,7 +57,7 @@ impl Monitor {
     /// Waits for a moment at which no command or call to tmux would be cut off.
     pub(super) fn upgrade(&mut self, now: Time) {
         if self.upgrade.found.is_none() {
-            return self.fleet.note("upgrade", None);
+            return self.fleet.note(Job::Upgrade, None);
         }
         let is_calling = self.links.values().any(|link| link.is_busy() && !link.is_slow(now));
         let has_failed = self.upgrade.failed.is_some_and(|at| at.elapsed() < RETRY);
@@ -66,7 +67,7 @@ impl Monitor {
         let result = self.published.save(&self.fleet).and_then(|()| self.upgrade.hand_over());
         self.upgrade.failed = Some(Instant::now());
         let stays = |error| Error::failed(format!("the monitor stays the old belfry: {error}"));
-        self.fleet.note("upgrade", result.err().map(stays));
+        self.fleet.note(Job::Upgrade, result.err().map(stays));
     }
 }
 

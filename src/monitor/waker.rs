@@ -7,17 +7,17 @@ use std::time::Duration;
 
 use super::Wake;
 use crate::actions::courier::Parcel;
-use crate::agents::payload::Cli;
 use crate::error::{Context, Error, Result};
 use crate::fleet::Fleet;
 use crate::fleet::wake::Channel;
+use crate::model::cli::Cli;
 use crate::model::id::{AgentId, TalkId};
 use crate::model::state::Priority;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::os::{child, file, process};
 use crate::store::Store;
-use crate::store::mailbox::Stage;
+use crate::store::slip::Stage;
 
 /// Codex starts slowly on a busy machine.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -62,7 +62,7 @@ fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> 
             true => Ok(()),
             false => Err(Error::failed(format!(
                 "`codex queue` failed: {}",
-                text::summary(&String::from_utf8_lossy(&output.stderr))
+                text::summary_of(&output.stderr)
             ))),
         }
     });

@@ -10,7 +10,7 @@ use std::{env, io};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::lock::pause_since;
+use super::poll::pause_since;
 use crate::error::{Context, Result};
 
 /// Feeds a program `input` and collects what it prints. It is killed if it takes too long.

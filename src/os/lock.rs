@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use rustix::process::{Flock, FlockType, Pid};
 
 use super::file;
+use super::poll::pause_since;
 use crate::error::{Context, Error, Result};
 
 /// Held until dropped.
@@ -54,12 +55,6 @@ impl Lock {
             self.file.set_modified(SystemTime::now()).ok();
         }
     }
-}
-
-/// Sleeps between two looks at something that is usually ready at once.
-pub fn pause_since(start: Instant) {
-    let pause = start.elapsed() / 8;
-    std::thread::sleep(pause.clamp(Duration::from_micros(500), Duration::from_millis(20)));
 }
 
 /// A lock whose holder others can ask for without disturbing it.

@@ -4,6 +4,7 @@ pub mod child;
 pub mod file;
 pub mod lock;
 pub mod place;
+pub mod poll;
 pub mod process;
 pub mod watch;
 

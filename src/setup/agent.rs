@@ -8,22 +8,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::model::state::words;
+use crate::model::cli::Cli;
 use crate::os::file::{self, Links};
 use crate::os::{self, child};
 use crate::settings::home;
 
 const PATIENCE: Duration = Duration::from_secs(10);
-
-words! {
-    /// Each word is also the name of the program.
-    Agent {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        Opencode = "opencode",
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release(pub u32, pub u32, pub u32);
@@ -76,7 +66,7 @@ const GEMINI: &[Event] = &[
     ("Notification", Release(0, 27, 0)),
 ];
 
-impl Agent {
+impl Cli {
     pub fn title(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",
@@ -151,14 +141,14 @@ impl Agent {
 
 /// An agent as it is on this machine.
 pub struct Installed {
-    pub agent: Agent,
+    pub agent: Cli,
     pub release: Result<Release>,
 }
 
 impl Installed {
     /// Asks all at once, since each may take seconds.
-    pub fn ask(agents: impl Iterator<Item = Agent>) -> Vec<Self> {
-        let ask = |agent: Agent| (agent, std::thread::spawn(move || agent.ask_release()));
+    pub fn ask(agents: impl Iterator<Item = Cli>) -> Vec<Self> {
+        let ask = |agent: Cli| (agent, std::thread::spawn(move || agent.ask_release()));
         let asked: Vec<_> = agents.map(ask).collect();
         let lost = |_| Err(Error::failed("its version could not be asked"));
         let answers = asked.into_iter().map(|(agent, thread)| (agent, thread.join()));

@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 
-use super::agent::{Agent, Installed, Release};
+use super::agent::{Installed, Release};
 use super::receipt::Receipt;
 use super::toml_list::List;
+use crate::model::cli::Cli;
 
 pub const TITLE: List = List { table: "tui", key: "terminal_title" };
 pub const ROOTS: List = List { table: "sandbox_workspace_write", key: "writable_roots" };
@@ -27,7 +28,7 @@ impl Drops {
 }
 
 pub fn config_file() -> PathBuf {
-    Agent::Codex.folder().join("config.toml")
+    Cli::Codex.folder().join("config.toml")
 }
 
 pub fn install(

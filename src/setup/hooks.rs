@@ -5,8 +5,9 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::agent::{Agent, Installed};
+use super::agent::Installed;
 use super::binary::{self, Binary};
+use crate::model::cli::Cli;
 
 /// JSON with comments and trailing commas. Anything looser is more likely a slip of the hand.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -24,7 +25,7 @@ const SYNTAX: ParseOptions = ParseOptions {
 
 pub struct Hooks<'a> {
     root: CstRootNode,
-    agent: Agent,
+    agent: Cli,
     /// Paths that are belfry's, whatever their file name.
     known: &'a [&'a Binary],
 }
@@ -49,7 +50,7 @@ impl Entry {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn parse(text: &str, agent: Agent, known: &'a [&'a Binary]) -> Result<Self, String> {
+    pub fn parse(text: &str, agent: Cli, known: &'a [&'a Binary]) -> Result<Self, String> {
         let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| error.to_string())?;
         if root.value().is_some() && root.object_value().is_none() {
             return Err("is not a JSON object".into());
@@ -134,8 +135,8 @@ impl<'a> Hooks<'a> {
         let mut fields = vec![("type", "command".into()), ("command", command.into())];
         match self.agent {
             // Without a name, the whole command is drawn over the status row.
-            Agent::Gemini => fields.extend([("name", "belfry".into()), ("timeout", 5000.into())]),
-            Agent::Codex => fields.push(("timeout", 3.into())),
+            Cli::Gemini => fields.extend([("name", "belfry".into()), ("timeout", 5000.into())]),
+            Cli::Codex => fields.push(("timeout", 3.into())),
             _ => fields.push(("timeout", 5.into())),
         }
         if event == "FileChanged" {
@@ -169,8 +170,7 @@ impl<'a> Hooks<'a> {
         let Entry { handler, group, groups, property, .. } = entry;
         handler.remove();
         // Codex trusts a hook by its position, so a group before others stays, empty.
-        let holds_a_place =
-            self.agent == Agent::Codex && index(&group) + 1 < groups.elements().len();
+        let holds_a_place = self.agent == Cli::Codex && index(&group) + 1 < groups.elements().len();
         let has_handlers = group.array_value("hooks").is_some_and(|all| !all.elements().is_empty());
         if holds_a_place || has_handlers || has_comments(&group.children()) {
             return;

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use self::agent::{Agent, Installed};
+use self::agent::Installed;
 use self::binary::Binary;
 use self::change::{Change, split_bom};
 use self::codex::Drops;
@@ -27,6 +27,7 @@ use self::hooks::Hooks;
 pub use self::plan::{Plan, Refusal, Step};
 use self::receipt::Receipt;
 use crate::error::{Error, Result};
+use crate::model::cli::Cli;
 use crate::model::version::Version;
 use crate::os::file::{self, Links};
 use crate::settings::Settings;
@@ -36,7 +37,7 @@ use crate::store::Store;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
-    Hooks(Agent),
+    Hooks(Cli),
     CodexConfig,
     TmuxConf,
 }
@@ -126,7 +127,7 @@ impl Editor {
     fn wired(&self, path: &Path, text: &str, wiring: Wiring) -> Result<String, String> {
         let (bom, text) = split_bom(text);
         let edited = match wiring {
-            Wiring::Hooks(Installed { agent: Agent::Opencode, .. }) => {
+            Wiring::Hooks(Installed { agent: Cli::Opencode, .. }) => {
                 opencode::install(text, &self.binary)?
             }
             Wiring::Hooks(installed) => Hooks::parse(text, installed.agent, &self.binaries())?
@@ -148,7 +149,7 @@ impl Editor {
         }
         let (bom, text) = split_bom(whole);
         let rest = match role {
-            Role::Hooks(Agent::Opencode) => {
+            Role::Hooks(Cli::Opencode) => {
                 return Ok(opencode::program(text).is_none().then(|| whole.into()));
             }
             Role::Hooks(agent) => Hooks::parse(text, agent, &self.binaries()).map(Hooks::uninstall),

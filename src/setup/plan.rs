@@ -3,11 +3,12 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::agent::{Agent, Installed};
+use super::agent::Installed;
 use super::change::Change;
 use super::{Editor, Role, Wiring, codex, tmux_conf};
 use crate::actions::Context;
 use crate::error::{Error, Result};
+use crate::model::cli::Cli;
 use crate::model::server::Server;
 use crate::monitor::launch;
 use crate::os::{file, process};
@@ -38,12 +39,12 @@ pub struct Refusal {
 
 impl Plan {
     /// Wires up these agents, or with none named, those that are installed.
-    pub fn setup(context: &Context, named: &[Agent], with_tmux: bool) -> Result<Self> {
+    pub fn setup(context: &Context, named: &[Cli], with_tmux: bool) -> Result<Self> {
         let editor = Editor::new(&context.store, &Settings::load()?)?;
         let mut plan = Self::default();
         let wanted =
-            |agent: &Agent| named.contains(agent) || named.is_empty() && agent.is_installed();
-        let agents = Installed::ask(Agent::ALL.iter().copied().filter(wanted));
+            |agent: &Cli| named.contains(agent) || named.is_empty() && agent.is_installed();
+        let agents = Installed::ask(Cli::ALL.iter().copied().filter(wanted));
         if agents.is_empty() {
             plan.notes.push("no agent CLI was found; --agent names one anyway".into());
         }
@@ -58,7 +59,7 @@ impl Plan {
         // Broken settings must not keep anyone from leaving.
         let editor = Editor::new(&context.store, &Settings::load().unwrap_or_default())?;
         let mut files: Vec<_> = editor.receipts.iter().map(|r| (r.path.clone(), r.role)).collect();
-        files.extend(Agent::ALL.iter().map(|&agent| (agent.hook_file(), Role::Hooks(agent))));
+        files.extend(Cli::ALL.iter().map(|&agent| (agent.hook_file(), Role::Hooks(agent))));
         files.push((codex::config_file(), Role::CodexConfig));
         let confs = tmux_conf::all_read(&tmux_conf::files(context.server().ok().as_ref()));
         files.extend(confs.iter().map(|(path, _)| (path.clone(), Role::TmuxConf)));
@@ -81,7 +82,7 @@ impl Plan {
     fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
         self.notes.extend(installed.shortfall());
         self.wire(editor, &installed.agent.hook_file(), Wiring::Hooks(installed));
-        if installed.agent == Agent::Codex {
+        if installed.agent == Cli::Codex {
             // Codex's sandbox passes over a root that does not exist.
             let missing =
                 editor.drops.both().map(PathBuf::from).into_iter().filter(|d| !d.is_dir());
@@ -155,7 +156,7 @@ impl Step {
     pub fn sequel(&self) -> Option<&'static str> {
         let Self::Edit(change) = self else { return None };
         match change.receipt.as_ref()?.role {
-            Role::Hooks(Agent::Codex) => Some(
+            Role::Hooks(Cli::Codex) => Some(
                 "Codex runs no hook until you trust it: start codex, and accept belfry's hooks at \
                  \"Hooks need review\"",
             ),

@@ -2,17 +2,17 @@
 
 use super::{Store, read_json, write_json};
 use crate::error::Result;
-use crate::model::alert::Ledger;
+use crate::model::alert::Alerted;
 use crate::model::round::Stop;
 use crate::os::file::Durability;
 
 impl Store {
-    pub fn alerted(&self) -> Result<Ledger> {
+    pub fn alerted(&self) -> Result<Alerted> {
         read_json(&self.path("alerted.json")).map(Option::unwrap_or_default)
     }
 
-    pub fn save_alerted(&self, ledger: &Ledger) -> Result<()> {
-        write_json(&self.path("alerted.json"), ledger, Durability::Unsynced)
+    pub fn save_alerted(&self, alerted: &Alerted) -> Result<()> {
+        write_json(&self.path("alerted.json"), alerted, Durability::Unsynced)
     }
 
     pub fn last_stop(&self) -> Result<Option<Stop>> {

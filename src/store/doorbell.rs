@@ -2,14 +2,14 @@
 //! starting a process, so one file watcher hears tmux and belfry's commands alike.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Store;
 use crate::error::{Context, Result};
 use crate::model::id::{AgentId, PaneId, WindowId};
 use crate::model::time::Time;
 use crate::os::file::{self, Stamp};
-use crate::os::lock::pause_since;
+use crate::os::poll;
 
 /// File names as tmux formats, for the hooks that ring them.
 pub mod formats {
@@ -94,14 +94,7 @@ impl Store {
     }
 
     fn outwait(&self, path: &Path, patience: Duration) {
-        let start = Instant::now();
-        while path.exists() && self.has_monitor() && start.elapsed() < patience {
-            pause_since(start);
-        }
-    }
-
-    fn has_monitor(&self) -> bool {
-        self.monitor().is_ok_and(|monitor| monitor.is_some())
+        poll::until(patience, || !path.exists() || !self.has_monitor());
     }
 
     /// Takes what has rung, oldest first.

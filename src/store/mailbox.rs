@@ -15,12 +15,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use super::slip::{Slip, Stage};
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Result};
-use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
+use crate::model::id::{AgentId, MessageId};
 use crate::model::journal::Entry;
 use crate::model::mail::{MAX_QUEUED, MailState, Message, Recipient};
-use crate::model::state::Priority;
 use crate::model::time::Time;
 use crate::os::file::{self, Durability};
 use crate::os::lock::Lock;
@@ -29,64 +29,6 @@ use crate::os::{self, process};
 const OPEN: [&str; 4] = ["held", "queued", "claimed", "handed"];
 const CLOSED: [MailState; 4] =
     [MailState::Delivered, MailState::Answered, MailState::Undeliverable, MailState::Cancelled];
-
-/// An undelivered message, as its file name describes it. Slips sort in order of delivery.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slip {
-    pub priority: Priority,
-    pub id: MessageId,
-    pub mailbox: AgentId,
-    pub stage: Stage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// By the loop guard.
-    Held,
-    Queued,
-    Claimed(ProcessId),
-    Handed(TalkId),
-}
-
-impl Slip {
-    pub fn queued(message: &Message) -> Self {
-        let Message { priority, id, mailbox, .. } = *message;
-        Self {
-            priority,
-            id,
-            mailbox,
-            stage: if message.parked { Stage::Held } else { Stage::Queued },
-        }
-    }
-
-    #[must_use]
-    pub fn at(self, stage: Stage) -> Self {
-        Self { stage, ..self }
-    }
-
-    /// A channel has it, and its agent has yet to confirm it.
-    pub fn is_under_way(&self) -> bool {
-        matches!(self.stage, Stage::Claimed(_) | Stage::Handed(_))
-    }
-
-    /// It calls for a turn.
-    pub fn is_pressing(&self) -> bool {
-        self.priority != Priority::Low
-    }
-
-    fn parse(mailbox: AgentId, folder: &str, name: &str) -> Option<Self> {
-        let mut parts = name.split('.');
-        let (id, priority) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        let stage = match (folder, parts.next()) {
-            ("held", None) => Stage::Held,
-            ("queued", None) => Stage::Queued,
-            ("claimed", Some(holder)) => Stage::Claimed(holder.parse().ok()?),
-            ("handed", Some(talk)) => Stage::Handed(talk.parse().ok()?),
-            _ => return None,
-        };
-        Some(Self { priority, id, mailbox, stage })
-    }
-}
 
 impl Store {
     /// Puts a message in its mailbox, unless it has been there before.
@@ -172,7 +114,7 @@ impl Store {
 
     /// Puts back what a reader claimed and did not live to hand over.
     pub fn recover(&self, slips: &[Slip], _: &Lock) -> Result<()> {
-        for &slip in slips.iter().filter(|slip| is_abandoned(slip)) {
+        for &slip in slips.iter().filter(|slip| slip.is_abandoned()) {
             self.restage(slip, Stage::Queued)?;
         }
         Ok(())
@@ -328,8 +270,4 @@ impl Store {
     pub(super) fn closed_path(&self, state: MailState, id: MessageId) -> PathBuf {
         self.path(&format!("mail/{state}/{id}"))
     }
-}
-
-pub fn is_abandoned(slip: &Slip) -> bool {
-    matches!(slip.stage, Stage::Claimed(holder) if !process::is_alive(holder))
 }

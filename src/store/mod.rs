@@ -19,10 +19,11 @@ pub mod change;
 pub mod doorbell;
 pub mod events;
 pub mod journal;
-pub mod mailbox;
+mod mailbox;
 pub mod reader;
 pub mod rejected;
 pub mod servers;
+pub mod slip;
 #[cfg(test)]
 mod tests;
 mod upkeep;
@@ -145,6 +146,10 @@ impl Store {
     /// The running monitor. The monitor itself must not ask.
     pub fn monitor(&self) -> Result<Option<Holder>> {
         Sole::holder(&self.path("monitor.lock"))
+    }
+
+    pub fn has_monitor(&self) -> bool {
+        self.monitor().is_ok_and(|monitor| monitor.is_some())
     }
 
     pub fn registry_path(&self) -> PathBuf {

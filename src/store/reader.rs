@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::mailbox::{Slip, Stage};
+use super::slip::{Slip, Stage};
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId};

@@ -37,7 +37,7 @@ pub fn config_files(server: &Server) -> Result<Vec<PathBuf>> {
 /// The version of the tmux on `PATH`, which must be new enough. It needs no server.
 pub fn installed_version() -> Result<String> {
     let output = child::run(Command::new(super::program()?).arg("-V"), b"", PATIENCE)?;
-    let said = text::summary(&String::from_utf8_lossy(&output.stdout));
+    let said = text::summary_of(&output.stdout);
     let version = said.strip_prefix("tmux ").ok_or_else(|| Error::failed("`tmux -V` failed"))?;
     super::check_version(version).map(|()| said.clone())
 }

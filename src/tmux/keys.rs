@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use tmux_interface::{BindKey, IfShell, ListKeys, UnbindKey};
 
-use super::key::Key;
+use super::key_name::Key;
 use super::options::Options;
 use super::script::{self, Output, Script};
 use super::{escape, push};

@@ -3,7 +3,7 @@
 pub mod escape;
 pub mod inspect;
 pub mod jump;
-mod key;
+mod key_name;
 pub mod keys;
 pub mod notify;
 pub mod options;

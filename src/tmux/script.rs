@@ -85,7 +85,7 @@ impl Script {
         }
         let output =
             child::run(command.args(["source-file", "-"]), self.text.as_bytes(), self.timeout)?;
-        let complaints = text::summary(&String::from_utf8_lossy(&output.stderr));
+        let complaints = text::summary_of(&output.stderr);
         let stdout = String::from_utf8_lossy(&output.stdout);
         let split =
             |part: &str| part.split_once('\n').map(|(name, body)| (name.into(), body.into()));

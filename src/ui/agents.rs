@@ -178,7 +178,7 @@ pub fn write_one(
     writeln!(out, "\nevidence, newest first")?;
     for Exhibit { basis, at, says, reason, text, subagent } in evidence {
         let says = if subagent.is_some() { format!("a subagent: {says}") } else { says.clone() };
-        let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let reason = text::aside(*reason);
         let text =
             text.as_ref().map(|text| format!(": {}", text::one_line(text))).unwrap_or_default();
         writeln!(out, "{:>5} ago  {basis:<11}  {says}{reason}{text}", short(age(*at, now)))?;

@@ -9,7 +9,7 @@ pub fn line(entry: &Entry) -> String {
     let (what, message) = match &entry.event {
         Event::Transition { from, state, reason, basis, message } => {
             let from = from.map(|from| format!("{from} → ")).unwrap_or_default();
-            let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let reason = text::aside(*reason);
             (format!("{from}{state}{reason}, by {basis}"), message.as_ref())
         }
         Event::Mail { from, topic, state, message, .. } => {

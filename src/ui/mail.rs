@@ -29,8 +29,7 @@ pub fn letter(row: &MailRow) -> String {
 pub fn receipt(row: &MailRow) -> String {
     let id = row.id.map(|id| id.to_string()).unwrap_or_default();
     let state = row.state.map_or("not sent", |state| state.as_str());
-    let why =
-        row.held.as_deref().map(|held| format!(" ({})", text::one_line(held))).unwrap_or_default();
+    let why = text::aside(row.held.as_deref().map(text::one_line));
     format!("{id} to {}: {state}{why}", row.to)
 }
 

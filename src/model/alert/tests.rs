@@ -10,7 +10,7 @@ fn call(name: &str, occasion: Occasion, second: i64) -> Call {
 
 fn pending(calls: &[Call], second: i64) -> Pending {
     let mut pending = Pending::default();
-    pending.follow(calls.iter().copied(), &Ledger::default(), at(second));
+    pending.follow(calls.iter().copied(), &Alerted::default(), at(second));
     pending
 }
 
@@ -39,18 +39,18 @@ fn a_call_is_due_after_the_grace_and_never_if_it_is_settled_sooner() {
     let mut pending = pending(&[call("a", Occasion::Waiting, 10)], 10);
     assert_eq!(pending.due(GRACE), Some(at(12)));
     assert_eq!(pending.take(GRACE, at(11)), []);
-    pending.follow([].into_iter(), &Ledger::default(), at(11));
+    pending.follow([].into_iter(), &Alerted::default(), at(11));
     assert_eq!(pending.due(GRACE), None);
 }
 
 #[test]
 fn a_call_in_the_ledger_is_not_made_again_but_the_next_one_is() {
     let (first, second) = (call("a", Occasion::Waiting, 10), call("a", Occasion::Waiting, 20));
-    let (mut ledger, mut pending) = (Ledger::default(), Pending::default());
-    ledger.enter(first);
-    pending.follow([first].into_iter(), &ledger, at(15));
+    let (mut alerted, mut pending) = (Alerted::default(), Pending::default());
+    alerted.enter(first);
+    pending.follow([first].into_iter(), &alerted, at(15));
     assert_eq!(pending.due(GRACE), None);
-    pending.follow([second].into_iter(), &ledger, at(20));
+    pending.follow([second].into_iter(), &alerted, at(20));
     assert_eq!(pending.take(GRACE, at(22)), [second]);
 }
 
@@ -60,7 +60,7 @@ fn a_burst_is_waited_for_but_an_endless_one_is_not() {
     let dues: Vec<_> = (0..6)
         .map(|second| {
             calls.push(call(&second.to_string(), Occasion::Done, second));
-            pending.follow(calls.iter().copied(), &Ledger::default(), at(second));
+            pending.follow(calls.iter().copied(), &Alerted::default(), at(second));
             pending.due(GRACE).unwrap()
         })
         .collect();
@@ -73,7 +73,7 @@ fn an_old_ending_is_no_news_unless_it_has_been_waiting_for_someone_to_attach() {
     let (done, waiting) = (call("a", Occasion::Done, 0), call("b", Occasion::Waiting, 0));
     assert_eq!(pending(&[done, waiting], 3600).take(GRACE, at(3601)), [waiting]);
     let mut kept = pending(&[done], 1);
-    kept.follow([done].into_iter(), &Ledger::default(), at(3600));
+    kept.follow([done].into_iter(), &Alerted::default(), at(3600));
     assert_eq!(kept.take(GRACE, at(3600)), [done]);
 }
 

@@ -7,19 +7,20 @@ use serde_json::Value;
 
 use super::{RUN_SETUP, Report, Seen, codex};
 use crate::error::{Error, Result};
+use crate::model::cli::Cli;
 use crate::model::snapshot::Row;
 use crate::model::state::{Basis, State};
 use crate::model::time;
 use crate::os::{self, child};
 use crate::settings::{Settings, home};
-use crate::setup::agent::{Agent, Installed};
+use crate::setup::agent::Installed;
 use crate::setup::hooks::{Entry, Hooks};
 use crate::setup::{Editor, change, opencode};
 use crate::store::Store;
 
 pub fn examine(report: &mut Report, store: &Store, settings: &Settings, seen: &Seen) -> Result<()> {
     let editor = Editor::new(store, settings)?;
-    let (present, absent): (Vec<Agent>, _) = Agent::ALL.iter().partition(|a| a.is_installed());
+    let (present, absent): (Vec<Cli>, _) = Cli::ALL.iter().partition(|a| a.is_installed());
     for installed in Installed::ask(present.into_iter()) {
         report.area = installed.agent.as_str();
         match &installed.release {
@@ -51,7 +52,7 @@ fn wiring(
     let (agent, path) = (installed.agent, installed.agent.hook_file());
     let whole = change::read(&path)?.unwrap_or_default();
     let (bom, text) = change::split_bom(&whole);
-    let (programs, entries): (BTreeSet<_>, _) = if agent == Agent::Opencode {
+    let (programs, entries): (BTreeSet<_>, _) = if agent == Cli::Opencode {
         (opencode::program(text).into_iter().collect(), Vec::new())
     } else {
         let binaries = editor.binaries();
@@ -62,7 +63,7 @@ fn wiring(
             syntax(report, agent, &path, bom, &hooks);
             switches(report, agent, &hooks.value(), &entries);
         }
-        if agent == Agent::Codex && !entries.is_empty() {
+        if agent == Cli::Codex && !entries.is_empty() {
             codex::examine(report, installed, &editor.drops, &hooks.value(), &entries, seen);
         }
         (entries.iter().map(|entry| entry.program.clone()).collect(), entries)
@@ -73,7 +74,7 @@ fn wiring(
     }
     programs.iter().for_each(|program| runs(report, editor, program));
     coverage(report, installed, &entries);
-    if agent == Agent::Opencode && programs.iter().any(|path| opencode::calling(path) != text) {
+    if agent == Cli::Opencode && programs.iter().any(|path| opencode::calling(path) != text) {
         report.tip("hooks", "the plugin differs from this belfry's", RUN_SETUP);
     }
     report.otherwise_ok("hooks", path.display());
@@ -94,10 +95,10 @@ fn unwired(report: &mut Report, installed: &Installed, path: &Path, seen: &Seen)
 }
 
 /// belfry edits more forms of JSON than the agents read.
-fn syntax(report: &mut Report, agent: Agent, path: &Path, bom: &str, hooks: &Hooks) {
+fn syntax(report: &mut Report, agent: Cli, path: &Path, bom: &str, hooks: &Hooks) {
     let faults = [
-        ("a byte-order mark", !bom.is_empty() && agent != Agent::Claude),
-        ("comments", hooks.has_comments() && agent != Agent::Gemini),
+        ("a byte-order mark", !bom.is_empty() && agent != Cli::Claude),
+        ("comments", hooks.has_comments() && agent != Cli::Gemini),
         ("trailing commas", hooks.has_trailing_commas()),
     ];
     for (fault, _) in faults.iter().filter(|(_, found)| *found) {
@@ -106,7 +107,7 @@ fn syntax(report: &mut Report, agent: Agent, path: &Path, bom: &str, hooks: &Hoo
     }
 }
 
-fn switches(report: &mut Report, agent: Agent, settings: &Value, entries: &[Entry]) {
+fn switches(report: &mut Report, agent: Cli, settings: &Value, entries: &[Entry]) {
     let config = &settings["hooksConfig"];
     let mut disabled = config["disabled"].as_array().into_iter().flatten();
     let names_ours = |name: &Value| {
@@ -114,9 +115,9 @@ fn switches(report: &mut Report, agent: Agent, settings: &Value, entries: &[Entr
         handlers.flat_map(|handler| [&handler["name"], &handler["command"]]).any(|own| own == name)
     };
     let setting = match agent {
-        Agent::Claude if settings["disableAllHooks"] == true => "disableAllHooks",
-        Agent::Gemini if config["enabled"] == false => "hooksConfig.enabled",
-        Agent::Gemini if disabled.any(names_ours) => "hooksConfig.disabled",
+        Cli::Claude if settings["disableAllHooks"] == true => "disableAllHooks",
+        Cli::Gemini if config["enabled"] == false => "hooksConfig.enabled",
+        Cli::Gemini if disabled.any(names_ours) => "hooksConfig.disabled",
         _ => return,
     };
     let fix = format!("change it in {}", agent.hook_file().display());
@@ -154,7 +155,7 @@ fn coverage(report: &mut Report, installed: &Installed, entries: &[Entry]) {
 }
 
 /// The one check that proves the rest: an event has really come.
-fn events(report: &mut Report, agent: Agent, seen: &Seen) {
+fn events(report: &mut Report, agent: Cli, seen: &Seen) {
     let heard = seen.memory.heard.get(agent.as_str());
     let was_heard = |row: &&Row| {
         let track = seen.memory.tracks.get(&row.id);
@@ -165,12 +166,12 @@ fn events(report: &mut Report, agent: Agent, seen: &Seen) {
         let message =
             format!("hooks are configured and {} is running, but no event has come", row.name);
         let fix = match agent {
-            Agent::Codex if has_strays => "restart it: events do come, but match no title".into(),
-            Agent::Codex => format!("give it a prompt; if that does not help, {}", codex::TRUST),
+            Cli::Codex if has_strays => "restart it: events do come, but match no title".into(),
+            Cli::Codex => format!("give it a prompt; if that does not help, {}", codex::TRUST),
             _ => "answer its start-up dialogs, or restart it if it is older than its hooks".into(),
         };
         // Codex says nothing before its first prompt.
-        if agent == Agent::Codex && heard.is_some() && row.state == State::Idle {
+        if agent == Cli::Codex && heard.is_some() && row.state == State::Idle {
             report.tip("events", message, fix);
         } else {
             report.fail("events", message, fix);
@@ -186,7 +187,7 @@ fn events(report: &mut Report, agent: Agent, seen: &Seen) {
     }
 }
 
-fn running(agent: Agent, seen: &Seen) -> impl Iterator<Item = &Row> {
+fn running(agent: Cli, seen: &Seen) -> impl Iterator<Item = &Row> {
     let seated = seen.registry.agents.iter().filter(|record| record.live_seat().is_some());
     let shown = seated.filter_map(|record| seen.snapshot.get(record.id)).filter(|it| !it.hidden);
     shown.map(|it| &it.row).filter(move |row| row.kind.as_deref() == Some(agent.as_str()))

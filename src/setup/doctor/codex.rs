@@ -7,8 +7,9 @@ use sha2::{Digest, Sha256};
 
 use super::{RUN_SETUP, Report, Seen};
 use crate::error::{Error, Result};
+use crate::model::cli::Cli;
 use crate::os::file::Stamp;
-use crate::setup::agent::{Agent, Installed};
+use crate::setup::agent::Installed;
 use crate::setup::change;
 use crate::setup::codex::{self, Drops, ROOTS, THREAD_ID, THREAD_ID_SINCE, TITLE};
 use crate::setup::hooks::Entry;
@@ -63,9 +64,9 @@ fn config(report: &mut Report, installed: &Installed, drops: &Drops) -> Result<t
 }
 
 fn trust(report: &mut Report, config: &toml::Table, hooks: &Value, entries: &[Entry], seen: &Seen) {
-    let file = Agent::Codex.hook_file();
+    let file = Cli::Codex.hook_file();
     // Another release may hash differently. An event since the last edit then settles it.
-    let heard = seen.memory.heard.get(Agent::Codex.as_str());
+    let heard = seen.memory.heard.get(Cli::Codex.as_str());
     let proven = heard.zip(Stamp::of(&file)).is_some_and(|(heard, file)| heard.at > file.modified);
     let (mut untrusted, mut disabled) = (Vec::new(), Vec::new());
     for entry in entries {

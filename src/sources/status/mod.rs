@@ -1,6 +1,7 @@
 //! Status files: finding them, keeping up with them, and writing them for `report`.
 
 mod cloned;
+mod listing;
 mod parse;
 mod place;
 mod record;
@@ -13,8 +14,9 @@ mod words;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use self::listing::{Listing, Origin};
 use self::parse::{Content, Dated};
-use self::place::{Listing, Origin, id_in_path};
+use self::place::id_in_path;
 pub use self::place::{Place, Topic, matters_in_root, team_of};
 pub use self::report::Report;
 pub use self::words::parse_word;

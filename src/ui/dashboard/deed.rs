@@ -19,8 +19,9 @@ use crate::model::mark::{Mark, SNOOZE};
 use crate::model::name::AgentName;
 use crate::model::snapshot::Row;
 use crate::model::state::Priority;
+use crate::model::text;
 use crate::model::time::short;
-use crate::store::mailbox::Slip;
+use crate::store::slip::Slip;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Deed {
@@ -159,7 +160,7 @@ impl Draft {
         Ok(match &rows[..] {
             [row] => {
                 let state = row.state.unwrap_or(MailState::Queued);
-                let why = row.held.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+                let why = text::aside(row.held.as_ref());
                 format!("To {}: {state}{why}", row.to)
             }
             _ => format!("Sent to {} agents.", rows.len()),

@@ -19,7 +19,7 @@ use crate::os::file::Stamp;
 use crate::os::{self, watch::Vigil};
 use crate::store::Store;
 use crate::store::journal::Reader;
-use crate::store::mailbox::Slip;
+use crate::store::slip::Slip;
 
 /// A busy fleet is read no more often than this.
 const BREATH: Duration = Duration::from_millis(50);

@@ -14,8 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::id::{AgentId, PaneId};
 use crate::model::snapshot::Row;
 use crate::model::time::Time;
-use crate::tmux::panes;
-use crate::tmux::script::Script;
+use crate::tmux::window;
 
 /// Each picture costs a call to tmux, so a pane that stays the same is looked at ever less often.
 const QUICKEST: Duration = Duration::from_millis(250);
@@ -70,8 +69,6 @@ fn film(context: &Context, aimed: &Receiver<Option<Row>>, wakes: &Sender<Wake>) 
 }
 
 fn capture(context: &Context, row: &Row, pane: PaneId) -> Result<String> {
-    let mut script = Script::new();
-    panes::ask_for_screen(&mut script, pane);
-    let screen = panes::screens(&script.run(&context.server_of(row)?)?).pop();
+    let screen = window::screen(&context.server_of(row)?, pane)?;
     screen.map(|(_, screen)| screen).ok_or_else(|| Error::failed("its pane has gone"))
 }

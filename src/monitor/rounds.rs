@@ -9,6 +9,7 @@ use super::published::Published;
 use super::watcher::Topic;
 use super::{Monitor, Wake, launch, log};
 use crate::error::{Error, Result};
+use crate::fleet::Job;
 use crate::fleet::Reread;
 use crate::model::snapshot::Row;
 use crate::model::time::{Time, age};
@@ -115,7 +116,7 @@ impl Monitor {
         if self.due.files {
             self.upgrade.look();
             self.fleet.load_kinds();
-            self.fleet.note("lost servers", self.restore_servers().err());
+            self.fleet.note(Job::LostServers, self.restore_servers().err());
             self.fleet.load_servers(self.options.server.as_ref());
         }
         let news = std::mem::take(&mut self.due.news) || self.due.identity || self.due.files;
@@ -125,14 +126,14 @@ impl Monitor {
             let Due { folders, files, .. } = std::mem::take(&mut self.due);
             let result =
                 self.fleet.reconcile(&if files { Reread::All } else { Reread::In(folders) }, now);
-            self.fleet.note("store", result.err());
+            self.fleet.note(Job::Store, result.err());
             // A file written before its folder was watched is found by reading it once more.
             self.due.folders = self.watcher.follow(&self.fleet, files);
             self.due.identity = !self.due.folders.is_empty();
             if self.due.folders.contains(&self.fleet.store.events_dir()) {
                 self.fleet.load_events();
             }
-            self.fleet.note("watcher", self.watcher.fault());
+            self.fleet.note(Job::Watcher, self.watcher.fault());
             self.ready = true;
         }
         if self.ready && is_due(&mut self.rounds.pruned, PRUNE, now) {
@@ -211,9 +212,7 @@ impl Monitor {
         self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death()
             || self.fleet.has_abandoned_mail()
-            || ["store", "changes", "signal mail", "mail", "bindings"]
-                .iter()
-                .any(|step| self.fleet.has_fault(step));
+            || self.fleet.must_try_again();
         if !self.lock.is_in_place() {
             self.rounds.rescanned = None;
         }
@@ -226,7 +225,7 @@ impl Monitor {
             return false;
         }
         let result = Settings::load().map(|settings| self.fleet.settings = settings);
-        self.fleet.note("settings", result.err());
+        self.fleet.note(Job::Settings, result.err());
         self.due.files = true;
         true
     }

@@ -1,0 +1,71 @@
+//! Turns a series of screens into clues.
+
+use crate::agents::screen::{Prompt, Reading};
+use crate::model::clue::{Clue, Says};
+use crate::model::fold::Sighting;
+use crate::model::state::{Reason, State};
+use crate::model::time::Time;
+
+#[derive(Default)]
+pub(super) struct Seen {
+    pub sighting: Option<Sighting>,
+    current: Option<Clue>,
+    answered: Option<Clue>,
+    prompted: Option<Clue>,
+    /// The last screen was not recognised. One such may be a redraw caught half way.
+    puzzled: bool,
+    /// When it was last seen on its home screen, outside any conversation, if it still is.
+    pub at_home: Option<Time>,
+}
+
+impl Seen {
+    pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
+        let (is_first, draft) = (self.sighting.is_none(), reading.prompt == Prompt::Draft);
+        let says = match reading.state {
+            State::Working => Says::Working,
+            State::Waiting => Says::Asking,
+            State::Idle => Says::Resting,
+            State::Error => Says::Failed,
+            _ => {
+                if std::mem::replace(&mut self.puzzled, true) || is_first {
+                    (self.current, self.sighting) =
+                        (None, Some(Sighting { drawn, captured, draft }));
+                }
+                return;
+            }
+        };
+        (self.puzzled, self.sighting) = (false, Some(Sighting { drawn, captured, draft }));
+        // A menu can cover the home screen.
+        if reading.reason != Some(Reason::Dialog) {
+            self.at_home = (reading.rule.as_deref() == Some("home")).then_some(captured);
+        }
+        let at = if is_first { drawn } else { captured };
+        let clue = Clue::new(at, reading.basis, says)
+            .because(reading.reason)
+            .saying(reading.message.as_deref());
+        if says != Says::Asking {
+            self.answered = Some(Clue::new(drawn, reading.basis, Says::Answered));
+        }
+        let was_resting = self
+            .current
+            .as_ref()
+            .is_none_or(|old| matches!(old.says, Says::Resting | Says::Failed));
+        let is_work = says == Says::Working && reading.reason != Some(Reason::Compacting);
+        if was_resting && (is_work || reading.reason == Some(Reason::Approval)) {
+            // The prompt came before what it led to, or it would count as seeing that request.
+            let before = drawn.min(at - chrono::TimeDelta::milliseconds(1));
+            self.prompted = Some(Clue::new(before, reading.basis, Says::Prompted));
+        }
+        let same = |old: &Clue| {
+            (old.says, old.reason) == (says, clue.reason)
+                && (says == Says::Working || old.text == clue.text)
+        };
+        if !self.current.as_ref().is_some_and(same) {
+            self.current = Some(clue);
+        }
+    }
+
+    pub fn clues(&self) -> impl Iterator<Item = &Clue> {
+        self.prompted.iter().chain(&self.answered).chain(&self.current)
+    }
+}
