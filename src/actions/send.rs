@@ -95,7 +95,7 @@ impl Context {
     fn post_all(&self, messages: &[Message]) -> Result<()> {
         self.store.prepare()?;
         if let [message] = messages {
-            return self.store.post(message).map(drop);
+            return self.store.post_new(message);
         }
         let lock = self.store.lock()?;
         let path = self.store.submit(&Change::Mail(messages.to_vec()), Trust::Verified)?;

@@ -6,19 +6,19 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, output};
+use super::{Cli, Command, output};
 use crate::error::Result;
 
 pub fn completions(shell: Shell) -> Result<()> {
     // Buffered, since the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "belfry", &mut script);
+    clap_complete::generate(shell, &mut Cli::<Command>::command(), "belfry", &mut script);
     output::print(|out| out.write_all(&script))
 }
 
 /// One page with every command, as there are no others to refer to.
 pub fn man() -> Result<()> {
-    let page = Man::new(Cli::command());
+    let page = Man::new(Cli::<Command>::command());
     output::print(|out| {
         page.render_title(out)?;
         page.render_name_section(out)?;
@@ -36,7 +36,7 @@ pub fn man() -> Result<()> {
 
 /// Each command's full name and its help, without the options that all of them share.
 fn commands() -> Vec<(String, String)> {
-    let mut root = Cli::command().disable_help_subcommand(true).term_width(76);
+    let mut root = Cli::<Command>::command().disable_help_subcommand(true).term_width(76);
     root = root.mut_arg("socket", |socket| socket.hide(true)).disable_help_flag(true);
     root.build();
     let mut pending: Vec<_> = root.get_subcommands().cloned().collect();

@@ -40,9 +40,9 @@ use crate::error::{Error, Result};
 /// works too.
 #[derive(Parser)]
 #[command(name = "belfry", version, max_term_width = 100)]
-struct Cli {
+struct Cli<C: Subcommand> {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<C>,
     /// The tmux server to use when not inside one
     #[arg(long, global = true, value_name = "PATH")]
     socket: Option<PathBuf>,
@@ -98,10 +98,20 @@ enum Command {
     Man,
 }
 
+/// Building the whole parser would be a quarter of what these cost. It still has the last word on
+/// anything but their plain use, help and errors included.
+#[derive(Subcommand)]
+enum Frequent {
+    Segment(segment::Args),
+    Send(Box<send::Args>),
+}
+
 pub fn run() -> Result<()> {
-    // Prompts run this all day, and building the parser would be a third of its cost.
-    if std::env::args_os().skip(1).eq(["segment"]) {
-        return segment::Args::default().run(&Context::open(None)?);
+    if let Ok(Cli { command: Some(frequent), socket, .. }) = Cli::try_parse() {
+        return match frequent {
+            Frequent::Segment(args) => args.run(&Context::open(socket)?),
+            Frequent::Send(args) => args.run(&Context::open(socket)?),
+        };
     }
     let Cli { command, socket, json } = Cli::parse();
     let context = || Context::open(socket);

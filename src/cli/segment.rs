@@ -7,7 +7,7 @@ use crate::actions::Context;
 use crate::error::Result;
 
 /// Print the status-line segment, for other bars and prompts
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// Plain text, or text with tmux's styles
     #[arg(long, value_enum, default_value_t)]

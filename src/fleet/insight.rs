@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::Fleet;
 use super::seen::Seen;
 use super::talks::Spot;
-use super::view::Capture;
 use crate::agents::transcript::Transcript;
 use crate::agents::{claude, codex};
 use crate::model::cli::Cli;
@@ -14,6 +13,7 @@ use crate::model::id::{AgentId, ProcessId};
 use crate::model::registry::{Occupant, Record};
 use crate::model::state::Basis;
 use crate::model::time::Time;
+use crate::os;
 use crate::os::file::{self, Links, Stamp};
 use crate::os::process::{self, Tree};
 use crate::settings;
@@ -42,7 +42,7 @@ impl Insight {
         let config = own
             .get(variable)
             .cloned()
-            .or_else(|| crate::os::env(variable))
+            .or_else(|| os::env(variable))
             .map_or_else(home, PathBuf::from);
         Self {
             process: cli.process,
@@ -164,7 +164,7 @@ impl Fleet {
 
     /// Reads the screens that were captured. True if one shows another conversation.
     pub fn read_screens(&mut self) -> bool {
-        let mut changed = false;
+        let (mut changed, mut screens) = (false, Vec::new());
         for record in &self.registry.agents {
             let Some((seat, cli)) = record.live_seat().zip(record.occupant.as_ref()) else {
                 continue;
@@ -174,7 +174,7 @@ impl Fleet {
             else {
                 continue;
             };
-            let Some(Capture { text, drawn, at }) = watched.capture.take() else { continue };
+            let Some(capture) = watched.capture.take() else { continue };
             let title = &watched.pane.title;
             let thread = codex::thread_in(title).filter(|_| cli.is(Cli::Codex));
             changed |= thread.is_some_and(|thread| match &cli.conversation {
@@ -182,16 +182,19 @@ impl Fleet {
                 None => !self.talks.unbound.is_empty(),
             });
             // What a killed agent leaves on the screen is not its state.
-            if let Some(kind) = self
-                .kinds
-                .get(&cli.kind)
-                .filter(|kind| kind.has_rules() && process::pid_exists(cli.process.pid))
-            {
-                let screen = &mut insight(&mut self.insights, record.id, cli).screen;
-                let was_at_home = screen.at_home.is_some();
-                screen.take(&kind.read(&text, title), drawn, at);
-                changed |= was_at_home != screen.at_home.is_some();
+            let kind = self.kinds.get(&cli.kind).filter(|kind| kind.has_rules());
+            if let Some(kind) = kind.filter(|_| process::pid_exists(cli.process.pid)) {
+                screens.push((record.id, cli, kind, title.clone(), capture));
             }
+        }
+        let readings = os::map_on_all_cores(&screens, |(_, _, kind, title, capture)| {
+            kind.read(&capture.text, title)
+        });
+        for ((id, cli, .., capture), reading) in screens.into_iter().zip(readings) {
+            let screen = &mut insight(&mut self.insights, id, cli).screen;
+            let was_at_home = screen.at_home.is_some();
+            screen.take(&reading, capture.drawn, capture.at);
+            changed |= was_at_home != screen.at_home.is_some();
         }
         // Only an agent that is about to get its record still needs its screen.
         let panes = self.views.values_mut().flat_map(|view| view.panes.values_mut());
@@ -205,12 +208,12 @@ impl Fleet {
     /// change to it is known to be later.
     pub(super) fn heed(&mut self, id: AgentId, (server, pane): Spot, capture: bool) {
         if let Some(index) = self.registry.agents.iter().position(|record| record.id == id) {
-            self.read_files_of(index, crate::os::now());
+            self.read_files_of(index, os::now());
         }
         if let Some(view) = self.views.get_mut(&server).filter(|_| capture) {
             view.panes
                 .entry(pane)
-                .and_modify(|watched| watched.activity.probe(&watched.pane, crate::os::now()));
+                .and_modify(|watched| watched.activity.probe(&watched.pane, os::now()));
             view.capture_now.insert(pane);
         }
     }

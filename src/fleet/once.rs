@@ -8,6 +8,7 @@ use crate::error::{Kind, Result};
 use crate::model::server::Server;
 use crate::os;
 use crate::os::file::Durability;
+use crate::tmux::script::Script;
 
 impl Fleet {
     /// Everything that the monitor does in one round.
@@ -15,7 +16,7 @@ impl Fleet {
         self.load_servers(current.as_ref());
         self.load_kinds();
         self.ask_all(|_, _| Query { panes: true, options: true, ..Query::default() });
-        self.take_census(true, os::now());
+        self.capture_during_census();
         // Only to know which screens are wanted; it is read again under the lock.
         self.registry = self.store.registry()?;
         self.ask_all(|fleet, view| Query {
@@ -45,6 +46,30 @@ impl Fleet {
             self.store.save_memory(&self.memory, Durability::Unsynced)?;
         }
         Ok(())
+    }
+
+    /// Has tmux capture whatever is not a shell, while the processes are being identified.
+    fn capture_during_census(&mut self) {
+        let ask = |view: &View| {
+            let programs = view.panes.values().filter(|w| {
+                w.root.as_ref().is_some_and(|root| !root.is_shell() || !root.is_in_foreground())
+            });
+            let query = Query {
+                screens: programs.map(|w| w.pane.id).collect(),
+                bare: true,
+                ..Query::default()
+            };
+            let server = view.server.clone();
+            (!query.is_empty())
+                .then(|| (server.process, thread::spawn(move || query.run(Script::new(), &server))))
+        };
+        let calls: Vec<_> = self.views.values().filter_map(ask).collect();
+        self.take_census(true, os::now());
+        for (server, call) in calls {
+            if let (Some(view), Ok(reply)) = (self.views.get_mut(&server), call.join()) {
+                view.absorb(reply, os::now());
+            }
+        }
     }
 
     /// In parallel, so that a hung server delays no other.

@@ -68,13 +68,14 @@ impl Fleet {
         self.registry.get(*self.leads.get(&record.id)?)
     }
 
-    /// Whether some agent's process has ended. Cheap enough for every second.
-    pub fn has_a_death(&self) -> bool {
+    /// Whether some agent's process has ended. Those at rest count only for a close look.
+    pub fn has_a_death(&self, closely: bool) -> bool {
         self.registry.agents.iter().filter(|record| record.is_present()).any(|record| {
             let spell = self.memory.tracks.get(&record.id).and_then(|track| track.spell);
             // Telling a process that nobody has reaped costs more, and matters only in mid-turn.
             let exists = match spell.map(|spell| spell.state) {
                 Some(State::Working | State::Waiting) => process::is_alive,
+                _ if !closely => return false,
                 _ => |process: ProcessId| process::pid_exists(process.pid),
             };
             record.process().is_some_and(|process| !exists(process))
@@ -86,9 +87,11 @@ impl Fleet {
         self.unread_panes(view, now, |_| true)
     }
 
-    /// Those of them whose screens say something by themselves.
+    /// Those of them whose screens say something by themselves, and are not at hand.
     pub(super) fn screens_to_read(&self, view: &View, now: Time) -> Vec<PaneId> {
-        self.unread_panes(view, now, |record| record.occupant.is_some())
+        let mut panes = self.unread_panes(view, now, |record| record.occupant.is_some());
+        panes.retain(|pane| view.panes[pane].capture.is_none());
+        panes
     }
 
     fn unread_panes(

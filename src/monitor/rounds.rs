@@ -21,7 +21,7 @@ const TICK: Duration = Duration::from_secs(1);
 const RESCAN: Duration = Duration::from_secs(30);
 /// After this long without a change, the passing of time alone is looked into less often.
 const CALM: Duration = Duration::from_secs(10);
-const CALM_FOLD: Duration = Duration::from_secs(4);
+const CALM_FOLD: Duration = Duration::from_secs(5);
 const PRUNE: Duration = Duration::from_secs(3600);
 
 /// What the next round has to look at.
@@ -44,6 +44,7 @@ pub(super) struct Rounds {
     ticked: Option<Time>,
     rescanned: Option<Time>,
     folded: Option<Time>,
+    looked_closely: Option<Time>,
     pruned: Option<Time>,
 }
 
@@ -207,10 +208,13 @@ impl Monitor {
         if polling {
             self.fleet.load_events();
         }
-        self.due.news |= self.fleet.read_agent_files(now);
+        // An agent that writes to its files, or quits, redraws its screen too.
+        let is_stirring = self.due.news || !self.is_calm(now);
+        let closely = is_due(&mut self.rounds.looked_closely, CALM_FOLD, now) || is_stirring;
+        self.due.news |= closely && self.fleet.read_agent_files(now);
         self.fleet.load_kinds();
         self.due.identity |= self.fleet.take_census(false, now);
-        self.due.identity |= self.fleet.has_a_death()
+        self.due.identity |= self.fleet.has_a_death(closely)
             || self.fleet.has_abandoned_mail()
             || self.fleet.must_try_again();
         if !self.lock.is_in_place() {

@@ -125,6 +125,16 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
     sync_folder_of(path, durability)
 }
 
+/// Writes a new file that others can read at once. `then` runs before it is synced, so a power
+/// cut before this returns may leave it empty.
+pub fn publish(path: &Path, bytes: &[u8], then: impl FnOnce()) -> Result<()> {
+    let file =
+        stage(path, bytes, Durability::Unsynced, 0o600)?.persist(path).doing("write", path)?;
+    then();
+    file.sync_all().doing("write", path)?;
+    sync_folder_of(path, Durability::Synced)
+}
+
 /// Replaces a file that belongs to the user in one synced step. A symbolic link stays a link,
 /// the mode is kept, and a read-only file is refused.
 pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {

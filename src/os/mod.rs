@@ -33,6 +33,21 @@ pub fn be_frugal() {
     }
 }
 
+/// Starts threads only for so many items that they pay.
+pub fn map_on_all_cores<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    const LEAST_SHARE: usize = 128;
+    let map = |share: &[T]| share.iter().map(&work).collect::<Vec<_>>();
+    if items.len() <= LEAST_SHARE {
+        return map(items);
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let shares = items.chunks(items.len().div_ceil(cores).max(LEAST_SHARE));
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = shares.map(|share| scope.spawn(|| map(share))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("a thread panicked")).collect()
+    })
+}
+
 /// An environment variable, unless it is unset or empty.
 pub fn env(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())

@@ -52,11 +52,23 @@ impl Store {
             write_json(&self.slip_path(slip), message, Durability::Synced)?;
         }
         self.announce(message, MailState::Queued, message.sent);
-        message
-            .answers
-            .iter()
-            .try_for_each(|&id| self.mark_answered(id, message.sender))
-            .map(|()| slip)
+        self.mark_all_answered(message).map(|()| slip)
+    }
+
+    /// Posts a message for the first and only time. Its reader need not wait for the disk, as
+    /// its sender does.
+    pub fn post_new(&self, message: &Message) -> Result<()> {
+        let announce = || self.announce(message, MailState::Queued, message.sent);
+        file::publish(
+            &self.slip_path(Slip::queued(message)),
+            &serde_json::to_vec(message)?,
+            announce,
+        )?;
+        self.mark_all_answered(message)
+    }
+
+    fn mark_all_answered(&self, answer: &Message) -> Result<()> {
+        answer.answers.iter().try_for_each(|&id| self.mark_answered(id, answer.sender))
     }
 
     /// Refuses messages that would overfill a mailbox.

@@ -74,7 +74,8 @@ fn the_segment_names_the_most_urgent_agent_and_the_longest_wait_first() {
     fleet.write(fleet.signals().join("older.json"), older.to_string());
 
     eventually_shows(|| tmux.segment(), "older");
-    assert_eq!(column(&fleet.agents(), "name"), ["older", "newer", "failed", "stuck", "ringing"]);
+    let names = || column(&fleet.agents(), "name");
+    eventually_eq(names, ["older", "newer", "failed", "stuck", "ringing"]);
 }
 
 #[test]
