@@ -58,7 +58,10 @@ impl Fleet {
                 self.post(&self.chore_message(record, step))?;
             }
             let step = Step { posted: true, ..self.defer_to_orchestrator(record, step)? };
-            self.lifecycle(record.id).step = (!self.finish_chore(record, step)?).then_some(step);
+            match self.finish_chore(record, step, now)? {
+                true => self.lifecycle(record.id).finish(now),
+                false => self.lifecycle(record.id).step = Some(step),
+            }
         }
         let only = self
             .lifecycle(record.id)
@@ -83,7 +86,7 @@ impl Fleet {
         else {
             return Ok(());
         };
-        let worked = lifecycle::last_work(&track.clues);
+        let worked = track.lifecycle.last_work(&track.clues);
         let Some(chore) = track.lifecycle.due(
             &context,
             spell,
@@ -142,7 +145,7 @@ impl Fleet {
     }
 
     /// True once the chore has been answered, or its turn has ended.
-    fn finish_chore(&mut self, record: &Record, step: Step) -> Result<bool> {
+    fn finish_chore(&mut self, record: &Record, step: Step, now: Time) -> Result<bool> {
         if self.is_open(record.id, step.message) {
             return Ok(false);
         }
@@ -165,7 +168,11 @@ impl Fleet {
             let body = format!("{} has distilled its context, and is ready to clear.", record.name);
             let id = MessageId::about(step.message, "distilled");
             let priority = if was_named(lead, record) { Priority::Normal } else { Priority::Low };
-            self.post(&Message { priority, ..Message::notice(id, to, "READY-TO-CLEAR", body) })?;
+            self.post(&Message {
+                priority,
+                sent: now,
+                ..Message::notice(id, to, "READY-TO-CLEAR", body)
+            })?;
         }
         Ok(true)
     }

@@ -10,7 +10,6 @@ use crate::model::clue::{Clue, Says, newest};
 use crate::model::fold::{self, Finding, Life};
 use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
-use crate::model::lifecycle;
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
@@ -130,7 +129,7 @@ impl Fleet {
         let finished = track.finished;
         if track.note_rest(&finding, now) {
             let was_chore =
-                record.lifecycle && lifecycle::last_work(&track.clues) < track.lifecycle.since;
+                record.lifecycle && track.lifecycle.last_work(&track.clues) < track.lifecycle.since;
             if was_chore {
                 track.finished = finished
             } else {

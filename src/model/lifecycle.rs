@@ -35,6 +35,8 @@ pub struct Lifecycle {
     pub step: Option<Step>,
     /// When the last chore began. Only work since then calls for another DISTILL.
     pub since: Option<Time>,
+    /// When it ended.
+    pub ended: Option<Time>,
 }
 
 /// A chore that is under way.
@@ -73,16 +75,28 @@ impl Lifecycle {
             context: Some(context),
             step: Some(Step { chore, message, posted: false }),
             since: Some(now),
+            ended: None,
         };
+    }
+
+    pub fn finish(&mut self, now: Time) {
+        (self.step, self.ended) = (None, Some(now));
+    }
+
+    /// Like [`last_work`], but what an agent declares during a chore is about that chore.
+    pub fn last_work(&self, clues: &[Clue]) -> Option<Time> {
+        let is_in_chore =
+            |at| Some(at) >= self.since && (self.step.is_some() || Some(at) <= self.ended);
+        last_work(clues.iter().filter(|clue| clue.is_prompt() || !is_in_chore(clue.at)))
     }
 }
 
 /// When an agent was last given work, or said that it had some.
-pub fn last_work(clues: &[Clue]) -> Option<Time> {
+pub fn last_work<'a>(clues: impl IntoIterator<Item = &'a Clue>) -> Option<Time> {
     let is_work = |clue: &&Clue| {
         clue.is_prompt() || matches!(clue.says, Says::Declared(State::Working | State::Done))
     };
-    clues.iter().filter(is_work).map(|clue| clue.at).max()
+    clues.into_iter().filter(is_work).map(|clue| clue.at).max()
 }
 
 /// Whether an agent is known to have come to rest since a time.

@@ -53,6 +53,26 @@ fn an_agent_restores_works_distills_and_restores_again_though_the_monitor_crashe
 }
 
 #[test]
+fn a_completion_signalled_in_a_chore_is_no_work_to_distill() {
+    let fleet = with_lead("lifecycle.distill_after = '1ms'");
+    let server = fleet.server().with_belfry();
+    let agent = server.member("claude", "builder --lifecycle");
+    agent.wake();
+    agent.reply("Restored.");
+    fleet.await_agent("builder", json!({"state": "idle"}));
+    agent.prompt("task");
+    agent.reply("Done.");
+    assert_eq!(letters(&agent.wake()), ["@lead → @builder [DISTILL]: Take notes, builder."]);
+
+    agent.belfry("notify --completion").ok();
+    agent.reply("Noted.");
+
+    fleet.await_mail("lead", 2);
+    fleet.belfry("wait builder --timeout 20s").ok();
+    assert_eq!(column(&fleet.mail_to("builder"), "topic"), ["RESTORE", "DISTILL"]);
+}
+
+#[test]
 fn restoring_ends_with_the_answer_and_is_no_work_to_ring_for() {
     let fleet = with_lead("");
     let server = fleet.server().with_belfry();
