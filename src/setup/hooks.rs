@@ -1,6 +1,8 @@
 //! belfry's entries under `hooks`, in the JSON that Claude Code, Codex and Gemini CLI share:
 //! `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. Comments and layout around them are kept.
 
+use std::path::Path;
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
@@ -62,13 +64,23 @@ impl<'a> Hooks<'a> {
         self.root.to_serde_value().unwrap_or_default()
     }
 
-    pub fn has_comments(&self) -> bool {
-        has_comments(&self.root.children())
-    }
-
-    pub fn has_trailing_commas(&self) -> bool {
+    /// What would keep the agent from reading the file, each with its fix. belfry edits more
+    /// forms of JSON than the agents read.
+    pub fn unreadable(&self, bom: &str, path: &Path) -> Vec<(String, String)> {
         let strict = ParseOptions { allow_trailing_commas: false, ..SYNTAX };
-        CstRootNode::parse(&self.root.to_string(), &strict).is_err()
+        let faults = [
+            ("a byte-order mark", !bom.is_empty() && self.agent != Cli::Claude),
+            ("comments", has_comments(&self.root.children()) && self.agent != Cli::Gemini),
+            ("trailing commas", CstRootNode::parse(&self.root.to_string(), &strict).is_err()),
+        ];
+        let explain = |(fault, _)| {
+            let (agent, path) = (self.agent.title(), path.display());
+            (
+                format!("{agent} does not read {path} with {fault}"),
+                format!("save it without {fault}"),
+            )
+        };
+        faults.into_iter().filter(|(_, found)| *found).map(explain).collect()
     }
 
     pub fn entries(&self) -> Vec<Entry> {

@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::agent::Installed;
-use super::change::Change;
+use super::change::{self, Change};
+use super::hooks::Hooks;
 use super::{Editor, Role, Wiring, codex, tmux_conf};
 use crate::actions::Context;
 use crate::error::{Error, Result};
@@ -81,7 +82,15 @@ impl Plan {
 
     fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
         self.notes.extend(installed.shortfall());
-        self.wire(editor, &installed.agent.hook_file(), Wiring::Hooks(installed));
+        let path = installed.agent.hook_file();
+        self.wire(editor, &path, Wiring::Hooks(installed));
+        // A file that cannot be read or parsed has been refused already, or is opencode's plugin.
+        let whole = change::read(&path).ok().flatten().unwrap_or_default();
+        let (bom, text) = change::split_bom(&whole);
+        if let Ok(hooks) = Hooks::parse(text, installed.agent, &[]) {
+            let faults = hooks.unreadable(bom, &path).into_iter();
+            self.notes.extend(faults.map(|(fault, fix)| format!("{fault}; {fix}")));
+        }
         if installed.agent == Cli::Codex {
             // Codex's sandbox passes over a root that does not exist.
             let missing =

@@ -60,7 +60,9 @@ fn wiring(
             Hooks::parse(text, agent, &binaries).map_err(|why| Error::in_file(&path, why))?;
         let entries = hooks.entries();
         if !entries.is_empty() {
-            syntax(report, agent, &path, bom, &hooks);
+            for (fault, fix) in hooks.unreadable(bom, &path) {
+                report.fail("hooks", fault, fix);
+            }
             switches(report, agent, &hooks.value(), &entries);
         }
         if agent == Cli::Codex && !entries.is_empty() {
@@ -91,19 +93,6 @@ fn unwired(report: &mut Report, installed: &Installed, path: &Path, seen: &Seen)
     } else {
         // The folder may be all that is left of it.
         report.tip("hooks", message, RUN_SETUP);
-    }
-}
-
-/// belfry edits more forms of JSON than the agents read.
-fn syntax(report: &mut Report, agent: Cli, path: &Path, bom: &str, hooks: &Hooks) {
-    let faults = [
-        ("a byte-order mark", !bom.is_empty() && agent != Cli::Claude),
-        ("comments", hooks.has_comments() && agent != Cli::Gemini),
-        ("trailing commas", hooks.has_trailing_commas()),
-    ];
-    for (fault, _) in faults.iter().filter(|(_, found)| *found) {
-        let message = format!("{} does not read {} with {fault}", agent.title(), path.display());
-        report.fail("hooks", message, format!("save it without {fault}"));
     }
 }
 

@@ -23,6 +23,14 @@ fn an_older_release_gets_only_the_events_it_knows_also_after_a_downgrade() {
 }
 
 #[test]
+fn setup_says_when_an_agent_will_not_read_its_own_settings() {
+    let fleet = with("claude");
+    fleet.write(CLAUDE, "// mine\n{}\n");
+    let said = fleet.belfry("setup --yes").ok().stderr;
+    assert!(said.contains("with comments; save it without comments"), "{said}");
+}
+
+#[test]
 fn a_cli_that_hangs_or_fails_gets_the_oldest_events_and_loses_none() {
     let fleet = with("codex");
     fleet.belfry("setup --yes").ok();
