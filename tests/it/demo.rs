@@ -1,9 +1,11 @@
 //! `scripts/demo`: it tells its whole story, and leaves nothing behind however it ends.
 
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::Signal;
+use signal_hook::consts::SIGINT;
 
 use crate::support::*;
 
@@ -49,6 +51,8 @@ fn without_a_terminal_it_prints_the_story_and_exits() {
 
 #[test]
 fn ctrl_c_leaves_nothing_behind() {
+    // Tests run in the background inherit an ignored SIGINT, which no script could then trap.
+    signal_hook::flag::register_conditional_default(SIGINT, Arc::new(true.into())).unwrap();
     let fleet = TestFleet::new();
     let running = demo(&fleet).spawn();
     eventually_shows(|| running.stdout(), "docs");
