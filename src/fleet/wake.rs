@@ -147,7 +147,9 @@ impl Fleet {
                     "{name} is starting; mail needs its hooks, and `belfry setup` installs them"
                 ),
                 Cli::Claude | Cli::Gemini => {
-                    format!("no hook of {name} has been heard; `belfry setup` installs them")
+                    format!(
+                        "no hook of {name} has been heard yet; `belfry doctor` checks them, and `belfry setup` installs them"
+                    )
                 }
             });
         };
@@ -184,7 +186,7 @@ impl Fleet {
             }
             _ if talk.listens() => Ok(Channel::Doorbell(TalkId::of(conversation))),
             _ => Err(format!(
-                "{name} started before its hooks were set up, and gets its mail with its next prompt"
+                "{name} is not listening, and gets its mail with its next prompt; `/clear` or a restart mends that"
             )),
         }
     }

@@ -218,7 +218,7 @@ fn without_a_channel_the_sender_is_told_why_and_the_badge_shows_the_mail() {
         server.agent("script"),
     );
     for (name, why) in [
-        ("late", "started before its hooks were set up"),
+        ("late", "is not listening"),
         ("bare", "`belfry setup` installs them"),
         ("new", "has no conversation yet"),
         ("gemini", "gets its mail at its next turn"),
