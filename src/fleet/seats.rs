@@ -100,23 +100,20 @@ impl Fleet {
         now: Time,
         wanted: impl Fn(&Record) -> bool,
     ) -> Vec<PaneId> {
-        let seats = self
-            .registry
-            .agents
-            .iter()
-            .filter(|record| wanted(record))
-            .filter_map(Record::live_seat);
-        let seated: HashSet<_> =
-            seats.filter(|seat| seat.server == view.server.process).map(|seat| seat.pane).collect();
-        let matters = |w: &&Watched| {
-            seated.contains(&w.pane.id) || w.census.found.is_some() || w.census.wants_screen(now)
+        let in_doubt = |record: &Record| {
+            let seat = record.live_seat().filter(|seat| seat.server == view.server.process)?;
+            let insight = self.insights.get(&record.id);
+            Some((seat.pane, insight.is_some_and(|own| own.screen.needs_second_look())))
         };
-        view.panes
-            .values()
-            .filter(|w| w.activity.is_unread())
-            .filter(matters)
-            .map(|w| w.pane.id)
-            .collect()
+        let seated: HashMap<_, _> =
+            self.registry.agents.iter().filter(|r| wanted(r)).filter_map(in_doubt).collect();
+        let is_due = |w: &&Watched| match seated.get(&w.pane.id) {
+            Some(&in_doubt) => in_doubt || w.activity.is_unread(),
+            None => {
+                w.activity.is_unread() && (w.census.found.is_some() || w.census.wants_screen(now))
+            }
+        };
+        view.panes.values().filter(is_due).map(|w| w.pane.id).collect()
     }
 
     pub(super) fn follow_seats(&mut self, now: Time) {

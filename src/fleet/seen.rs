@@ -65,6 +65,11 @@ impl Seen {
         }
     }
 
+    /// Its state rests on a screen that has since been replaced by one that no rule knows.
+    pub fn needs_second_look(&self) -> bool {
+        self.puzzled && self.current.is_some()
+    }
+
     pub fn clues(&self) -> impl Iterator<Item = &Clue> {
         self.prompted.iter().chain(&self.answered).chain(&self.current)
     }
