@@ -1,6 +1,6 @@
 //! Which of an agent's requests for a person are still open.
 
-use super::Evidence;
+use super::{DRAW_LAG, Evidence};
 use crate::model::clue::{Clue, Says};
 use crate::model::state::{Basis, Reason};
 
@@ -38,7 +38,14 @@ fn settles(later: &Clue, request: &Clue, evidence: Evidence) -> bool {
         (_, Basis::Hook | Basis::Transcript) => later.subagent == request.subagent,
         (Basis::Hook, Basis::Title | Basis::Screen) => {
             let file_is_waiting = evidence.own_file().is_some_and(|file| file.says == Says::Asking);
-            later.says == Says::Answered && !file_is_waiting && evidence.has_drawn(request.at)
+            // The look that proves there was time to draw may be the one that found the dialog.
+            let is_dialog = |clue: &Clue| clue.is_seen() && clue.says == Says::Asking;
+            let came_late = later.at < request.at + DRAW_LAG
+                && evidence.clues.iter().any(|clue| is_dialog(clue) && clue.at > later.at);
+            later.says == Says::Answered
+                && !file_is_waiting
+                && !came_late
+                && evidence.has_drawn(request.at)
         }
         _ => false,
     }

@@ -112,7 +112,12 @@ fn any_later_evidence_closes_a_request() {
 fn a_screen_closes_no_request_before_the_dialog_can_be_drawn_or_against_the_agents_file() {
     let soon = Clue { at: at(2) + Duration::from_millis(100), ..seen(0, Answered) };
     let screen = Some(Sighting { drawn: soon.at, captured: soon.at, draft: false });
-    assert_eq!(state(Evidence { screen, ..alive(&[hook(2, Asking), soon]) }), "waiting by hook");
+    assert_eq!(
+        state(Evidence { screen, ..alive(&[hook(2, Asking), soon.clone()]) }),
+        "waiting by hook"
+    );
+    let late = [hook(2, Asking), soon, seen(4, Asking)];
+    assert_eq!(state(watched(&late, 3, 4)), "waiting by hook");
     let clues = [file(1, Asking), hook(2, Asking), seen(5, Answered)];
     assert_eq!(state(watched(&clues, 5, 6)), "waiting by hook");
 }
