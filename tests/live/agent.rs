@@ -74,8 +74,17 @@ impl<'a> Agent<'a> {
 
     #[track_caller]
     pub fn write(&self, text: &str) {
-        self.world.server.command("send-keys -l -t").arg(&self.pane).arg(text).ok();
-        self.await_screen(text);
+        // Gemini CLI drops what is typed while it finishes a `/clear`.
+        let mut sent: Option<Instant> = None;
+        let is_shown = || {
+            let is_shown = sent.is_some() && self.screen().contains(text);
+            if !is_shown && sent.is_none_or(|at| at.elapsed() > Duration::from_secs(15)) {
+                self.world.server.command("send-keys -l -t").arg(&self.pane).arg(text).ok();
+                sent = Some(Instant::now());
+            }
+            is_shown
+        };
+        patiently(&format!("{text:?} on the screen"), is_shown, |on| *on);
     }
 
     #[track_caller]
