@@ -261,7 +261,7 @@ fn a_popup_shows_the_agent_to_each_client_and_delays_no_later_alert() {
     }
     assert_eq!(alerts_so_far(&fleet, &clients[0]).len(), 1);
     clients[1].type_keys("\x1b");
-    eventually("the popup to close", || clients[1].screen(), |screen| !screen.contains("Agents"));
+    tmux.await_no_popup(&clients[1]);
     assert_eq!(asker.received(), "");
 }
 

@@ -10,11 +10,6 @@ fn press(client: &Terminal, keys: &str, then_shows: &str) -> String {
     eventually_shows(|| client.screen(), then_shows)
 }
 
-#[track_caller]
-fn await_close(client: &Terminal) {
-    eventually("the popup to close", || client.screen(), |screen| !screen.contains(" Agents "));
-}
-
 #[test]
 fn open_filter_jump_and_quit() {
     let fleet = TestFleet::new();
@@ -37,13 +32,13 @@ fn open_filter_jump_and_quit() {
     let screen = press(&client, "/rvw", "1/2");
     assert!(!screen.contains("Which schema?"), "{screen}");
     client.type_keys("\r");
-    await_close(&client);
+    tmux.await_no_popup(&client);
     assert_eq!(tmux.place_of(&client), format!("main {}", reviewer.id));
     assert!(tmux.place_of(&bystander).starts_with("other"));
 
     press(&client, "\x02A", "Agents 2");
     client.type_keys("q");
-    await_close(&client);
+    tmux.await_no_popup(&client);
     assert_eq!(asker.received() + &reviewer.received(), "");
 }
 
@@ -60,7 +55,7 @@ fn mail_is_written_from_the_list_and_read_and_answered_in_the_mail_popup() {
     let sent = json!({"from": "ADMIN", "body": "How far are you? 日本", "priority": "urgent"});
     assert!(has(&mail[0], &sent), "{mail:?}");
     client.type_keys("q");
-    await_close(&client);
+    tmux.await_no_popup(&client);
 
     let question = worker.belfry("send ADMIN 'Halfway. Go on?' --json").ok().messages();
     fleet.belfry("send worker 'not for you' --from colleague").ok();

@@ -109,7 +109,7 @@ fn keys_work_from_a_state_folder_with_an_awkward_name() {
     client.type_keys("\x02A");
     eventually_shows(|| client.screen(), "Agents 1");
     client.type_keys("q");
-    eventually("the popup to close", || client.screen(), |screen| !screen.contains("Agents 1"));
+    tmux.await_no_popup(&client);
     belfry("stop");
 }
 

@@ -110,6 +110,19 @@ impl<'a> Server<'a> {
         own.unwrap_or_default().into()
     }
 
+    /// Waits until the client's keys no longer go to a popup. The screen cannot tell, since a
+    /// program clears it before it ends. But tmux opens a second popup only once the first is gone.
+    #[track_caller]
+    pub fn await_no_popup(&self, client: &Terminal) {
+        let proof = self.fleet.write(self.fleet.unique("popup"), "");
+        let open_another = || {
+            let echo = format!("echo opened >{}", proof.display());
+            self.command("display-popup -EE -c").arg(&client.tty).arg(echo).ok();
+            self.fleet.read(&proof)
+        };
+        eventually("the popup to close", open_another, |said| !said.is_empty());
+    }
+
     /// Every option, hook, key, variable and buffer, a line each, to compare before and after.
     pub fn configuration(&self) -> Vec<String> {
         let queries = [
