@@ -23,6 +23,7 @@ pub enum Job {
     InterruptedTurns,
     Journal,
     Lifecycle,
+    LostEvents,
     LostServers,
     Mail,
     Mailboxes,

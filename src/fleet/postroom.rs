@@ -122,6 +122,11 @@ impl Fleet {
         Ok(())
     }
 
+    /// Has the next round check each binding against its file.
+    pub fn doubt_bindings(&mut self) {
+        self.bindings.clear();
+    }
+
     /// Tells each conversation's hooks whose it is.
     pub(super) fn bind_talks(&mut self) {
         let route_replies = self.settings.mail.route_replies;

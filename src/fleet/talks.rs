@@ -16,7 +16,7 @@ use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Heard;
 use crate::os::file::Stamp;
 use crate::os::process;
-use crate::store::events::talk_of;
+use crate::store::events::{is_lasting, talk_of};
 
 /// A conversation that is nobody's is kept this long after its end, in case its pane turns up.
 const LINGER: Duration = Duration::from_secs(120);
@@ -27,6 +27,7 @@ pub(super) type Spot = (ProcessId, PaneId);
 #[derive(Default)]
 pub(super) struct Talks {
     pub all: BTreeMap<TalkId, Talk>,
+    /// `None` for a file that someone has deleted, and that is to be written again.
     stamps: HashMap<String, Option<Stamp>>,
     /// The conversations of each pane, its agent's and that agent's children's alike.
     pub placed: HashMap<Spot, Vec<TalkId>>,
@@ -61,6 +62,10 @@ impl Fleet {
         let stamp = Stamp::of(&self.store.events_dir().join(slot));
         // One that is being written is read again when the write is done.
         let Ok(event) = self.store.read_event(slot) else { return false };
+        if event.is_none() && self.cannot_spare(id, slot) {
+            self.talks.stamps.insert(slot.into(), None);
+            return false;
+        }
         let talk = self.talks.all.entry(id).or_default();
         let Some(event) = event else {
             talk.slots.remove(slot);
@@ -97,6 +102,26 @@ impl Fleet {
                 is_new || says.is_some_and(|says| matches!(says, Says::Opened | Says::Prompted))
             }
         }
+    }
+
+    /// An agent at rest will not say again which conversation it is in, or that it listens.
+    fn cannot_spare(&self, id: TalkId, slot: &str) -> bool {
+        let is_in_it = |r: &Record| r.is_present() && r.conversation().map(TalkId::of) == Some(id);
+        self.powers == Powers::Monitor
+            && is_lasting(slot)
+            && self.talks.stamps.contains_key(slot)
+            && self.registry.agents.iter().any(is_in_it)
+    }
+
+    /// Writes the events of running agents again, if someone has deleted them.
+    pub fn restore_events(&mut self) {
+        let lost = self.talks.stamps.iter().filter(|(_, stamp)| stamp.is_none());
+        let restore = |(slot, _): (&String, _)| {
+            let event = self.talks.all.get(&talk_of(slot)?)?.slots.get(slot)?;
+            self.store.restore_event(slot, event).err()
+        };
+        let faults: Vec<_> = lost.filter_map(restore).collect();
+        self.note(Job::LostEvents, faults);
     }
 
     /// Sorts the conversations into panes. One without proof touches none.

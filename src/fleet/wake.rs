@@ -222,7 +222,7 @@ impl Fleet {
         } else {
             ringing
                 .filter(|ringing| ringing.tries > 1)
-                .map(|_| format!("{name} has not answered its doorbell"))
+                .map(|_| format!("{name} has not answered its doorbell, and gets its mail with its next prompt; `/clear` or a restart mends that"))
         }
     }
 

@@ -118,6 +118,7 @@ impl Monitor {
             self.upgrade.look();
             self.fleet.load_kinds();
             self.fleet.note(Job::LostServers, self.restore_servers().err());
+            self.fleet.restore_events();
             self.fleet.load_servers(self.options.server.as_ref());
         }
         let news = std::mem::take(&mut self.due.news) || self.due.identity || self.due.files;
@@ -157,6 +158,7 @@ impl Monitor {
         self.fleet.load_kinds();
         self.fleet.load_mailboxes();
         self.fleet.load_events();
+        self.fleet.doubt_bindings();
         self.fleet.take_census(true, os::now());
         self.links.values_mut().for_each(Link::renew);
         self.fleet.views.values_mut().for_each(|view| view.outdated = true);

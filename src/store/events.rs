@@ -22,8 +22,17 @@ pub fn slot(talk: TalkId, subagent: Option<&str>, event: &str) -> String {
     format!("{talk}.{subagent}.{event}")
 }
 
+/// Whether no hook ever clears this slot, as it does a subagent's and a failed request's.
+pub fn is_lasting(slot: &str) -> bool {
+    matches!(slot.split('.').collect::<Vec<_>>()[..], [_, "main", event] if event != "PostModelRequest")
+}
+
 pub fn talk_of(slot: &str) -> Option<TalkId> {
     slot.split_once('.')?.0.parse().ok()
+}
+
+fn line(event: &Event) -> Result<Vec<u8>> {
+    Ok([serde_json::to_vec(event)?, b"\n".into()].concat())
 }
 
 impl Store {
@@ -33,9 +42,14 @@ impl Store {
 
     pub fn write_event(&self, slot: &str, event: &Event) -> Result<()> {
         let path = self.events_dir().join(slot);
-        let mut line = serde_json::to_vec(event)?;
-        line.push(b'\n');
-        file::overwrite(&path, &line).doing("write", &path)
+        file::overwrite(&path, &line(event)?).doing("write", &path)
+    }
+
+    /// Writes an event again, unless a hook has filled its slot meanwhile.
+    pub fn restore_event(&self, slot: &str, event: &Event) -> Result<()> {
+        let dir = self.events_dir();
+        let created = file::create(&dir, std::iter::once(slot.into()), &line(event)?);
+        if dir.join(slot).exists() { Ok(()) } else { created.map(drop) }
     }
 
     /// `None` if the slot has gone.

@@ -124,6 +124,25 @@ fn the_monitor_outlasts_the_deletion_of_its_folder_in_any_order() {
 }
 
 #[test]
+fn running_agents_keep_their_state_and_are_woken_after_the_folder_is_deleted() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let agents = ["codex", "opencode"].map(|kind| (kind, tmux.peer(kind, kind)));
+    let busy = tmux.peer("gemini", "busy");
+    busy.prompt("work");
+    fleet.await_agent("busy", json!({"state": "working", "basis": "hook"}));
+
+    fleet.delete_state();
+
+    for (kind, agent) in &agents {
+        fleet.belfry(&format!("send {kind} hello")).ok();
+        assert_eq!(letters(&agent.await_wake_up()), [format!("@ADMIN → @{kind}: hello")]);
+    }
+    fleet.monitor().unwrap().kill();
+    assert!(has(&fleet.agent("busy"), &json!({"state": "working", "basis": "hook"})));
+}
+
+#[test]
 fn a_read_only_folder_is_named_and_states_still_show() {
     let fleet = TestFleet::unprivileged();
     let tmux = fleet.server().with_belfry();

@@ -47,6 +47,7 @@ fn correspond(cli: &Cli) {
     each_came_once(&agent);
     too_long_for_the_channel(&agent);
     after_compaction(&agent);
+    after_the_state_folder_is_deleted(&agent);
     after_clear(&agent);
     each_came_once(&agent);
 }
@@ -253,6 +254,11 @@ fn after_clear(agent: &Agent) {
     letter.wakes_all_but(WITHOUT_A_CONVERSATION);
     let last = agent.world.model.requests(agent.cli).pop().unwrap();
     assert_eq!((last.count("letter1"), last.count(&letter.body)), (1, 1));
+}
+
+fn after_the_state_folder_is_deleted(agent: &Agent) {
+    agent.world.fleet.delete_state();
+    Letter::send(agent, "").wakes_all_but(&[NEVER_WOKEN, ("claude", "`/clear`")]);
 }
 
 /// One more turn would bring whatever was to come a second time.

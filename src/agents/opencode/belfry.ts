@@ -3,11 +3,12 @@
 // It reports each session's events to `belfry hook opencode`, and fetches mail when belfry rings.
 
 import { spawn } from "node:child_process";
-import { type FSWatcher, watch } from "node:fs";
-import { basename, dirname } from "node:path";
+import { type FSWatcher, statSync, watch } from "node:fs";
+import { dirname } from "node:path";
 import type { Hooks, Plugin } from "@opencode-ai/plugin";
 
 const BELFRY = "belfry";
+const POLL_MS = 2000;
 
 /** What the hook prints: a file to watch, text to add to the turn, or text to start one with. */
 type Answer = { watch?: string; context?: string; wake?: string };
@@ -65,9 +66,38 @@ function runHook(payload: Fields): Promise<Answer> {
   });
 }
 
+/** Calls `hear` once for each ring. It also polls, since a watch can fail, or end with its folder. */
+function listen(bell: string, hear: () => void): () => void {
+  function lastRing(): number | undefined {
+    try {
+      const { size, mtimeMs } = statSync(bell);
+      return size ? mtimeMs : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+  let heard = lastRing();
+  function look(): void {
+    const ring = lastRing();
+    if (ring && ring !== heard) hear();
+    heard = ring;
+  }
+  const timer = setInterval(look, POLL_MS).unref();
+  let watcher: FSWatcher | undefined;
+  try {
+    watcher = watch(dirname(bell), { persistent: false }, look).on("error", () => {});
+  } catch {
+    // Polling is left.
+  }
+  return () => {
+    clearInterval(timer);
+    watcher?.close();
+  };
+}
+
 export const Belfry: Plugin = async ({ client, directory }) => {
   const sessions = new Map<string, Session>();
-  let current: { id: string; watcher?: FSWatcher } | undefined;
+  let current: { id: string; stop?: () => void } | undefined;
   let last: Promise<Answer> = Promise.resolve({});
 
   function session(id: string): Session {
@@ -100,18 +130,12 @@ export const Belfry: Plugin = async ({ client, directory }) => {
   /** Makes a session the one that mail goes to. */
   async function follow(id: string): Promise<void> {
     if (current?.id === id) return;
-    current?.watcher?.close();
+    current?.stop?.();
     const following: typeof current = { id };
     current = following;
     const { watch: bell } = await tell(id, "SessionStart", { source: session(id).started ? "resume" : "startup" });
     session(id).started = true;
-    if (!bell) return;
-    try {
-      following.watcher = watch(dirname(bell), (_, name) => name === basename(bell) && fetchMail(id));
-      following.watcher.on("error", () => {}).unref();
-    } catch {
-      // Mail then comes with the next prompt.
-    }
+    if (bell && current === following) following.stop = listen(bell, () => fetchMail(id));
   }
 
   function ask(id: string, request: string, fields: Fields): void {
@@ -192,7 +216,7 @@ export const Belfry: Plugin = async ({ client, directory }) => {
       if (context) output.output += `\n\n${context}`;
     },
     dispose: async () => {
-      current?.watcher?.close();
+      current?.stop?.();
       if (current) await tell(current.id, "SessionEnd");
     },
   };

@@ -9,11 +9,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
-use rustix::process::geteuid;
+use rustix::process::{Signal, geteuid};
 
 use super::command::Cmd;
 use super::process::Process;
 use super::server::{self, Server};
+use super::wait::eventually_eq;
 
 const NOBODY: u32 = 65534;
 
@@ -163,6 +164,17 @@ impl TestFleet {
     pub fn monitor(&self) -> Option<Process> {
         let holder = Process::parse(&self.read(self.state().join("monitor.lock")));
         holder.filter(|process| process.runs("belfry"))
+    }
+
+    /// Deletes the state folder under a running monitor, and waits until it is there again.
+    #[track_caller]
+    pub fn delete_state(&self) {
+        let monitor = self.monitor().unwrap();
+        monitor.signal(Signal::STOP);
+        eventually_eq(|| fs::remove_dir_all(self.state()).is_ok(), true);
+        monitor.signal(Signal::CONT);
+        let is_back = |name| self.state().join(name).exists();
+        eventually_eq(|| ["monitor.lock", "registry.json"].map(is_back), [true; 2]);
     }
 
     /// The real tmux, whatever is on the fleet's `PATH`.
