@@ -21,11 +21,12 @@ impl Context {
     pub fn address(
         &self,
         registry: &Registry,
+        caller: &Caller,
         envelopes: &[Envelope],
         reply_to: Option<MessageId>,
     ) -> Result<Vec<Message>> {
         let place = place::current();
-        let sender = Sender { agent: Caller::identify(registry)?.agent(), place: place.as_ref() };
+        let sender = Sender { agent: caller.agent(), place: place.as_ref() };
         let answered = reply_to.map(|id| self.message(id)).transpose()?.map(|(message, _)| message);
         // Mail must get through whatever has become of the settings.
         let hop_limit = Settings::load().unwrap_or_default().mail.hop_limit;
@@ -64,7 +65,7 @@ impl Context {
         envelopes: &[Envelope],
         reply_to: Option<MessageId>,
     ) -> Result<Vec<Message>> {
-        self.dispatch(self.address(registry, envelopes, reply_to)?)
+        self.dispatch(self.address(registry, &Caller::identify(registry)?, envelopes, reply_to)?)
     }
 
     /// Stores all of these messages, or none.

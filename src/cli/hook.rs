@@ -10,6 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use serde_json::json;
 
+use super::suggest;
 use crate::actions::courier::Answer;
 use crate::actions::hook;
 use crate::agents::payload::{Moment, Payload};
@@ -24,6 +25,8 @@ const MOST_BYTES: usize = 32 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     /// One of claude, codex, gemini, opencode
+    #[arg(hide_possible_values = true)]
+    #[arg(value_parser = suggest::words(str::parse::<Cli>, Cli::ALL.iter().map(|cli| cli.as_str())))]
     kind: Cli,
 }
 

@@ -23,6 +23,7 @@ mod segment;
 mod send;
 mod setup;
 mod show;
+mod suggest;
 mod typing;
 mod wait;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::output;
+use super::{output, suggest};
 use crate::actions::Context;
 use crate::actions::declare::Destination;
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::sources::status::{self, Report};
 #[derive(clap::Args)]
 pub struct Args {
     /// A state such as working, waiting, idle, done or error, or a status-file word
-    #[arg(value_parser = state)]
+    #[arg(value_parser = suggest::words(state, states()), hide_possible_values = true)]
     status: State,
     /// What it is doing, or what went wrong
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -62,13 +62,12 @@ impl Args {
 }
 
 fn state(word: &str) -> Result<State, String> {
-    status::parse_word(word).map(|(state, _)| state).ok_or_else(|| {
-        let known = State::ALL.iter().filter(|state| state.status_word().is_some());
-        format!(
-            "expected one of: {}",
-            known.map(|state| state.as_str()).collect::<Vec<_>>().join(", ")
-        )
-    })
+    let state = status::parse_word(word).map(|(state, _)| state);
+    state.ok_or_else(|| format!("expected one of: {}", states().collect::<Vec<_>>().join(", ")))
+}
+
+fn states() -> impl Iterator<Item = &'static str> {
+    State::ALL.iter().filter(|state| state.status_word().is_some()).map(|state| state.as_str())
 }
 
 pub fn score(text: &str) -> Result<f64, String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{inbox, input, output};
+use super::{inbox, input, output, suggest};
 use crate::actions::Context;
 use crate::actions::caller::Caller;
 use crate::error::{Error, Kind, Result};
@@ -37,7 +37,8 @@ pub struct Args {
     #[arg(long)]
     topic: Option<Topic>,
     /// One of urgent, normal, low
-    #[arg(long)]
+    #[arg(long, hide_possible_values = true)]
+    #[arg(value_parser = suggest::words(str::parse::<Priority>, Priority::ALL.iter().map(|p| p.as_str())))]
     priority: Option<Priority>,
     /// The message that this one answers
     #[arg(long, value_name = "ID")]
@@ -71,8 +72,9 @@ enum Receipt {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let registry = context.registry(Powers::Record)?;
-        let envelope = self.envelope(context, &registry)?;
-        let mut messages = context.address(&registry, &[envelope], self.reply_to)?;
+        let caller = Caller::identify(&registry)?;
+        let envelope = self.envelope(context, &registry, &caller)?;
+        let mut messages = context.address(&registry, &caller, &[envelope], self.reply_to)?;
         let leads = Leads::of(&registry);
         for message in &mut messages {
             message.wants_reply |= self.wait == Some(Receipt::Answered);
@@ -119,7 +121,12 @@ impl Args {
         taker.map_or(Ok(()), |mailbox| context.confirm(mailbox, &batch))
     }
 
-    fn envelope(&self, context: &Context, registry: &Registry) -> Result<Envelope> {
+    fn envelope(
+        &self,
+        context: &Context,
+        registry: &Registry,
+        caller: &Caller,
+    ) -> Result<Envelope> {
         let first = input::text(self.to.clone())?;
         let mut envelope = match envelope::parse_one(&first) {
             Some(whole) if self.text.is_none() => whole,
@@ -128,10 +135,7 @@ impl Args {
                     .split(',')
                     .map(|name| recipient(context, registry, name.trim()))
                     .collect::<Result<_>>()?,
-                from: self
-                    .from
-                    .clone()
-                    .map_or_else(|| Caller::identify(registry)?.name("--from"), Ok)?,
+                from: self.from.clone().map_or_else(|| caller.name("--from"), Ok)?,
                 topic: self.template.as_ref().and_then(|name| name.to_uppercase().parse().ok()),
                 priority: Priority::Normal,
                 body: self.body()?,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::output;
+use super::{output, suggest};
 use crate::actions::Context;
 use crate::actions::wait::{Awaited, Ending};
 use crate::error::{Error, Kind, Result};
@@ -25,7 +25,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     team: Option<String>,
     /// States, or bell, silent or attention [default: done, and for an agent CLI also idle]
-    #[arg(long, value_name = "WORD,...", value_delimiter = ',')]
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = suggest::words(str::parse::<Until>, Until::words()))]
     until: Vec<Until>,
     /// One of the agents is enough
     #[arg(long)]

@@ -20,6 +20,12 @@ pub enum Until {
     Attention,
 }
 
+impl Until {
+    pub fn words() -> impl Iterator<Item = &'static str> {
+        State::ALL.iter().map(|state| state.as_str()).chain(["bell", "silent", "attention"])
+    }
+}
+
 impl FromStr for Until {
     type Err = String;
 

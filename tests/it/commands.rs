@@ -118,3 +118,19 @@ fn wrong_usage_exits_2_and_a_closed_pipe_is_no_error() {
     let piped = fleet.sh(r#"{ belfry list --json; echo "$?" >&2; } | head -c 1"#).ok();
     assert_eq!((piped.stdout.as_str(), piped.stderr.as_str()), ("{", "0\n"));
 }
+
+#[test]
+fn a_shell_completes_the_words_that_an_argument_takes() {
+    let fleet = TestFleet::new();
+    let complete = r#"eval "$(belfry completions bash)"; COMP_WORDS=(belfry "$@") COMP_CWORD=$#
+        _belfry belfry "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[@]}""#;
+    for (line, word) in [
+        ("report wo", "working"),
+        ("hook ge", "gemini"),
+        ("wait --until at", "attention"),
+        ("send --priority u", "urgent"),
+    ] {
+        let bash = fleet.command("bash").arg("-c").arg(complete).arg("bash");
+        assert_eq!(bash.words(line).ok().line(), word);
+    }
+}

@@ -111,18 +111,7 @@ fn enter_comes_too_long_after_the_paste_to_be_swallowed_as_part_of_it() {
 }
 
 #[test]
-fn a_prompt_hook_confirms_what_the_screen_does_not_show() {
-    let fleet = TestFleet::new();
-    let server = fleet.server().with_belfry();
-    let agent = claude(&server, "builder", IDLE);
-    let typing = fleet.belfry("type builder hello").spawn();
-    eventually_eq(|| agent.received(), pasted("hello") + "\r");
-    agent.hook("UserPromptSubmit", json!({"prompt": "hello"}));
-    assert_eq!(typing.finish().status, 0);
-}
-
-#[test]
-fn wait_returns_when_the_turn_that_was_typed_has_ended() {
+fn a_prompt_hook_confirms_the_typing_and_wait_returns_when_that_turn_has_ended() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = claude(&server, "builder", IDLE);
