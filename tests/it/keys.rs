@@ -13,15 +13,16 @@ fn has_ranges(tmux: &Server) -> bool {
     !["3.2", "3.3"].iter().any(|old| tmux.format("", "#{version}").starts_with(old))
 }
 
-fn click(client: &Terminal, text: &str) {
-    let screen = eventually(
-        "the text to click",
-        || client.screen(),
-        |screen| screen.rsplit('\n').next().unwrap().contains(text),
-    );
+/// Clicks in a new client, since tmux takes one client's quick clicks for a double click.
+fn click<'a>(tmux: &Server<'a>, text: &str) -> Terminal<'a> {
+    let client = tmux.attach();
+    let is_drawn = |line: &str| line.contains("asker waiting") && line.trim_end().ends_with("mine");
+    let look = || client.screen();
+    let screen = eventually("the status line", look, |all| all.rsplit('\n').take(1).any(is_drawn));
     let before = screen.rsplit('\n').next().unwrap().split(text).next().unwrap();
     let (column, row) = (before.chars().count() + 1, screen.split('\n').count());
     client.type_keys(&format!("\x1b[<0;{column};{row}M\x1b[<0;{column};{row}m"));
+    client
 }
 
 #[test]
@@ -118,23 +119,18 @@ fn a_click_on_the_segment_opens_the_dashboard_and_other_clicks_keep_working() {
     let fleet = TestFleet::new();
     let tmux = fleet.server();
     tmux.tmux("set -g mouse on ; set -g status-right mine");
-    tmux.tmux("bind -n MouseDown1StatusRight rename-session clicked");
+    tmux.tmux("bind -n MouseDown1StatusRight rename-window clicked");
     let stock = tmux.tmux("list-keys -T root");
     tmux.belfry("start").ok();
     let editor = tmux.window("editor");
     fleet.belfry("report blocked --agent asker").ok();
-    let client = tmux.attach();
-    eventually_shows(|| client.status_line(), "asker waiting");
 
-    click(&client, "editor");
-    eventually_eq(|| tmux.tmux("list-clients -F '#{pane_id}'"), &*editor.id);
-    // tmux takes quick clicks for a double click, unless another button comes between.
-    client.type_keys("\x1b[<1;1;1M\x1b[<1;1;1m");
-    click(&client, "mine");
-    eventually_shows(|| client.status_line(), "[clicked]");
+    let client = click(&tmux, "editor");
+    eventually_eq(|| tmux.place_of(&client), format!("main {}", editor.id));
+    let client = click(&tmux, "mine");
+    eventually_shows(|| client.status_line(), "1:clicked");
     if has_ranges(&tmux) {
-        client.type_keys("\x1b[<1;1;1M\x1b[<1;1;1m");
-        click(&client, "asker");
+        let client = click(&tmux, "asker");
         eventually_shows(|| client.screen(), "Agents 1");
     } else {
         assert_eq!(tmux.tmux("list-keys -T root"), stock);
