@@ -38,7 +38,7 @@ impl Fleet {
                 id = id.next();
                 track.told = Some(Told {
                     state,
-                    at: now,
+                    at: now.max(agent.since),
                     mailbox,
                     message: id,
                     posted: false,
@@ -74,8 +74,9 @@ impl Fleet {
             let found = self.store.find_closed(told.message).ok().flatten();
             matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
         };
+        let at = worker.signal.as_ref().map_or(now, |signal| signal.at.max(now));
         let told = if let Some(told) = notice.filter(read) {
-            Told { at: now, signal: Some(taken.id), ..told }
+            Told { at, signal: Some(taken.id), ..told }
         } else {
             let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
             let mut message = Message {
@@ -102,7 +103,7 @@ impl Fleet {
             // The agent's own words replace a notice that has not been read.
             notice.map_or(Ok(()), |notice| self.withdraw(notice.mailbox, notice.message))?;
             let (mailbox, signal) = (message.mailbox, Some(taken.id));
-            Told { state, at: now, mailbox, message: taken.id, posted: true, signal }
+            Told { state, at, mailbox, message: taken.id, posted: true, signal }
         };
         self.memory.tracks.entry(taken.agent).or_default().told = Some(told);
         Ok(())

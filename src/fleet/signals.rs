@@ -16,7 +16,7 @@ use crate::model::journal::{Entry, Event};
 use crate::model::registry::Record;
 use crate::model::state::Basis;
 use crate::model::text;
-use crate::model::time::{Time, age};
+use crate::model::time::{Time, age, is_future};
 use crate::os::file::{self, Links, Stamp};
 use crate::os::lock::Lock;
 use crate::sources::signal::{self, Signal};
@@ -127,7 +127,7 @@ impl Fleet {
         let Ok(meta) = path.symlink_metadata() else { return Ok(None) };
         let written = Stamp::from(&meta).modified;
         // A time well in the future is another machine's clock, and would never come of age.
-        let quiet_for = if written > now + GIVE_UP { Duration::MAX } else { age(written, now) };
+        let quiet_for = if is_future(written, now) { Duration::MAX } else { age(written, now) };
         let parse = |(bytes, _): (Vec<u8>, _)| {
             signal::parse(name, &bytes, written).map_err(|cause| Error::in_file(path, cause))
         };
@@ -166,7 +166,8 @@ impl Fleet {
             track.clues.iter().filter(|clue| clue.basis != Basis::Signal).map(|clue| clue.at);
         let previous = record.signal.as_ref().map(|signal| signal.at);
         let before = others.chain(previous).chain(record.started()).max();
-        let at = if before > Some(signal.at) { written } else { signal.at };
+        let is_wrong = before > Some(signal.at) || is_future(signal.at, now);
+        let at = if is_wrong { written } else { signal.at };
         if previous <= Some(at) {
             let (state, reason) = signal.kind.declares();
             let message = signal.summary.as_deref().map(text::summary);

@@ -11,6 +11,12 @@ pub fn age(then: Time, now: Time) -> Duration {
     (now - then).to_std().unwrap_or_default()
 }
 
+/// Whether a time is too far ahead to be true. A round reads the clock first, so what is written
+/// while it runs is a little ahead, and keeps its time.
+pub fn is_future(at: Time, now: Time) -> bool {
+    age(now, at) > Duration::from_secs(5)
+}
+
 /// Public JSON carries whole seconds, which is all that `jq` and `date` parse everywhere.
 pub fn whole_seconds(time: Time) -> Time {
     time.trunc_subsecs(0)

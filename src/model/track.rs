@@ -11,7 +11,7 @@ use super::fold::Finding;
 use super::id::{AgentId, MessageId};
 use super::lifecycle::Lifecycle;
 use super::state::{Basis, Reason, State};
-use super::time::{Time, age};
+use super::time::{Time, age, is_future};
 use super::version::Version;
 
 const BRIEF_REST: Duration = Duration::from_millis(700);
@@ -135,7 +135,7 @@ impl Track {
 
     /// Moves on to a finding, and returns the spell that it is part of.
     pub fn advance(&mut self, finding: &Finding, first_seen: Time, now: Time) -> Spell {
-        let at = finding.at.map(|at| at.min(now));
+        let at = finding.at.map(|at| if is_future(at, now) { now } else { at });
         let since = match self.spell {
             None => at.unwrap_or(first_seen),
             Some(last) if last.state == finding.state => {

@@ -1,6 +1,7 @@
 //! Completion signals: from `notify` or any other program, to the orchestrator's inbox.
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use crate::support::*;
 
@@ -261,4 +262,29 @@ fn a_signal_whose_file_name_is_not_utf8_is_taken() {
 
     assert_eq!(column(&fleet.await_mail("lead", 1), "body"), ["menu printed"]);
     assert!(!file.exists());
+}
+
+/// One that comes in the middle of a round is ahead of that round's clock in the same way.
+#[test]
+fn a_signal_that_is_dated_ahead_of_the_clock_is_one_completion() {
+    let fleet = TestFleet::new();
+    let _watch = watch_for_lead(&fleet);
+    let soon = SystemTime::now() + Duration::from_secs(2);
+    for (name, written) in [("near", soon), ("far", soon + Duration::from_secs(3600))] {
+        let staged = fleet.write(name, json!({"agent_id": name}).to_string());
+        fs::File::open(&staged).unwrap().set_modified(written).unwrap();
+        fs::rename(staged, fleet.folder(fleet.signals()).join(format!("{name}.json"))).unwrap();
+    }
+    fleet.await_mail("lead", 2);
+    eventually("that time to come", SystemTime::now, |now| *now > soon);
+
+    fleet.belfry("report done --agent near").ok();
+    fleet.await_agent("near", json!({"basis": "status-file"}));
+    fleet.belfry("send lead last").ok();
+
+    let mut senders = column(&fleet.peek("lead"), "from");
+    senders.sort();
+    assert_eq!(senders, ["ADMIN", "far", "near"]);
+    let changes = fleet.journal().into_iter().filter(|entry| entry["event"] == "transition");
+    assert_eq!(changes.filter(|entry| entry["state"] == "done").count(), 2);
 }
