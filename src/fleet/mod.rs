@@ -157,8 +157,8 @@ impl Fleet {
         }
         wanted.retain(|id, _| process::is_alive(*id));
         // Only `stop` takes a running server away from the monitor.
-        let is_lost = |id| process::is_alive(id) && self.store.has_lost(id);
-        self.views.retain(|id, view| wanted.contains_key(id) || view.loaded && is_lost(*id));
+        let stays = |id| process::is_alive(id) && !self.store.was_stopped(id);
+        self.views.retain(|id, view| wanted.contains_key(id) || view.loaded && stays(*id));
         for (id, known) in wanted {
             let view = self.views.entry(id).or_insert_with(|| View::new(known.server));
             view.loaded = known.launch.is_some();

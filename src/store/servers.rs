@@ -81,6 +81,10 @@ impl Store {
         Ok(())
     }
 
+    pub fn was_stopped(&self, process: ProcessId) -> bool {
+        self.stopped_path(process).exists()
+    }
+
     /// Whether a server's file has gone without `stop`.
     pub fn has_lost(&self, process: ProcessId) -> bool {
         let is_missing = |path: PathBuf| path.try_exists().is_ok_and(|exists| !exists);

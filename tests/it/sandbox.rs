@@ -85,6 +85,10 @@ fn an_unreadable_state_folder_is_reported_as_that_and_not_as_a_dead_monitor() {
     let monitor = fleet.monitor();
 
     fleet.chmod(fleet.state(), 0o000);
+    // New settings have the monitor read everything again.
+    fleet.write("home/asker.status.json", r#"{"status": "BLOCKED"}"#);
+    fleet.settings("status_files = ['~/asker.status.json']");
+    eventually_shows(|| tmux.segment(), "asker");
     let outcomes = ["list", "send worker hello"].map(|line| fleet.belfry(line).exits(1));
     fleet.chmod(fleet.state(), 0o700);
 
@@ -93,7 +97,7 @@ fn an_unreadable_state_folder_is_reported_as_that_and_not_as_a_dead_monitor() {
     }
     tmux.belfry("start").ok();
     assert_eq!(fleet.monitor(), monitor);
-    assert_eq!(column(&fleet.agents(), "name"), ["worker"]);
+    assert_eq!(column(&fleet.agents(), "name"), ["asker", "worker"]);
 }
 
 #[test]
