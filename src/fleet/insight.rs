@@ -192,9 +192,13 @@ impl Fleet {
         });
         for ((id, cli, .., capture), reading) in screens.into_iter().zip(readings) {
             let screen = &mut insight(&mut self.insights, id, cli).screen;
-            let was_at_home = screen.at_home.is_some();
+            let before = screen.at_home;
             screen.take(&reading, capture.drawn, capture.at);
-            changed |= was_at_home != screen.at_home.is_some();
+            // Only a look that is later than its last event takes it out of its conversation.
+            changed |= match cli.conversation {
+                Some(_) => before != screen.at_home,
+                None => before.is_some() != screen.at_home.is_some(),
+            };
         }
         // Only an agent that is about to get its record still needs its screen.
         let panes = self.views.values_mut().flat_map(|view| view.panes.values_mut());
