@@ -55,13 +55,13 @@ impl Insight {
         }
     }
 
-    /// `hooked` is the transcript that a hook has named.
+    /// `hooked` is the transcript that a hook has named. With `search`, missing files are sought.
     fn refresh(
         &mut self,
         cli: &Occupant,
         hooked: Option<&Path>,
         title: &str,
-        search: bool,
+        search: Option<&Tree>,
         now: Time,
     ) {
         let Some(kind) = cli.cli() else { return };
@@ -73,7 +73,7 @@ impl Insight {
             let thread = codex::thread_in(title).filter(|_| kind == Cli::Codex)?;
             let known =
                 known.filter(|path| path.to_string_lossy().contains(thread)).map(PathBuf::from);
-            known.or_else(|| search.then(|| codex::find_transcript(&self.config, thread)).flatten())
+            known.or_else(|| search.and_then(|_| codex::find_transcript(&self.config, thread)))
         };
         let by_status = || match &self.status {
             // The folder in the path is where it began, which `cd` does not change.
@@ -94,15 +94,14 @@ impl Insight {
         self.transcript.iter_mut().for_each(Transcript::refresh);
     }
 
-    fn read_status(&mut self, cli: &Occupant, search: bool, now: Time) {
+    fn read_status(&mut self, cli: &Occupant, search: Option<&Tree>, now: Time) {
         // One from before the process started was left by a killed process with the same pid.
         let own = |path: &PathBuf| {
             Stamp::of(path).filter(|stamp| stamp.modified + super::CLOCK_SLACK >= cli.started)
         };
         if self.status_path.is_none() {
             // The process that was recognised may be a wrapper around the real one.
-            let tree = Tree::default();
-            let family = tree.family(cli.process.pid).take(if search { 3 } else { 0 });
+            let family = search.into_iter().flat_map(|tree| tree.family(cli.process.pid).take(3));
             let pids = [cli.process.pid].into_iter().chain(family.map(|process| process.id.pid));
             self.status_path = pids
                 .map(|pid| claude::status_path(&self.config, pid))
@@ -145,8 +144,8 @@ impl Insight {
 impl Fleet {
     /// Reads whatever the agents have written to their own files. True if any has.
     pub fn read_agent_files(&mut self, now: Time) -> bool {
-        let agents = 0..self.registry.agents.len();
-        agents.fold(false, |changed, index| self.read_files_of(index, now) | changed)
+        let (agents, tree) = (0..self.registry.agents.len(), Tree::default());
+        agents.fold(false, |changed, index| self.read_files_of(index, &tree, now) | changed)
     }
 
     /// Tries the screens of programs whose names say nothing. True if one is an agent.
@@ -212,7 +211,7 @@ impl Fleet {
     /// change to it is known to be later.
     pub(super) fn heed(&mut self, id: AgentId, (server, pane): Spot, capture: bool) {
         if let Some(index) = self.registry.agents.iter().position(|record| record.id == id) {
-            self.read_files_of(index, os::now());
+            self.read_files_of(index, &Tree::default(), os::now());
         }
         if let Some(view) = self.views.get_mut(&server).filter(|_| capture) {
             view.panes
@@ -226,7 +225,7 @@ impl Fleet {
         self.insights.get(&record.id)?.transcript.as_ref().map(Transcript::path)
     }
 
-    fn read_files_of(&mut self, index: usize, now: Time) -> bool {
+    fn read_files_of(&mut self, index: usize, tree: &Tree, now: Time) -> bool {
         let record = &self.registry.agents[index];
         let Some((cli, seat)) = record.occupant.as_ref().zip(record.seat.as_ref()) else {
             return false;
@@ -243,7 +242,7 @@ impl Fleet {
         let hooked = self.talks.of(record).and_then(|talk| talk.transcript());
         let insight = insight(&mut self.insights, record.id, cli);
         let before = insight.stamps();
-        insight.refresh(cli, hooked, title, search, now);
+        insight.refresh(cli, hooked, title, search.then_some(tree), now);
         insight.stamps() != before
     }
 }

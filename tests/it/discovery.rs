@@ -134,3 +134,17 @@ fn without_a_monitor_list_finds_agents_and_reads_their_hooks_files_and_screens()
     eventually_eq(look, json!(["stopped", rows]));
     assert_eq!(fleet.monitor(), None);
 }
+
+#[test]
+fn the_portable_look_lists_processes_for_all_agents_at_once() {
+    let fleet = TestFleet::new();
+    let server = fleet.server();
+    let _agents = ["a", "b", "c", "d", "e"].map(|name| server.mock("claude", name));
+    fleet.program("bin/ps", "echo >>~/listings");
+
+    let list = server.belfry("list --json").env("BELFRY_POLL", "1").ok().json();
+
+    assert_eq!(list["agents"].as_array().unwrap().len(), 5);
+    // Once to find the agents, and once to find their files.
+    assert_eq!(fleet.read("home/listings").lines().count(), 2);
+}
