@@ -146,7 +146,7 @@ fn a_plain_reply_answers_an_orchestrator_but_not_a_peer() {
     }
     let answer = &fleet.await_mail("lead", 1)[0];
     assert!(has(answer, &json!({"from": "builder", "topic": "PLAN", "body": "Done for lead."})));
-    eventually_eq(|| column(&fleet.messages(), "state"), ["delivered", "answered", "queued"]);
+    assert_eq!(column(&fleet.messages(), "state"), ["delivered", "answered", "queued"]);
 }
 
 #[test]

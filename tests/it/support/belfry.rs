@@ -97,7 +97,12 @@ impl TestFleet {
     #[track_caller]
     pub fn await_mail(&self, name: &str, count: usize) -> Vec<Value> {
         let what = format!("{count} messages for {name}");
-        eventually(&what, || self.peek(name), |mail| mail.len() >= count)
+        let mail = eventually(&what, || self.peek(name), |mail| mail.len() >= count);
+        // The monitor posts an answer or a bounce first, and then marks the mail that it is about.
+        let lock = || fs::File::open(self.state().join("store.lock")).map(|file| file.try_lock());
+        let is_locked = || matches!(lock(), Ok(Err(_)));
+        eventually("the monitor to finish its step", is_locked, |locked| !locked);
+        mail
     }
 
     /// The events that `log --json` prints.
