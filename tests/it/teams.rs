@@ -70,7 +70,7 @@ fn old_status_files_in_a_fresh_clone_stay_off_the_status_line_until_they_are_wri
 
     fleet.write("home/clone/agent_workspaces/Agent-8/status.json", r#"{"state": "blocked"}"#);
     eventually_shows(|| tmux.segment(), "Agent-8");
-    assert_eq!(shown("clone"), ["Agent-8"]);
+    eventually_eq(|| shown("clone"), ["Agent-8"]);
 }
 
 #[test]
