@@ -8,7 +8,7 @@ use super::{Fleet, Powers, census};
 use crate::agents::codex;
 use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
-use crate::model::id::{PaneId, ProcessId, TalkId};
+use crate::model::id::{AgentId, PaneId, ProcessId, TalkId};
 use crate::model::registry::{Occupant, Record};
 use crate::model::snapshot::Unbound;
 use crate::model::talk::{Event, Talk};
@@ -102,6 +102,16 @@ impl Fleet {
                 is_new || says.is_some_and(|says| matches!(says, Says::Opened | Says::Prompted))
             }
         }
+    }
+
+    /// Whether any of these slots holds an event of this agent's that has yet to be read.
+    pub(super) fn has_unread_event(&self, agent: AgentId, slots: &[String]) -> bool {
+        let talk = self.registry.get(agent).and_then(Record::conversation).map(TalkId::of);
+        let is_unread = |slot: &String| {
+            self.talks.stamps.get(slot) != Some(&Stamp::of(&self.store.events_dir().join(slot)))
+                && self.store.read_event(slot).is_ok()
+        };
+        slots.iter().filter(|slot| talk.is_some() && talk_of(slot) == talk).any(is_unread)
     }
 
     /// An agent at rest will not say again which conversation it is in, or that it listens.

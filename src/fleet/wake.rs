@@ -2,6 +2,7 @@
 //!
 //! Waking is a condition, not a transition: while an agent is at rest with mail, it is due.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -65,11 +66,14 @@ impl Fleet {
     /// The agents to wake now. Each is counted as rung.
     pub fn take_wakes(&mut self, now: Time) -> Vec<(AgentId, Channel)> {
         let mut wakes = Vec::new();
+        let slots = LazyCell::new(|| self.store.slots().unwrap_or_default());
         for (id, first, channel) in std::mem::take(&mut self.wakes.due) {
             let last = self.wakes.ringing.get(&id).filter(|last| last.first == first);
             let pause =
                 |last: &Ringing| FIRST_RETRY.saturating_mul(1 << last.tries.min(8)).min(LAST_RETRY);
-            if last.is_none_or(|last| age(last.at, now) >= pause(last) || last.at > now) {
+            let is_due = last.is_none_or(|last| age(last.at, now) >= pause(last) || last.at > now);
+            // A turn that began before the mail was sent may not have been heard of yet.
+            if is_due && (channel == Channel::Listener || !self.has_unread_event(id, &slots)) {
                 let (tries, fault) =
                     last.map_or((0, None), |last| (last.tries + 1, last.fault.clone()));
                 self.wakes.ringing.insert(id, Ringing { first, at: now, tries, fault });
