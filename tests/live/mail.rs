@@ -258,7 +258,14 @@ fn after_clear(agent: &Agent) {
 
 fn after_the_state_folder_is_deleted(agent: &Agent) {
     agent.world.fleet.delete_state();
-    Letter::send(agent, "").wakes_all_but(&[NEVER_WOKEN, ("claude", "`/clear`")]);
+    let letter = Letter::send(agent, "");
+    // Claude Code's watch outlives its folder only if that is back before it looks.
+    let is_deaf = |row: &Value| row["held"].as_str().is_some_and(|why| why.contains("`/clear`"));
+    let is_decided = |row: &Value| row["state"] != "queued" || is_deaf(row);
+    if agent.is("claude") && is_deaf(&eventually("an outcome", || letter.row(), is_decided)) {
+        agent.turn();
+    }
+    letter.wakes_all_but(&[NEVER_WOKEN]);
 }
 
 /// One more turn would bring whatever was to come a second time.
