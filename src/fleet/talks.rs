@@ -159,7 +159,7 @@ impl Fleet {
         self.talks.unbound.clear();
         self.talks.once_placed.retain(|id| self.talks.all.contains_key(id));
         for (&id, talk) in &self.talks.all {
-            let Some(Event { source, conversation, kind, .. }) = talk.latest() else { continue };
+            let Some(Event { source, conversation, kind, .. }) = talk.witness() else { continue };
             let spot = match source.shared {
                 true => by_title(conversation).filter(|_| kind == Cli::Codex.as_str()),
                 false => source.line.iter().find_map(|process| roots.get(process).copied()),
@@ -222,7 +222,7 @@ impl Fleet {
         at_home: Option<Time>,
     ) -> Option<String> {
         let is_its = |talk: &&Talk| {
-            talk.latest().is_some_and(|Event { kind, source, .. }| {
+            talk.witness().is_some_and(|Event { kind, source, .. }| {
                 let started_by_it = source.unattended && source.line.first() != Some(&cli.process);
                 *kind == cli.kind
                     && (source.shared || source.line.contains(&cli.process) && !started_by_it)

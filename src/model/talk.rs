@@ -58,6 +58,12 @@ impl Talk {
         self.events().max_by_key(|event| event.at)
     }
 
+    /// The event that proves whose it is. The hook for its end may outlive the agent's processes.
+    pub fn witness(&self) -> Option<&Event> {
+        let is_end = |event: &Event| event.clue.as_ref().is_some_and(|c| c.says == Says::Closed);
+        self.events().max_by_key(|event| (!is_end(event), event.at))
+    }
+
     pub fn clues(&self) -> impl Iterator<Item = &Clue> {
         self.events().filter_map(|event| event.clue.as_ref())
     }

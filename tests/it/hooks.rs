@@ -204,3 +204,22 @@ fn a_codex_thread_that_its_pane_has_left_is_no_stray() {
     }
     assert_eq!(fleet.warnings(), [""; 0]);
 }
+
+#[test]
+fn a_last_hook_that_has_lost_its_ancestors_still_ends_its_own_conversation() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let mut gemini = server.peer("gemini", "builder");
+    gemini.clear();
+    gemini.prompt("work");
+    fleet.await_agent("builder", json!({"state": "working"}));
+
+    let end = json!({"hook_event_name": "SessionEnd", "session_id": gemini.conversation});
+    fleet.belfry("hook gemini").stdin(end.to_string()).ok();
+    server.belfry("start").ok();
+    gemini.process.kill();
+
+    fleet.await_agent("builder", json!({"state": "exited"}));
+    let shown = fleet.belfry("show builder").ok().stdout;
+    assert!(shown.contains("given work: work"), "{shown}");
+}
