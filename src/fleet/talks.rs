@@ -49,11 +49,14 @@ impl Fleet {
         self.note(Job::Events, listed.clone().err());
         let mut slots = BTreeSet::from_iter(listed.unwrap_or_default());
         slots.extend(self.talks.stamps.keys().cloned());
-        let dir = self.store.events_dir();
-        slots.retain(|slot| self.talks.stamps.get(slot) != Some(&Stamp::of(&dir.join(slot))));
+        slots.retain(|slot| self.slot_has_changed(slot));
         for slot in &slots {
             self.load_event(slot);
         }
+    }
+
+    fn slot_has_changed(&self, slot: &str) -> bool {
+        self.talks.stamps.get(slot) != Some(&Stamp::of(&self.store.events_dir().join(slot)))
     }
 
     /// Reads one slot. True if it may change who is where.
@@ -107,10 +110,8 @@ impl Fleet {
     /// Whether any of these slots holds an event of this agent's that has yet to be read.
     pub(super) fn has_unread_event(&self, agent: AgentId, slots: &[String]) -> bool {
         let talk = self.registry.get(agent).and_then(Record::conversation).map(TalkId::of);
-        let is_unread = |slot: &String| {
-            self.talks.stamps.get(slot) != Some(&Stamp::of(&self.store.events_dir().join(slot)))
-                && self.store.read_event(slot).is_ok()
-        };
+        let is_unread =
+            |slot: &String| self.slot_has_changed(slot) && self.store.read_event(slot).is_ok();
         slots.iter().filter(|slot| talk.is_some() && talk_of(slot) == talk).any(is_unread)
     }
 
