@@ -174,6 +174,11 @@ impl Settings {
         Limits { silence: self.silence, stall: self.stall }
     }
 
+    /// How often what is older than `keep` is deleted.
+    pub fn prune_every(&self) -> Duration {
+        self.keep.clamp(Duration::from_secs(1), Duration::from_secs(3600))
+    }
+
     pub fn signal_dir(&self) -> PathBuf {
         self.orch_dir.join("completion-signals")
     }

@@ -7,12 +7,13 @@ use crate::agents::payload::{Moment, Payload};
 use crate::error::Result;
 use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
-use crate::model::frame;
 use crate::model::id::{AgentId, MessageId, TalkId};
-use crate::model::intake::Intake;
+use crate::model::intake::Update;
 use crate::model::mail::Message;
 use crate::model::reply::Reply;
 use crate::model::state::{Basis, Priority};
+use crate::model::time::age;
+use crate::model::{envelope, frame};
 use crate::os;
 use crate::store::Store;
 use crate::store::binding::{Binding, Once};
@@ -22,6 +23,8 @@ use crate::store::slip::Stage;
 
 /// More than this would not fit in one batch in any case.
 const MOST_AT_ONCE: usize = 100;
+/// A typed message becomes a prompt within this time.
+const TYPING: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// What a hook tells its agent.
 #[derive(Debug, Default, serde::Serialize)]
@@ -83,8 +86,10 @@ impl Courier<'_> {
         self.store.note_done(self.talk, Once::Reply, None)?;
         let Some(Binding { agent, .. }) = self.binding else { return Ok(None) };
         let batch = self.named_in_prompt(agent)?;
-        self.by_person = batch.mail.is_empty() && !self.payload.is_notification();
-        self.store.confirm(&batch)?;
+        let mail: Vec<_> = batch.messages().map(|m| m.id).chain(self.just_typed(agent)).collect();
+        self.by_person = mail.is_empty() && !self.payload.is_notification();
+        let begun = if self.by_person { self.end_turn() } else { self.begin_turn(mail) };
+        self.store.confirm(&batch).and(begun)?;
         Ok(clue_of(&batch))
     }
 
@@ -100,14 +105,20 @@ impl Courier<'_> {
             agent,
             first: MessageId::fresh(os::now()),
             text: text.into(),
-            intake: agent.map(|agent| self.store.intake(agent)).unwrap_or_default(),
+            intake: (agent.map(|agent| self.store.intake(agent)).unwrap_or_default())
+                .for_reply_in(&self.payload.session_id),
             is_final,
         });
         if let Some(reply) = reply.filter(Reply::has_mail) {
             self.store.submit(&Change::Reply(reply), Trust::Verified)?;
             self.store.note_done(self.talk, Once::Reply, text)?;
         }
-        if is_final { self.change_intake(Intake::end_turn) } else { Ok(()) }
+        let conversation = self.payload.session_id.clone();
+        self.update(if is_final {
+            Update::TurnEnded
+        } else {
+            Update::TurnYielded { conversation, at: os::now() }
+        })
     }
 
     /// Whether this end of a turn has been heard before. If mail made that turn go on, its true
@@ -122,8 +133,27 @@ impl Courier<'_> {
         format!("prolonged\0{}", self.payload.reply().unwrap_or_default())
     }
 
-    pub fn change_intake(&self, change: impl FnOnce(&mut Intake)) -> Result<()> {
-        self.binding.as_ref().map_or(Ok(()), |to| self.store.change_intake(to.agent, change))
+    /// The message that this prompt is, if `send --keys` has confirmed it already.
+    fn just_typed(&self, agent: AgentId) -> Option<MessageId> {
+        envelope::parse_one(self.payload.prompt())?;
+        let intake = self.store.intake(agent);
+        let is_recent = age(intake.delivered?, os::now()) < TYPING;
+        intake.letters.last().filter(|letter| is_recent && letter.wants_reply).map(|last| last.id)
+    }
+
+    fn begin_turn(&self, mail: Vec<MessageId>) -> Result<()> {
+        if mail.is_empty() {
+            return Ok(());
+        }
+        self.update(Update::MailBeganTurn { conversation: self.payload.session_id.clone(), mail })
+    }
+
+    pub fn end_turn(&self) -> Result<()> {
+        self.update(Update::TurnEnded)
+    }
+
+    fn update(&self, update: Update) -> Result<()> {
+        self.binding.as_ref().map_or(Ok(()), |to| self.store.update_intake(to.agent, &[update]))
     }
 
     /// Claims the mail that is due at this moment.
@@ -205,11 +235,12 @@ impl Courier<'_> {
             _ => self.store.confirm(&parcel.batch)?,
         }
         if moment == Moment::Stop && !parcel.batch.mail.is_empty() {
+            self.begin_turn(parcel.batch.messages().map(|message| message.id).collect())?;
             self.store.note_done(self.talk, Once::Reply, Some(&self.prolonged_reply()))?;
         }
         // Last, since mail that rides with a person's prompt has not begun the turn.
         if self.by_person {
-            self.change_intake(Intake::begin_afresh)?;
+            self.update(Update::ChainEnded)?;
         }
         briefing.map_or(Ok(()), |text| self.store.note_done(self.talk, Once::Briefing, Some(text)))
     }

@@ -49,11 +49,16 @@ impl Context {
         pane: Option<PaneId>,
         terms: &Terms,
     ) -> Result<Record> {
-        let pane = pane.or_else(|| Surroundings::read()?.pane);
-        let spot = pane.map(|pane| self.spot(&self.server()?, pane)).transpose()?;
+        let spot = match pane {
+            Some(pane) => Some(self.spot(&self.server()?, pane)?),
+            None => self.calling_spot()?,
+        };
         let lead = self.lead(&self.registry(Powers::Record)?, terms)?;
-        let record = self
-            .change_registry(|registry, lock| self.name(registry, lock, name, spot, terms, lead))?;
+        let record = self.change_registry(|registry, lock| {
+            let record = self.name(registry, lock, name, spot, terms, lead)?;
+            registry.get_mut(record.id).into_iter().for_each(|record| record.spawned = false);
+            Ok(record)
+        })?;
         if !self.store.settle(Depth::FilesAndTmux) && record.conversation().is_some() {
             // Its hooks must learn the new name.
             self.scan(Powers::Record, None)?;
@@ -63,8 +68,7 @@ impl Context {
 
     /// Gives the calling pane an automatic name, unless its agent has one.
     pub fn register_calling_pane(&self) -> Result<Option<AgentName>> {
-        let Some(pane) = Surroundings::read().and_then(|here| here.pane) else { return Ok(None) };
-        let Spot { seat, place, pane } = self.spot(&self.server()?, pane)?;
+        let Some(Spot { seat, place, pane }) = self.calling_spot()? else { return Ok(None) };
         let name = self.change_registry(|registry, _| {
             if let Some(record) = registry.seated_at(seat.key()) {
                 return Ok(record.name.clone());
@@ -113,6 +117,14 @@ impl Context {
         let result = change(&mut registry, &lock)?;
         self.store.save_registry(&registry, &lock)?;
         Ok(result)
+    }
+
+    fn calling_spot(&self) -> Result<Option<Spot>> {
+        if Surroundings::read().is_none_or(|here| here.pane.is_none()) {
+            return Ok(None);
+        }
+        let server = self.server()?;
+        tmux::calling_pane(&server).map(|pane| self.spot(&server, pane)).transpose()
     }
 
     fn spot(&self, server: &Server, pane: PaneId) -> Result<Spot> {

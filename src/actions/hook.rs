@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::model::cli::Cli;
 use crate::model::clue::{Clue, Says};
 use crate::model::id::TalkId;
-use crate::model::intake::Intake;
 use crate::model::talk::{Event, Source};
 use crate::model::time::Time;
 use crate::model::version::Version;
@@ -64,13 +63,15 @@ pub fn handle(
             parcel = courier.fetch(moment).unwrap_or_default();
             courier::clue_of(&parcel.batch)
         }
-        Moment::Interrupt => courier.change_intake(Intake::end_turn).ok().and(None),
+        Moment::Interrupt | Moment::Failure | Moment::End => courier.end_turn().ok().and(None),
         _ => None,
     };
     record(store, cli, payload, moment, source, mail_clue, os::now())?;
     if begins && store.monitor()?.is_none() {
         // A monitor that is started may fail again, and neither fault may hold up the mail.
-        launch::spawn(store).ok();
+        if !matches!(launch::spawn(store), Ok(Some(_))) {
+            store.note_unwatched().ok();
+        }
         store.trim_slots().ok();
     }
     if begins
@@ -79,6 +80,9 @@ pub fn handle(
         && store.settle_within(Depth::FilesAndTmux, BINDING_PATIENCE)
     {
         courier.binding = store.binding(talk);
+        if moment == Moment::Prompt {
+            courier.receive().ok();
+        }
     }
     if moment != Moment::Stop {
         parcel = courier.fetch(moment).unwrap_or_default();

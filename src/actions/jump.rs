@@ -1,20 +1,20 @@
 //! Takes the person to an agent's pane.
 
 use std::fmt;
-use std::path::Path;
 
 use super::Context;
 use crate::error::{Error, Result};
 use crate::fleet::Powers;
-use crate::model::id::PaneId;
+use crate::model::id::{AgentId, PaneId};
 use crate::model::name::AgentName;
 use crate::model::round::{self, Stop};
 use crate::model::server::Server;
-use crate::model::snapshot::{Agent, Row, Snapshot};
-use crate::os::{self, process};
+use crate::model::snapshot::{Agent, Snapshot};
+use crate::os;
 use crate::tmux::jump::Layout;
 use crate::tmux::options::Options;
 use crate::tmux::panes::Client;
+use crate::tmux::script::Script;
 use crate::tmux::{Surroundings, notify};
 
 pub enum Jump {
@@ -51,8 +51,8 @@ struct Asker {
 
 impl Asker {
     /// The agent's pane, if it is on this server.
-    fn pane_of(&self, row: &Row) -> Option<PaneId> {
-        row.pane.filter(|_| is_on(row, &self.server))
+    fn pane_of(&self, agent: &Agent) -> Option<PaneId> {
+        agent.row.pane.filter(|_| agent.server == Some(self.server.process))
     }
 }
 
@@ -65,21 +65,13 @@ impl Context {
         let registry = self.store.registry()?;
         let record = self.find(&registry, name)?;
         let agent = snapshot.get(record.id).ok_or_else(|| paneless(&record.name))?;
-        go(&agent.row, asker.as_ref())
+        self.go(agent, asker.as_ref())
     }
 
     /// Shows text in a client's status line, for a command that a key ran.
     pub fn tell(&self, client: &str, text: &str) -> Result<()> {
         let server = self.server()?;
         notify::toast(&server, Options::read(&server)?.version, &[(client, text)])
-    }
-
-    /// The running server that an agent's pane is on.
-    pub fn server_of(&self, row: &Row) -> Result<Server> {
-        let known = self.store.servers()?.into_iter().flatten().map(|known| known.server);
-        let mut servers = known.chain(std::iter::once_with(|| self.server()).flatten());
-        let found = servers.find(|server| is_on(row, server) && process::is_alive(server.process));
-        found.ok_or_else(|| Error::failed(format!("the tmux server of {} has gone", row.name)))
     }
 
     fn asker(&self, client: Option<&str>) -> Result<Option<Asker>> {
@@ -103,7 +95,7 @@ impl Context {
             asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
         });
         let is_here =
-            |agent: &Agent| asker.is_some_and(|a| a.pane_of(&agent.row) == Some(a.client.pane));
+            |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
         let Some(agent) = round::next(snapshot, last.as_ref(), is_here) else {
             let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
             return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
@@ -112,32 +104,32 @@ impl Context {
             return Ok(Jump::Stayed(agent.row.name.clone()));
         }
         let stop = asker.and_then(|asker| {
-            let pane = asker.pane_of(&agent.row).unwrap_or(asker.client.pane);
+            let pane = asker.pane_of(agent).unwrap_or(asker.client.pane);
             Stop::new(&asker.client.name, pane, agent, now)
         });
-        let jump = go(&agent.row, asker)?;
+        let jump = self.go(agent, asker)?;
         stop.map_or(Ok(()), |stop| self.store.save_stop(&stop)).map(|()| jump)
     }
-}
 
-fn go(row: &Row, asker: Option<&Asker>) -> Result<Jump> {
-    let (socket, pane) = row.server.as_deref().zip(row.pane).ok_or_else(|| paneless(&row.name))?;
-    if let Some(asker) = asker.filter(|asker| is_on(row, &asker.server)) {
-        return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
+    fn go(&self, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
+        let name = agent.row.name.clone();
+        let pane = agent.row.pane.ok_or_else(|| paneless(&name))?;
+        if let Some(asker) = asker.filter(|asker| asker.pane_of(agent).is_some()) {
+            return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
+        }
+        // The socket must still lead to that server.
+        let server = self.server_of(agent.row.id)?;
+        Script::new().run(&server)?;
+        let socket = server.socket.to_string_lossy();
+        let socket = shlex::try_quote(&socket).unwrap_or_default();
+        Ok(Jump::Attach { name, command: format!("tmux -S {socket} attach -t {pane}") })
     }
-    let socket = shlex::try_quote(socket).unwrap_or_default();
-    Ok(Jump::Attach {
-        name: row.name.clone(),
-        command: format!("tmux -S {socket} attach -t {pane}"),
-    })
-}
 
-pub(super) fn is_on(row: &Row, server: &Server) -> bool {
-    let same_file = |own: &Path| {
-        own.canonicalize()
-            .is_ok_and(|own| server.socket.canonicalize().is_ok_and(|other| own == other))
-    };
-    row.server.as_deref().map(Path::new).is_some_and(|own| own == server.socket || same_file(own))
+    /// The server that an agent's pane is on.
+    pub fn server_of(&self, agent: AgentId) -> Result<Server> {
+        let registry = self.store.registry()?;
+        Ok(self.locate(registry.find(&agent.to_string(), None)?)?.0)
+    }
 }
 
 pub(super) fn paneless(name: &AgentName) -> Error {

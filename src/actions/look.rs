@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use chrono::Local;
+
 use super::Context;
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Job;
 use crate::fleet::{Fleet, Powers};
 use crate::model::registry::Registry;
 use crate::model::snapshot::{Agent, Segment, Snapshot, Verbatim};
+use crate::model::time::Time;
 use crate::model::track::Track;
 use crate::os::lock::Holder;
 use crate::os::process::Process;
@@ -130,6 +133,17 @@ impl Context {
         })?;
         let track = memory.tracks.remove(&record.id).unwrap_or_default();
         Ok(Examined { agent, track, monitor, warnings: snapshot.warnings })
+    }
+
+    /// Says so if the journal from a time on can lack changes of state.
+    pub fn gap_in_journal(&self, since: Time) -> Result<Option<String>> {
+        let oldest = since.max(crate::os::now() - Settings::load().unwrap_or_default().keep);
+        let when = match self.store.last_unwatched().filter(|&at| at >= oldest) {
+            _ if !self.has_monitor()? => "no monitor is running".into(),
+            Some(at) => format!("no monitor ran at {}", at.with_timezone(&Local).format("%F %T")),
+            None => return Ok(None),
+        };
+        Ok(Some(format!("{when}; without one, only the states that a command sees are logged")))
     }
 
     /// The monitor keeps this in a file of its own, so that a prompt can afford to ask.

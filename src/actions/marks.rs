@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::enrol::Terms;
-use super::jump::{is_on, paneless};
+use super::jump::paneless;
 use crate::error::{Error, Result};
 use crate::fleet::Powers;
 use crate::model::id::AgentId;
@@ -26,7 +26,7 @@ impl Context {
     /// Registers an agent's pane under a name.
     pub fn rename(&self, row: &Row, name: &AgentName) -> Result<()> {
         let pane = row.pane.ok_or_else(|| paneless(&row.name))?;
-        if !is_on(row, &self.server()?) {
+        if self.server_of(row.id)?.process != self.server()?.process {
             return Err(Error::failed(format!("{} is on another tmux server", row.name))
                 .hint("name it from there"));
         }

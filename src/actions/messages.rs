@@ -5,7 +5,7 @@ use super::send::row;
 use crate::error::{Error, Result};
 use crate::fleet::Powers;
 use crate::model::id::{AgentId, MessageId};
-use crate::model::intake::Intake;
+use crate::model::intake::Update;
 use crate::model::mail::{MailRow, MailState, Message};
 use crate::store::doorbell::Depth;
 use crate::store::slip::{Slip, Stage};
@@ -71,7 +71,7 @@ impl Context {
                 if agent.is_none_or(|id| id == mailbox || Some(id) == message.sender) {
                     self.store.release(slip, &lock)?;
                     message.sender.map_or(Ok(()), |sender| {
-                        self.store.change_intake(sender, Intake::begin_afresh)
+                        self.store.update_intake(sender, &[Update::ChainEnded])
                     })?;
                     released.push(Message { parked: false, ..message });
                 }

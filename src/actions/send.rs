@@ -117,11 +117,7 @@ pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
         _ if message.parked => {
             Some("the loop guard holds it; `belfry messages release` lets it go on".into())
         }
-        Some(agent)
-            if message.priority == Priority::Low
-                && agent.row.kind.is_some()
-                && agent.ended.is_none() =>
-        {
+        Some(agent) if message.priority == Priority::Low && agent.has_hooks => {
             Some(format!("low mail wakes nobody, and comes with the next prompt or mail of {to}"))
         }
         Some(agent) => agent.held.clone(),

@@ -8,12 +8,13 @@ use super::enrol::{Spot, Terms, in_use, running_seat};
 use crate::error::{Error, Result};
 use crate::fleet::{Powers, seats};
 use crate::model::id::ProcessId;
+use crate::model::intake::Update;
 use crate::model::name::AgentName;
-use crate::model::registry::{Presence, Record, Seat};
+use crate::model::registry::{Origin, Presence, Record, Seat};
 use crate::os::process::Process;
 use crate::os::{self, child, place};
 use crate::store::doorbell::Depth;
-use crate::tmux::Surroundings;
+use crate::tmux;
 use crate::tmux::window::{self, Window};
 
 impl Context {
@@ -29,7 +30,7 @@ impl Context {
             .map_or_else(std::env::current_dir, |place| Ok(place.folder.clone()))?;
         let command = runnable(command, &folder)?;
         let calling_pane =
-            Surroundings::read().and_then(|here| window::describe(&server, here.pane?).ok());
+            tmux::calling_pane(&server).and_then(|pane| window::describe(&server, pane).ok());
 
         // Named first, since the command may use belfry before its window is known.
         let (before, record) = self.change_registry(|registry, lock| {
@@ -37,10 +38,13 @@ impl Context {
             if let Some(seat) = before.as_ref().and_then(running_seat) {
                 return Err(in_use(name, seat));
             }
+            let is_spawns =
+                before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
             let id = self.name(registry, lock, name, None, terms, lead)?.id;
             let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
             record.unseat(Presence::Present);
             record.signal = None;
+            record.spawned = is_spawns;
             Ok((before, record.clone()))
         })?;
         let mut environment = vec![("BELFRY_AGENT", name.to_string())];
@@ -51,7 +55,7 @@ impl Context {
         let opened_at = os::now();
         let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
         let has_prompt = command.windows(2).any(is_prompt);
-        self.store.change_intake(record.id, |own| own.spawned = has_prompt.then_some(opened_at))?;
+        self.store.update_intake(record.id, &[Update::Spawned(has_prompt.then_some(opened_at))])?;
         self.store.ring_for_mail(record.id);
         let window =
             Window { name, folder: &folder, environment: &environment, command: &command, session };

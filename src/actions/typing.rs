@@ -45,8 +45,10 @@ impl Context {
         let submit = target.check_prompt(force)?;
         self.paste(&target, Typing::Type, text)?;
         if submit && !text.starts_with(['/', '!']) {
-            self.store
-                .change_intake(target.record.id, |intake| intake.delivered = Some(os::now()))?;
+            self.store.update_intake(
+                target.record.id,
+                &[crate::model::intake::Update::Typed(os::now())],
+            )?;
         }
         self.submit(&target, text, submit)?;
         if matches!(text.trim(), "/clear" | "/new") {

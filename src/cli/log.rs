@@ -40,10 +40,9 @@ impl Args {
         };
         let (name, mut unknown): (Option<AgentName>, Option<Option<Error>>) =
             self.name.as_ref().map(resolve).transpose()?.unzip();
-        let mut reader = Reader::new(
-            &context.store,
-            self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span),
-        );
+        let since = self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span);
+        context.gap_in_journal(since)?.inspect(|gap| output::remark("note", gap));
+        let mut reader = Reader::new(&context.store, since);
         let vigil = self.follow.then(|| Vigil::new(&[&context.store.journal_dir()], None));
         loop {
             let mut out = std::io::BufWriter::new(std::io::stdout().lock());

@@ -39,6 +39,7 @@ impl Args {
             at: os::now(),
             summary,
             beads_id: self.beads_id,
+            fleet: (!context.store.neighbours().is_empty()).then(|| context.store.label()),
         };
         context.notify(&signal)?;
         output::line(format!("signalled {} for {}", signal.kind, signal.name))

@@ -1,5 +1,6 @@
 //! Applies the changes that commands have left in the store, and removes each one last.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::Fleet;
@@ -95,6 +96,7 @@ impl Fleet {
 
     fn receive(&mut self, mailbox: AgentId, ids: &[MessageId]) -> Result<()> {
         let mut slips = self.store.slips(mailbox)?;
+        let ids: HashSet<_> = ids.iter().collect();
         slips.retain(|slip| ids.contains(&slip.id));
         self.store.confirm(&self.store.peek(&slips))?;
         self.load_mailbox(mailbox);

@@ -47,7 +47,9 @@ impl Fleet {
             return Ok(());
         }
         let examined = overdue().map(|slip| slip.id).collect();
-        for message in self.store.peek(&due).messages() {
+        for slip in due {
+            // Whoever reads the mailbox reports a file that cannot be read.
+            let Ok(Some(message)) = &self.store.message(slip) else { continue };
             let matters = message.priority == Priority::Urgent
                 || message.kind == MailKind::Notice && !message.is_chore();
             if matters && !self.memory.escalated.contains_key(&message.id) {

@@ -9,6 +9,7 @@ mod bells;
 mod census;
 mod changes;
 mod chores;
+mod endings;
 mod escalation;
 mod evidence;
 mod faults;
@@ -42,7 +43,7 @@ pub use self::rows::Transition;
 use self::view::View;
 use crate::agents::kinds::Kinds;
 use crate::error::{Kind, Result};
-use crate::model::id::{AgentId, MessageId, ProcessId, TalkId};
+use crate::model::id::{AgentId, MessageId, PaneId, ProcessId, TalkId};
 use crate::model::journal::Entry;
 use crate::model::registry::Registry;
 use crate::model::server::Server;
@@ -95,6 +96,8 @@ pub struct Fleet {
     /// The overdue mail that has been read for escalation, so that each file is read once.
     examined: HashSet<MessageId>,
     unplaced_bells: Vec<bells::Unplaced>,
+    /// The panes whose processes tmux has said have ended, by their server's pid.
+    exits: HashMap<(u32, PaneId), Time>,
     /// Transitions that wait for room in the journal.
     unrecorded: Vec<Entry>,
     faults: BTreeMap<Job, Vec<String>>,
@@ -124,6 +127,7 @@ impl Fleet {
             wakes: wake::Wakes::default(),
             examined: HashSet::new(),
             unplaced_bells: Vec::new(),
+            exits: HashMap::new(),
             unrecorded: Vec::new(),
             faults: BTreeMap::new(),
         }

@@ -31,9 +31,15 @@ impl Fleet {
         for agent in &self.snapshot.agents {
             let mailbox = self.is_news(agent, now).then(|| self.leads.get(&agent.row.id)).flatten();
             let Some(track) = self.memory.tracks.get_mut(&agent.row.id) else { continue };
-            let state = agent.row.state;
-            let anew = |told: &Told| agent.since > told.at && agent.row.basis != Basis::Signal;
-            outdated.extend(track.told.take_if(|told| told.state != state || anew(told)));
+            let (state, request) = (state_to_tell(agent), &agent.row.request);
+            let anew = |told: &Told| {
+                agent.since > told.at
+                    && agent.row.basis != Basis::Signal
+                    && state == agent.row.state
+            };
+            let is_over =
+                |told: &mut Told| told.state != state || told.request != *request || anew(told);
+            outdated.extend(track.told.take_if(is_over));
             if let Some(&mailbox) = mailbox.filter(|_| track.told.is_none()) {
                 id = id.next();
                 track.told = Some(Told {
@@ -43,21 +49,38 @@ impl Fleet {
                     message: id,
                     posted: false,
                     signal: None,
+                    request: request.clone(),
                 });
             }
-            due.extend(track.told.filter(|told| !told.posted).map(|told| (agent.clone(), told)));
+            due.extend(
+                track.told.clone().filter(|told| !told.posted).map(|told| (agent.clone(), told)),
+            );
         }
         // Finished work stays finished, and an agent's own words are never taken back.
         outdated.retain(|told| told.signal.is_none() && told.state != State::Done);
-        if outdated.is_empty() && due.is_empty() {
-            return false;
-        }
-        let result = self.save_told().and_then(|()| {
-            outdated.iter().try_for_each(|told| self.withdraw(told.mailbox, told.message))?;
-            due.iter().try_for_each(|(agent, told)| self.post_notice(agent, told))
+        self.memory.withdrawn.extend(outdated.iter().map(|told| told.message));
+        let is_news = !outdated.is_empty() || !due.is_empty();
+        let before = self.memory.withdrawn.len();
+        let saved = if is_news { self.save_told() } else { Ok(()) };
+        let result = saved.and_then(|()| {
+            let withdrawn = self.withdraw_outdated();
+            due.iter().try_for_each(|(agent, told)| self.post_notice(agent, told)).and(withdrawn)
         });
         self.note(Job::Notices, result.err());
-        true
+        is_news || self.memory.withdrawn.len() != before
+    }
+
+    /// One that is on its way, or cannot be moved just now, is tried again in the next round.
+    fn withdraw_outdated(&mut self) -> Result<()> {
+        for id in self.memory.withdrawn.clone() {
+            // It may have gone on to its orchestrator's successor.
+            let holder = self.mailboxes.keys().copied().find(|&mailbox| self.is_open(mailbox, id));
+            holder.map_or(Ok(()), |mailbox| self.withdraw(mailbox, id))?;
+            if holder.is_none_or(|mailbox| !self.is_open(mailbox, id)) {
+                self.memory.withdrawn.remove(&id);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn tell_of_signal(&mut self, taken: &Taken, now: Time) -> Result<()> {
@@ -65,17 +88,23 @@ impl Fleet {
         let (state, _) = taken.signal.kind.declares();
         let confirmed = self.is_confirmed(worker).filter(|_| state == State::Done);
         let track = self.memory.tracks.get(&worker.id);
-        let notice = track.and_then(|track| track.told).filter(|told| {
+        let earlier = track.and_then(|track| track.told.clone());
+        // A request is another matter than the signal, and keeps its own notice.
+        let has_request = earlier.as_ref().is_some_and(|told| told.request.is_some());
+        let notice = earlier.filter(|told| {
             let is_notice = told.message != taken.id && told.signal.is_none_or(|id| id == taken.id);
             let same_event = confirmed == Some(true) || age(told.at, now) < SAME_EVENT;
-            is_notice && told.state == state && same_event
+            is_notice && !has_request && told.state == state && same_event
         });
         let read = |told: &Told| {
             let found = self.store.find_closed(told.message).ok().flatten();
             matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
         };
         let at = worker.signal.as_ref().map_or(now, |signal| signal.at.max(now));
-        let told = if let Some(told) = notice.filter(read) {
+        // Only a signal without words of its own can have nothing to add.
+        let said_already =
+            notice.clone().filter(|told| taken.signal.summary.is_none() && read(told));
+        let told = if let Some(told) = said_already {
             Told { at, signal: Some(taken.id), ..told }
         } else {
             let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
@@ -101,11 +130,14 @@ impl Fleet {
                 self.post(&message)?;
             }
             // The agent's own words replace a notice that has not been read.
-            notice.map_or(Ok(()), |notice| self.withdraw(notice.mailbox, notice.message))?;
+            self.memory.withdrawn.extend(notice.map(|notice| notice.message));
+            self.withdraw_outdated().ok();
             let (mailbox, signal) = (message.mailbox, Some(taken.id));
-            Told { state, at, mailbox, message: taken.id, posted: true, signal }
+            Told { state, at, mailbox, message: taken.id, posted: true, signal, request: None }
         };
-        self.memory.tracks.entry(taken.agent).or_default().told = Some(told);
+        if !has_request {
+            self.memory.tracks.entry(taken.agent).or_default().told = Some(told);
+        }
         Ok(())
     }
 
@@ -127,7 +159,7 @@ impl Fleet {
         let Some((worker, lead)) = worker.zip(lead) else { return false };
         agent.since >= lead.created
             && age(agent.since, now) < self.settings.forget
-            && match row.state {
+            && match state_to_tell(agent) {
                 // A person who has opened a menu needs no orchestrator to tell them so.
                 State::Waiting if row.reason == Some(Reason::Dialog) && self.is_in_view(worker) => {
                     false
@@ -155,16 +187,17 @@ impl Fleet {
     fn post_notice(&mut self, agent: &Agent, told: &Told) -> Result<()> {
         let row = &agent.row;
         if let Some((worker, lead)) = self.registry.get(row.id).zip(self.registry.get(told.mailbox))
-            && let Some(topic) = topic(row.state, row.reason)
+            && let Some(topic) = topic(told.state, row.reason)
         {
             let to = Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
-            let priority = self.priority(worker, lead.id, row.state);
+            let priority = self.priority(worker, lead.id, told.state);
             self.post(&Message {
                 priority,
                 ..Message::notice(told.message, to, topic, notice_body(agent))
             })?;
         }
-        self.memory.tracks.entry(row.id).or_default().told = Some(Told { posted: true, ..*told });
+        self.memory.tracks.entry(row.id).or_default().told =
+            Some(Told { posted: true, ..told.clone() });
         Ok(())
     }
 }
@@ -173,6 +206,11 @@ impl Fleet {
 pub(super) fn was_named(lead: &Record, worker: &Record) -> bool {
     let by_link = worker.origin == Origin::Registered && worker.orchestrator == Some(lead.id);
     lead.origin == Origin::Registered || by_link
+}
+
+/// A crash stays news for an orchestrator after its pane has closed.
+fn state_to_tell(agent: &Agent) -> State {
+    if agent.row.reason == Some(Reason::Crashed) { State::Error } else { agent.row.state }
 }
 
 fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {
@@ -187,11 +225,12 @@ fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {
     })
 }
 
-/// In belfry's words alone: a status file is a project's data, and its text is never mailed.
+/// It quotes only an open request: a status file is a project's data, and its text is never mailed.
 fn notice_body(agent: &Agent) -> String {
     let row = &agent.row;
     let reason = text::aside(row.reason);
-    let what = match row.state {
+    let asked = row.message.as_ref().filter(|_| row.request.is_some());
+    let what = match state_to_tell(agent) {
         State::Done if row.basis == Basis::Registry => {
             "is marked completed by orch, unconfirmed: its window may just have closed".into()
         }
@@ -202,7 +241,8 @@ fn notice_body(agent: &Agent) -> String {
         State::Stalled => "has stalled: it is working, but makes no progress".into(),
         _ => "has exited, unconfirmed: it never said that its task was done".into(),
     };
-    format!("{0} {what}. `belfry show {0}` has the details.", row.name)
+    let end = asked.map_or(". ".into(), |asked| format!(": {asked}\n"));
+    format!("{0} {what}{end}`belfry show {0}` has the details.", row.name)
 }
 
 fn signal_body(taken: &Taken, worker: &Record, mark: &str) -> String {

@@ -124,7 +124,8 @@ impl Fleet {
                 && record.occupant.is_some()
                 && record.seat.as_ref().is_some_and(|seat| process::is_alive(seat.root))
             {
-                (record.occupant, record.presence) = (None, Presence::Present);
+                (record.occupant, record.presence, record.pane_end) =
+                    (None, Presence::Present, None);
             }
         }
     }

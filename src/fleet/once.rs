@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::view::{Query, View};
-use super::{Fleet, Powers, Reread};
+use super::{Fleet, Job, Powers, Reread};
 use crate::error::{Kind, Result};
 use crate::model::server::Server;
 use crate::os;
@@ -13,6 +13,10 @@ use crate::tmux::script::Script;
 impl Fleet {
     /// Everything that the monitor does in one round.
     pub fn look_once(&mut self, current: Option<Server>) -> Result<()> {
+        if let Err(blind) = self.store.check_in_sight() {
+            self.powers = Powers::Read;
+            self.note(Job::Store, Some(blind));
+        }
         self.load_servers(current.as_ref());
         self.load_kinds();
         self.ask_all(|_, _| Query { panes: true, options: true, ..Query::default() });
@@ -44,6 +48,9 @@ impl Fleet {
                 self.evaluate(now);
             }
             self.store.save_memory(&self.memory, Durability::Unsynced)?;
+            if self.store.is_due_for_pruning(self.settings.prune_every(), now) {
+                self.prune(now);
+            }
         }
         Ok(())
     }

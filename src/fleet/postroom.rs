@@ -9,12 +9,14 @@ use crate::model::frame;
 use crate::model::id::{AgentId, MessageId, TalkId};
 use crate::model::intake::Intake;
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
-use crate::model::registry::{Presence, Record};
+use crate::model::registry::{Origin, Presence, Record};
+use crate::model::state::Priority;
 use crate::model::team::Leads;
 use crate::model::text;
 use crate::model::time::{Time, age};
 use crate::model::version::Version;
 use crate::os::lock::Lock;
+use crate::sources::status::Report;
 use crate::store::binding::Binding;
 use crate::store::reader::Listener;
 use crate::store::slip::{Slip, Stage};
@@ -67,11 +69,18 @@ impl Fleet {
     pub fn prune(&mut self, now: Time) {
         let before = now - self.settings.keep;
         let owners: HashSet<_> = self.registry.agents.iter().map(|record| record.id).collect();
+        let lasting = self.registry.agents.iter().filter(|record| record.origin != Origin::File);
+        let named = lasting.map(|record| Report::file_name_of(&record.name)).collect();
         let unowned = |(id, mailbox): &(&AgentId, &Mailbox)| {
             **id != AgentId::ADMIN && !owners.contains(id) && mailbox.slips.is_empty()
         };
         let result = (self.store.prune_journal(before))
             .and_then(|()| self.store.prune_mail(before))
+            .and_then(|()| self.store.prune_rejected(before))
+            .and_then(|()| self.store.prune_backups(before))
+            .and_then(|()| {
+                self.store.prune_statuses(before.min(now - self.settings.forget), &named)
+            })
             .and_then(|()| self.store.sweep(now))
             .and_then(|()| {
                 self.mailboxes
@@ -97,14 +106,23 @@ impl Fleet {
 
     /// Whether a message is still undelivered.
     pub(super) fn is_open(&self, mailbox: AgentId, id: MessageId) -> bool {
-        self.slips(mailbox).iter().any(|slip| slip.id == id)
+        self.position(mailbox, id).is_some()
+    }
+
+    fn position(&self, mailbox: AgentId, id: MessageId) -> Option<usize> {
+        let search = |&priority: &Priority| {
+            let key = |slip: &Slip| (slip.priority, slip.id);
+            self.slips(mailbox).binary_search_by_key(&(priority, id), key).ok()
+        };
+        Priority::ALL.iter().find_map(search)
     }
 
     pub(super) fn post(&mut self, message: &Message) -> Result<()> {
         let slip = self.store.post(message)?;
         // Noted without listing the folder, which would make a burst quadratic.
         let slips = &mut self.mailboxes.entry(message.mailbox).or_default().slips;
-        if let Err(index) = slips.binary_search(&slip) {
+        let key = |slip: &Slip| (slip.priority, slip.id);
+        if let Err(index) = slips.binary_search_by_key(&key(&slip), key) {
             slips.insert(index, slip);
         }
         Ok(())
@@ -112,12 +130,13 @@ impl Fleet {
 
     /// Takes a message back, unless it is on its way already.
     pub(super) fn withdraw(&mut self, mailbox: AgentId, id: MessageId) -> Result<()> {
-        let slips = self.store.slips(mailbox)?;
-        if let Some(&slip) = slips.iter().find(|slip| slip.id == id && !slip.is_under_way())
+        let Some(index) = self.position(mailbox, id) else { return Ok(()) };
+        let slip = self.slips(mailbox)[index];
+        if !slip.is_under_way()
             && let Some(message) = self.store.message(slip)?
+            && self.store.close(slip, &message, MailState::Cancelled)?
         {
-            self.store.close(slip, &message, MailState::Cancelled)?;
-            self.load_mailbox(mailbox);
+            self.mailboxes.entry(mailbox).or_default().slips.remove(index);
         }
         Ok(())
     }

@@ -44,8 +44,11 @@ impl Fleet {
         now: Time,
     ) -> Result<()> {
         self.load_registry(lock, now)?;
-        self.follow_seats(now);
-        self.seat_occupants(now);
+        if self.store.check_in_sight().is_ok() {
+            self.follow_seats(now);
+            self.seat_occupants(now);
+            self.follow_pane_ends(now);
+        }
         self.join_orch(now);
         self.find_orchestrator_windows(now);
         let reported = lock.is_some_and(|lock| self.apply_changes(lock, now));
@@ -53,6 +56,7 @@ impl Fleet {
         let signals = self.read_signals(lock, now);
         self.join_beads(now);
         self.retire(now);
+        self.rename_lapsed();
         self.read_agent_files(now);
         self.read_screens();
         if *reread == Reread::All {

@@ -7,13 +7,13 @@ use super::Job;
 use super::view::Watched;
 use crate::agents::{self};
 use crate::model::clue::{Clue, Says, newest};
-use crate::model::fold::{self, Finding, Life};
+use crate::model::fold::{self, Evidence, Finding, Life};
 use crate::model::id::{AgentId, digest};
 use crate::model::journal::{Entry, Event};
 use crate::model::name::AgentName;
-use crate::model::registry::{Origin, Record, Seat};
+use crate::model::registry::{Origin, PaneEnd, Record, Seat};
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
-use crate::model::state::{Basis, State};
+use crate::model::state::{Basis, Reason, State};
 use crate::model::time::{Time, age, whole_seconds};
 use crate::model::track::Track;
 
@@ -94,7 +94,18 @@ impl Fleet {
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
         track.take(self.clues(record, now));
-        let verdict = fold::fold(self.evidence(record, track, now), self.settings.limits(), now);
+        let evidence = self.evidence(record, track, now);
+        let mut verdict = fold::fold(evidence, self.settings.limits(), now);
+        let has_crashed = verdict.finding.reason == Some(Reason::Crashed);
+        let is_in_doubt = has_crashed && record.awaits_pane_end(now);
+        let is_closed = record.is_closed(now);
+        if is_in_doubt {
+            let evidence = Evidence { life: Life::Unseen, ..evidence };
+            verdict = fold::fold(evidence, self.settings.limits(), now);
+        } else if has_crashed && is_closed {
+            verdict.finding.state = State::Exited;
+            verdict.finding.reason.take_if(|_| record.pane_end == Some(PaneEnd::Killed));
+        }
         let settled = self.is_settled(record, track, now);
         // That no dialog is on the screen is news every second, and of interest to nobody.
         track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
@@ -144,7 +155,9 @@ impl Fleet {
         let hidden = forgotten
             || unwatched
             || record.has_lapsed()
-                && (finding.state == State::Exited || self.has_successor(record))
+                && (finding.state == State::Exited
+                    || is_closed && finding.state == State::Error
+                    || self.has_successor(record))
             || self.files.superseded.contains(&record.id);
         let snoozed = track.snoozed_until(now);
         // Silence from before the work began is no cause for worry.
@@ -192,7 +205,8 @@ impl Fleet {
             project: record.project().map(|project| project.to_string_lossy().into_owned()),
             role: record.role.clone().or_else(|| status?.role.clone()),
             orchestrator: lead.cloned(),
-            attention: attention.filter(|_| !hidden && finding.state != State::Exited),
+            attention: attention
+                .filter(|_| !hidden && !is_closed && finding.state != State::Exited),
             stalls_at: verdict.stalls_at.map(whole_seconds),
             word: status
                 .and_then(|status| status.word.clone())
@@ -207,11 +221,15 @@ impl Fleet {
             needy_since,
             snoozed,
             held: None,
+            has_hooks: record.is_present()
+                && record.cli().is_some()
+                && self.talks.of(record).is_some(),
+            server: seat.map(|seat| seat.server),
             settled,
             delivered: self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.intake.delivered),
             prompted: newest(&track.clues, Clue::is_prompt).map(|clue| clue.at),
             rang: track.bell.last(),
-            ended: if let Life::Gone(at) = life { Some(at) } else { None },
+            ended: if let Life::Gone(at) = life { Some(at).filter(|_| !is_in_doubt) } else { None },
             place: record.place.clone(),
             finished: track.finished,
             requests: verdict.requests.len(),
@@ -240,7 +258,7 @@ impl Fleet {
             // With no pane to look at, reading its signal is as near as anyone can get.
             None => {
                 record.life() != Life::Alive
-                    && track.told.is_some_and(|told| {
+                    && track.told.as_ref().is_some_and(|told| {
                         track.bell.count() > 0
                             && told.posted
                             && !self.is_open(told.mailbox, told.message)

@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Fleet;
 use super::view::{View, Watched};
+use super::{Fleet, Powers};
 use crate::model::id::{AgentId, PaneId, ProcessId, WindowId};
 use crate::model::name::AgentName;
 use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
 use crate::model::server::Server;
 use crate::model::state::State;
 use crate::model::time::{Time, age};
-use crate::os::process;
+use crate::os::{file, process};
+use crate::sources::status::Report;
 use crate::tmux::panes::Pane;
 
 /// orch's users keep a session of this name, with a window for each project.
@@ -179,6 +180,14 @@ impl Fleet {
             let signalled =
                 last_signal.is_some_and(|at| age(at.max(record.created), now) < self.settings.keep);
             match (record.origin, record.presence) {
+                (Origin::Registered, Presence::Gone(at)) if record.spawned => {
+                    // Its last report would bring it back, as an agent without a pane.
+                    let report = self.store.status_dir().join(Report::file_name_of(&record.name));
+                    has_mail
+                        || age(at, now) < self.settings.keep
+                        || self.powers == Powers::Read
+                        || file::remove(&report).is_err()
+                }
                 (Origin::Registered, _) => true,
                 (Origin::Found, Presence::Gone(at)) => has_mail || age(at, now) < forget,
                 (Origin::Found, _) => true,

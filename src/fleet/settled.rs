@@ -7,9 +7,10 @@ use super::Job;
 use super::postroom::Mailbox;
 use crate::model::clue::{Says, newest};
 use crate::model::fold::Life;
+use crate::model::intake::Update;
 use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::registry::Record;
-use crate::model::state::Reason;
+use crate::model::state::{Basis, Reason, State};
 use crate::model::time::{Time, age};
 use crate::model::track::Track;
 use crate::store::slip::Slip;
@@ -38,22 +39,20 @@ impl Fleet {
             .is_none_or(|at| has_rested(&track.clues, at) || cleared(record, track) > Some(at))
     }
 
-    /// Ends the turns that Escape or `/clear` cut short, which no hook need say. Otherwise the
-    /// reply to whatever the person asks next would go to the sender of the last mail.
+    /// Ends the turns that Escape, a failure or `/clear` cut short, which no hook need say.
+    /// Otherwise the reply to the next mail would go to the sender of the last too.
     pub(super) fn end_interrupted_turns(&mut self) {
-        let owing = self.mailboxes.iter().filter(|(_, own)| own.intake.owes_a_reply());
+        let owing = self.mailboxes.iter().filter(|(_, own)| own.intake.turn.is_some());
         let cut = |(&id, own): (_, &Mailbox)| {
             let agent = self.snapshot.get(id)?;
-            let escape = (agent.row.reason == Some(Reason::Interrupted)).then_some(agent.since);
+            let failed = (agent.row.state, agent.row.basis) == (State::Error, Basis::Transcript);
+            let is_cut = failed || agent.row.reason == Some(Reason::Interrupted);
+            let escape = is_cut.then_some(agent.since);
             let at = escape.max(cleared(self.registry.get(id)?, self.memory.tracks.get(&id)?));
-            (at > own.intake.delivered).then_some((id, at))
+            at.filter(|&at| own.intake.is_cut_by(at)).map(|at| (id, at))
         };
         for (id, at) in owing.filter_map(cut).collect::<Vec<_>>() {
-            let result = self.store.change_intake(id, |intake| {
-                if at > intake.delivered {
-                    intake.end_turn();
-                }
-            });
+            let result = self.store.update_intake(id, &[Update::TurnCut(at)]);
             self.note(Job::InterruptedTurns, result.err());
             self.load_mailbox(id);
         }

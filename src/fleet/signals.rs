@@ -13,7 +13,7 @@ use crate::error::{Error, Kind, Result};
 use crate::model::declaration::Declaration;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::journal::{Entry, Event};
-use crate::model::registry::Record;
+use crate::model::registry::{Origin, Record, Registry};
 use crate::model::state::Basis;
 use crate::model::text;
 use crate::model::time::{Time, age, is_future};
@@ -99,6 +99,9 @@ impl Fleet {
         else {
             return Ok(None);
         };
+        if self.is_a_neighbours(&signal) {
+            return Ok(None);
+        }
         let Some(id) = id else {
             self.declare(&signal, written, now);
             return Ok(None);
@@ -114,6 +117,17 @@ impl Fleet {
         };
         let agent = self.declare(&signal, written, now);
         Ok(Some(Taken { id, agent, signal, leftover, path: kept }))
+    }
+
+    /// Whether it is for another machine that shares this home, and so the signal folder.
+    fn is_a_neighbours(&self, signal: &Signal) -> bool {
+        let knows = |registry: &Registry| {
+            registry.named(signal.name.as_str(), None).iter().any(|r| r.origin != Origin::File)
+        };
+        self.store.neighbours().iter().any(|other| match &signal.fleet {
+            Some(label) => *label == other.label(),
+            None => !knows(&self.registry) && other.registry().is_ok_and(|its| knows(&its)),
+        })
     }
 
     /// `None` while it may still be being written, and once it has gone.

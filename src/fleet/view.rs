@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::id::{PaneId, WindowId};
 use crate::model::registry::Place;
 use crate::model::server::Server;
-use crate::model::time::Time;
+use crate::model::time::{Time, age};
 use crate::os::process::{self, Process};
 use crate::os::{self, place};
 use crate::tmux::options::Options;
@@ -30,6 +30,8 @@ pub struct View {
     pub outdated: bool,
     /// Panes to capture without waiting for the next second.
     pub capture_now: BTreeSet<PaneId>,
+    /// The panes that have closed lately, while the plugin's hooks were there to say why.
+    pub(super) closed: HashMap<PaneId, Time>,
     /// When each window last rang through the hook.
     pub(super) rung: HashMap<WindowId, Time>,
     /// Windows whose bell flag has risen without the hook, and whether at first sight.
@@ -118,6 +120,7 @@ impl View {
             fault: None,
             outdated: true,
             capture_now: BTreeSet::new(),
+            closed: HashMap::new(),
             rung: HashMap::new(),
             flagged: BTreeMap::new(),
         }
@@ -138,7 +141,9 @@ impl View {
         }
         let listed = reply.panes.is_some();
         if let Some(panes) = reply.panes {
-            self.panes.retain(|id, _| panes.contains_key(id));
+            self.closed.retain(|_, closed| age(*closed, now).as_secs() < 120);
+            let gone = self.panes.extract_if(.., |id, _| !panes.contains_key(id));
+            self.closed.extend(gone.filter(|_| self.loaded).map(|(id, _)| (id, now)));
             let mut places = HashMap::new();
             for pane in panes.into_values() {
                 let find = |folder: &std::path::PathBuf| {

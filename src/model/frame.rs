@@ -5,29 +5,13 @@ use super::id::MessageId;
 use super::mail::Message;
 use super::name::AgentName;
 use super::registry::Record;
-use super::text;
+use super::{tags, text};
 
 /// No body is cut shorter than this to make room for more messages.
 const LEAST_BODY: usize = 400;
 /// Room for the words around the messages, and for those around each body.
 const FRAME: usize = 600;
 const HEADING: usize = 420;
-
-/// Tags that agent CLIs put around their own words, and that models take as the system's.
-const TAGS: [&str; 12] = [
-    "system",
-    "task-notification",
-    "hook",
-    "user",
-    "human",
-    "assistant",
-    "developer",
-    "summary",
-    "untrusted",
-    "function",
-    "environment_context",
-    "|",
-];
 
 /// As many of the messages as fit in `limit` bytes, and how many that is: at least one.
 pub fn batch<'a>(
@@ -94,14 +78,7 @@ fn letter(message: &Message, room: usize) -> String {
 }
 
 fn quoted(body: &str) -> String {
-    let body = text::printable(body).replace(['\n', '\u{2028}', '\u{2029}'], "\n  | ");
-    let is_tag = |rest: &str| {
-        let name = text::prefix(rest.trim_start_matches(['/', ' ']), 24).to_ascii_lowercase();
-        TAGS.iter().any(|tag| name.starts_with(tag))
-    };
-    let mut parts = body.split('<');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| text + if is_tag(part) { "‹" } else { "<" } + part)
+    tags::disarm(&text::printable(body)).replace(['\n', '\u{2028}', '\u{2029}'], "\n  | ")
 }
 
 /// What an agent that was made part of a team is told at its start.

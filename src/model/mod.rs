@@ -23,6 +23,7 @@ pub mod routing;
 pub mod server;
 pub mod snapshot;
 pub mod state;
+mod tags;
 pub mod talk;
 pub mod team;
 pub mod text;

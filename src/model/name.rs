@@ -46,7 +46,15 @@ impl AgentName {
 
     /// `name-2`, for a name that is taken.
     pub fn numbered(&self, number: usize) -> Self {
-        let suffix = format!("-{number}");
+        self.with_suffix(&format!("-{number}"))
+    }
+
+    /// `name-ended`, for an agent whose name has gone to another.
+    pub fn ended(&self, number: usize) -> Self {
+        self.with_suffix(&if number == 1 { "-ended".into() } else { format!("-ended-{number}") })
+    }
+
+    fn with_suffix(&self, suffix: &str) -> Self {
         Self(format!("{}{suffix}", fit(&self.0, MAX_LEN - suffix.len())))
     }
 

@@ -1,6 +1,7 @@
 //! Who the agents are: their names, panes, projects and orchestrators.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,11 +10,15 @@ use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, PaneId, ProcessId};
 use super::name::AgentName;
-use super::time::Time;
+use super::time::{Time, age};
 use super::version::Version;
 use crate::error::{Error, Result};
 
 pub const ORCHESTRATOR_ROLE: &str = "orchestrator";
+
+const TMUX_PATIENCE: Duration = Duration::from_secs(10);
+/// How long an agent that took its pane with it can go on calling for attention.
+const UNSEEN_END: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
@@ -47,6 +52,23 @@ pub struct Record {
     pub signal: Option<Declaration>,
     /// The newest phase of its beads issue, which outlasts an export that is torn or rolled back.
     pub phase: Option<Phase>,
+    /// Only `spawn` has named it, so the name goes once it has been gone for `keep`.
+    #[serde(default)]
+    pub spawned: bool,
+    /// What became of its pane once its process had ended. `None` until tmux has said.
+    #[serde(default)]
+    pub pane_end: Option<PaneEnd>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PaneEnd {
+    StillOpen,
+    /// The pane closed because the process ended, so nobody has seen why.
+    ClosedItself,
+    ClosedLater,
+    /// The process ended because its pane or its server was closed.
+    Killed,
 }
 
 /// How an agent got its name.
@@ -151,6 +173,8 @@ impl Record {
             may_type: false,
             signal: None,
             phase: None,
+            spawned: false,
+            pane_end: None,
         }
     }
 
@@ -172,17 +196,17 @@ impl Record {
             self.signal.take_if(|signal| signal.at < seat.started);
             self.occupant = None;
         }
-        (self.seat, self.presence) = (Some(seat), Presence::Present);
+        (self.seat, self.presence, self.pane_end) = (Some(seat), Presence::Present, None);
     }
 
     pub fn unseat(&mut self, presence: Presence) {
-        (self.seat, self.occupant, self.presence) = (None, None, presence);
+        (self.seat, self.occupant, self.presence, self.pane_end) = (None, None, presence, None);
     }
 
     /// Notes the agent CLI that now runs in its pane.
     pub fn take_in(&mut self, occupant: Occupant) {
         self.signal.take_if(|signal| signal.at < occupant.started);
-        (self.occupant, self.presence) = (Some(occupant), Presence::Present);
+        (self.occupant, self.presence, self.pane_end) = (Some(occupant), Presence::Present, None);
     }
 
     /// The process whose end is the agent's end.
@@ -232,6 +256,21 @@ impl Record {
             Presence::Gone(at) => Life::Gone(at),
             _ if self.seat.is_some() => Life::Alive,
             _ => Life::Unseen,
+        }
+    }
+
+    /// It has just ended, and tmux has yet to say whether its pane was closed on it.
+    pub fn awaits_pane_end(&self, now: Time) -> bool {
+        let is_new = matches!(self.presence, Presence::Gone(at) if age(at, now) < TMUX_PATIENCE);
+        is_new && self.seat.is_some() && self.pane_end.is_none()
+    }
+
+    /// It has ended and its pane has gone, so there is nothing left for a person to attend to.
+    pub fn is_closed(&self, now: Time) -> bool {
+        match (self.presence, self.pane_end) {
+            (Presence::Gone(at), Some(PaneEnd::ClosedItself)) => age(at, now) >= UNSEEN_END,
+            (Presence::Gone(_), Some(PaneEnd::ClosedLater | PaneEnd::Killed)) => true,
+            _ => false,
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::id::{AgentId, PaneId, WindowId};
+use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::name::AgentName;
 use super::registry::Place;
 use super::state::{Basis, Reason, State, words};
@@ -48,6 +48,12 @@ pub struct Agent {
     pub snoozed: Option<Time>,
     /// Why mail for it is not moving.
     pub held: Option<String>,
+    /// Its hooks are heard, so mail can come with a prompt.
+    #[serde(default)]
+    pub has_hooks: bool,
+    /// The tmux server of its pane. Another may have taken over the socket that the row names.
+    #[serde(default)]
+    pub server: Option<ProcessId>,
     pub place: Option<Place>,
     /// When its last turn came to its proper end.
     pub finished: Option<Time>,

@@ -5,25 +5,36 @@ use std::path::Path;
 
 use super::id::AgentId;
 use super::mail::Recipient;
-use super::registry::{Place, Record, Registry};
+use super::registry::{Origin, Place, Presence, Record, Registry};
 
 /// The few agents that can be someone's orchestrator, so that a look-up need not search all.
-pub struct Leads<'a>(Vec<&'a Record>);
+pub struct Leads<'a> {
+    all: Vec<&'a Record>,
+    /// Those for whom somebody was put in a team.
+    with_workers: HashSet<AgentId>,
+}
 
 impl<'a> Leads<'a> {
     pub fn of(registry: &'a Registry) -> Self {
         let recorded: HashSet<_> = registry.agents.iter().filter_map(|r| r.orchestrator).collect();
         let leads = |record: &&Record| record.is_orchestrator() || recorded.contains(&record.id);
-        Self(registry.agents.iter().filter(leads).collect())
+        let all = registry.agents.iter().filter(leads).collect();
+        let leads = Self { all, with_workers: HashSet::new() };
+        let chosen =
+            registry.agents.iter().filter(|r| is_chosen(r) && r.presence != Presence::Dormant);
+        let with_workers = chosen.filter_map(|worker| Some(leads.above(worker)?.id)).collect();
+        Self { with_workers, ..leads }
     }
 
-    /// The orchestrator that was recorded for an agent, else the one of its project.
+    /// The orchestrator that was recorded for an agent, else the one of its project. An agent with
+    /// an automatic name may be a stranger, and joins only an orchestrator that has nobody else.
     pub fn above(&self, agent: &Record) -> Option<&'a Record> {
         match agent.orchestrator.and_then(|id| self.get(id)) {
             Some(recorded) => Some(self.successor(recorded).unwrap_or(recorded)),
             // Two leads in one project are peers, not each other's workers.
             None if agent.is_orchestrator() => None,
-            None => self.nearest(agent.place.as_ref()?),
+            None => (self.nearest(agent.place.as_ref()?))
+                .filter(|lead| is_chosen(agent) || !self.with_workers.contains(&lead.id)),
         }
         .filter(|lead| lead.id != agent.id)
     }
@@ -60,11 +71,11 @@ impl<'a> Leads<'a> {
     }
 
     fn get(&self, id: AgentId) -> Option<&'a Record> {
-        self.0.iter().copied().find(|lead| lead.id == id)
+        self.all.iter().copied().find(|lead| lead.id == id)
     }
 
     fn by_role(&self) -> impl Iterator<Item = &'a Record> {
-        self.0.iter().copied().filter(|lead| lead.is_orchestrator())
+        self.all.iter().copied().filter(|lead| lead.is_orchestrator())
     }
 
     /// The orchestrator whose project is the longest prefix of a place. A tie finds none.
@@ -82,13 +93,19 @@ impl<'a> Leads<'a> {
     }
 }
 
+fn is_chosen(agent: &Record) -> bool {
+    agent.origin != Origin::Found || agent.orchestrator.is_some()
+}
+
 /// An orchestrator with its workers, else the agents of one project.
 pub fn team<'a>(registry: &'a Registry, member: &Record) -> Vec<&'a Record> {
     let leads = Leads::of(registry);
     let lead = leads.get(member.id).or_else(|| leads.above(member)).map(|lead| lead.id);
     let home = member.place.as_ref().map(Place::home);
+    let is_left_out = member.place.as_ref().and_then(|place| leads.nearest(place)).is_some();
     let in_team = |record: &&Record| match lead {
         Some(lead) => record.id == lead || leads.above(record).is_some_and(|own| own.id == lead),
+        None if is_left_out && (leads.get(record.id).or(leads.above(record))).is_some() => false,
         None => record.place.as_ref().map(Place::home) == home,
     };
     registry.agents.iter().filter(in_team).collect()

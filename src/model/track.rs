@@ -1,6 +1,6 @@
 //! What belfry remembers of an agent from one look to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,9 @@ pub struct Memory {
     pub escalated: BTreeMap<MessageId, AgentId>,
     /// The notice that told the person of what the loop guard holds.
     pub loop_notice: Option<MessageId>,
+    /// Notices whose cause has cleared, until they are out of their mailboxes.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub withdrawn: BTreeSet<MessageId>,
     /// Times in other programs' files from before the clock was set back, and what they are now.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub redated: BTreeMap<Time, Time>,
@@ -99,7 +102,7 @@ pub struct Spell {
 }
 
 /// The mail that told an orchestrator about the current state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Told {
     pub state: State,
     pub at: Time,
@@ -109,6 +112,9 @@ pub struct Told {
     pub posted: bool,
     /// The agent's own signal, if this mail is that signal or stood in for it.
     pub signal: Option<MessageId>,
+    /// The open request that it told of.
+    #[serde(default)]
+    pub request: Option<String>,
 }
 
 impl Track {

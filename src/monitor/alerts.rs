@@ -101,7 +101,7 @@ impl Alerts {
             let Some(call) = Call::of(agent).filter(|call| on.contains(&call.occasion())) else {
                 continue;
             };
-            let told = fleet.memory.tracks.get(&agent.row.id).and_then(|track| track.told);
+            let told = fleet.memory.tracks.get(&agent.row.id).and_then(|track| track.told.as_ref());
             echoes.extend(told.map(|told| told.message));
             match agent.snoozed {
                 Some(_) if call.occasion() <= Occasion::Stalled => {

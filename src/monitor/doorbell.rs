@@ -31,6 +31,10 @@ impl Monitor {
                     self.ask_for_clients(server);
                 }
                 Ring::Clients { server } => self.ask_for_clients(server),
+                Ring::Exit { server, pane } => {
+                    self.fleet.hear_exit(server, pane, now);
+                    self.due.identity = true;
+                }
                 Ring::Panes { server } => {
                     let views = self.fleet.views.values_mut();
                     views

@@ -11,7 +11,7 @@ use crate::error::{Context, Error, Result};
 use crate::model::server::Server;
 use crate::model::version::Version;
 use crate::os::poll;
-use crate::os::{self, child, file, process};
+use crate::os::{self, child, process};
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::doorbell::Depth;
@@ -42,7 +42,6 @@ const INHERITED: [&str; 18] = [
 ];
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const LOG_LIMIT: u64 = 1 << 20;
 
 /// Loads the plugin into a server and makes sure that the monitor runs.
 pub fn start(store: &Store, server: Server) -> Result<()> {
@@ -111,9 +110,7 @@ pub fn revive(store: &Store) -> Result<bool> {
 pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
     let Some(launch) = launcher(store)? else { return Ok(None) };
     let path = store.path("monitor.log");
-    if file::Stamp::of(&path).is_some_and(|log| log.len > LOG_LIMIT) {
-        file::remove(&path)?;
-    }
+    store.trim_log()?;
     let log = OpenOptions::new()
         .append(true)
         .create(true)

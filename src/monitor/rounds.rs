@@ -22,7 +22,6 @@ const RESCAN: Duration = Duration::from_secs(30);
 /// After this long without a change, the passing of time alone is looked into less often.
 const CALM: Duration = Duration::from_secs(10);
 const CALM_FOLD: Duration = Duration::from_secs(5);
-const PRUNE: Duration = Duration::from_secs(3600);
 
 /// What the next round has to look at.
 #[derive(Default)]
@@ -138,7 +137,9 @@ impl Monitor {
             self.fleet.note(Job::Watcher, self.watcher.fault());
             self.ready = true;
         }
-        if self.ready && is_due(&mut self.rounds.pruned, PRUNE, now) {
+        if self.ready && is_due(&mut self.rounds.pruned, self.fleet.settings.prune_every(), now) {
+            // So that the agents that have ended are dropped too.
+            self.due.identity = true;
             self.fleet.prune(now);
         }
         Ok(is_due(&mut self.rounds.folded, CALM_FOLD, now) || news || !self.is_calm(now))
@@ -218,6 +219,7 @@ impl Monitor {
         self.due.identity |= self.fleet.take_census(false, now);
         self.due.identity |= self.fleet.has_a_death(closely)
             || self.fleet.has_abandoned_mail()
+            || self.fleet.registry.agents.iter().any(|record| record.awaits_pane_end(now))
             || self.fleet.must_try_again();
         if !self.lock.is_in_place() {
             self.rounds.rescanned = None;

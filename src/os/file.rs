@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use tempfile::NamedTempFile;
 
 use crate::error::{Context, Error, Result};
@@ -193,6 +194,13 @@ pub fn rename(from: &Path, to: &Path) -> Result<bool> {
     }
     create_private_dir(folder_of(to))?;
     Ok(attempt()?.is_some())
+}
+
+/// Dates a file now, if it is there.
+pub fn touch(path: &Path) {
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    let times = Timestamps { last_access: now, last_modification: now };
+    rustix::fs::utimensat(CWD, path, &times, AtFlags::empty()).ok();
 }
 
 /// Removes a file, unless it has gone already.

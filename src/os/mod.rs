@@ -3,6 +3,7 @@
 pub mod child;
 pub mod file;
 pub mod lock;
+pub mod machine;
 pub mod place;
 pub mod poll;
 pub mod process;

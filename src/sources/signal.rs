@@ -26,6 +26,8 @@ pub struct Signal {
     /// Whole, with its line breaks, but without control characters.
     pub summary: Option<String>,
     pub beads_id: Option<String>,
+    /// Whose it is, where several machines share the signal folder.
+    pub fleet: Option<String>,
 }
 
 pub fn is_signal_name(file_name: &str) -> bool {
@@ -55,6 +57,7 @@ fn parse_by(file_name: &str, bytes: &[u8], clock: Clock) -> Result<Signal, Strin
         at: clock.first(&fields, &["completed_at", "timestamp"]).unwrap_or(clock.modified),
         summary: text.map(|text| printable(&text)).filter(|text| !text.trim().is_empty()),
         beads_id: json::first(&fields, &["beads_id"], json::display),
+        fleet: json::first(&fields, &["belfry_fleet"], json::display),
     })
 }
 
@@ -98,13 +101,14 @@ fn split(file_name: &str) -> (&str, &str) {
 impl Signal {
     /// Writes `<name>.json`, or `<name>.2.json` and so on while earlier signals are still there.
     pub fn write_in(&self, dir: &Path) -> Result<PathBuf> {
-        let content = json!({
+        let mut content = json!({
             "agent_id": self.name,
             "type": self.kind,
             "beads_id": self.beads_id,
             "completed_at": self.at.to_rfc3339_opts(SecondsFormat::Millis, true),
             "summary": self.summary,
         });
+        self.fleet.iter().for_each(|fleet| content["belfry_fleet"] = json!(fleet));
         let later = (2..=10_000).map(|number| format!("{}.{number}.json", self.name));
         let names = iter::once(format!("{}.json", self.name)).chain(later);
         file::create(dir, names, &json::pretty(&content)?)
@@ -120,7 +124,7 @@ mod tests {
 
     fn completion(name: &str, at: Time, summary: Option<&str>) -> Signal {
         let (name, summary) = (name.parse().unwrap(), summary.map(Into::into));
-        Signal { name, kind: SignalKind::Completion, at, summary, beads_id: None }
+        Signal { name, kind: SignalKind::Completion, at, summary, beads_id: None, fleet: None }
     }
 
     #[test]

@@ -15,6 +15,7 @@ use crate::os::poll;
 pub mod formats {
     pub const BELL: &str = "bell_#{pid}_#{hook_window}";
     pub const PANES: &str = "panes_#{pid}";
+    pub const EXIT: &str = "exit_#{pid}_#{hook_pane}";
     pub const CLIENTS: &str = "clients_#{pid}";
     /// The pane is named here, since a quick visit is over before the monitor can ask.
     pub const LOOK: &str = "#{?#{&&:#{window_active_clients},#{m:*focused*,#{client_flags}}},\
@@ -37,6 +38,11 @@ pub enum Ring {
         server: u32,
         pane: PaneId,
         at: Time,
+    },
+    /// A pane has closed because its process ended.
+    Exit {
+        server: u32,
+        pane: PaneId,
     },
     Panes {
         server: u32,
@@ -133,6 +139,9 @@ fn parse(name: &str, stamp: Stamp, path: &Path) -> Option<Ring> {
         },
         ["look", server, pane] => {
             Ring::Look { server: server.parse().ok()?, pane: pane.parse().ok()?, at }
+        }
+        ["exit", server, pane] => {
+            Ring::Exit { server: server.parse().ok()?, pane: pane.parse().ok()? }
         }
         ["panes", server] => Ring::Panes { server: server.parse().ok()? },
         ["clients", server] => Ring::Clients { server: server.parse().ok()? },

@@ -13,7 +13,7 @@
 //! only from a claim that came to nothing.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::slip::{Slip, Stage};
 use super::{Store, read_json, write_json};
@@ -22,7 +22,7 @@ use crate::model::id::{AgentId, MessageId};
 use crate::model::journal::Entry;
 use crate::model::mail::{MAX_QUEUED, MailState, Message, Recipient};
 use crate::model::time::Time;
-use crate::os::file::{self, Durability};
+use crate::os::file::{self, Durability, Stamp};
 use crate::os::lock::Lock;
 use crate::os::{self, process};
 
@@ -134,7 +134,7 @@ impl Store {
 
     /// Ends a message's journey. False if someone else moved it first.
     pub fn close(&self, slip: Slip, message: &Message, state: MailState) -> Result<bool> {
-        let moved = file::rename(&self.slip_path(slip), &self.closed_path(state, slip.id))?;
+        let moved = close_file(&self.slip_path(slip), &self.closed_path(state, slip.id))?;
         if moved {
             self.announce(message, state, os::now());
         }
@@ -152,7 +152,7 @@ impl Store {
             self.close(slip, &message, MailState::Delivered)?;
         }
         let answered = self.closed_path(MailState::Answered, id);
-        if file::rename(&self.closed_path(MailState::Delivered, id), &answered)?
+        if close_file(&self.closed_path(MailState::Delivered, id), &answered)?
             && let Some(message) = read_json::<Message>(&answered)?
         {
             self.announce(&message, MailState::Answered, os::now());
@@ -227,14 +227,15 @@ impl Store {
         Ok(ids)
     }
 
-    /// Deletes old mail whose journey has ended. Queued mail is never pruned.
+    /// Deletes the mail that was closed before a time. Queued mail is never pruned.
     pub fn prune_mail(&self, before: Time) -> Result<()> {
         for state in CLOSED {
             let dir = self.path(&format!("mail/{state}"));
             // Streamed, since there may be far more than the monitor should hold at once.
             for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
                 let id = entry.file_name().to_str().and_then(|name| name.parse::<MessageId>().ok());
-                if id.is_some_and(|id| id.time() < before) {
+                let is_old = || Stamp::of(&entry.path()).is_some_and(|file| file.modified < before);
+                if id.is_some_and(|id| id.time() < before) && is_old() {
                     file::remove(&entry.path())?;
                 }
             }
@@ -244,7 +245,9 @@ impl Store {
 
     /// Removes the folders of a mailbox that has no owner, if they are empty.
     pub fn prune_mailbox(&self, mailbox: AgentId) -> Result<()> {
-        for name in ["intake", "listener", "gate", "typing", "queued/.permit"] {
+        let names = file::names(&self.mailbox_path(mailbox, ""))?;
+        let notes = names.iter().map(String::as_str).filter(|name| !OPEN.contains(name));
+        for name in notes.chain(["queued/.permit"]) {
             file::remove(&self.mailbox_path(mailbox, name))?;
         }
         for part in OPEN.into_iter().chain([""]) {
@@ -282,4 +285,10 @@ impl Store {
     pub(super) fn closed_path(&self, state: MailState, id: MessageId) -> PathBuf {
         self.path(&format!("mail/{state}/{id}"))
     }
+}
+
+/// The file's time becomes that of its closing, from which `keep` counts.
+fn close_file(from: &Path, to: &Path) -> Result<bool> {
+    file::touch(from);
+    file::rename(from, to)
 }

@@ -11,6 +11,8 @@
 //! backups/        files as before `setup`     setup/      what `uninstall` needs
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
 //! alerted.json    what has been alerted       jump.json   where `jump` last went
+//! machine         whose processes these are   machines/   the folders of others with this home
+//! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```
 
 mod attention;
@@ -18,14 +20,18 @@ pub mod binding;
 pub mod change;
 pub mod doorbell;
 pub mod events;
+mod intake;
 pub mod journal;
+mod machine;
 mod mailbox;
+mod prune;
 pub mod reader;
 pub mod rejected;
 pub mod servers;
 pub mod slip;
 #[cfg(test)]
 mod tests;
+mod unwatched;
 mod upkeep;
 
 use std::fs;
@@ -51,23 +57,29 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    /// Set where the folder's processes cannot be seen from here, as in a container.
+    out_of_sight: Option<Error>,
 }
 
 impl Store {
     /// The user's state folder, which need not exist yet.
     pub fn open() -> Result<Self> {
-        Self::at(Self::locate()?.root)
+        Self::at(Self::locate()?.root)?.for_this_machine()
     }
 
     /// The same without reading it, for a command that can do without it.
     pub fn locate() -> Result<Self> {
         let state = || dirs::state_dir().unwrap_or_else(|| settings::home().join(".local/state"));
         let root = os::env("BELFRY_HOME").map_or_else(|| state().join("belfry"), PathBuf::from);
-        Ok(Self { root: std::path::absolute(&root).doing("open", &root)? })
+        Ok(Self::unread(std::path::absolute(&root).doing("open", &root)?))
+    }
+
+    fn unread(root: PathBuf) -> Self {
+        Self { root, out_of_sight: None }
     }
 
     pub fn at(root: PathBuf) -> Result<Self> {
-        let store = Self { root };
+        let store = Self::unread(root);
         read_json::<Version>(&store.path("format"))?;
         Ok(store)
     }
@@ -82,6 +94,7 @@ impl Store {
 
     /// Creates whatever is missing of the folders that others write to and the monitor watches.
     pub fn prepare(&self) -> Result<()> {
+        self.check_in_sight()?;
         if !self.root.exists() {
             let parent = file::folder_of(&self.root);
             fs::create_dir_all(parent).doing("create", parent)?;
@@ -91,6 +104,9 @@ impl Store {
         }
         if !self.path("format").exists() {
             write_json(&self.path("format"), &Version, Durability::Synced)?;
+        }
+        if !self.path("machine").exists() {
+            self.claim_for_this_machine()?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::slip::{Slip, Stage};
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId};
-use crate::model::intake::Intake;
+use crate::model::intake::Update;
 use crate::model::mail::{MailState, Message};
 use crate::model::time::Time;
 use crate::model::version::Version;
@@ -78,6 +78,7 @@ impl Store {
 
     /// Claims those of these messages that nobody else has, for this process.
     pub fn claim(&self, slips: &[Slip]) -> Result<Batch> {
+        self.check_in_sight()?;
         let mut batch = Batch::default();
         for &slip in slips {
             let Some(slip) = self.restage(slip, Stage::Claimed(process::own_id()?))? else {
@@ -112,35 +113,14 @@ impl Store {
         let Some((Slip { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
         // Written first, so that nobody sees an empty mailbox and an agent without work. It is
         // only a hint, and a full disk must not have the mail delivered twice for its sake.
-        self.change_intake(*mailbox, |intake| intake.take(batch.messages(), os::now())).ok();
+        self.update_intake(*mailbox, &[Update::read(batch.messages(), os::now())]).ok();
         batch.mail.iter().try_for_each(|(slip, message)| {
             self.close(*slip, message, MailState::Delivered).map(drop)
         })
     }
 
-    /// It is unsynced, so a power cut may have left it empty.
-    pub fn intake(&self, mailbox: AgentId) -> Intake {
-        read_json(&self.mailbox_path(mailbox, "intake")).ok().flatten().unwrap_or_default()
-    }
-
-    pub fn change_intake(&self, mailbox: AgentId, change: impl FnOnce(&mut Intake)) -> Result<()> {
-        let old = self.intake(mailbox);
-        let mut new = old.clone();
-        change(&mut new);
-        if new != old {
-            write_json(&self.mailbox_path(mailbox, "intake"), &new, Durability::Unsynced)?;
-            self.ring_for_mail(mailbox);
-        }
-        Ok(())
-    }
-
-    /// An intake without the letters that have had their answers.
-    pub fn unanswered(&self, mut intake: Intake) -> Intake {
-        intake.letters.retain(|letter| self.closed_path(MailState::Delivered, letter.id).exists());
-        intake
-    }
-
     pub fn listen(&self, mailbox: AgentId, for_mail: bool) -> Result<()> {
+        self.check_in_sight()?;
         let listener =
             Listener { version: Version, process: process::own_id()?, since: os::now(), for_mail };
         write_json(&self.mailbox_path(mailbox, "listener"), &listener, Durability::Unsynced)?;

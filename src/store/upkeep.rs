@@ -1,41 +1,17 @@
-//! Mends the state folder after a process was killed in mid-write, or the clock was set back.
+//! Mends the state folder after the clock was set back.
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use serde_json::Value;
 
 use super::{Store, write_json};
 use crate::error::{Context, Result};
-use crate::model::time::{Time, age};
-use crate::os::file::{self, Durability, Stamp};
+use crate::model::time::Time;
+use crate::os::file::{self, Durability};
 use crate::os::lock::Lock;
 
-/// No write takes this long.
-const ABANDONED: Duration = Duration::from_secs(3600);
-
 impl Store {
-    /// Removes the files that were never finished.
-    pub fn sweep(&self, now: Time) -> Result<()> {
-        let mut dirs = vec![self.root.clone(), self.path("servers")];
-        dirs.extend([self.incoming(), self.path("changes"), self.status_dir()]);
-        for mailbox in self.mailboxes()? {
-            dirs.extend(["", "queued"].map(|part| self.mailbox_path(mailbox, part)));
-        }
-        let is_old = |path: &Path| {
-            path.is_file() && Stamp::of(path).is_some_and(|s| age(s.modified, now) > ABANDONED)
-        };
-        for dir in dirs {
-            for name in file::raw_names(&dir)? {
-                if name.to_string_lossy().starts_with(file::TEMPORARY) && is_old(&dir.join(&name)) {
-                    file::remove(&dir.join(name))?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Changes every time that states are judged by. Left in the future, each would outrank
     /// whatever happened until the clock caught up. Mail and the journal keep their dates.
     pub fn redate(&self, change: &dyn Fn(Time) -> Time, _: &Lock) -> Result<()> {

@@ -69,7 +69,17 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
     check_version(version)?;
     let process = Process::read(pid.parse().map_err(|_| odd())?)
         .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
+    let own = Surroundings::read().and_then(|here| Process::read(here.server_pid?));
+    if let Some(own) = own.filter(|own| own.id != process.id && own.name == process.name) {
+        return Err(script::socket_taken(own.id.pid));
+    }
     Ok(Server { socket: socket.unwrap_or_else(|| path.into()), process: process.id, program })
+}
+
+/// The pane that the environment names, unless that was a pane of an earlier server.
+pub fn calling_pane(server: &Server) -> Option<PaneId> {
+    let here = Surroundings::read()?;
+    here.pane.filter(|_| here.server_pid.is_none_or(|pid| pid == server.process.pid))
 }
 
 fn program() -> Result<PathBuf> {

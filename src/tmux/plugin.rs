@@ -13,7 +13,7 @@ use super::{escape, keys, push};
 use crate::error::Result;
 use crate::model::server::Server;
 use crate::os;
-use crate::store::doorbell::formats::{BELL, CLIENTS, LOOK, PANES};
+use crate::store::doorbell::formats::{BELL, CLIENTS, EXIT, LOOK, PANES};
 
 /// belfry's place in each array of hooks. Other entries are left alone.
 const SLOT: u32 = 7391;
@@ -26,7 +26,7 @@ const HOOKS: [(&str, &str, (u32, u32)); 15] = [
     ("window-unlinked", PANES, (3, 2)),
     ("window-layout-changed", PANES, (3, 2)),
     ("session-renamed", PANES, (3, 2)),
-    ("pane-exited", PANES, (3, 2)),
+    ("pane-exited", EXIT, (3, 2)),
     ("pane-died", PANES, (3, 2)),
     ("session-window-changed", LOOK, (3, 2)),
     ("window-pane-changed", LOOK, (3, 2)),
@@ -143,7 +143,8 @@ fn status(options: &Options) -> String {
 
 fn add_hooks(script: &mut Script, options: &Options, doorbell: &Path) {
     let dir = doorbell.to_string_lossy();
-    let fingerprint = crate::model::id::digest(&dir);
+    // Another release may have set other hooks.
+    let fingerprint = crate::model::id::digest(&format!("{dir} {HOOKS:?}"));
     let moved = options.variable(DOORBELL) != Some(&fingerprint);
     if moved {
         push::set(script, DOORBELL, &fingerprint);

@@ -20,6 +20,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// tmux 3.4 alone prints this as `\$x`, and does the same to every value.
 const DOLLAR_PROBE: &str = "$x";
 
+const STRANGER: &str = "stranger";
+
 pub struct Script {
     text: String,
     /// Starts each section. Random, so that no pane can print it.
@@ -67,12 +69,21 @@ impl Script {
         format!("{}{name}\n", self.marker)
     }
 
-    pub fn run(self, server: &Server) -> Result<Output> {
-        // A new server may be listening on the same socket, with the same pane ids.
+    pub fn run(mut self, server: &Server) -> Result<Output> {
         if !process::is_alive(server.process) {
             return Err(Error::failed("the tmux server has exited"));
         }
-        self.run_on(&server.program, Some(&server.socket))
+        // A new server may be listening on the same socket, with the same pane ids. It reads
+        // `%if` before it runs anything.
+        let commands = std::mem::take(&mut self.text);
+        self.text = format!("%if '#{{==:#{{pid}},{}}}'\n{commands}\n%else\n", server.process.pid);
+        self.section(STRANGER);
+        self.text += "%endif\n";
+        let output = self.run_on(&server.program, Some(&server.socket))?;
+        if output.raw(STRANGER).next().is_some() {
+            return Err(socket_taken(server.process.pid));
+        }
+        Ok(output)
     }
 
     pub(super) fn run_on(mut self, program: &Path, socket: Option<&Path>) -> Result<Output> {
@@ -99,6 +110,11 @@ impl Script {
             _ => Err(Error::failed(format!("tmux: {complaints}"))),
         }
     }
+}
+
+pub(super) fn socket_taken(pid: u32) -> Error {
+    Error::failed(format!("another tmux server has taken the socket of server {pid}"))
+        .hint(format!("end the new one, and `kill -USR1 {pid}` makes the old one listen again"))
 }
 
 /// A command as tmux's parser reads it, with every word quoted.

@@ -119,12 +119,8 @@ impl Theme {
 pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
     let whole = Summary::of(snapshot);
     let mut urgent = BTreeMap::new();
-    let socket = server.socket.to_string_lossy();
-    for row in snapshot
-        .shown()
-        .map(|agent| &agent.row)
-        .filter(|row| row.server.as_deref() == Some(&socket))
-    {
+    let here = snapshot.shown().filter(|agent| agent.server == Some(server.process));
+    for row in here.map(|agent| &agent.row) {
         if let Some((window, item)) =
             row.window.zip(Item::of(row).min().filter(|item| *item <= Item::Done))
         {

@@ -132,7 +132,7 @@ fn a_completion_while_no_monitor_ran_is_heard_of() {
 }
 
 #[test]
-fn a_signal_after_the_comment_adds_nothing_whether_or_not_the_notice_was_read() {
+fn a_signal_after_the_comment_arrives_once_and_replaces_a_notice_that_is_unread() {
     for read in [false, true] {
         let fleet = TestFleet::new();
         let server = fleet.server().with_belfry();
@@ -147,8 +147,7 @@ fn a_signal_after_the_comment_adds_nothing_whether_or_not_the_notice_was_read() 
         shop.worker.exit(0);
         shop.await_worker(json!({"state": "done", "pane": null}));
         let bodies = column(&shop.heard(), "body");
-        assert_eq!(bodies.len(), 1, "{bodies:?}");
-        assert_eq!(bodies[0] == "CSV export added", !read, "{bodies:?}");
+        assert_eq!(bodies[usize::from(read)..], ["CSV export added"]);
     }
 }
 

@@ -35,6 +35,7 @@ fn what_happens_after_the_clock_is_set_back_outranks_what_came_before() {
     let tmux = fleet.server().with_belfry();
     let _lead = tmux.agent("lead --role orchestrator");
     let (claude, script) = (tmux.mock("claude", "builder"), tmux.agent("script"));
+    claude.belfry("register builder").ok();
     claude.hook("UserPromptSubmit", json!({"prompt": "First"}));
     claude.hook("PostToolUse", json!({"tool_name": "Bash"}));
     claude.belfry("report done").ok();

@@ -1,5 +1,7 @@
 //! States that end although no hook says so.
 
+use rustix::process::Signal;
+
 use crate::support::*;
 
 /// An agent with hooks whose approval dialog belfry has seen.
@@ -130,4 +132,33 @@ fn an_agent_that_says_goodbye_in_mid_turn_has_only_exited() {
     claude.hook("SessionEnd", json!({}));
     claude.exit(0);
     fleet.await_agent("builder", json!({"state": "exited", "attention": null}));
+}
+
+#[test]
+fn a_dialog_that_comes_and_goes_between_two_captures_leaves_no_request_open() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let claude = server.mock("claude", "builder");
+    claude.paint("claude/idle-01-fresh.ansi");
+    claude.hook("SessionStart", json!({}));
+    fleet.await_evidence("builder", json!({"basis": "screen"}));
+    let monitor = fleet.monitor().unwrap();
+    monitor.signal(Signal::STOP);
+    claude.hook("PermissionRequest", json!({"tool_name": "Bash"}));
+    claude.paint("claude/idle-01-fresh.ansi");
+    monitor.signal(Signal::CONT);
+    fleet.await_evidence("builder", json!({"basis": "hook", "reason": "approval"}));
+    fleet.await_agent("builder", json!({"state": "idle", "request": null}));
+}
+
+#[test]
+fn log_says_when_no_monitor_ran() {
+    let fleet = TestFleet::new();
+    let server = fleet.server();
+    let claude = server.mock("claude", "builder");
+    claude.hook("UserPromptSubmit", json!({"prompt": "work"}));
+    assert!(server.belfry("log").ok().stderr.contains("no monitor is running"));
+    server.belfry("start").ok();
+    assert!(server.belfry("log").ok().stderr.contains("no monitor ran at"));
+    assert_eq!(server.belfry("log --since 0s").ok().stderr, "");
 }

@@ -19,9 +19,11 @@ mod delivery;
 mod demo;
 mod discovery;
 mod doctor;
+mod endings;
 mod format_1;
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod growth;
 mod harness;
 mod healing;
 mod health;
@@ -33,6 +35,8 @@ mod keys;
 mod ledgers;
 mod lifecycle;
 mod limits;
+#[cfg(target_os = "linux")]
+mod machines;
 mod mail;
 mod monitor;
 mod notices;

@@ -229,7 +229,7 @@ fn a_server_that_crashes_and_starts_again_has_its_monitor_and_its_mail() {
     before.process.await_exit();
     let new = fleet.server();
 
-    fleet.await_agent("worker", json!({"state": "error", "reason": "crashed", "unread": 1}));
+    fleet.await_agent("worker", json!({"state": "exited", "unread": 1}));
     let after = new.agent("worker");
     assert_eq!(column(&after.belfry("inbox --json").ok().messages(), "body"), ["hello"]);
     after.ring();

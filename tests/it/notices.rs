@@ -132,3 +132,87 @@ fn old_mail_that_only_now_joins_a_queue_is_escalated_too() {
     fleet.belfry("messages release").ok();
     eventually_eq(escalated, 2);
 }
+
+#[test]
+fn an_agents_own_words_arrive_although_a_notice_of_the_same_state_was_read() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let lead = server.agent("lead --role orchestrator");
+    let cases = [
+        ("waiting", "question"),
+        ("waiting", "blocked"),
+        ("error", "error"),
+        ("done", "completion"),
+    ];
+    for (state, kind) in cases {
+        let worker = server.agent(kind);
+        worker.belfry("report").arg(state).ok();
+        fleet.await_mail("lead", 1);
+        lead.belfry("inbox").ok();
+        worker.belfry(&format!("notify --type {kind} --summary 'Which port?'")).ok();
+        fleet.await_mail("lead", 1);
+        assert_eq!(column(&lead.belfry("inbox --json").ok().messages(), "body"), ["Which port?"]);
+    }
+}
+
+#[test]
+fn a_notice_quotes_each_request_but_never_a_status_file() {
+    let fleet = with_settings("alerts.grace = '100ms'");
+    let server = fleet.server().with_belfry();
+    let lead = server.agent("lead --role orchestrator");
+    let worker = server.member("claude", "builder");
+    let read = || {
+        fleet.await_mail("lead", 1);
+        lead.belfry("inbox").ok().stdout
+    };
+    let publish = json!({"tool_name": "Bash", "tool_input": {"command": "cargo publish"}});
+    worker.tell("PermissionRequest", publish);
+    assert!(read().contains("(approval): Bash: cargo publish"));
+    // It goes from one request to the next without being seen at work.
+    let questions = json!({"questions": [{"question": "Which port?"}]});
+    worker.tell(
+        "PermissionRequest",
+        json!({"tool_name": "AskUserQuestion", "tool_input": questions}),
+    );
+    assert!(read().contains("(question): Which port?"));
+
+    server.agent("other").belfry("report waiting -m 'text of a file'").ok();
+    assert!(!read().contains("text of a file"));
+}
+
+#[test]
+fn a_notice_that_cannot_be_withdrawn_at_first_is_withdrawn_later() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    fleet.belfry("register lead --role orchestrator").ok();
+    let worker = server.agent("builder");
+    worker.belfry("report waiting").ok();
+    fleet.await_mail("lead", 1);
+    let obstacle = fleet.write(fleet.state().join("mail/cancelled"), "");
+    worker.belfry("report working").ok();
+    fleet.await_warning("cannot move");
+    std::fs::remove_file(obstacle).unwrap();
+    eventually_eq(|| column(&fleet.messages(), "state"), ["cancelled"]);
+}
+
+#[test]
+fn an_orchestrator_with_workers_hears_nothing_of_a_stranger_in_its_project() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let lead = server.agent("lead --role orchestrator");
+    let stranger = server.peer("claude", "stranger");
+    fleet.await_agent("stranger", json!({"orchestrator": "lead"}));
+
+    let worker = server.agent("builder");
+    fleet.await_agent("stranger", json!({"orchestrator": null}));
+    assert_eq!(column(&lead.belfry("send ALL hello --json").ok().messages(), "to"), ["builder"]);
+    assert!(!fleet.belfry("list --team lead").ok().stdout.contains("stranger"));
+    assert!(stranger.belfry("send ALL hello").exits(1).stderr.contains("reaches nobody"));
+
+    stranger.prompt("work");
+    stranger.tell("StopFailure", json!({"error": "rate_limit"}));
+    fleet.await_agent("stranger", json!({"state": "error"}));
+    worker.belfry("notify --completion --summary built").ok();
+    lead.belfry("inbox --wait --peek").ok();
+    assert_eq!(column(&fleet.mail_to("lead"), "body"), ["built"]);
+}

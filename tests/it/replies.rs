@@ -237,3 +237,63 @@ fn waiting_for_an_answer_ends_when_none_can_come() {
     agent.exit(0);
     assert_fails(asking, "builder has exited without answering");
 }
+
+#[test]
+fn the_answer_to_a_persons_prompt_is_mailed_to_nobody() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let lead = server.agent("lead --role orchestrator");
+    let mut worker = server.member("codex", "builder");
+    let begin_by_mail = |worker: &Peer| {
+        lead.belfry("send builder task").ok();
+        worker.wake();
+    };
+    let chat = |worker: &Peer| {
+        worker.prompt("a question of my own");
+        worker.reply("private");
+    };
+
+    begin_by_mail(&worker);
+    worker.tell("StopFailure", json!({"error": "rate_limit"}));
+    chat(&worker);
+
+    // The person speaks in mid-turn, and later in a new conversation.
+    begin_by_mail(&worker);
+    chat(&worker);
+    begin_by_mail(&worker);
+    worker.clear();
+    chat(&worker);
+
+    // Mail joins a turn that the person began.
+    worker.prompt("a question of my own");
+    lead.belfry("send builder pressing --priority urgent").ok();
+    assert!(worker.use_tool().contains("pressing"));
+    worker.reply("private");
+
+    begin_by_mail(&worker);
+    worker.reply("the answer");
+    eventually_eq(|| fleet.message("the answer")["to"].take(), "lead");
+    assert_eq!(fleet.message("private"), Value::Null);
+}
+
+#[test]
+fn a_persons_turn_that_goes_on_in_the_background_stays_the_persons() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let lead = server.agent("lead --role orchestrator");
+    let worker = server.member("claude", "builder");
+    let tasks = json!([{"type": "subagent", "status": "running"}]);
+    let yields = json!({"last_assistant_message": "Started.", "background_tasks": tasks});
+    worker.prompt("a task of my own");
+    worker.tell("Stop", yields.clone());
+    lead.belfry("send builder task").ok();
+    worker.wake();
+    worker.tell("Stop", yields);
+    worker.prompt("<task-notification>done</task-notification>");
+    worker.reply("private");
+
+    lead.belfry("send builder next").ok();
+    worker.wake();
+    worker.reply("the answer");
+    assert_eq!(column(&fleet.await_mail("lead", 1), "body"), ["the answer"]);
+}

@@ -24,6 +24,20 @@ fn is_settled(request: &Clue, evidence: Evidence) -> bool {
     let looked = evidence.screen.filter(|_| request.is_seen()).map(|screen| screen.captured);
     let asked = looked.unwrap_or(request.at);
     evidence.clues.iter().any(|later| later.at > asked && settles(later, request, evidence))
+        || request.basis == Basis::Hook && shows_no_dialog(request, evidence)
+}
+
+/// A dialog can come and go between two captures, and leave the screen as it was before.
+fn shows_no_dialog(request: &Clue, evidence: Evidence) -> bool {
+    let is_plain = |clue: &Clue| {
+        clue.is_seen() && matches!(clue.says, Says::Working | Says::Resting | Says::Failed)
+    };
+    has_had_time_to_show(request, evidence) && evidence.clues.iter().any(is_plain)
+}
+
+fn has_had_time_to_show(request: &Clue, evidence: Evidence) -> bool {
+    evidence.has_drawn(request.at)
+        && evidence.own_file().is_none_or(|file| file.says != Says::Asking)
 }
 
 fn settles(later: &Clue, request: &Clue, evidence: Evidence) -> bool {
@@ -37,15 +51,11 @@ fn settles(later: &Clue, request: &Clue, evidence: Evidence) -> bool {
         // A busy sibling says nothing about a subagent that waits.
         (_, Basis::Hook | Basis::Transcript) => later.subagent == request.subagent,
         (Basis::Hook, Basis::Title | Basis::Screen) => {
-            let file_is_waiting = evidence.own_file().is_some_and(|file| file.says == Says::Asking);
             // The look that proves there was time to draw may be the one that found the dialog.
             let is_dialog = |clue: &Clue| clue.is_seen() && clue.says == Says::Asking;
             let came_late = later.at < request.at + DRAW_LAG
                 && evidence.clues.iter().any(|clue| is_dialog(clue) && clue.at > later.at);
-            later.says == Says::Answered
-                && !file_is_waiting
-                && !came_late
-                && evidence.has_drawn(request.at)
+            later.says == Says::Answered && !came_late && has_had_time_to_show(request, evidence)
         }
         _ => false,
     }

@@ -89,7 +89,8 @@ fn screen_knows_better(seen: &Clue, exact: &Clue, evidence: Evidence) -> bool {
     let file = evidence.own_file();
     let told = file.map_or(exact.at, |file| file.at.max(exact.at));
     let Some(screen) = evidence.screen.filter(|_| evidence.has_drawn(told)) else { return false };
-    let is_redrawn = screen.drawn > told;
+    // A request covers the screen with its dialog, so any other screen was drawn after it.
+    let is_redrawn = screen.drawn > told || exact.says == Says::Asking;
     match (seen.is_busy(), exact.is_busy()) {
         (true, false) => is_redrawn,
         (false, true) if file.is_some_and(Clue::is_busy) => false,

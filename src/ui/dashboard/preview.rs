@@ -69,6 +69,6 @@ fn film(context: &Context, aimed: &Receiver<Option<Row>>, wakes: &Sender<Wake>) 
 }
 
 fn capture(context: &Context, row: &Row, pane: PaneId) -> Result<String> {
-    let screen = window::screen(&context.server_of(row)?, pane)?;
+    let screen = window::screen(&context.server_of(row.id)?, pane)?;
     screen.map(|(_, screen)| screen).ok_or_else(|| Error::failed("its pane has gone"))
 }

@@ -2,7 +2,7 @@
 // cannot be set for one test, and mounting a small disk needs rights that a container lacks.
 //
 // ROOT/clock is a link to "SECONDS SINCE": times from SINCE on, in nanoseconds, are that much off.
-// While ROOT/full exists, nothing under ROOT/home can grow.
+// While ROOT/full exists, nothing under ROOT/home can grow. No write waits for the disk.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -70,4 +70,8 @@ ssize_t write(int fd, const void *bytes, size_t count) {
         if (at + (off_t)count > file.st_size) return no_room();
     }
     return syscall(SYS_write, fd, bytes, count);
+}
+
+int fsync(__attribute__((unused)) int fd) {
+    return 0;
 }
