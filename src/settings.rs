@@ -146,7 +146,7 @@ impl Settings {
         let Some((bytes, _)) = file::read(&path, Links::Follow)? else {
             return Ok(Self::default());
         };
-        let text = sources::text::decode(&bytes);
+        let text = sources::text::decode_toml(&bytes);
         let parsed = text.and_then(|text| Self::parse(&text, file::folder_of(&path)));
         parsed.map_err(|cause| Error::in_file(&path, cause))
     }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::text;
 use crate::os::file::{self, Links};
 use crate::settings::Settings;
-use crate::sources::text::decode;
+use crate::sources::text::decode_toml;
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("claude", include_str!("rules/claude.toml")),
@@ -48,7 +48,7 @@ impl Kind {
         }
         let (bytes, _) = file::read(path, Links::Follow)?
             .ok_or_else(|| Error::in_file(path, "the file or its link's target is missing"))?;
-        let source = decode(&bytes).map_err(|cause| Error::in_file(path, cause))?;
+        let source = decode_toml(&bytes).map_err(|cause| Error::in_file(path, cause))?;
         Self::parse(name, &source, path)
     }
 

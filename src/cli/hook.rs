@@ -4,6 +4,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::str::Utf8Chunk;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -15,6 +16,7 @@ use crate::actions::courier::Answer;
 use crate::actions::hook;
 use crate::agents::payload::{Moment, Payload};
 use crate::model::cli::Cli;
+use crate::sources::json_size::Shortener;
 use crate::store::Store;
 
 /// An agent writes the payload at once, but need not close the pipe after it.
@@ -69,30 +71,28 @@ fn print(cli: Cli, payload: &Payload, answer: &Answer) -> io::Result<ExitCode> {
 }
 
 fn read_payload() -> Option<Payload> {
-    let (stdin, start) = (rustix::stdio::stdin(), Instant::now());
-    let mut bytes = Vec::with_capacity(16 << 10);
-    loop {
-        let left = Timespec::try_from(PATIENCE.checked_sub(start.elapsed())?).ok()?;
+    let (stdin, mut patience) = (rustix::stdio::stdin(), PATIENCE);
+    let (mut piece, mut total) = (Vec::with_capacity(64 << 10), 0);
+    let mut json = Shortener::new(usize::MAX);
+    while !(json.is_closed() && piece.trim_ascii_end().ends_with(b"}")) {
+        let (left, start) = (Timespec::try_from(patience).ok()?, Instant::now());
         let mut pipe = [PollFd::from_borrowed_fd(stdin, PollFlags::IN)];
-        let ready =
-            rustix::io::retry_on_intr(|| rustix::event::poll(&mut pipe, Some(&left))).ok()?;
-        if bytes.len() == bytes.capacity() && bytes.len() < MOST_BYTES {
-            // Running out of memory would otherwise abort it, loudly.
-            bytes.try_reserve_exact(bytes.len()).ok()?;
-        }
-        if ready == 0
-            || bytes.len() >= MOST_BYTES
-            || rustix::io::read(stdin, rustix::buffer::spare_capacity(&mut bytes)).ok()? == 0
-        {
+        let ready = rustix::io::retry_on_intr(|| rustix::event::poll(&mut pipe, Some(&left)));
+        ready.ok().filter(|&ready| ready > 0)?;
+        patience = patience.saturating_sub(start.elapsed());
+        piece.clear();
+        total += rustix::io::read(stdin, rustix::buffer::spare_capacity(&mut piece)).ok()?;
+        if piece.is_empty() || total >= MOST_BYTES {
             return None;
         }
-        if bytes.trim_ascii_end().ends_with(b"}") {
-            match serde_json::from_str(
-                String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'),
-            ) {
-                Err(error) if error.is_eof() => {}
-                parsed => return parsed.ok(),
-            }
-        }
+        // Running out of memory would otherwise abort it, loudly.
+        json.bytes.try_reserve(piece.len()).ok()?;
+        json.push(&piece);
     }
+    // Each byte that is not UTF-8 grows to three.
+    let size = |part: Utf8Chunk| part.valid().len() + 3 * part.invalid().len();
+    (total < MOST_BYTES / 3 || json.bytes.utf8_chunks().map(size).sum::<usize>() < MOST_BYTES)
+        .then_some(())?;
+    let text = String::from_utf8_lossy(&json.bytes);
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

@@ -1,16 +1,16 @@
 //! `url` and `finding`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use serde::Serialize;
-use serde_json::json;
 
 use super::{input, output, report};
 use crate::actions::Context;
 use crate::error::{Context as _, Error, Result};
 use crate::ledger::Url;
-use crate::ledger::findings::{self, Draft};
+use crate::ledger::findings::{self, Draft, Finding};
 use crate::ledger::manifest::{self, Fetch, Standing};
 use crate::model::version::Version;
 use crate::os::{self, place};
@@ -125,7 +125,7 @@ impl Urls {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let path = locate(self.file, &manifest::relative_path(self.topic.as_ref()))?;
         let (url, claimed, standing) = match &self.action {
-            UrlAction::List => return print(json!({"urls": manifest::list(&path, os::now())?})),
+            UrlAction::List => return print_list("urls", manifest::list(&path, os::now())?),
             UrlAction::Check { url } => (url, None, manifest::check(&path, url, os::now())?),
             UrlAction::Register { url, local, agent, tokens } => {
                 let agent = &context()?.author(agent.as_deref())?;
@@ -161,8 +161,10 @@ impl Findings {
             }
             FindingAction::List { topic } => {
                 let mut all = findings::list(&path, os::now())?;
-                all.retain(|finding| topic.as_ref().is_none_or(|topic| finding.is_on(topic)));
-                print(json!({"findings": all}))
+                if let Some(topic) = topic {
+                    all.retain(Finding::on(&topic));
+                }
+                print_list("findings", all)
             }
         }
     }
@@ -175,6 +177,10 @@ fn locate(given: Option<PathBuf>, relative: &Path) -> Result<PathBuf> {
 
 fn print(content: impl Serialize) -> Result<()> {
     output::json(&Answer { version: Version, content })
+}
+
+fn print_list(name: &str, items: Vec<impl Serialize>) -> Result<()> {
+    print(BTreeMap::from([(name, items)]))
 }
 
 fn filled(text: &str) -> Result<String, String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::likeness::{Words, is_same};
+use super::likeness::{Words, plain};
 use super::{entries, open, set, shown_time, text};
 use crate::error::{Error, Result};
 use crate::model::name::AgentName;
@@ -63,8 +63,10 @@ impl Finding {
         }
     }
 
-    pub fn is_on(&self, topic: &str) -> bool {
-        self.topic.as_ref().is_some_and(|own| is_same(own, topic))
+    /// A test of whether a finding is on this topic.
+    pub fn on(topic: &str) -> impl Fn(&Self) -> bool + use<> {
+        let topic = Some(plain(topic));
+        move |finding| finding.topic.as_deref().map(plain) == topic
     }
 
     fn number(&self) -> Option<u64> {
@@ -79,10 +81,9 @@ pub fn list(path: &Path, now: Time) -> Result<Vec<Finding>> {
 pub fn add(path: &Path, draft: &Draft, now: Time) -> Result<Added> {
     shared_file::update(path, |content| {
         let known = open(path, content, |root| read_all(records(root)?, now))?;
-        let says_it = |old: &&Finding| {
-            old.is_on(&draft.topic)
-                && old.summary.as_ref().is_some_and(|s| is_same(s, &draft.summary))
-        };
+        let (is_on_topic, summary) = (Finding::on(&draft.topic), Some(plain(&draft.summary)));
+        let says_it =
+            |old: &&Finding| is_on_topic(old) && old.summary.as_deref().map(plain) == summary;
         if let Some(finding) = known.iter().find(says_it).cloned() {
             return Ok(Added { finding, duplicate: true });
         }
@@ -117,9 +118,9 @@ fn links(known: &[Finding], draft: &Draft, path: &Path) -> Result<Vec<usize>> {
         })
     };
     let mut links = draft.related.iter().map(named).collect::<Result<Vec<_>>>()?;
-    let words = Words::of(&draft.summary);
+    let (is_on_topic, words) = (Finding::on(&draft.topic), Words::of(&draft.summary));
     let mut similar: Vec<_> = (known.iter().enumerate())
-        .filter(|(_, old)| old.id.is_some() && old.is_on(&draft.topic))
+        .filter(|(_, old)| old.id.is_some() && is_on_topic(old))
         .filter_map(|(index, old)| {
             Some((words.likeness(&Words::of(old.summary.as_ref()?))?, index))
         })

@@ -7,10 +7,11 @@ use unicode_segmentation::UnicodeSegmentation;
 /// The share of their words that similar findings have in common.
 const SIMILAR: f64 = 0.6;
 
-/// The same but for letter case, spacing and a final stop. Other marks count: `-3` is not `3`.
-pub fn is_same(a: &str, b: &str) -> bool {
-    let plain = |text: &str| text.trim_end().trim_end_matches(['.', '。']).to_lowercase();
-    plain(a).split_whitespace().eq(plain(b).split_whitespace())
+/// Equal for texts that differ only in letter case, spacing and a final stop. Other marks count:
+/// `-3` is not `3`.
+pub fn plain(text: &str) -> String {
+    let text = text.trim_end().trim_end_matches(['.', '。']).to_lowercase();
+    text.split_whitespace().flat_map(|word| [word, " "]).collect()
 }
 
 /// The words of a text. All numbers are one word, so that a disputed figure hides no likeness.
@@ -34,6 +35,10 @@ impl Words {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn is_same(a: &str, b: &str) -> bool {
+        plain(a) == plain(b)
+    }
 
     #[test]
     fn wording_is_the_same_despite_case_and_spacing_but_not_despite_a_sign() {

@@ -134,11 +134,10 @@ fn sourced(words: &[String], from: &Path) -> Vec<PathBuf> {
             Some(rest) => (file::folder_of(from).to_owned(), rest),
             None => (home(), at_home.unwrap_or(word)),
         };
-        let folder = glob::Pattern::escape(&folder.to_string_lossy());
-        glob::glob(&Path::new(&folder).join(rest).to_string_lossy()).ok()
+        crate::sources::glob::expand(&folder.join(rest)).ok()
     };
     let patterns = arguments.iter().filter(|word| !word.starts_with('-'));
-    patterns.filter_map(expand).flatten().flatten().collect()
+    patterns.filter_map(expand).flat_map(|found| found.files).collect()
 }
 
 /// False for a missing file, and for one that was seen under any name.

@@ -45,13 +45,13 @@ pub fn read(
         let text = String::from_utf8_lossy(&line.bytes);
         let Some(named) = text.split('"').find(|quoted| wanted.contains(quoted)) else { continue };
         let cause = match serde_json::from_str(text.trim_start_matches('\u{feff}').trim_end()) {
+            _ if line.is_cut => "has more than 8 MiB or 200,000 values of comments".into(),
             Ok(fields) => {
                 if let Some(id) = issue_id(&fields).filter(|id| wanted.contains(id)) {
                     issues.insert(id.to_owned(), issue(id, &fields, Clock::local(stamp.modified)));
                 }
                 continue;
             }
-            Err(_) if line.is_cut => "has more than 8 MiB of comments".into(),
             Err(error) if error.is_eof() => continue,
             Err(error) => format!("is not one JSON object from column {} on", error.column()),
         };

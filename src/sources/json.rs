@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::json_size;
 use super::text::{decode, uncoloured};
 use crate::error::Result;
 use crate::model::text::summary;
@@ -18,6 +19,7 @@ pub fn parse_text(text: &str) -> Result<Value, String> {
     if text.trim().is_empty() {
         return Err("is empty".into());
     }
+    json_size::check(text.as_bytes())?;
     serde_json::from_str(text).map_err(|error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
         let from_fault = line.get(error.column().saturating_sub(1)..).unwrap_or_default();

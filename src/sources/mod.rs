@@ -2,8 +2,10 @@
 
 pub mod beads;
 pub mod cached;
+pub mod glob;
 pub mod json;
 pub mod json_lines;
+pub mod json_size;
 mod names;
 pub mod orch;
 #[cfg(test)]

@@ -48,11 +48,10 @@ pub fn resaved(bytes: &[u8]) -> Vec<Vec<u8>> {
     let text = str::from_utf8(bytes).unwrap().replace("\r\n", "\n");
     let mut forms = Vec::new();
     for text in [text.replace('\n', "\r\n"), text] {
-        for text in [format!("\u{feff}{text}"), text] {
-            forms.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
-            forms.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
-            forms.push(text.into_bytes());
-        }
+        let marked = format!("\u{feff}{text}");
+        forms.push(marked.encode_utf16().flat_map(u16::to_le_bytes).collect());
+        forms.push(marked.encode_utf16().flat_map(u16::to_be_bytes).collect());
+        forms.extend([marked.into_bytes(), text.into_bytes()]);
     }
     forms
 }

@@ -1,7 +1,8 @@
 //! Changes a JSON file that many processes share, one at a time and never by halves.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Cursor, Write};
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -10,8 +11,8 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::json;
-use super::text::Encoding;
+use super::text::Saved;
+use super::{json, json_size};
 use crate::error::{Context, Error, Kind, Result};
 use crate::os::file::{self, Links};
 
@@ -27,14 +28,13 @@ const RETRY: Duration = Duration::from_millis(5);
 pub fn update<R>(path: &Path, change: impl FnOnce(&mut Option<Value>) -> Result<R>) -> Result<R> {
     let target = file::link_target(path)?;
     let folder = lock_folder_of(&target)?;
-    let (style, old) = read_whole(&target)?;
-    let mut new = old.clone();
-    let outcome = change(&mut new)?;
-    if let Some(value) = new.filter(|value| old.as_ref() != Some(value)) {
-        let bytes = style.render(&value)?;
-        if bytes.len() as u64 > file::MAX_BYTES {
-            return Err(Error::in_file(path, "would grow beyond the limit of 8 MiB"));
-        }
+    let (style, mut content) = read_whole(&target)?;
+    // A copy to compare with would double the memory.
+    let hasher = RandomState::new();
+    let old = hasher.hash_one(&content);
+    let outcome = change(&mut content)?;
+    if let Some(value) = content.as_ref().filter(|_| hasher.hash_one(&content) != old) {
+        let bytes = style.render(value).map_err(|cause| Error::in_file(path, cause))?;
         replace(&target, &bytes).and_then(|()| folder.sync_all()).doing("write", path)?;
     }
     Ok(outcome)
@@ -83,11 +83,11 @@ fn read_whole(path: &Path) -> Result<(Style, Option<Value>)> {
 }
 
 fn parse(bytes: &[u8]) -> Result<(Style, Option<Value>), String> {
-    let (encoding, text) = Encoding::detect(bytes)?;
+    let (saved, text) = Saved::decode(bytes)?;
     if text.trim().is_empty() {
         return Ok((Style::default(), None));
     }
-    Ok((Style::of(&text, encoding), Some(json::parse_text(&text)?)))
+    Ok((Style::of(&text, saved), Some(json::parse_text(&text)?)))
 }
 
 /// Stages under one fixed name, which the lock makes safe, so that the next writer clears away
@@ -114,7 +114,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// How a file is laid out, so that a change to it makes a small diff.
 struct Style {
-    encoding: Encoding,
+    saved: Saved,
     /// `None` for a file on one line.
     indent: Option<String>,
     /// Python reads a file in the locale's encoding, which is safe only while it is all escapes.
@@ -125,30 +125,36 @@ struct Style {
 impl Default for Style {
     fn default() -> Self {
         let indent = Some("  ".into());
-        Self { encoding: Encoding::default(), indent, escaped: false, final_newline: true }
+        Self { saved: Saved::PLAIN, indent, escaped: false, final_newline: true }
     }
 }
 
 impl Style {
-    fn of(text: &str, encoding: Encoding) -> Self {
+    fn of(text: &str, saved: Saved) -> Self {
         let second_line = text.trim().lines().skip(1).find(|line| !line.trim().is_empty());
         let indent = second_line.map(|line| line[..line.len() - line.trim_start().len()].into());
         let escaped = text.is_ascii() && text.contains("\\u");
-        Self { encoding, indent, escaped, final_newline: text.ends_with('\n') }
+        Self { saved, indent, escaped, final_newline: text.ends_with('\n') }
     }
 
-    fn render(&self, value: &Value) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        match &self.indent {
+    /// Fails for what could not be read again.
+    fn render(&self, value: &Value) -> Result<Vec<u8>, String> {
+        const TOO_LARGE: &str = "would grow beyond the limit of 8 MiB";
+        // Of a fixed size, since the indentation is repeated for every value.
+        let mut out = Cursor::new(vec![0; file::MAX_BYTES as usize].into_boxed_slice());
+        let written = match &self.indent {
             Some(indent) => {
                 let formatter = PrettyFormatter::with_indent(indent.as_bytes());
-                value.serialize(&mut Serializer::with_formatter(&mut bytes, formatter))?;
+                value.serialize(&mut Serializer::with_formatter(&mut out, formatter))
             }
-            None => serde_json::to_writer(&mut bytes, value)?,
-        }
-        bytes.extend(self.final_newline.then_some(b'\n'));
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(self.encoding.encode(&if self.escaped { escape(&text).into() } else { text }))
+            None => serde_json::to_writer(&mut out, value),
+        };
+        written.or(Err(TOO_LARGE))?;
+        let json = &out.get_ref()[..out.position() as usize];
+        json_size::check(json).map_err(|cause| format!("with this change it {cause}"))?;
+        let text = String::from_utf8_lossy(json) + if self.final_newline { "\n" } else { "" };
+        let bytes = self.saved.encode(&if self.escaped { escape(&text).into() } else { text });
+        if bytes.len() as u64 > file::MAX_BYTES { Err(TOO_LARGE.into()) } else { Ok(bytes) }
     }
 }
 

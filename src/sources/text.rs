@@ -1,19 +1,14 @@
-//! Turns bytes into text the way editors and Windows tools save it, and back again.
+//! Turns bytes into text, and back again as the file was saved.
 
-const BOM: char = '\u{feff}';
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Charset {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
+/// Parsing TOML takes up to two hundred times its size.
+const MAX_TOML: usize = 512 << 10;
 
 /// How a file was saved, so that it can be saved the same way again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Encoding {
-    charset: Charset,
+#[derive(Clone, Copy)]
+pub(super) struct Saved {
+    encoding: &'static Encoding,
     bom: bool,
     crlf: bool,
 }
@@ -22,7 +17,15 @@ pub(super) struct Encoding {
 ///
 /// A legacy code page is refused by name: the bytes cannot tell Windows-1252 from its siblings.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    Encoding::detect(bytes).map(|(_, text)| text)
+    Saved::decode(bytes).map(|(_, text)| text)
+}
+
+/// The same for a settings or rules file.
+pub fn decode_toml(bytes: &[u8]) -> Result<String, String> {
+    if bytes.len() > MAX_TOML {
+        return Err("is larger than the limit of 512 KiB".into());
+    }
+    decode(bytes)
 }
 
 /// The text without the colour codes that come along with a program's output.
@@ -39,69 +42,48 @@ pub fn uncoloured(text: &str) -> String {
     plain
 }
 
-impl Encoding {
-    pub(super) fn detect(bytes: &[u8]) -> Result<(Self, String), String> {
-        let charset = charset_of(bytes);
-        let raw = match charset {
-            Charset::Utf8 => utf8(bytes)?,
-            Charset::Utf16Le => utf16(bytes, u16::from_le_bytes)?,
-            Charset::Utf16Be => utf16(bytes, u16::from_be_bytes)?,
-        };
-        if raw.contains('\0') {
-            return Err("holds NUL bytes, so it is not UTF-8 or UTF-16 text".into());
+impl Saved {
+    pub(super) const PLAIN: Self = Self { encoding: UTF_8, bom: false, crlf: false };
+
+    pub(super) fn decode(bytes: &[u8]) -> Result<(Self, String), String> {
+        // Some Windows programs leave the mark out, and no UTF-8 text has a zero byte.
+        let unmarked = if bytes.get(1) == Some(&0) { UTF_16LE } else { UTF_8 };
+        let (text, encoding, is_lossy) = unmarked.decode(bytes);
+        if text.contains('\0') {
+            return Err("holds NUL bytes; if it is text, save it as UTF-8".into());
         }
-        let encoding = Self { charset, bom: raw.starts_with(BOM), crlf: raw.contains("\r\n") };
-        let line_end = if raw.contains('\n') { "\r\n" } else { "\r" };
-        Ok((encoding, raw.trim_start_matches(BOM).replace(line_end, "\n")))
+        if is_lossy {
+            return Err(damage(bytes, encoding));
+        }
+        let (bom, crlf) = (Encoding::for_bom(bytes).is_some(), text.contains("\r\n"));
+        let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+        let text = text.trim_start_matches('\u{feff}').replace(line_end, "\n");
+        Ok((Self { encoding, bom, crlf }, text))
     }
 
+    /// encoding_rs reads UTF-16, but does not write it.
     pub(super) fn encode(self, text: &str) -> Vec<u8> {
-        let mut text = text.replace('\n', if self.crlf { "\r\n" } else { "\n" });
-        if self.bom {
-            text.insert(0, BOM);
+        let mark = if self.bom { "\u{feff}" } else { "" };
+        let text = format!("{mark}{}", text.replace('\n', if self.crlf { "\r\n" } else { "\n" }));
+        if self.encoding == UTF_8 {
+            return text.into_bytes();
         }
-        match self.charset {
-            Charset::Utf8 => text.into_bytes(),
-            Charset::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Charset::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        }
+        let order = if self.encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+        text.encode_utf16().flat_map(order).collect()
     }
 }
 
-/// Without a mark, UTF-16 shows in the zero byte beside each ASCII character.
-fn charset_of(bytes: &[u8]) -> Charset {
-    let (pairs, _) = bytes[..bytes.len().min(4096)].as_chunks::<2>();
-    let often_zero = |side: usize| {
-        let ascii = pairs.iter().filter(|pair| pair[side] == 0 && pair[1 - side] != 0);
-        ascii.count() * 3 > pairs.len()
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => Charset::Utf16Le,
-        [0xfe, 0xff, ..] => Charset::Utf16Be,
-        _ if often_zero(1) => Charset::Utf16Le,
-        _ if often_zero(0) => Charset::Utf16Be,
-        _ => Charset::Utf8,
+fn damage(bytes: &[u8], encoding: &'static Encoding) -> String {
+    if encoding != UTF_8 {
+        return "is UTF-16, but cut short or damaged".into();
     }
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, String> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-        let (good, bad) = bytes.split_at(error.valid_up_to());
-        let line = 1 + good.iter().filter(|&&byte| byte == b'\n').count();
-        format!(
-            "is not UTF-8 (byte 0x{:02X} at line {line}); if it is Windows-1252 or another code \
-             page, save it as UTF-8",
-            bad[0]
-        )
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-    text.ok()
-        .filter(|_| rest.is_empty())
-        .ok_or_else(|| "is UTF-16, but cut short or damaged".into())
+    let (good, bad) = bytes.split_at(Encoding::utf8_valid_up_to(bytes));
+    let line = 1 + good.iter().filter(|&&byte| byte == b'\n').count();
+    format!(
+        "is not UTF-8 (byte 0x{:02X} at line {line}); if it is Windows-1252 or another code \
+         page, save it as UTF-8",
+        bad[0]
+    )
 }
 
 #[cfg(test)]
@@ -115,7 +97,7 @@ mod tests {
     fn every_way_of_saving_reads_the_same_and_is_saved_the_same_again() {
         let text = "name = \"Zoë 😀\"\n# 日本\n";
         for bytes in resaved(text.as_bytes()) {
-            let (encoding, read) = Encoding::detect(&bytes).unwrap();
+            let (encoding, read) = Saved::decode(&bytes).unwrap();
             assert_eq!(read, text);
             assert_eq!(encoding.encode(text), bytes);
         }
@@ -142,11 +124,12 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn any_bytes_give_text_without_a_mark_or_an_error(bytes: Vec<u8>) {
-            prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.starts_with(BOM)));
+            #[test]
+            fn any_bytes_give_text_without_a_mark_or_an_error(bytes: Vec<u8>) {
+                let mark = '\u{feff}';
+    prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.starts_with(mark)));
+            }
         }
-    }
 }

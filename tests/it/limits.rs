@@ -4,26 +4,21 @@ use std::fs::{self, File};
 
 use crate::support::*;
 
-/// Runs shell code whose processes have 64 MiB each for their data.
-fn capped<'a>(fleet: &'a TestFleet, script: &str) -> Cmd<'a> {
-    fleet.sh(&format!("ulimit -d 65536 && {script}"))
-}
-
 #[test]
 fn endless_input_is_refused_and_nothing_is_stored() {
     let fleet = TestFleet::new();
     fleet.belfry("register lead --role orchestrator").ok();
 
     for command in ["send lead -", "notify --completion --agent a --summary -", "route"] {
-        let said = capped(&fleet, &format!("yes | belfry {command}")).exits(1).stderr;
+        let said = fleet.capped(64, &format!("yes | belfry {command}")).exits(1).stderr;
         assert!(said.contains("8 MiB"), "{command}: {said}");
         let long = format!(
             "{{ echo '@a -> @lead:'; yes $(seq 99) | head -c 8000000; }} | belfry {command}"
         );
-        let said = capped(&fleet, &long).exits(1).stderr;
+        let said = fleet.capped(64, &long).exits(1).stderr;
         assert!(said.contains("256 KiB"), "{command}: {said}");
     }
-    assert_eq!(capped(&fleet, "yes | belfry hook claude").ok().stdout, "");
+    assert_eq!(fleet.capped(64, "yes | belfry hook claude").ok().stdout, "");
 
     assert!(fleet.messages().is_empty());
 }
@@ -40,14 +35,14 @@ fn a_file_of_a_terabyte_is_refused_unread() {
     ];
     files.into_iter().for_each(huge);
 
-    let _watch = capped(&fleet, "exec belfry watch --project .").spawn();
+    let _watch = fleet.capped(64, "exec belfry watch --project .").spawn();
 
     for name in files.map(|path| path.rsplit('/').next().unwrap()) {
         assert!(fleet.await_warning(name).contains("8 MiB"), "{name}");
     }
     assert!(fleet.monitor().is_some());
     huge("home/.config/belfry/config.toml");
-    assert!(capped(&fleet, "belfry start").exits(1).stderr.contains("8 MiB"));
+    assert!(fleet.capped(64, "belfry start").exits(1).stderr.contains("8 MiB"));
 }
 
 #[test]
@@ -62,9 +57,9 @@ fn a_full_mailbox_refuses_letters_but_takes_a_signal() {
         fs::hard_link(&first, queue.join(format!("{}.normal", ulid::Ulid::generate()))).unwrap();
     }
 
-    capped(&fleet, "belfry send lead last").ok();
-    let said = capped(&fleet, "belfry send lead more").exits(1).stderr;
-    capped(&fleet, "belfry notify --completion --agent worker && belfry inbox ADMIN").ok();
+    fleet.capped(64, "belfry send lead last").ok();
+    let said = fleet.capped(64, "belfry send lead more").exits(1).stderr;
+    fleet.capped(64, "belfry notify --completion --agent worker && belfry inbox ADMIN").ok();
 
     assert!(said.contains("10,000") && said.contains("belfry inbox lead"), "{said}");
     assert_eq!(fleet.agent("lead")["unread"], 10_001);
@@ -75,7 +70,7 @@ fn a_flood_of_envelopes_is_refused_whole() {
     let fleet = TestFleet::new();
     fleet.belfry("register lead").ok();
 
-    let flood = capped(&fleet, "yes '@a -> @lead: x' | head -c 8000000 | belfry route").exits(1);
+    let flood = fleet.capped(64, "yes '@a -> @lead: x' | head -c 8000000 | belfry route").exits(1);
 
     assert!(flood.stderr.contains("10,000"), "{flood:?}");
     assert!(fleet.messages().is_empty());

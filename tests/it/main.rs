@@ -32,6 +32,7 @@ mod hooks;
 mod identity;
 mod jump;
 mod keys;
+mod large_files;
 mod ledgers;
 mod lifecycle;
 mod limits;

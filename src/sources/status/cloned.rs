@@ -46,10 +46,17 @@ fn cloned_at(git: &Path) -> Option<i64> {
 fn is_indexed(git: &Path, meta: &Metadata) -> Option<bool> {
     let times = [meta.ctime(), meta.ctime_nsec(), meta.mtime(), meta.mtime_nsec()];
     let wanted = times.map(|part| (part as u32).to_be_bytes()).concat();
-    let (mut index, _) = file::open(&git.join("index"), Links::Follow).ok()??;
-    let mut bytes = Vec::new();
-    index.read_to_end(&mut bytes).ok()?;
+    let (index, _) = file::open(&git.join("index"), Links::Follow).ok()??;
     // Files written in one tick of the clock share their times. The inode follows the device.
     let inode = (meta.ino() as u32).to_be_bytes();
-    Some(bytes.windows(24).any(|entry| entry.starts_with(&wanted) && entry.ends_with(&inode)))
+    // A piece at a time, as the index of a large repository has hundreds of megabytes.
+    let mut bytes = Vec::new();
+    while (&index).take(1 << 20).read_to_end(&mut bytes).ok()? > 0 {
+        let mut entries = memchr::memmem::find_iter(&bytes, &wanted);
+        if entries.any(|at| bytes.get(at + 20..at + 24) == Some(&inode)) {
+            return Some(true);
+        }
+        bytes.drain(..bytes.len().saturating_sub(24));
+    }
+    Some(false)
 }

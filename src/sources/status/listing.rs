@@ -8,8 +8,9 @@ use super::place::{
     NOTES, OWN_FILE_SUFFIX, OWN_FILES, Place, RESEARCH, RUNTIME, TEAM_FILE, WORKSPACE_FILE,
     WORKSPACES, without_suffix,
 };
-use crate::error::{Context, Error};
+use crate::error::Error;
 use crate::os::file;
+use crate::sources::glob::{self, Matches};
 
 /// Why a path is in a listing, which decides what its absence means.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,47 +87,17 @@ impl Listing {
 
     fn pattern(&mut self, pattern: &str) {
         let path = Path::new(pattern);
-        // A real path may hold brackets, and then it is meant as it stands.
-        let is_plain =
-            |path: &&Path| path.exists() || !path.to_string_lossy().contains(['*', '?', '[']);
-        if is_plain(&path) {
+        if glob::is_plain(path) {
             self.files.push((path.to_owned(), Origin::Named));
         } else {
-            let files = self.matches(path).into_iter().filter(|path| !path.is_dir());
-            self.files.extend(files.map(|path| (path, Origin::Found)));
+            let found = glob::expand(path).map_err(|fault| self.faults.push(fault));
+            let Matches { files, folders, faults } = found.unwrap_or_default();
+            self.files.extend(files.into_iter().map(|path| (path, Origin::Found)));
+            self.folders.extend(folders);
+            self.faults.extend(faults.into_values());
         }
-        for level in path.ancestors().skip(1) {
-            if !is_plain(&level) {
-                let folders = self.matches(level).into_iter().filter(|path| path.is_dir());
-                self.folders.extend(folders);
-            } else if self.enter(if level == "" { Path::new(".") } else { level }) {
-                break;
-            }
-        }
-        self.faults.dedup();
-    }
-
-    fn matches(&mut self, pattern: &Path) -> Vec<PathBuf> {
-        let paths = match glob::glob(&pattern.to_string_lossy()) {
-            Ok(paths) => paths,
-            Err(error) if self.faults.is_empty() => {
-                self.faults.push(Error::in_file(pattern, format!("is not a glob: {}", error.msg)));
-                return Vec::new();
-            }
-            Err(_) => return Vec::new(),
-        };
-        let mut found = Vec::new();
-        for path in paths {
-            match path {
-                Ok(path) => found.push(path),
-                Err(error) => {
-                    let dir = error.path().to_owned();
-                    self.faults.extend(Err::<(), _>(error).doing("read", &dir).err());
-                }
-            }
-        }
-        found.retain(|path| is_hidden(pattern) || !is_hidden(path));
-        found
+        let mut above = path.ancestors().skip(1).filter(|dir| glob::is_plain(dir));
+        above.find(|dir| self.enter(if *dir == "" { Path::new(".") } else { dir }));
     }
 
     /// Notes a folder to be watched, if it is there.
@@ -155,11 +126,6 @@ impl Listing {
     fn names_in(&mut self, dir: &Path) -> impl Iterator<Item = String> + use<> {
         let names = if self.enter(dir) { file::names(dir) } else { Ok(Vec::new()) };
         let names = names.map_err(|fault| self.faults.push(fault)).unwrap_or_default();
-        names.into_iter().filter(|name| !is_hidden(name.as_ref()))
+        names.into_iter().filter(|name| !glob::is_hidden(name.as_ref()))
     }
-}
-
-/// As editors' and writers' temporary files are.
-fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -13,6 +13,8 @@ use crate::sources::json::{self, Object};
 use crate::sources::names::{name_of, names_of};
 
 const MAX_AGENTS: usize = 10_000;
+/// Each member's pointer repeats the key of its group.
+const MAX_GROUP_KEY: usize = 256;
 
 /// How the keys that hold agents end, without their separators.
 const GROUP_ENDINGS: &str = "agents workers members team agentstatus agentsstatus agentstatuses \
@@ -126,8 +128,9 @@ fn keyed_groups(root: &Object) -> Vec<Group<'_>> {
 }
 
 fn names_a_group(key: &str) -> bool {
-    let key: Vec<_> = json::letters(key).collect();
-    GROUP_ENDINGS.split(' ').any(|ending| key.ends_with(ending.as_bytes()))
+    let letters: Vec<_> = json::letters(key).collect();
+    key.len() <= MAX_GROUP_KEY
+        && GROUP_ENDINGS.split(' ').any(|ending| letters.ends_with(ending.as_bytes()))
 }
 
 /// `None` for anything but a list or a map that holds agents, or holds nothing yet.

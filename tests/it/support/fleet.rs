@@ -143,6 +143,11 @@ impl TestFleet {
         self.command("/bin/sh").arg("-c").arg(script).arg("sh")
     }
 
+    /// Shell code whose processes each get this much for their data, and 20 seconds of CPU.
+    pub fn capped(&self, mebibytes: u32, script: &str) -> Cmd<'_> {
+        self.sh(&format!("ulimit -d {} && ulimit -t 20 && {script}", mebibytes << 10))
+    }
+
     pub fn command(&self, program: impl AsRef<Path>) -> Cmd<'_> {
         Cmd::new(self, program.as_ref(), None)
     }
