@@ -258,7 +258,7 @@ impl Courier<'_> {
             self.store.restage(*slip, Stage::Handed(self.talk))?;
             *slip = slip.at(Stage::Handed(self.talk));
         }
-        Ok(self.store.peek(&slips))
+        Ok(self.store.skim(&slips))
     }
 }
 

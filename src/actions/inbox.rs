@@ -16,6 +16,9 @@ use crate::store::doorbell::Depth;
 use crate::store::reader::Batch;
 use crate::store::slip::{Slip, Stage};
 
+/// That many of the longest bodies are 2 MiB.
+const READ_AT_ONCE: usize = 8;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
     Peek,
@@ -40,7 +43,7 @@ impl Context {
         }
     }
 
-    /// The queued mail, urgent first.
+    /// The queued mail, urgent first, with only the start of each body.
     pub fn collect(&self, mailbox: AgentId, reading: Reading) -> Result<Batch> {
         let slips = self.store.slips(mailbox)?;
         if slips.iter().any(Slip::is_abandoned)
@@ -51,12 +54,19 @@ impl Context {
         let mut slips = self.store.deliverable(mailbox)?;
         let receipted = self.receipted();
         slips.retain(|slip| !receipted.contains(&slip.id));
-        match (reading == Reading::Take).then(|| self.store.claim(&slips)) {
-            // A sandbox reads without claiming, and leaves a receipt.
-            Some(Err(error)) if error.kind == Kind::Denied => Ok(self.store.peek(&slips)),
-            None => Ok(self.store.peek(&slips)),
-            Some(claimed) => claimed,
+        let take = |slips: &[Slip]| match reading {
+            Reading::Peek => Ok(self.store.peek(slips)),
+            Reading::Take => match self.store.claim(slips) {
+                // A sandbox reads without claiming, and leaves a receipt.
+                Err(error) if error.kind == Kind::Denied => Ok(self.store.peek(slips)),
+                claimed => claimed,
+            },
+        };
+        let mut batch = Batch::default();
+        for slips in slips.chunks(READ_AT_ONCE) {
+            batch.add_abridged(take(slips)?);
         }
+        Ok(batch)
     }
 
     /// Waits until there is some mail.

@@ -1,5 +1,7 @@
 //! Finds, lists, withdraws and releases mail that has been sent.
 
+use std::collections::BTreeMap;
+
 use super::Context;
 use super::send::row;
 use crate::error::{Error, Result};
@@ -7,6 +9,7 @@ use crate::fleet::Powers;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::intake::Update;
 use crate::model::mail::{MailRow, MailState, Message};
+use crate::model::snapshot::Snapshot;
 use crate::store::doorbell::Depth;
 use crate::store::slip::{Slip, Stage};
 
@@ -18,29 +21,43 @@ impl Context {
         })
     }
 
-    /// All mail in the order of sending, or that of one mailbox, and the files that could not be read.
-    pub fn messages(&self, of: Option<AgentId>) -> Result<(Vec<MailRow>, Vec<Error>)> {
+    /// All mail in the order of sending, or that of one mailbox.
+    pub fn messages(&self, of: Option<AgentId>) -> Result<impl Iterator<Item = Result<MailRow>>> {
         let snapshot = self.look(Powers::TakeSignals)?.snapshot;
-        let (mut found, mut faults) = (std::collections::BTreeMap::new(), Vec::new());
-        let mut keep = |read: Result<Option<(Message, MailState)>>| match read {
-            Ok(Some((message, state)))
-                if of.is_none_or(|id| message.mailbox == id || message.sender == Some(id)) =>
-            {
-                found.insert(message.id, row(&snapshot, message, state));
-            }
-            Ok(_) => {}
-            Err(error) => faults.push(error),
-        };
+        let mut found = BTreeMap::new();
         for mailbox in self.store.mailboxes()? {
-            for slip in self.store.slips(mailbox)? {
-                keep(match self.store.message(slip) {
-                    Ok(None) => self.store.find_message(slip.id),
-                    read => read.map(|found| found.map(|message| (message, MailState::Queued))),
-                });
-            }
+            found.extend(self.store.slips(mailbox)?.into_iter().map(|slip| (slip.id, Some(slip))));
         }
-        self.store.closed_ids()?.into_iter().for_each(|id| keep(self.store.find_closed(id)));
-        Ok((found.into_values().collect(), faults))
+        found.extend(self.store.closed_ids()?.into_iter().map(|id| (id, None)));
+        Ok(self.rows(snapshot, found, of))
+    }
+
+    /// Reads each message only when it is asked for, since together they can be gigabytes.
+    fn rows(
+        &self,
+        snapshot: Snapshot,
+        found: BTreeMap<MessageId, Option<Slip>>,
+        of: Option<AgentId>,
+    ) -> impl Iterator<Item = Result<MailRow>> {
+        let read = found.into_iter().filter_map(|(id, slip)| self.reread(id, slip).transpose());
+        read.filter(move |read| read.as_ref().map_or(true, |(message, _)| concerns(message, of)))
+            .map(move |read| read.map(|(message, state)| row(&snapshot, message, state)))
+    }
+
+    /// A message that was listed in a mailbox, or else as closed, and may have moved on since.
+    pub fn reread(
+        &self,
+        id: MessageId,
+        slip: Option<Slip>,
+    ) -> Result<Option<(Message, MailState)>> {
+        if let Some(message) = slip.map_or(Ok(None), |slip| self.store.message(slip))? {
+            return Ok(Some((message, MailState::Queued)));
+        }
+        match self.store.find_closed(id)? {
+            // This lists every mailbox, so it comes last.
+            None if slip.is_some() => self.store.find_message(id),
+            closed => Ok(closed),
+        }
     }
 
     /// Withdraws a message that has not been read.
@@ -58,27 +75,33 @@ impl Context {
     }
 
     /// Lets what the loop guard holds go on: all of it, or that to or from one agent.
-    pub fn release(&self, name: Option<&str>) -> Result<Vec<Message>> {
+    pub fn release(&self, name: Option<&str>) -> Result<impl Iterator<Item = Result<MailRow>>> {
         let registry = self.registry(Powers::TakeSignals)?;
         let agent =
             name.map(|name| self.find(&registry, name).map(|record| record.id)).transpose()?;
-        let mut released = Vec::new();
+        let mut released = BTreeMap::new();
         let lock = self.store.lock()?;
         for mailbox in self.store.mailboxes()? {
             let mut slips = self.store.slips(mailbox)?;
             slips.retain(|slip| slip.stage == Stage::Held);
-            for (slip, message) in self.store.peek(&slips).mail {
-                if agent.is_none_or(|id| id == mailbox || Some(id) == message.sender) {
+            for (slip, message) in self.store.skim(&slips).mail {
+                if concerns(&message, agent) {
                     self.store.release(slip, &lock)?;
                     message.sender.map_or(Ok(()), |sender| {
                         self.store.update_intake(sender, &[Update::ChainEnded])
                     })?;
-                    released.push(Message { parked: false, ..message });
+                    released.insert(slip.id, Some(slip.at(Stage::Queued)));
                 }
             }
         }
         drop(lock);
         self.store.settle(Depth::Files);
-        Ok(released)
+        // They are on their way, so a fleet that cannot be looked at must not fail the command.
+        let snapshot = self.look(Powers::Record).map(|look| look.snapshot).unwrap_or_default();
+        Ok(self.rows(snapshot, released, None))
     }
+}
+
+fn concerns(message: &Message, agent: Option<AgentId>) -> bool {
+    agent.is_none_or(|id| message.mailbox == id || message.sender == Some(id))
 }

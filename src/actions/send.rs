@@ -6,7 +6,7 @@ use crate::error::{Kind, Result};
 use crate::fleet::Powers;
 use crate::model::envelope::Envelope;
 use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailRow, MailState, Message};
+use crate::model::mail::{MailRow, MailState, Message, Volume};
 use crate::model::registry::Registry;
 use crate::model::routing::{self, Sender};
 use crate::model::snapshot::Snapshot;
@@ -30,11 +30,13 @@ impl Context {
         let answered = reply_to.map(|id| self.message(id)).transpose()?.map(|(message, _)| message);
         // Mail must get through whatever has become of the settings.
         let hop_limit = Settings::load().unwrap_or_default().mail.hop_limit;
-        let mut messages: Vec<Message> = Vec::new();
+        let (mut messages, mut volume) = (Vec::<Message>::new(), Volume::default());
         for envelope in envelopes {
             let first =
                 messages.last().map_or_else(|| MessageId::fresh(os::now()), |last| last.id.next());
-            messages.extend(routing::address(registry, envelope, sender, first)?);
+            let copies = routing::address(registry, envelope, sender, first)?;
+            volume.add(copies.len(), &envelope.body)?;
+            messages.extend(copies);
         }
         for message in &mut messages {
             // Following up one's own message does not answer it.
@@ -70,7 +72,7 @@ impl Context {
 
     /// Stores all of these messages, or none.
     pub fn dispatch(&self, messages: Vec<Message>) -> Result<Vec<Message>> {
-        self.store.check_room(&messages)?;
+        self.store.room_check()(&messages)?;
         match self.post_all(&messages) {
             Err(error) if error.kind == Kind::Denied => {
                 messages.iter().try_for_each(Message::check_unverified).map_err(|_| error)?;

@@ -142,14 +142,15 @@ impl Context {
         let Some(mailbox) = sent.first().and_then(|message| message.sender) else {
             return Ok(Default::default());
         };
-        let mut found = self.store.peek(&self.store.deliverable(mailbox)?);
+        let mut found = self.store.skim(&self.store.deliverable(mailbox)?);
         found
             .mail
             .retain(|(_, answer)| sent.iter().any(|message| answer.answers.contains(&message.id)));
+        let slips: Vec<_> = found.mail.iter().map(|(slip, _)| *slip).collect();
+        let found = self.store.peek(&slips);
         if self.store.registry()?.get(mailbox).and_then(Record::conversation).is_none() {
             return Ok((found, None));
         }
-        let slips: Vec<_> = found.mail.iter().map(|(slip, _)| *slip).collect();
         // A sandbox reads without claiming, and leaves a receipt.
         Ok((self.store.claim(&slips).unwrap_or(found), Some(mailbox)))
     }

@@ -44,28 +44,29 @@ impl Args {
             false => context.collect(mailbox, reading),
         };
         if batch.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
-            print_letters(&[], self.json)?;
+            print_letters([], self.json)?;
         }
         let batch = batch?;
         output::warn(&batch.faults);
-        let rows: Vec<_> = batch
-            .mail
-            .iter()
-            .map(|(_, message)| MailRow::new(message.clone(), state, None))
-            .collect();
-        print_letters(&rows, self.json)?;
-        if rows.is_empty() && !self.json && at_terminal {
+        let mut fault = None;
+        let whole = batch.mail.iter().map_while(|(slip, _)| {
+            context.reread(slip.id, Some(*slip)).map_err(|error| fault = Some(error)).ok()
+        });
+        let rows = whole.flatten().map(|(message, _)| MailRow::new(message, state, None));
+        print_letters(rows, self.json)?;
+        fault.map_or(Ok(()), Err)?;
+        if batch.mail.is_empty() && !self.json && at_terminal {
             output::remark("note", "no mail");
         }
         if self.peek { Ok(()) } else { context.confirm(mailbox, &batch) }
     }
 }
 
-pub fn print_letters(rows: &[MailRow], json: bool) -> Result<()> {
+pub fn print_letters(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
     if json {
         return output::mail_json(rows);
     }
     output::print(|out| {
-        rows.iter().try_for_each(|row| out.write_all(ui::mail::letter(row).as_bytes()))
+        rows.into_iter().try_for_each(|row| out.write_all(ui::mail::letter(&row).as_bytes()))
     })
 }

@@ -1,5 +1,7 @@
 //! `messages`.
 
+use std::iter::Peekable;
+
 use clap::Subcommand;
 
 use super::{inbox, output, send};
@@ -51,18 +53,18 @@ impl Args {
                 let snapshot = context.look(Powers::TakeSignals)?.snapshot;
                 let (message, state) = context.message(id)?;
                 let row = [actions::send::row(&snapshot, message, state)];
-                inbox::print_letters(&row, self.json)?;
-                if self.json { Ok(()) } else { send::print_receipts(&row, false) }
+                inbox::print_letters(row.clone(), self.json)?;
+                if self.json { Ok(()) } else { send::print_receipts(row, false) }
             }
             Some(Action::Release { name }) => {
-                let rows = context.follow_up(context.release(name.as_deref())?)?;
-                if rows.is_empty() && !self.json {
+                let mut rows = readable(context.release(name.as_deref())?);
+                if rows.peek().is_none() && !self.json {
                     return output::line("The loop guard holds nothing.");
                 }
-                send::print_receipts(&rows, self.json)
+                send::print_receipts(rows, self.json)
             }
             Some(Action::Cancel { id }) => send::print_receipts(
-                &[MailRow::new(context.cancel(id)?, MailState::Cancelled, None)],
+                [MailRow::new(context.cancel(id)?, MailState::Cancelled, None)],
                 self.json,
             ),
         }
@@ -70,14 +72,20 @@ impl Args {
 
     fn list(&self, context: &Context) -> Result<()> {
         let find = |name| context.find_mailbox(&context.registry(Powers::TakeSignals)?, name);
-        let (rows, faults) = context.messages(self.agent.as_deref().map(find).transpose()?)?;
-        output::warn(faults);
-        match (self.json, rows.is_empty()) {
-            (true, _) => output::mail_json(&rows),
+        let mut rows = readable(context.messages(self.agent.as_deref().map(find).transpose()?)?);
+        match (self.json, rows.peek().is_none()) {
+            (true, _) => output::mail_json(rows),
             (false, true) => output::line("No mail."),
             (false, false) => output::print(|out| {
-                ui::mail::write_table(out, &rows, Terminal::of_stdout(), os::now())
+                ui::mail::write_table(out, rows, Terminal::of_stdout(), os::now())
             }),
         }
     }
+}
+
+/// A file that cannot be read is a warning, and hides no other.
+fn readable(
+    rows: impl Iterator<Item = Result<MailRow>>,
+) -> Peekable<impl Iterator<Item = MailRow>> {
+    rows.filter_map(|row| row.map_err(|fault| output::warn([fault])).ok()).peekable()
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::error::{Error, Kind, Result};
 use crate::model::mail::MailRow;
@@ -50,13 +50,13 @@ pub fn monitor_word(running: bool) -> &'static str {
     if running { "running" } else { "stopped" }
 }
 
-pub fn mail_json(messages: &[MailRow]) -> Result<()> {
-    #[derive(Serialize)]
-    struct Mail<'a> {
-        version: Version,
-        messages: &'a [MailRow],
-    }
-    json(&Mail { version: Version, messages })
+/// Prints each message as it comes, so that they need never all be in memory.
+pub fn mail_json(messages: impl IntoIterator<Item = MailRow>) -> Result<()> {
+    print(|out| {
+        write!(out, r#"{{"version":{},"messages":"#, serde_json::to_string(&Version)?)?;
+        serde_json::Serializer::new(&mut *out).collect_seq(messages)?;
+        writeln!(out, "}}")
+    })
 }
 
 /// A remark for the person, kept out of what scripts read.

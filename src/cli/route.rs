@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::{inbox, input, output, send};
 use crate::actions::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::Powers;
 use crate::model::envelope::{self, BodyEnds};
-use crate::model::mail::{MAX_QUEUED, MailRow};
+use crate::model::mail::MailRow;
 use crate::sources::text::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
@@ -30,10 +30,7 @@ impl Args {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let ends = if self.lines { BodyEnds::AtLineEnd } else { BodyEnds::AtNextEnvelope };
         let text = uncoloured(&input::read(self.file.as_deref())?);
-        let envelopes = envelope::parse_at_most(&text, ends, MAX_QUEUED).ok_or_else(|| {
-            Error::failed("the text holds more than the limit of 10,000 envelopes")
-                .hint("route it in parts")
-        })?;
+        let envelopes = envelope::parse(&text, ends)?;
         if envelopes.is_empty() && !self.json {
             output::remark(
                 "note",
@@ -41,11 +38,10 @@ impl Args {
             );
         }
         if self.dry_run || envelopes.is_empty() {
-            let rows: Vec<_> = envelopes.iter().flat_map(MailRow::parsed).collect();
-            return inbox::print_letters(&rows, self.json);
+            return inbox::print_letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
         }
         let context = context()?;
         let sent = context.send(&context.registry(Powers::Record)?, &envelopes, None)?;
-        send::print_receipts(&context.follow_up(sent)?, self.json)
+        send::print_receipts(context.follow_up(sent)?, self.json)
     }
 }

@@ -93,7 +93,7 @@ impl Args {
             _ => return Err(Error::usage("--keys types to one agent at a time")),
         };
         let Some(receipt) = self.wait.filter(|_| typed.is_ok()) else {
-            return print_receipts(&context.follow_up(sent)?, self.json).and(typed);
+            return print_receipts(context.follow_up(sent)?, self.json).and(typed);
         };
         let state =
             if receipt == Receipt::Answered { MailState::Answered } else { MailState::Delivered };
@@ -116,7 +116,7 @@ impl Args {
         if self.json {
             output::json(&json!({"version": Version, "messages": rows, "answers": answers}))?;
         } else {
-            print_receipts(&rows, false).and_then(|()| inbox::print_letters(&answers, false))?;
+            print_receipts(rows, false).and_then(|()| inbox::print_letters(answers, false))?;
         }
         taker.map_or(Ok(()), |mailbox| context.confirm(mailbox, &batch))
     }
@@ -181,9 +181,11 @@ fn recipient(context: &Context, registry: &Registry, text: &str) -> Result<Agent
     })
 }
 
-pub fn print_receipts(rows: &[MailRow], json: bool) -> Result<()> {
+pub fn print_receipts(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
     if json {
         return output::mail_json(rows);
     }
-    output::print(|out| rows.iter().try_for_each(|row| writeln!(out, "{}", ui::mail::receipt(row))))
+    output::print(|out| {
+        rows.into_iter().try_for_each(|row| writeln!(out, "{}", ui::mail::receipt(&row)))
+    })
 }

@@ -84,7 +84,7 @@ impl Fleet {
         let intake = self.store.unanswered(reply.intake.clone()).given(writer.signal.as_ref());
         let reply = Reply { intake, ..reply };
         let mut mail = match self.settings.mail.route_replies {
-            true => reply.mail(&self.registry, writer, |messages| self.store.check_room(messages)),
+            true => reply.mail(&self.registry, writer, self.store.room_check()),
             false => reply.as_answer(&self.registry, writer),
         };
         for message in &mut mail {
@@ -98,7 +98,7 @@ impl Fleet {
         let mut slips = self.store.slips(mailbox)?;
         let ids: HashSet<_> = ids.iter().collect();
         slips.retain(|slip| ids.contains(&slip.id));
-        self.store.confirm(&self.store.peek(&slips))?;
+        self.store.confirm(&self.store.skim(&slips))?;
         self.load_mailbox(mailbox);
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Fleet {
         match change {
             Change::Mail(messages) => {
                 messages.iter().try_for_each(Message::check_unverified)?;
-                self.store.check_room(messages)
+                self.store.room_check()(messages)
             }
             Change::Receipt { mailbox: AgentId::ADMIN, .. } => {
                 Err(Error::failed("a sandbox cannot mark the person's mail as read"))

@@ -123,7 +123,7 @@ impl Fleet {
         if step.chore != Chore::Restore || !is_unread || slips.len() == 1 {
             return Ok(step);
         }
-        let batch = self.store.peek(slips);
+        let batch = self.store.skim(slips);
         let is_restore = |message: &&Message| {
             message.topic.as_ref().is_some_and(|topic| topic.is(Chore::Restore.topic()))
         };

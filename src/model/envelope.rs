@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use super::mail::{MAX_COPIES, Volume};
 use super::name::{AgentName, is_name_char};
 use super::state::Priority;
+use crate::error::Error;
 
 const MAX_TOPIC: usize = 64;
 
@@ -35,27 +37,26 @@ pub enum BodyEnds {
 }
 
 /// Every envelope in a text. Quoted lines and code fences are not searched.
-pub fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
-    parse_at_most(text, ends, usize::MAX).unwrap_or_default()
-}
-
-/// `None` as soon as there are more, since each takes far more memory than its line.
-pub fn parse_at_most(text: &str, ends: BodyEnds, most: usize) -> Option<Vec<Envelope>> {
-    let mut found: Vec<Envelope> = Vec::new();
+pub fn parse(text: &str, ends: BodyEnds) -> Result<Vec<Envelope>, Error> {
+    let (mut found, mut volume) = (Vec::<Envelope>::new(), Volume::default());
     let mut fence = Fence::default();
     for line in text.trim_start_matches('\u{feff}').lines() {
         if let Some(envelope) = (!fence.covers(line)).then(|| header(line)).flatten() {
-            (found.len() < most).then(|| found.push(envelope))?;
+            // Counted at once, since each takes far more memory than its line.
+            volume.add(envelope.to.len(), "")?;
+            found.push(envelope);
         } else if let Some(open) = found.last_mut().filter(|_| ends != BodyEnds::AtLineEnd) {
             open.body.push('\n');
             open.body.push_str(line);
         }
     }
+    volume = Volume::default();
     for envelope in &mut found {
         envelope.body = envelope.body.trim().to_owned();
+        volume.add(envelope.to.len(), &envelope.body)?;
     }
     found.retain(|envelope| !envelope.body.is_empty());
-    Some(found)
+    Ok(found)
 }
 
 /// A text that is one envelope from its first line to its last. The body may be empty.
@@ -75,7 +76,8 @@ fn header(line: &str) -> Option<Envelope> {
     (rest.eat("→") || rest.eat("->")).then_some(())?;
     let mut to = vec![rest.name()?];
     while rest.eat(",") {
-        to.push(rest.name()?);
+        // One more than the limit is enough to have it refused.
+        to.extend(Some(rest.name()?).filter(|_| to.len() <= MAX_COPIES));
     }
     let topic = rest.topic();
     bold = bold && !rest.eat("**");
@@ -232,6 +234,10 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+
+    fn parse(text: &str, ends: BodyEnds) -> Vec<Envelope> {
+        super::parse(text, ends).unwrap()
+    }
 
     fn bodies(text: &str, ends: BodyEnds) -> Vec<String> {
         parse(text, ends).into_iter().map(|envelope| envelope.body).collect()

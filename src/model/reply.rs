@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::envelope::{self, BodyEnds, Envelope};
 use super::id::{AgentId, MessageId};
 use super::intake::Intake;
-use super::mail::{MAX_BODY, MailKind, Message, Recipient};
+use super::mail::{MAX_BODY, MailKind, Message, Recipient, Volume};
 use super::name::{self, AgentName};
 use super::registry::{Record, Registry};
 use super::routing::{self, Sender};
@@ -33,7 +33,8 @@ impl Reply {
     /// Whether there can be anything to route.
     pub fn has_mail(&self) -> bool {
         let awaited = self.is_final && self.intake.owes_a_reply();
-        awaited || !envelope::parse(&self.text, BodyEnds::AtNextEnvelope).is_empty()
+        let parsed = || envelope::parse(&self.text, BodyEnds::AtNextEnvelope);
+        awaited || !parsed().is_ok_and(|envelopes| envelopes.is_empty())
     }
 
     /// `fits` says whether a mailbox has room.
@@ -41,29 +42,11 @@ impl Reply {
         &self,
         registry: &Registry,
         writer: &Record,
-        fits: impl Fn(&[Message]) -> Result<()>,
+        fits: impl FnMut(&[Message]) -> Result<()>,
     ) -> Vec<Message> {
-        let (mut mail, mut faults) = (Vec::<Message>::new(), Vec::new());
-        let next = |mail: &[Message]| mail.last().map_or(self.first, |last| last.id.next());
-        // An agent that repeats the mail it was given is not sending it.
-        let is_echo = |envelope: &Envelope| {
-            !is_own(writer, envelope) && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
-        };
-        for envelope in envelope::parse(&self.text, BodyEnds::AtNextEnvelope)
-            .into_iter()
-            .filter(|e| !is_echo(e))
-        {
-            match address(registry, writer, &envelope, next(&mail))
-                .and_then(|copies| fits(&copies).map(|()| copies))
-            {
-                Ok(copies) => mail.extend(copies),
-                // Anything else that looks like an envelope is an example, or a quotation.
-                Err(error) if is_meant(registry, writer, &envelope) => {
-                    faults.push((envelope, error))
-                }
-                Err(_) => {}
-            }
-        }
+        let (mut mail, faults) = self
+            .route(registry, writer, fits)
+            .unwrap_or_else(|error| (Vec::new(), vec![not_sent(&error, &self.text)]));
         if mail.is_empty() && faults.is_empty() {
             return self.as_answer(registry, writer);
         }
@@ -74,19 +57,44 @@ impl Reply {
             .iter()
             .any(|letter| letter.topic.as_ref().is_some_and(|t| t.is(NOT_SENT)));
         if !faults.is_empty() && !was_told {
-            let explain = |(envelope, error): &(Envelope, Error)| {
-                let hint = text::aside(error.hint.as_ref());
-                format!("Not sent: {error}{hint}. It began: {}", text::summary(&envelope.body))
-            };
-            let body = faults.iter().take(10).map(explain).collect::<Vec<_>>().join("\n");
-            mail.push(Message::notice(
-                next(&mail),
-                Recipient::new(&writer.name, writer.id),
-                NOT_SENT,
-                body,
-            ));
+            let to = Recipient::new(&writer.name, writer.id);
+            let body = faults[..faults.len().min(10)].join("\n");
+            mail.push(Message::notice(self.id_after(&mail), to, NOT_SENT, body));
         }
         mail
+    }
+
+    /// The mail in the envelopes, and what to say of those that could not be sent. Fails if all
+    /// together are too much.
+    fn route(
+        &self,
+        registry: &Registry,
+        writer: &Record,
+        mut fits: impl FnMut(&[Message]) -> Result<()>,
+    ) -> Result<(Vec<Message>, Vec<String>)> {
+        let (mut mail, mut faults, mut volume) = (Vec::new(), Vec::new(), Volume::default());
+        // An agent that repeats the mail it was given is not sending it.
+        let is_echo = |envelope: &Envelope| {
+            !is_own(writer, envelope) && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
+        };
+        let envelopes = envelope::parse(&self.text, BodyEnds::AtNextEnvelope)?;
+        for envelope in envelopes.iter().filter(|envelope| !is_echo(envelope)) {
+            let copies = address(registry, writer, envelope, self.id_after(&mail));
+            volume.add(copies.as_ref().map_or(0, Vec::len), &envelope.body)?;
+            match copies.and_then(|copies| fits(&copies).map(|()| copies)) {
+                Ok(copies) => mail.extend(copies),
+                // Anything else that looks like an envelope is an example, or a quotation.
+                Err(error) if is_meant(registry, writer, envelope) => {
+                    faults.push(not_sent(&error, &envelope.body))
+                }
+                Err(_) => {}
+            }
+        }
+        Ok((mail, faults))
+    }
+
+    fn id_after(&self, mail: &[Message]) -> MessageId {
+        mail.last().map_or(self.first, |last| last.id.next())
     }
 
     /// The whole reply, for each sender that awaits one.
@@ -105,7 +113,7 @@ impl Reply {
             else {
                 continue;
             };
-            let id = mail.last().map_or(self.first, |last| last.id.next());
+            let id = self.id_after(&mail);
             mail.push(Message {
                 kind: MailKind::Letter,
                 from: writer.name.clone(),
@@ -116,6 +124,11 @@ impl Reply {
         }
         mail
     }
+}
+
+fn not_sent(error: &Error, body: &str) -> String {
+    let hint = text::aside(error.hint.as_ref());
+    format!("Not sent: {error}{hint}. It began: {}", text::summary(body))
 }
 
 fn address(

@@ -1,8 +1,10 @@
 //! Turns the names on an envelope into mailboxes, by look-up and never by guess.
 
+use std::collections::HashSet;
+
 use super::envelope::{Envelope, priority_of};
 use super::id::{AgentId, MessageId};
-use super::mail::{MailKind, Message, Recipient, check_body};
+use super::mail::{MailKind, Message, Recipient, Volume, check_body};
 use super::name::{self, AgentName};
 use super::registry::{Place, Record, Registry};
 use super::team::{Leads, only, team};
@@ -27,14 +29,13 @@ pub fn address(
     check_body(&envelope.body)?;
     let (from, author) = author(registry, &envelope.from, sender)?;
     let as_author = Sender { agent: author, ..sender };
-    let mut recipients: Vec<Recipient> = Vec::new();
-    for name in &envelope.to {
-        for recipient in resolve(registry, name, as_author)? {
-            if recipients.iter().all(|known| known.mailbox != recipient.mailbox) {
-                recipients.push(recipient);
-            }
-        }
+    Volume::default().add(envelope.to.len(), "")?;
+    let (mut recipients, mut names, mut mailboxes) = (Vec::new(), HashSet::new(), HashSet::new());
+    for name in envelope.to.iter().filter(|&name| names.insert(name)) {
+        let named = resolve(registry, name, as_author)?.into_iter();
+        recipients.extend(named.filter(|recipient| mailboxes.insert(recipient.mailbox)));
     }
+    Volume::default().add(recipients.len(), &envelope.body)?;
     let via = sender.agent.filter(|agent| agent.name != from).map(|agent| agent.name.clone());
     let ids = std::iter::successors(Some(first), |id| Some(id.next()));
     let leads = Leads::of(registry);

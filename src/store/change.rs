@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, write_json};
-use crate::error::Result;
+use super::Store;
+use crate::error::{Error, Result};
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::Message;
 use crate::model::mark::Mark;
@@ -57,7 +57,12 @@ impl Store {
     pub fn submit(&self, change: &Change, trust: Trust) -> Result<PathBuf> {
         let id = MessageId::fresh(crate::os::now());
         let path = self.change_dir(trust).join(format!("{id}.json"));
-        write_json(&path, &Stored { version: Version, change }, Durability::Synced)?;
+        let bytes = serde_json::to_vec(&Stored { version: Version, change })?;
+        if trust == Trust::Unverified && bytes.len() as u64 > file::MAX_BYTES {
+            return Err(Error::failed("that is over the limit of 8 MiB at once from a sandbox")
+                .hint("send it in parts"));
+        }
+        file::replace(&path, &bytes, Durability::Synced)?;
         Ok(path)
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{File, OpenOptions};
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::hash::BuildHasher;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
@@ -11,6 +12,9 @@ use crate::error::{Context, Result};
 use crate::model::journal::Entry;
 use crate::model::time::Time;
 use crate::os::{self, file};
+
+/// Far longer than any entry. Only damage makes such a line, which is passed over in pieces.
+const LONG_LINE: u64 = 1 << 20;
 
 impl Store {
     pub fn journal_dir(&self) -> PathBuf {
@@ -47,7 +51,8 @@ pub struct Reader {
     dir: PathBuf,
     since: Time,
     offsets: BTreeMap<String, u64>,
-    seen: HashSet<String>,
+    /// Hashes of the ids, since an entry can be written twice and there may be millions.
+    seen: HashSet<u64>,
     /// How much of the end of a day's file is read at first.
     tail: u64,
 }
@@ -77,13 +82,14 @@ impl Reader {
             let mut reader = BufReader::new(file);
             reader.seek(SeekFrom::Start(*offset)).doing("read", &path)?;
             let mut line = Vec::new();
-            while reader.read_until(b'\n', &mut line).doing("read", &path)? > 0
-                && line.ends_with(b"\n")
+            while (&mut reader).take(LONG_LINE).read_until(b'\n', &mut line).doing("read", &path)?
+                > 0
+                && (line.ends_with(b"\n") || line.len() as u64 == LONG_LINE)
             {
                 *offset += line.len() as u64;
                 if let Ok(entry) = serde_json::from_slice::<Entry>(&line)
                     && entry.at >= self.since
-                    && self.seen.insert(entry.id.clone())
+                    && self.seen.insert(self.seen.hasher().hash_one(&entry.id))
                 {
                     each(entry)?;
                 }

@@ -71,23 +71,25 @@ impl Store {
         answer.answers.iter().try_for_each(|&id| self.mark_answered(id, answer.sender))
     }
 
-    /// Refuses messages that would overfill a mailbox.
-    pub fn check_room(&self, messages: &[Message]) -> Result<()> {
+    /// Refuses messages that would overfill a mailbox, counting those that it has let through.
+    pub fn room_check(&self) -> impl FnMut(&[Message]) -> Result<()> {
         let mut counts = HashMap::new();
-        for Message { mailbox, to, .. } in messages {
-            let count = match counts.get(mailbox) {
-                Some(&count) => count,
-                None => file::names(&self.queue_dir(*mailbox))?.len(),
-            };
-            if count >= MAX_QUEUED {
-                return Err(Error::failed(format!(
-                    "{to} would have more than the limit of 10,000 queued messages"
-                ))
-                .hint(format!("read them with `belfry inbox {to}`")));
+        move |messages| {
+            for Message { mailbox, to, .. } in messages {
+                let count = match counts.get(mailbox) {
+                    Some(&count) => count,
+                    None => file::names(&self.queue_dir(*mailbox))?.len(),
+                };
+                counts.insert(*mailbox, count + 1);
+                if count >= MAX_QUEUED {
+                    return Err(Error::failed(format!(
+                        "{to} would have more than the limit of 10,000 queued messages"
+                    ))
+                    .hint(format!("read them with `belfry inbox {to}`")));
+                }
             }
-            counts.insert(mailbox, count + 1);
+            Ok(())
         }
-        Ok(())
     }
 
     /// Every mailbox that has ever had mail.

@@ -10,6 +10,7 @@ use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId};
 use crate::model::intake::Update;
 use crate::model::mail::{MailState, Message};
+use crate::model::text;
 use crate::model::time::Time;
 use crate::model::version::Version;
 use crate::os::file::{self, Durability};
@@ -46,6 +47,14 @@ impl Listener {
 }
 
 impl Batch {
+    /// Keeps only the start of each body, since those of one mailbox can add up to gigabytes.
+    pub fn add_abridged(&mut self, more: Self) {
+        for (slip, message) in more.mail {
+            self.mail.push((slip, Message { body: text::summary(&message.body), ..message }));
+        }
+        self.faults.extend(more.faults);
+    }
+
     pub fn messages(&self) -> impl ExactSizeIterator<Item = &Message> + Clone {
         self.mail.iter().map(|(_, message)| message)
     }
@@ -73,6 +82,13 @@ impl Store {
                 Err(error) => batch.faults.push(error),
             }
         }
+        batch
+    }
+
+    /// The same with only the start of each body.
+    pub fn skim(&self, slips: &[Slip]) -> Batch {
+        let mut batch = Batch::default();
+        slips.iter().for_each(|&slip| batch.add_abridged(self.peek(&[slip])));
         batch
     }
 

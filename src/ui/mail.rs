@@ -35,7 +35,7 @@ pub fn receipt(row: &MailRow) -> String {
 
 pub fn write_table(
     out: &mut impl Write,
-    rows: &[MailRow],
+    rows: impl Iterator<Item = MailRow>,
     terminal: Terminal,
     now: Time,
 ) -> io::Result<()> {

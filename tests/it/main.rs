@@ -40,6 +40,7 @@ mod limits;
 mod machines;
 mod mail;
 mod monitor;
+mod much_mail;
 mod notices;
 mod orch;
 mod orchestrator;

@@ -65,6 +65,19 @@ fn a_sandbox_cannot_register_or_speak_for_the_person() {
 }
 
 #[test]
+fn a_sandbox_is_refused_more_mail_at_once_than_would_be_taken_from_it() {
+    let fleet = small_team();
+    confine(&fleet, "incoming");
+
+    let text = format!("@worker -> @lead, @worker: {}\n", "x".repeat(250_000)).repeat(20);
+    let refused = as_worker(&fleet, "route").stdin(text).exits(1);
+
+    assert!(refused.stderr.contains("8 MiB"), "{refused:?}");
+    release(&fleet);
+    assert!(fleet.messages().is_empty());
+}
+
+#[test]
 fn with_nothing_writable_send_and_notify_fail_loudly() {
     let fleet = small_team();
     confine(&fleet, "");

@@ -123,7 +123,7 @@ impl Deed {
                 format!("{} is now {name}.", row.name)
             }
             Self::Release(agent) => {
-                match context.release(agent.map(|id| id.to_string()).as_deref())?.len() {
+                match context.release(agent.map(|id| id.to_string()).as_deref())?.count() {
                     0 => "The loop guard holds no such mail.".into(),
                     1 => "Released 1 message.".into(),
                     count => format!("Released {count} messages."),

@@ -15,6 +15,7 @@ use crate::fleet::Powers;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::journal::Event;
 use crate::model::mail::MailState;
+use crate::model::text;
 use crate::os::file::Stamp;
 use crate::os::{self, watch::Vigil};
 use crate::store::Store;
@@ -29,6 +30,9 @@ const BETWEEN_SCANS: Duration = Duration::from_secs(2);
 const JOURNAL_TAIL: u64 = 16 << 20;
 /// How much of the newest mail is shown, besides as much again of the person's unread mail.
 const MOST_MAIL: usize = 1000;
+/// Once the newer bodies add up to this, only the start of a long one is kept.
+const MOST_BYTES: usize = 16 << 20;
+const BODY_START: usize = 4096;
 
 pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
     let (mut read, mut scanned) = (None, Instant::now());
@@ -135,7 +139,8 @@ impl Shelf {
             };
             is_where_it_was && wanted.contains(id) && !moved.contains(id)
         });
-        for id in wanted {
+        let mut bytes = 0;
+        for id in wanted.into_iter().rev() {
             // A file that cannot be read is left out; `belfry messages` names it.
             let read = || {
                 let queued = slips.get(&id).and_then(|&slip| store.message(slip).ok()?);
@@ -145,6 +150,13 @@ impl Shelf {
             };
             if let Some((message, state)) = (!self.0.contains_key(&id)).then(read).flatten() {
                 self.0.insert(id, Letter { message: Arc::new(message), state });
+            }
+            let Some(Letter { message, .. }) = self.0.get_mut(&id) else { continue };
+            bytes += message.body.len();
+            if bytes > MOST_BYTES && message.body.len() > 2 * BODY_START {
+                let start = text::prefix(&message.body, BODY_START);
+                let body = format!("{start}…\n(`belfry messages show {id}` prints all of it)");
+                Arc::make_mut(message).body = body;
             }
         }
         Ok(())
