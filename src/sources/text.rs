@@ -2,8 +2,8 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-/// Parsing TOML takes up to two hundred times its size.
-const MAX_TOML: usize = 512 << 10;
+/// Parsing TOML takes up to five hundred times its size.
+const MAX_TOML: usize = 256 << 10;
 
 /// How a file was saved, so that it can be saved the same way again.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
 /// The same for a settings or rules file.
 pub fn decode_toml(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() > MAX_TOML {
-        return Err("is larger than the limit of 512 KiB".into());
+        return Err("is larger than the limit of 256 KiB".into());
     }
     decode(bytes)
 }

@@ -120,9 +120,9 @@ fn settings_and_rules_that_are_too_large_are_refused_unparsed() {
     let fleet = TestFleet::new();
     let dense = format!("x = {}", list_of("[0]", 7 << 20));
     fleet.write("home/.config/belfry/agents/scribe.toml", &dense);
-    assert!(fleet.capped(64, "belfry rules test scribe").exits(1).stderr.contains("512 KiB"));
+    assert!(fleet.capped(64, "belfry rules test scribe").exits(1).stderr.contains("256 KiB"));
     fleet.settings(&dense);
-    assert!(fleet.capped(64, "belfry start").exits(1).stderr.contains("512 KiB"));
+    assert!(fleet.capped(64, "belfry start").exits(1).stderr.contains("256 KiB"));
 }
 
 #[test]
