@@ -106,15 +106,15 @@ fn a_reply_cannot_overfill_a_mailbox_an_envelope_at_a_time() {
 
 #[test]
 fn long_mail_is_listed_and_read_a_message_at_a_time() {
-    let fleet = with_long_mail(200);
+    let fleet = with_long_mail(64);
     let count = |command: &str, part: &str| {
         let script = format!("belfry {command} >out && tr , '\\n' <out | grep -c '{part}'");
-        fleet.capped(24, &script).ok().line()
+        fleet.capped(12, &script).ok().line()
     };
 
-    assert_eq!(count("messages", "queued"), "200");
-    assert_eq!(count("inbox ADMIN --json", "xend"), "200");
-    assert_eq!(count("messages --json", "delivered"), "200");
+    assert_eq!(count("messages", "queued"), "64");
+    assert_eq!(count("inbox ADMIN --json", "xend"), "64");
+    assert_eq!(count("messages --json", "delivered"), "64");
 }
 
 #[test]
