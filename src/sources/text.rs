@@ -1,6 +1,6 @@
 //! Turns bytes into text, and back again as the file was saved.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 /// Parsing TOML takes up to five hundred times its size.
 const MAX_TOML: usize = 256 << 10;
@@ -46,9 +46,7 @@ impl Saved {
     pub(super) const PLAIN: Self = Self { encoding: UTF_8, bom: false, crlf: false };
 
     pub(super) fn decode(bytes: &[u8]) -> Result<(Self, String), String> {
-        // Some Windows programs leave the mark out, and no UTF-8 text has a zero byte.
-        let unmarked = if bytes.get(1) == Some(&0) { UTF_16LE } else { UTF_8 };
-        let (text, encoding, is_lossy) = unmarked.decode(bytes);
+        let (text, encoding, is_lossy) = UTF_8.decode(bytes);
         if text.contains('\0') {
             return Err("holds NUL bytes; if it is text, save it as UTF-8".into());
         }

@@ -159,7 +159,6 @@ fn resaved(text: &str) -> Vec<Vec<u8>> {
         format!("\n{}\n\n", text.replace('\n', " \t\n")).into(),
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
         windows.into(),
     ]
 }
