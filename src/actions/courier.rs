@@ -133,7 +133,7 @@ impl Courier<'_> {
         format!("prolonged\0{}", self.payload.reply().unwrap_or_default())
     }
 
-    /// The message that this prompt is, if `send --keys` has confirmed it already.
+    /// The message that this prompt is, if whoever typed it has confirmed it already.
     fn just_typed(&self, agent: AgentId) -> Option<MessageId> {
         envelope::parse_one(self.payload.prompt())?;
         let intake = self.store.intake(agent);
