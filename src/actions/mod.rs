@@ -1,6 +1,7 @@
 //! What people and agents can ask belfry to do. The command line and the dashboard both call
 //! these, with or without a monitor.
 
+mod answer;
 pub mod caller;
 pub mod courier;
 pub mod declare;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::{Context, typing};
-use crate::agents::kinds::Kinds;
-use crate::agents::process::is_interactive_shell;
+use crate::agents::kinds::{self, Kinds};
+use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Powers;
@@ -12,8 +12,10 @@ use crate::model::registry::{Record, Seat};
 use crate::model::server::Server;
 use crate::model::snapshot::Agent;
 use crate::model::state::{Basis, Reason, State};
+use crate::model::text;
 use crate::os::lock::Lock;
 use crate::os::process::{self, Process, Tree};
+use crate::os::terminal::Terminal;
 use crate::store::doorbell::Depth;
 use crate::tmux::window;
 
@@ -30,6 +32,13 @@ pub struct Target {
     pub server: Server,
     kinds: Kinds,
     _lock: Lock,
+}
+
+/// A pane that text may be pasted into.
+pub struct Ready {
+    /// `None` for a program without screen rules.
+    pub before: Option<Reading>,
+    pub may_submit: bool,
 }
 
 pub fn refused(why: String) -> Error {
@@ -82,8 +91,9 @@ impl Target {
         true
     }
 
-    /// The same process must be in the foreground, and no shell's prompt with it.
-    pub fn check_process(&self) -> Result<()> {
+    /// The same process must be in the foreground, and nothing with it that would run its keys.
+    /// Returns the terminal that it reads.
+    pub fn check_process(&self) -> Result<Terminal> {
         let name = &self.record.name;
         let own = self
             .record
@@ -94,16 +104,43 @@ impl Target {
             return Err(refused(format!("{name} is suspended, or not in the foreground")));
         }
         let family: Vec<_> = Tree::default().family(self.seat.root.pid).collect();
-        let mut front = family.iter().filter(|process| process.is_in_foreground()).peekable();
-        if front.peek().is_none() {
+        // These differ for an agent that runs under a program such as `script`.
+        let terminals = [family.first().and_then(|root| root.terminal), own.terminal];
+        let is_here = |process: &Process| terminals.contains(&process.terminal);
+        let front: Vec<_> = family.iter().filter(|p| p.is_in_foreground() && is_here(p)).collect();
+        if front.is_empty() {
             return Err(refused(format!("what runs in the pane of {name} is suspended")));
         }
-        if front.any(|process| is_interactive_shell(&process::arguments(process.id.pid))) {
-            return Err(refused(format!(
-                "the pane of {name} is at a shell's prompt, which would run the text"
-            )));
+        let terminal = own.terminal.and_then(Terminal::open);
+        let terminal =
+            terminal.ok_or_else(|| refused(format!("cannot inspect the terminal of {name}")))?;
+        for process in front {
+            let (pid, files) = (process.id.pid, process.files());
+            let argv = process::arguments(pid);
+            if files.reads_terminal && is_interactive_shell(&argv) {
+                return Err(refused(format!(
+                    "the pane of {name} is at a shell's prompt, which would run the text"
+                )));
+            }
+            let feeds = |p: &Process| p.parent == pid && p.terminal.is_some() && !is_here(p);
+            // An agent has sockets and terminals too, but its screen tells where the keys go.
+            let seems_relay = self.kind().is_none()
+                && (family.iter().any(feeds) || files.has_outlet && terminal.is_raw());
+            let is_named = process.terminal == own.terminal
+                && is_relay(&argv, process::executable(pid).as_deref());
+            if files.reads_terminal && (is_named || seems_relay) {
+                return Err(refused(format!(
+                    "the pane of {name} runs {}, which may pass the keys to a shell that belfry cannot see",
+                    text::one_line(&process.name)
+                )));
+            }
         }
-        Ok(())
+        Ok(terminal)
+    }
+
+    /// Its kind, if that has screen rules.
+    pub fn kind(&self) -> Option<&kinds::Kind> {
+        self.kinds.get(self.record.kind()?).filter(|kind| kind.has_rules())
     }
 
     /// What the screen shows now. `None` for a program without screen rules.
@@ -112,17 +149,11 @@ impl Target {
         let (pane, screen) =
             screen.ok_or_else(|| refused(format!("the pane of {} has gone", self.record.name)))?;
         self.check_process()?;
-        let kind = self
-            .record
-            .kind()
-            .and_then(|kind| self.kinds.get(kind))
-            .filter(|kind| kind.has_rules());
-        Ok(kind.map(|kind| kind.read(&screen, &pane.title)))
+        Ok(self.kind().map(|kind| kind.read(&screen, &pane.title)))
     }
 
-    /// Refuses anything but an empty prompt, as far as `force` does not waive it. Returns
-    /// whether the text may also be submitted.
-    pub fn check_prompt(&self, force: bool) -> Result<bool> {
+    /// Refuses anything but an empty prompt, as far as `force` does not waive it.
+    pub fn check_prompt(&self, force: bool) -> Result<Ready> {
         let (name, row) = (&self.record.name, &self.agent.row);
         let unless_forced = |why: String| {
             if force { Ok(()) } else { Err(refused(why).hint("--force overrides this")) }
@@ -131,7 +162,7 @@ impl Target {
             return unless_forced(format!(
                 "{name} is no agent with screen rules, so nothing can be proved"
             ))
-            .map(|()| true);
+            .map(|()| Ready { before: None, may_submit: true });
         };
         if shown.state == State::Waiting || row.request.is_some() {
             return Err(refused(format!("{name} has a dialog open, which typing could answer")));
@@ -152,6 +183,6 @@ impl Target {
         if working {
             unless_forced(format!("{name} is working"))?;
         }
-        Ok(!working)
+        Ok(Ready { before: Some(shown), may_submit: !working })
     }
 }

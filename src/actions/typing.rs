@@ -7,16 +7,15 @@ use std::time::{Duration, Instant};
 
 use super::Context;
 use super::caller::{self, Caller};
-use super::target::{Target, refused};
-use crate::agents::screen::{Key, Prompt, Reading};
+use super::target::{Ready, Target, refused};
+use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::cli::Cli;
 use crate::model::id::TalkId;
 use crate::model::journal::{Entry, Event, Typing};
 use crate::model::mail::{self, Message};
 use crate::model::registry::{Record, Registry};
-use crate::model::state::{Reason, State};
-use crate::model::time::age;
+use crate::model::state::State;
 use crate::model::{envelope, text};
 use crate::os;
 use crate::store::slip::Stage;
@@ -24,9 +23,8 @@ use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.
 const AFTER_PASTE: Duration = Duration::from_millis(350);
-/// Claude Code ignores keys in a dialog's first moments.
-const DEAF_DIALOG: Duration = Duration::from_secs(1);
-const DRAW_PATIENCE: Duration = Duration::from_secs(2);
+/// For a program to read its input, and again for it to draw that.
+const PATIENCE: Duration = Duration::from_secs(5);
 const CONFIRM_PATIENCE: Duration = Duration::from_secs(10);
 pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
@@ -42,15 +40,15 @@ impl Context {
     pub fn type_text(&self, name: &str, text: &str, force: bool) -> Result<()> {
         mail::check_body(&text::printable(text))?;
         let target = self.target(name)?;
-        let submit = target.check_prompt(force)?;
-        self.paste(&target, Typing::Type, text)?;
-        if submit && !text.starts_with(['/', '!']) {
+        let ready = target.check_prompt(force)?;
+        self.paste(&target, &ready, Typing::Type, text)?;
+        if ready.may_submit && !text.starts_with(['/', '!']) {
             self.store.update_intake(
                 target.record.id,
                 &[crate::model::intake::Update::Typed(os::now())],
             )?;
         }
-        self.submit(&target, text, submit)?;
+        self.submit(&target, &ready, text)?;
         if matches!(text.trim(), "/clear" | "/new") {
             self.await_new_conversation(&target)?;
         }
@@ -82,14 +80,14 @@ impl Context {
             return Err(refused("the loop guard would hold this message".into())
                 .hint("send it without --keys, and a person can release it"));
         }
-        let submit = target.check_prompt(force)?;
+        let ready = target.check_prompt(force)?;
         let Message { id, from, to, topic, priority, body, .. } = message;
         let talk = target.record.conversation().map(TalkId::of);
         // With hooks, the id comes back in the prompt as the receipt.
         let receipt = talk.map(|_| format!(" (id {id})")).unwrap_or_default();
         let text =
             format!("{} {body}{receipt}", envelope::heading(from, to, topic.as_ref(), *priority));
-        self.paste(&target, Typing::Send, &text)?;
+        self.paste(&target, &ready, Typing::Send, &text)?;
 
         // It is in the pane now, and must not come a second time by another way.
         let slip = self
@@ -98,127 +96,69 @@ impl Context {
         if talk.is_none() {
             self.store.confirm(&self.store.peek(&[slip]))?;
         }
-        self.submit(&target, &text, submit)?;
+        self.submit(&target, &ready, &text)?;
         self.store.confirm(&self.store.peek(&[slip]))
     }
 
-    /// Answers the approval that is on the agent's screen, if it is still the one that was meant.
-    pub fn answer(&self, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
-        let target = self.target(name)?;
-        let name = &target.record.name;
-        if caller::agent_cli(&self.store.registry()?)?
-            .is_some_and(|agent| agent.id == target.record.id)
-        {
-            return Err(refused(format!("{name} cannot answer its own requests")));
-        }
-        let open = target.agent.row.request.as_deref();
-        if let Some(request) = request.filter(|&request| open != Some(request)) {
-            return Err(refused(format!("request {request} of {name} is no longer open")));
-        }
-        let dialog = || {
-            let shown = target.read()?.filter(|shown| shown.reason == Some(Reason::Approval));
-            shown.ok_or_else(|| refused(format!("{name} shows no approval dialog")))
-        };
-        let changed = || refused(format!("the request of {name} has just changed"));
-        let mut shown = dialog()?;
-        // The dialog is drawn some time after the request is made.
-        let is_new =
-            open.is_none() || age(target.agent.since, os::now()) < DEAF_DIALOG + DRAW_PATIENCE;
-        if is_new && target.record.cli() == Some(Cli::Claude) {
-            std::thread::sleep(DEAF_DIALOG);
-            if std::mem::replace(&mut shown, dialog()?).message != shown.message {
-                return Err(changed());
-            }
-        }
-        let (action, keys) = match answer {
-            Answer::Approve => (Typing::Approve, &shown.answers.approve),
-            Answer::Always => (Typing::Always, &shown.answers.always),
-            Answer::Deny => (Typing::Deny, &shown.answers.deny),
-        };
-        let keys = keys.as_ref().ok_or_else(|| {
-            refused(format!("the dialog of {name} offers no safe way to {action}"))
-        })?;
-        // The screen may already be that of the next request.
-        let current =
-            || self.examine(&target.record.id.to_string()).map(|found| found.agent.row.request);
-        if open.is_some() && current()?.as_deref() != open {
-            return Err(changed());
-        }
-        target.check_process()?;
-        typing::press(
-            &target.server,
-            &target.seat,
-            &keys.iter().map(bytes_of).collect::<String>(),
-        )?;
-        self.journal(
-            &target.record,
-            action,
-            target.agent.row.message.as_deref().or(shown.message.as_deref()),
-        )?;
-        confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
-            let is_same =
-                |now: Reading| now.state == State::Waiting && now.message == shown.message;
-            Ok(!target.read().is_ok_and(|now| now.is_some_and(is_same))
-                || open.is_some() && current()?.as_deref() != open)
-        })
-    }
-
-    fn paste(&self, target: &Target, action: Typing, text: &str) -> Result<()> {
+    fn paste(&self, target: &Target, ready: &Ready, action: Typing, text: &str) -> Result<()> {
         let mut text = text::printable(text);
         // Claude Code takes Enter after a backslash as a line break.
         if text.ends_with('\\') && target.record.cli() == Some(Cli::Claude) {
             text.push(' ');
         }
-        target.check_process()?;
-        typing::paste(&target.server, &target.seat, &text)?;
+        target.paste(&text, ready.before.as_ref().map_or("", |before| &before.lines))?;
         self.journal(&target.record, action, Some(&text))
     }
 
-    fn submit(&self, target: &Target, text: &str, wanted: bool) -> Result<()> {
+    fn submit(&self, target: &Target, ready: &Ready, text: &str) -> Result<()> {
         let name = &target.record.name;
         let withheld = |why: &dyn std::fmt::Display| {
             Error::new(Kind::TimedOut, format!("pasted, but not submitted: {why}"))
         };
-        if !wanted {
+        if !ready.may_submit {
             return Err(withheld(&format!("{name} is working")));
         }
-        let pasted = Instant::now();
         std::thread::sleep(AFTER_PASTE);
-        let mut shown = target.read().map_err(|error| withheld(&error))?;
-        while shown.as_ref().is_some_and(|s| s.prompt == Prompt::Empty)
-            && pasted.elapsed() < DRAW_PATIENCE
-        {
-            std::thread::sleep(LOOK_AGAIN);
-            shown = target.read().map_err(|error| withheld(&error))?;
-        }
-        let look = || self.examine(&target.record.id.to_string()).map(|found| found.agent);
-        let before = look()?;
-        let takes_text = |shown: &Reading| {
-            shown.prompt != Prompt::None
-                || shown.state == State::Idle && text.starts_with(['/', '!'])
+        let Some(before) = &ready.before else {
+            // A program without rules has read the text, and gives nothing else to go by.
+            return target.press("\r", "").map_err(|error| withheld(&error));
         };
-        if before.row.request.is_some()
-            || !target.read().is_ok_and(|now| now.as_ref().is_none_or(takes_text))
-        {
-            return Err(withheld(&format!(
-                "{name} has opened a dialog, or no longer shows its prompt"
-            )));
-        }
-        typing::press(&target.server, &target.seat, "\r").map_err(|error| withheld(&error))?;
-        // A program without rules gives nothing to confirm by.
-        let Some(shown) = shown else { return Ok(()) };
+        let look = || self.examine(&target.record.id.to_string()).map(|found| found.agent);
+        let (pasted, text) = (Instant::now(), text::printable(text));
+        let (prompted, shown) = loop {
+            let (agent, is_late) = (look()?, pasted.elapsed() > PATIENCE);
+            let shown = target.read().map_err(|error| withheld(&error))?;
+            let shown = shown.filter(|s| agent.row.request.is_none() && s.state != State::Waiting);
+            let shown = shown.ok_or_else(|| withheld(&format!("{name} has opened a dialog")))?;
+            let takes_text = shown.prompt != Prompt::None
+                || shown.state == State::Idle && text.starts_with(['/', '!']);
+            let both = shown.typed.as_ref().zip(before.typed.as_ref());
+            if takes_text && both.is_some_and(|(now, before)| now.has_gained(before, &text)) {
+                break (agent.prompted, shown);
+            }
+            if is_late {
+                return Err(withheld(&format!("{name} does not show the text in its prompt")));
+            }
+            std::thread::sleep(LOOK_AGAIN);
+        };
+        target.press("\r", &shown.lines).map_err(|error| withheld(&error))?;
         confirm(format!("typed, but {name} has not shown that it took the text"), || {
             let has_moved_on = |now: Reading| {
                 now.state != shown.state
                     || shown.prompt != Prompt::Empty && now.prompt == Prompt::Empty
             };
             // `/exit` leaves nothing to read.
-            Ok(look()?.prompted > before.prompted
+            Ok(look()?.prompted > prompted
                 || !target.read().is_ok_and(|now| !now.is_some_and(has_moved_on)))
         })
     }
 
-    fn journal(&self, record: &Record, action: Typing, text: Option<&str>) -> Result<()> {
+    pub(super) fn journal(
+        &self,
+        record: &Record,
+        action: Typing,
+        text: Option<&str>,
+    ) -> Result<()> {
         let by = Caller::identify(&self.store.registry()?)?
             .name("")
             .unwrap_or_else(|_| crate::model::name::AgentName::agent());
@@ -232,6 +172,71 @@ impl Context {
     }
 }
 
+/// What a program leaves unread goes to the shell that outlives it. So no line feed or Enter is
+/// sent before all in front of it has been read, and what is not read is taken back.
+impl Target {
+    fn paste(&self, text: &str, shown: &str) -> Result<()> {
+        let (server, seat) = (&self.server, &self.seat);
+        if text.contains('\n') && self.kind().is_some_and(|kind| kind.takes_brackets()) {
+            let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
+            return self
+                .feed(pieces, shown, |piece, shown| typing::press(server, seat, piece, shown));
+        }
+        let lines = split_before(text, '\n');
+        self.feed(lines, shown, |line, shown| typing::paste(server, seat, line, shown))
+    }
+
+    /// Presses keys, if these lines are still on the screen.
+    pub(super) fn press(&self, keys: &str, shown: &str) -> Result<()> {
+        let press = |keys: &str, _: &str| typing::press(&self.server, &self.seat, keys, shown);
+        self.feed(split_before(keys, '\r'), shown, press)
+    }
+
+    fn feed<'a>(
+        &self,
+        pieces: impl IntoIterator<Item = &'a str>,
+        shown: &str,
+        put: impl Fn(&str, &str) -> Result<()>,
+    ) -> Result<()> {
+        let name = &self.record.name;
+        let mut terminal = self.check_process()?;
+        if !terminal.drains(PATIENCE) {
+            return Err(refused(format!("{name} is not reading its terminal")));
+        }
+        let partly = |error: Error| Error::new(Kind::TimedOut, format!("typed in part: {error}"));
+        for (number, piece) in pieces.into_iter().enumerate() {
+            if number == 0 {
+                put(piece, shown)?;
+            } else {
+                terminal = self.check_process().map_err(partly)?;
+                put(piece, "").map_err(partly)?;
+            }
+            // At the start of a line, that key would end the program's input.
+            if let Some(key) = terminal.hand_over_key().filter(|_| !piece.ends_with(['\n', '\r'])) {
+                typing::press(&self.server, &self.seat, &key.to_string(), "").map_err(partly)?;
+            }
+            if !terminal.drains(PATIENCE) {
+                let fate =
+                    if terminal.discard(PATIENCE) { "was taken back" } else { "is still there" };
+                let why = format!("{name} is not reading its terminal; what it left unread {fate}");
+                return Err(Error::new(Kind::TimedOut, why));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Cuts a text before each run of a character.
+fn split_before(text: &str, mark: char) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let marks = rest.len() - rest.trim_start_matches(mark).len();
+        let piece;
+        (piece, rest) = rest.split_at(rest[marks..].find(mark).map_or(rest.len(), |at| marks + at));
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
 /// Refuses an agent CLI's command, unless a person has let that agent type. This prevents
 /// accidents; whoever can reach tmux's socket can type without belfry.
 pub(super) fn check_caller(registry: &Registry) -> Result<()> {
@@ -242,7 +247,10 @@ pub(super) fn check_caller(registry: &Registry) -> Result<()> {
     }
 }
 
-fn confirm(failure: String, mut is_confirmed: impl FnMut() -> Result<bool>) -> Result<()> {
+pub(super) fn confirm(
+    failure: String,
+    mut is_confirmed: impl FnMut() -> Result<bool>,
+) -> Result<()> {
     let start = Instant::now();
     while start.elapsed() < CONFIRM_PATIENCE {
         std::thread::sleep(LOOK_AGAIN);
@@ -251,17 +259,4 @@ fn confirm(failure: String, mut is_confirmed: impl FnMut() -> Result<bool>) -> R
         }
     }
     Err(Error::new(Kind::TimedOut, failure).hint("nothing is sent twice; look at its pane"))
-}
-
-fn bytes_of(key: &Key) -> String {
-    match key {
-        Key::Char(c) => return c.to_string(),
-        Key::Enter => "\r",
-        Key::Escape => "\x1b",
-        Key::Up => "\x1b[A",
-        Key::Down => "\x1b[B",
-        Key::Right => "\x1b[C",
-        Key::Left => "\x1b[D",
-    }
-    .into()
 }

@@ -42,6 +42,11 @@ impl Kind {
         self.screen.has_rules()
     }
 
+    /// Whether it always asks for pastes in brackets.
+    pub fn takes_brackets(&self) -> bool {
+        self.screen.brackets
+    }
+
     fn load(name: &str, path: &Path) -> Result<Self> {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
             return Err(Error::in_file(path, "a kind's name takes only letters, digits, - and _"));

@@ -1,5 +1,6 @@
 //! What belfry knows about each agent CLI.
 
+mod asked;
 pub mod claude;
 pub mod codex;
 pub mod gemini;

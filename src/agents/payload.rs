@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::clue::{Clue, Says};
+use crate::model::request::Subject;
 use crate::model::state::{Basis, Reason};
 use crate::model::time::Time;
 
@@ -121,7 +122,10 @@ impl Payload {
             Moment::Request if is_question => {
                 clue(Says::Asking).because(Reason::Question).saying(tool.as_deref())
             }
-            Moment::Request => clue(Says::Asking).because(Reason::Approval).saying(tool.as_deref()),
+            Moment::Request => Clue {
+                subject: Some(Box::new(self.subject())),
+                ..clue(Says::Asking).because(Reason::Approval).saying(tool.as_deref())
+            },
             Moment::Answer | Moment::AfterTool => clue(Says::Answered),
             Moment::Stop if self.has_background("subagent") => {
                 clue(Says::Working).because(Reason::Background).saying(self.reply())
@@ -180,6 +184,13 @@ impl Payload {
     /// It has a list of background tasks, as only Claude Code's do, and none is running.
     pub fn lists_no_task(&self) -> bool {
         self.background_tasks.is_array() && !self.has_background("")
+    }
+
+    fn subject(&self) -> Subject {
+        let input = if self.details.is_object() { &self.details } else { &self.tool_input };
+        let shell = (self.details["type"] == "exec").then_some("Shell");
+        let tool = self.tool_name.as_str().or(shell).or(self.details["title"].as_str());
+        super::asked::subject(tool.unwrap_or_default(), input, self.cwd.as_deref())
     }
 
     /// Such as `Bash: cargo publish`.

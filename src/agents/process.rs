@@ -38,6 +38,16 @@ pub fn is_interactive_shell(argv: &[String]) -> bool {
         && (has_flag('s') || Interpreter::Shell.script(args).is_none())
 }
 
+/// Whether it is one of the programs that pass their input to a terminal or a shell elsewhere.
+pub fn is_relay(argv: &[String], exe: Option<&Path>) -> bool {
+    const RELAYS: &str = "ssh autossh dbclient plink mosh mosh-client et tsh rsh rlogin telnet \
+        tmux tmate screen zellij dtach abduco shpool script nc ncat netcat socat websocat \
+        docker podman nerdctl kubectl oc lxc incus machinectl adb session-manager-plugin \
+        minicom picocom cu tio";
+    let is_listed = |path: &str| RELAYS.split(' ').any(|relay| relay == file_name(path));
+    Command::of(argv, exe).is_some_and(|c| is_listed(c.program) || c.exe.is_some_and(is_listed))
+}
+
 /// Whether a command could be an agent under a name that says nothing: a file named after its
 /// version, or a script.
 pub fn is_anonymous(argv: &[String]) -> bool {

@@ -8,10 +8,11 @@ use super::view::Watched;
 use crate::agents::{self};
 use crate::model::clue::{Clue, Says, newest};
 use crate::model::fold::{self, Evidence, Finding, Life};
-use crate::model::id::{AgentId, digest};
+use crate::model::id::AgentId;
 use crate::model::journal::{Entry, Event};
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, PaneEnd, Record, Seat};
+use crate::model::request;
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, Reason, State};
 use crate::model::time::{Time, age, whole_seconds};
@@ -171,12 +172,7 @@ impl Fleet {
         let status = self.files.statuses.get(&record.id);
         let source = self.files.orch.get(&record.id);
         let seat = record.seat.as_ref().filter(|_| life == Life::Alive || watched.is_some());
-        // A hook's request has its own time. Any other is known only by its spell and its words.
-        let request = verdict.requests.first().map(|at| match finding.basis {
-            Basis::Hook => format!("{} {at}", record.id),
-            _ => format!("{} {since} {:?}", record.id, finding.message),
-        });
-        let request = request.map(|seed| digest(&seed)[..6].into());
+        let asking = request::clues(&track.clues, &verdict.requests);
         let row = Row {
             id: record.id,
             name: record.name.clone(),
@@ -187,7 +183,7 @@ impl Fleet {
             state: finding.state,
             reason: finding.reason,
             basis: finding.basis,
-            request,
+            request: request::id(&asking, record.id, since),
             message: finding.message,
             since: whole_seconds(since),
             updated: whole_seconds(updated),
@@ -233,6 +229,7 @@ impl Fleet {
             place: record.place.clone(),
             finished: track.finished,
             requests: verdict.requests.len(),
+            asking,
         }
     }
 

@@ -43,6 +43,7 @@ impl Seen {
         let clue = Clue::new(at, reading.basis, says)
             .because(reading.reason)
             .saying(reading.message.as_deref());
+        let clue = Clue { dialog: reading.dialog.clone().map(Box::new), ..clue };
         if says != Says::Asking {
             self.answered = Some(Clue::new(drawn, reading.basis, Says::Answered));
         }
@@ -57,7 +58,7 @@ impl Seen {
             self.prompted = Some(Clue::new(before, reading.basis, Says::Prompted));
         }
         let same = |old: &Clue| {
-            (old.says, old.reason) == (says, clue.reason)
+            (old.says, old.reason, &old.dialog) == (says, clue.reason, &clue.dialog)
                 && (says == Says::Working || old.text == clue.text)
         };
         if !self.current.as_ref().is_some_and(same) {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::declaration::Declaration;
+use super::request::{Dialog, Subject};
 use super::state::{Basis, Reason, State};
 use super::text;
 use super::time::Time;
@@ -42,11 +43,27 @@ pub struct Clue {
     /// For a prompt: it was mail, and no person's.
     #[serde(default)]
     pub by_mail: bool,
+    /// For an approval that a hook announced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Box<Subject>>,
+    /// For an approval on the screen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<Box<Dialog>>,
 }
 
 impl Clue {
     pub fn new(at: Time, basis: Basis, says: Says) -> Self {
-        Self { at, basis, says, reason: None, text: None, subagent: None, by_mail: false }
+        Self {
+            at,
+            basis,
+            says,
+            reason: None,
+            text: None,
+            subagent: None,
+            by_mail: false,
+            subject: None,
+            dialog: None,
+        }
     }
 
     #[must_use]

@@ -18,6 +18,7 @@ pub mod mark;
 pub mod name;
 pub mod registry;
 pub mod reply;
+pub mod request;
 pub mod round;
 pub mod routing;
 pub mod server;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::clue::Clue;
 use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::name::AgentName;
 use super::registry::Place;
@@ -59,6 +60,9 @@ pub struct Agent {
     pub finished: Option<Time>,
     /// How many requests it has open.
     pub requests: usize,
+    /// Those requests, the row's first, and then the dialog that was last seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asking: Vec<Clue>,
     /// No mail is on its way to it, and it has come to rest since the last.
     #[serde(default)]
     pub settled: bool,

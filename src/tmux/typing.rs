@@ -11,30 +11,50 @@ use crate::error::{Error, Kind, Result};
 use crate::model::registry::Seat;
 use crate::model::server::Server;
 
+/// Each costs tmux a search of the screen.
+const MOST_LINES: usize = 60;
+
 /// Text in paste brackets, where the program has asked for them, with its line feeds kept.
-pub fn paste(server: &Server, seat: &Seat, text: &str) -> Result<()> {
-    put(server, seat, text, "-p -r")
+pub fn paste(server: &Server, seat: &Seat, text: &str, shown: &str) -> Result<()> {
+    put(server, seat, text, "-p -r", shown)
 }
 
 /// Bytes as if they came from the keyboard.
-pub fn press(server: &Server, seat: &Seat, keys: &str) -> Result<()> {
+pub fn press(server: &Server, seat: &Seat, keys: &str, shown: &str) -> Result<()> {
     // From 3.7 on, tmux shows an escape byte as text unless it is told not to.
     let must_ask = keys.contains('\x1b') && Options::read(server)?.version >= (3, 7);
-    put(server, seat, keys, if must_ask { "-r -S" } else { "-r" })
+    put(server, seat, keys, if must_ask { "-r -S" } else { "-r" }, shown)
 }
 
-fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str) -> Result<()> {
+/// A format that is empty while each of these lines is on the screen. None of their ASCII punctuation
+/// goes into it, so a screen can put no command there.
+fn unless_shown(lines: &str) -> String {
+    const GAP: &str = "[^a-zA-Z0-9]*";
+    let test = |line: &str| {
+        let words = line.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+        let words = words.collect::<Vec<_>>().join(GAP);
+        // An empty input box is known only by its marks.
+        let mark = line.chars().find(|c| !c.is_ascii()).filter(|_| words.is_empty());
+        let words = mark.map_or(words, String::from);
+        // After two spaces there may be a sidebar.
+        (!words.is_empty()).then(|| format!("#{{?#{{C/r:^{GAP}{words}{GAP}($|  )}},,changed}}"))
+    };
+    lines.lines().rev().filter_map(test).take(MOST_LINES).collect()
+}
+
+/// Sends nothing unless the lines of `shown` are still on the screen.
+fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str, shown: &str) -> Result<()> {
     let (pane, buffer) = (seat.pane.to_string(), format!("_belfry_{}", ulid::Ulid::generate()));
     let facts = "#{pid} #{pane_id} #{pane_pid} #{pane_dead} #{?pane_in_mode,1,0} #{pane_input_off}";
     let expected = format!("{} {pane} {} 0 0 0", seat.server.pid, seat.root.pid);
 
-    // tmux 3.3 crashes on a paste into a dead pane, and a pane can die or enter copy mode at any
-    // moment, so the guard runs inside the server, in one step with the paste.
+    // tmux 3.3 crashes on a paste into a dead pane, and a pane can die, enter copy mode or be
+    // redrawn at any moment, so the guard runs inside the server, in one step with the paste.
     let mut guarded = TmuxCommand::with_name("if-shell");
     guarded
         .push_flag("-F")
         .push_option("-t", &pane)
-        .push_param(format!("#{{==:{facts},{expected}}}"));
+        .push_param(format!("#{{==:{facts}{},{expected}}}", unless_shown(shown)));
     guarded.push_param(format!(
         "paste-buffer {flags} -b {buffer} -t {pane} ; display-message -p typed"
     ));
@@ -54,6 +74,7 @@ fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str) -> Result<()> {
         return Ok(());
     }
     let why = match output.text("facts").split_whitespace().collect::<Vec<_>>()[..] {
+        _ if output.text("facts").trim() == expected => "has just changed what it shows",
         [_, own, _, "1", ..] if own == pane => "is dead",
         [_, own, _, _, "1", _] if own == pane => "is in copy mode",
         [_, own, .., "1"] if own == pane => "has its input turned off",

@@ -85,7 +85,7 @@ fn a_request_is_approved_or_denied_with_it_in_view_and_a_refusal_gives_its_reaso
     let tmux = fleet.server().with_belfry();
     let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
     let ask = |command: &str| {
-        claude.paint("claude/approve-1-01-dialog.ansi");
+        claude.draw(&dialog(command));
         let tool = json!({"tool_name": "Bash", "tool_input": {"command": command}});
         claude.hook("PermissionRequest", tool.clone());
         eventually_shows(|| client.screen(), &format!("Bash: {command}"));

@@ -283,10 +283,10 @@ fn a_typed_message_is_not_delivered_again_by_a_wake_up_or_a_hook() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = server.peer("claude", "builder");
-    agent.paint("claude/idle-01-fresh.ansi");
-    eventually_shows(|| fleet.belfry("read builder --screen").ok().stdout, "❯");
+    agent.print("\x1b[?2004h");
+    agent.draw(&draft(""));
     let typing = fleet.belfry("send builder typed --keys --wait answered").spawn();
-    let typed = eventually("Enter", || agent.received(), |bytes| bytes.ends_with('\r'));
+    let typed = agent.take_paste(draft);
     assert!(!agent.is_rung());
     assert_eq!(agent.prompt(&typed) + &agent.use_tool() + &agent.reply("Read it."), "");
     assert!(typing.finish().stdout.contains("@builder → @ADMIN: Read it."));
@@ -301,11 +301,14 @@ fn a_message_that_is_typed_as_the_first_prompt_of_codex_is_answered() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = Peer::of(server.mock("codex", "builder"));
+    agent.print("\x1b[?2004h");
     agent.paint("codex/idle-idle.ansi");
     fleet.await_agent("builder", json!({"state": "idle"}));
     let typing = fleet.belfry("send builder typed --keys --wait answered").spawn();
-    let typed = eventually("Enter", || agent.received(), |bytes| bytes.ends_with('\r'));
-    assert_eq!(agent.start() + &agent.prompt(&typed) + &agent.reply("Read it."), "");
+    let typed = "@ADMIN → @builder: typed";
+    let screen = fixture("screens/codex/draft-draft.ansi").replace("half typed dra", typed);
+    assert_eq!(agent.take_paste(|_| screen.clone()), pasted(typed) + "\r");
+    assert_eq!(agent.start() + &agent.prompt(typed) + &agent.reply("Read it."), "");
     assert!(typing.finish().stdout.contains("@builder → @ADMIN: Read it."));
 }
 

@@ -26,13 +26,11 @@ fn show(server: &Server, agent: &Mock, screen: &str) {
     eventually_eq(|| server.format(&agent.id, "#{pane_title}"), screen);
 }
 
-fn pasted(text: &str) -> String {
-    format!("\x1b[200~{text}\x1b[201~")
-}
-
 /// Plays the agent's part in one submission, and returns all that it has received.
 fn take_text(agent: &Mock, typing: Running) -> String {
-    let received = eventually("Enter", || agent.received(), |bytes| bytes.ends_with('\r'));
+    let shown =
+        |text: &str| draft(if text.len() > 800 { "[Pasted text #1 +9 lines]" } else { text });
+    let received = agent.take_paste(shown);
     agent.paint(WORKING);
     let outcome = typing.finish();
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
@@ -88,7 +86,11 @@ fn an_agent_that_never_submits_is_unconfirmed_and_gets_nothing_twice() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = claude(&server, "builder", IDLE);
-    let stderr = fleet.belfry("type builder /clear").exits(4).stderr;
+    let typing = fleet.belfry("type builder /clear").spawn();
+    agent.take_paste(draft);
+    let outcome = typing.finish();
+    let stderr = outcome.stderr;
+    assert_eq!(outcome.status, 4);
     assert!(stderr.contains("has not shown that it took"), "{stderr}");
     assert_eq!(agent.received(), pasted("/clear") + "\r");
 }
@@ -116,7 +118,7 @@ fn a_prompt_hook_confirms_the_typing_and_wait_returns_when_that_turn_has_ended()
     let server = fleet.server().with_belfry();
     let agent = claude(&server, "builder", IDLE);
     let typing = fleet.belfry("type builder hello").spawn();
-    eventually_eq(|| agent.received(), pasted("hello") + "\r");
+    assert_eq!(agent.take_paste(draft), pasted("hello") + "\r");
     agent.hook("UserPromptSubmit", json!({"prompt": "hello"}));
     assert_eq!(typing.finish().status, 0);
     fleet.belfry("wait builder --timeout 300ms").exits(4);
@@ -176,7 +178,9 @@ fn force_joins_a_draft_and_pastes_into_work_without_submitting() {
     let server = fleet.server().with_belfry();
     let drafting = claude(&server, "drafting", DRAFT);
     let typing = fleet.belfry("type drafting more --force").spawn();
-    assert_eq!(take_text(&drafting, typing), pasted("more") + "\r");
+    let joined = drafting.take_paste(|text| draft(&format!("half typed draft{text}")));
+    drafting.paint(WORKING);
+    assert_eq!((typing.finish().status, joined), (0, pasted("more") + "\r"));
 
     let working = claude(&server, "working", WORKING);
     assert!(fleet.belfry("type working next --force").exits(4).stderr.contains("not submitted"));
@@ -335,7 +339,7 @@ fn with_hooks_the_prompt_is_the_receipt_for_a_typed_message() {
     agent.hook("SessionStart", json!({"source": "startup"}));
     fleet.await_agent("builder", json!({"basis": "hook"}));
     let typing = fleet.belfry("send builder hello --keys --json").spawn();
-    let typed = eventually("Enter", || agent.received(), |bytes| bytes.ends_with('\r'));
+    let typed = agent.take_paste(draft);
     assert_eq!(agent.hook("UserPromptSubmit", json!({"prompt": typed})).stdout, "");
     assert_eq!(typing.finish().json()["messages"][0]["state"], "delivered");
 }
@@ -376,8 +380,8 @@ fn only_the_request_that_was_named_and_is_on_show_is_answered() {
     show(&server, &agent, "claude/question-01-dialog.ansi");
     assert_refused(&server, &agent, "approve builder", "shows no approval");
 
-    show(&server, &agent, DIALOG);
     let ask = |command: &str| {
+        agent.draw(&dialog(command));
         agent.hook(
             "PermissionRequest",
             json!({"tool_name": "Bash", "tool_input": {"command": command}}),

@@ -36,6 +36,7 @@ fn correspond(cli: &Cli) {
     during_a_dialog(&agent);
     is_denied(&agent);
     is_approved_at_once_and_for_good(&agent);
+    is_approved_for_a_long_command(&agent);
     is_typed_into(&agent);
     writes_mail_in_its_reply(&agent);
     after_escape(&agent);
@@ -181,11 +182,34 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
     }
 }
 
+/// One that wraps, and one that is taller than the pane.
+fn is_approved_for_a_long_command(agent: &Agent) {
+    for separator in ["; ", "\n"] {
+        let gate = agent.world.model.gate();
+        let parts = (0..40).map(|part| format!("echo {part}{separator}"));
+        agent.prompt([json!({"ask": parts.collect::<String>() + &gate.command()})]);
+        agent.await_screen(if agent.is("claude") { "1. Yes" } else { agent.cli.dialog });
+        let request =
+            agent.expect(json!({"reason": "approval", "basis": "hook"}))["request"].take();
+        agent.belfry("approve").arg("--request").arg(request.as_str().unwrap()).ok();
+        gate.await_run();
+        gate.open();
+        agent.belfry("wait").ok();
+    }
+}
+
 fn is_typed_into(agent: &Agent) {
     let text = "it's $HOME; `twice`\n#{pane_id} on a second line";
     agent.belfry("type").arg(text).ok();
     agent.world.model.await_told(agent.cli, text);
     agent.belfry("wait").ok();
+    // The first scrolls the input box or becomes a mark, and the second is a mark in all four.
+    for lines in [30, 300] {
+        let text: String = (0..lines).map(|line| format!("line {line} of {lines}\n")).collect();
+        agent.belfry("type").arg(&text).ok();
+        agent.world.model.await_told(agent.cli, text.trim_end());
+        agent.belfry("wait").ok();
+    }
     Letter::send(agent, "--keys").arrives();
 }
 

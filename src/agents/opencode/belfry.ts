@@ -24,6 +24,7 @@ type BusEvent = {
     reply?: string;
     permission?: string;
     patterns?: string[];
+    metadata?: { command?: string; filepath?: string };
     questions?: unknown;
     info?: { id: string; parentID?: string; role?: string };
     part?: { type: string; text?: string; messageID: string };
@@ -190,7 +191,10 @@ export const Belfry: Plugin = async ({ client, directory }) => {
       if (own.retrying) tell(id, "PostModelRequest", { status: "completed" });
       own.retrying = false;
     } else if (type === "permission.asked" && event.id) {
-      ask(id, event.id, { tool_name: event.permission, tool_input: { command: event.patterns?.join(" ") } });
+      // The patterns are only the pieces of a command, and its dialog shows the whole.
+      const { command = event.patterns?.join(" "), filepath } = event.metadata ?? {};
+      const file = event.permission === "edit" && filepath ? { filePath: filepath } : {};
+      ask(id, event.id, { tool_name: event.permission, tool_input: { command, ...file } });
     } else if (type === "question.asked" && event.id) {
       ask(id, event.id, { tool_name: "question", tool_input: { questions: event.questions } });
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type) && event.requestID) {

@@ -107,6 +107,18 @@ impl<'a> View<'a> {
         written.map(move |(offset, _)| self.inks[offset])
     }
 
+    /// The text without what is dim, such as a completion.
+    pub fn undimmed(self) -> String {
+        self.text.char_indices().filter(|&(at, _)| !self.inks[at].dim).map(|(_, c)| c).collect()
+    }
+
+    /// The whole lines above a part that it ends with.
+    pub fn above(self, end: Option<Self>) -> Self {
+        let len = self.text.len().saturating_sub(end.map_or(0, |end| end.text.len()));
+        let kept = &self.text.as_bytes()[..len];
+        self.before(kept.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1))
+    }
+
     /// The text without the indentation and the frame around each line.
     pub fn unframed(self) -> String {
         let lines = self.text.split('\n').map(|line| line.trim_matches(is_margin));

@@ -1,12 +1,14 @@
 //! Finds the live parts of a screen: the input box or a dialog, and the newest entry above them.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Deserializer, de};
 
 use super::capture::{Capture, View};
 use super::ink::Ink;
 use super::pattern::{Landmark, Pattern};
+use super::typed::Typed;
 use crate::model::text;
 
 /// A part of the screen that a rule can look at.
@@ -29,10 +31,12 @@ pub struct Layout {
     #[serde(deserialize_with = "input_boxes")]
     input: Vec<Landmark>,
     placeholder: Option<Pattern>,
+    pasted: Option<Pattern>,
     entry: Option<Landmark>,
     dialog: Option<Landmark>,
     dialog_top: Option<Landmark>,
     options: Option<Landmark>,
+    cut: Option<Pattern>,
     sidebar: Option<Pattern>,
 }
 
@@ -70,6 +74,12 @@ impl<'a> Parts<'a> {
             Region::Screen => Some(self.screen),
         }
     }
+
+    /// The dialog above its options, or the input box above its footer.
+    pub fn body(&self) -> Option<View<'a>> {
+        let dialog = self.dialog.map(|dialog| dialog.above(self.options));
+        dialog.or(self.input.map(|input| input.above(self.footer)))
+    }
 }
 
 impl Layout {
@@ -104,6 +114,19 @@ impl Layout {
         let Some(top) = &self.dialog_top else { return Some(screen.after(start)) };
         // A dialog that is taller than the pane has lost its top.
         Some(screen.after(top.lowest(screen.through_line(start)).map_or(0, |(top, _)| top)))
+    }
+
+    /// Whether the dialog has left out some of what it asks about.
+    pub fn is_cut(&self, parts: &Parts<'_>) -> bool {
+        self.cut.as_ref().zip(parts.dialog).is_some_and(|(mark, dialog)| mark.is_in(dialog))
+    }
+
+    pub fn typed(&self, text: View<'_>) -> Typed {
+        static PASTED: LazyLock<Pattern> =
+            LazyLock::new(|| Pattern::fixed(r"\[(?:Pasted|Image)\s[^\]]*\]"));
+        let pastes = self.pasted.as_ref().unwrap_or(&PASTED).all(text);
+        let is_draft = self.is_draft(text);
+        Typed { text: if is_draft { text.undimmed() } else { String::new() }, pastes }
     }
 
     /// Whether the text of the input box was put there by a person.

@@ -8,6 +8,7 @@ mod pattern;
 mod rule;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 use serde::Deserialize;
 
@@ -16,6 +17,8 @@ pub use self::answers::{Answers, Key};
 use self::capture::Capture;
 use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
+pub use self::typed::Typed;
+use crate::model::request::Dialog;
 use crate::model::state::{Basis, Reason, State, words};
 use crate::model::text;
 
@@ -38,12 +41,18 @@ pub struct Reading {
     pub prompt: Prompt,
     /// The visible text of a draft.
     pub draft: Option<String>,
+    /// What the input box holds, also in a mode where it takes no message.
+    pub typed: Option<Typed>,
     /// The name of the rule that decided.
     pub rule: Option<String>,
     pub basis: Basis,
     /// What a dialog asks about, or the error. It stays the same while one dialog is open.
     pub message: Option<String>,
     pub answers: Answers,
+    /// Set for an approval.
+    pub dialog: Option<Dialog>,
+    /// The lines of the dialog or the input box, which a key is meant for.
+    pub lines: String,
 }
 
 /// A pane's screen and title, parsed once for any number of kinds.
@@ -65,6 +74,8 @@ pub struct Rules {
     layout: Layout,
     signs: Vec<Conditions>,
     no_prompt: Vec<Conditions>,
+    /// The agent always asks for pastes in brackets.
+    pub brackets: bool,
     answers: AnswerRules,
     rule: Vec<Rule>,
 }
@@ -87,8 +98,8 @@ impl Rules {
         let rule = self.rule.iter().find(|rule| rule.applies(&parts));
         let state = rule.map_or(State::Unknown, |rule| rule.state);
         let reason = rule.and_then(|rule| rule.reason);
-        let takes_text = !matches!(state, State::Waiting | State::Unknown)
-            && !self.no_prompt.iter().any(|mode| mode.hold(&parts));
+        let has_keys = !matches!(state, State::Waiting | State::Unknown);
+        let takes_text = has_keys && !self.no_prompt.iter().any(|mode| mode.hold(&parts));
         let (prompt, draft) = match parts.text.filter(|_| takes_text) {
             Some(typed) if self.layout.is_draft(typed) => {
                 (Prompt::Draft, Some(text::printable(typed.unframed().trim())))
@@ -96,16 +107,20 @@ impl Rules {
             Some(_) => (Prompt::Empty, None),
             None => (Prompt::None, None),
         };
-        let options = parts.get(Region::Options).filter(|_| reason == Some(Reason::Approval));
+        let approval = rule.filter(|_| reason == Some(Reason::Approval));
+        let options = approval.and(parts.get(Region::Options));
         Reading {
             state,
             reason,
             prompt,
             draft,
+            typed: parts.text.filter(|_| has_keys).map(|text| self.layout.typed(text)),
             rule: rule.map(|rule| text::summary(&rule.name)),
             basis: rule.map_or(Basis::Screen, Rule::basis),
             message: rule.and_then(|rule| rule.message(&parts)),
             answers: options.map(|options| self.answers.read(options)).unwrap_or_default(),
+            dialog: approval.map(|rule| rule.dialog(&parts, self.layout.is_cut(&parts))),
+            lines: parts.body().map(|body| body.text.to_owned()).unwrap_or_default(),
         }
     }
 }

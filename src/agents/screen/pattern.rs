@@ -16,6 +16,11 @@ const MAX_LINES: usize = 200;
 pub struct Pattern(Regex);
 
 impl Pattern {
+    /// For a pattern that is written in the code.
+    pub fn fixed(source: &str) -> Self {
+        Self(Regex::new(source).expect("a valid pattern"))
+    }
+
     /// The last match, since what is lower on a screen is newer.
     pub fn find<'a>(&self, view: View<'a>) -> Option<Found<'a>> {
         self.matches(view).last()
@@ -23,6 +28,11 @@ impl Pattern {
 
     pub fn is_in(&self, view: View<'_>) -> bool {
         self.matches(view).next().is_some()
+    }
+
+    /// The text of every match.
+    pub fn all(&self, view: View<'_>) -> Vec<String> {
+        self.matches(view).map(|found| found.groups[0].to_owned()).collect()
     }
 
     fn matches<'a>(&self, view: View<'a>) -> impl Iterator<Item = Found<'a>> {

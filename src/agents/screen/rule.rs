@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, de};
 
 use super::layout::{Parts, Region};
-use super::pattern::Pattern;
+use super::pattern::{Found, Pattern};
+use crate::model::id::digest;
+use crate::model::request::{Dialog, plain};
 use crate::model::state::{Basis, Reason, State};
 use crate::model::text;
 
@@ -34,11 +36,36 @@ impl Rule {
 
     /// The groups of the first message pattern that the dialog, or else the newest entry, matches.
     pub fn message(&self, parts: &Parts<'_>) -> Option<String> {
-        let source = parts.get(Region::Dialog).or(parts.get(Region::Entry))?;
-        let found = self.message.iter().find_map(|pattern| pattern.find(source))?;
+        let found = self.find_message(parts)?;
         let pieces = found.groups().map(|group| text::one_line(&group.unframed()));
         let pieces: Vec<_> = pieces.filter(|piece| !piece.is_empty()).collect();
         (!pieces.is_empty()).then(|| text::summary(&pieces.join(": ")))
+    }
+
+    /// All that an approval asks about. Its message is too short to tell it from another.
+    pub fn dialog(&self, parts: &Parts<'_>, is_cut: bool) -> Dialog {
+        let found = self.find_message(parts);
+        let named = |name| Some(plain(found.as_ref()?.group(name)?.text));
+        let groups: Vec<_> = found.iter().flat_map(Found::groups).map(|g| plain(g.text)).collect();
+        let body = parts.body().map(|body| plain(body.text)).unwrap_or_default();
+        let (command, file) = (named("command"), named("file"));
+        // Outside its message, a dialog that the rules know no better may have a timer.
+        let may_tick = command.is_none() && file.is_none() && !groups.is_empty();
+        let steady = body.replace(|c: char| may_tick && !c.is_alphabetic(), "");
+        let digest = digest(&text::one_line(&format!("{} {steady}", groups.join(" "))));
+        let last = groups.last().cloned().unwrap_or_default();
+        let cut = is_cut && file.is_none();
+        let (command, words) = match (command, file) {
+            (Some(command), _) => (command, String::new()),
+            (_, Some(file)) => (String::new(), file),
+            _ => (last.clone(), format!("{body}\n{last}")),
+        };
+        Dialog { digest, command, words, cut }
+    }
+
+    fn find_message<'a>(&self, parts: &Parts<'a>) -> Option<Found<'a>> {
+        let source = parts.get(Region::Dialog).or(parts.get(Region::Entry))?;
+        self.message.iter().find_map(|pattern| pattern.find(source))
     }
 }
 

@@ -6,9 +6,12 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::agents::kinds::Kinds;
+use crate::agents::payload::Payload;
+use crate::model::time::at;
 
 /// A line of `screens.jsonl`. Without a reason, any reason is right.
 #[derive(Deserialize)]
@@ -94,6 +97,86 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
         let Answers { approve, always, deny } = reading.answers;
         assert_eq!(reading.message.as_deref(), Some(message), "{name}");
         assert_eq!([approve, always, deny].map(Option::unwrap_or_default), keys, "{name}");
+    }
+}
+
+#[test]
+fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
+    let home = |path: &str| format!("/srv/example/users/home/{path}");
+    let url = "http://127.0.0.1:40000/page?x=1";
+    let parts: String =
+        (0..14).map(|n| format!("; echo 'a long' \"part\" {n} > /dev/null")).collect();
+    let long = format!("touch ran{parts}\ncd src && touch  é日本 | cat");
+    let lines: String = (0..50).map(|n| format!("line {n}\n")).collect();
+    let tall = format!("cat > x <<'EOF'\n{lines}EOF");
+    let call = |tool: &str, input: Value| json!({"tool_name": tool, "tool_input": input});
+    let run = |tool: &str, command: &str| call(tool, json!({"command": command}));
+    let confirm = |details: Value| json!({"details": details});
+    let exec = |command: &str| confirm(json!({"type": "exec", "command": command}));
+    let edit = |path: &str| confirm(json!({"title": "Confirm Edit", "filePath": home(path)}));
+    let claude = vec![
+        ("request-long", run("Bash", &long)),
+        ("request-tall", run("Bash", &tall)),
+        ("approve-command-dark-40x12", run("Bash", "python3 work.py 9")),
+        ("subagent-04-dialog", run("Bash", "python3 work.py 2")),
+        ("request-write", call("Write", json!({"file_path": home("shop/src/new.txt")}))),
+        ("approve-edit-dark-40x12", call("Write", json!({"file_path": home("shop/note.txt")}))),
+        ("request-read", call("Read", json!({"file_path": home("out/b.txt")}))),
+        ("request-fetch", call("WebFetch", json!({"url": url, "prompt": "Sum up"}))),
+        ("request-mcp", call("mcp__shop__find_item", json!({"query": "red hat"}))),
+        ("plan-01-dialog", call("ExitPlanMode", json!({}))),
+    ];
+    let codex = vec![
+        ("request-long", run("Bash", &long)),
+        ("request-tall", run("Bash", &tall)),
+        ("approve-command-light-50x15", run("Bash", "sleep 9")),
+        ("approval-edit-prompt", run("apply_patch", "*** Add File: /home/user/outside.txt\n+hi")),
+    ];
+    let gemini = vec![
+        ("request-long", exec(&long)),
+        ("request-tall", exec(&tall)),
+        ("approve-command-dark-40x12", exec("touch a; sleep 9")),
+        ("approve-long-dark-45x14", exec("echo a long command part 13")),
+        ("request-edit", edit("shop/src/a.txt")),
+        ("approve-edit-dark-40x12", edit("shop/note.txt")),
+        ("request-fetch", confirm(json!({"prompt": format!("Sum up {url}")}))),
+        ("request-mcp", confirm(json!({"toolName": "find_item"}))),
+    ];
+    let opencode = vec![
+        ("request-long", run("bash", &long)),
+        ("request-tall", run("bash", &tall)),
+        ("approve-command-dark-200x50", run("bash", "touch a; sleep 9")),
+        ("approve-fullscreen-dark-80x24", run("bash", "touch ran")),
+        ("request-edit", run("edit", "src/a.txt")),
+        ("request-read", run("external_directory", &home("out/*"))),
+        ("request-fetch", run("webfetch", url)),
+        ("request-mcp", run("shop_find_item", "*")),
+    ];
+    let near_misses = [
+        run("Bash", "python3 work.py"),
+        run("Bash", "python3 work.py 2; rm x"),
+        run("Bash", "python 3 work.py 2"),
+        run("Bash", "touch a;\nsleep 9"),
+        call("Write", json!({"file_path": home("shop/new.txt")})),
+        call("Write", json!({"file_path": home("shop/work.py")})),
+        call("WebFetch", json!({"url": "http://127.0.0.1:40000/page"})),
+        call("mcp__shop__find_item", json!({"query": "blue hat"})),
+    ];
+    let clue = |mut payload: Value| {
+        payload["hook_event_name"] = json!("PermissionRequest");
+        payload["cwd"] = json!(home("shop"));
+        serde_json::from_str::<Payload>(&payload.to_string()).unwrap().clue(at(0)).unwrap()
+    };
+    for (kind, pairs) in
+        [("claude", claude), ("codex", codex), ("gemini", gemini), ("opencode", opencode)]
+    {
+        let payloads = pairs.iter().map(|(_, payload)| payload).chain(&near_misses);
+        let clues: Vec<_> = payloads.cloned().map(clue).collect();
+        for (place, (name, _)) in pairs.iter().enumerate() {
+            let dialog = read(&format!("{kind}/{name}")).dialog.unwrap();
+            assert_eq!(dialog.position(&clues), Some(place), "{kind}/{name}: {dialog:?}");
+            assert!(dialog.cut || *name != "request-tall", "{kind}/{name}");
+        }
     }
 }
 

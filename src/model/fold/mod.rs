@@ -75,7 +75,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub finding: Finding,
-    /// When each open request was made, oldest first.
+    /// When each open request was made, the finding's first.
     pub requests: Vec<Time>,
     pub silent: bool,
     /// Silent while working, with no recent status file to explain it.

@@ -4,7 +4,7 @@ use super::{DRAW_LAG, Evidence};
 use crate::model::clue::{Clue, Says};
 use crate::model::state::{Basis, Reason};
 
-/// The open requests, oldest first.
+/// The open requests: the one on show, and then the oldest first.
 pub fn open<'a>(evidence: Evidence<'a>) -> Vec<&'a Clue> {
     let is_open = |clue: &&Clue| clue.says == Says::Asking && !is_settled(clue, evidence);
     let (mut hooked, shown): (Vec<_>, Vec<_>) =
@@ -16,6 +16,11 @@ pub fn open<'a>(evidence: Evidence<'a>) -> Vec<&'a Clue> {
     }
     hooked.sort_by_key(|clue| clue.at);
     hooked.dedup();
+    // Only the one whose dialog is on show can be answered.
+    let dialog = shown.iter().find_map(|clue| clue.dialog.as_ref());
+    if let Some(place) = dialog.and_then(|dialog| dialog.position(hooked.iter().copied())) {
+        hooked[..=place].rotate_right(1);
+    }
     hooked
 }
 

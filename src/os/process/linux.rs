@@ -3,12 +3,13 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Process, split_at_zeroes};
+use super::{Files, Process, split_at_zeroes};
 use crate::model::id::ProcessId;
 use crate::model::time::Time;
 
@@ -30,7 +31,27 @@ pub fn read(pid: u32) -> Option<Process> {
         group: fields[2].parse().ok()?,
         stopped: fields[0] == "T",
         foreground: fields[5].parse().ok(),
+        terminal: fields[4].parse().ok().filter(|&device| device != 0),
     })
+}
+
+pub fn files(process: &Process) -> Option<Files> {
+    let mut files = Files { reads_terminal: false, has_outlet: false };
+    let Ok(entries) = fs::read_dir(format!("/proc/{}/fd", process.id.pid)) else {
+        return read(process.id.pid).is_none().then_some(files);
+    };
+    for entry in entries.flatten() {
+        let Ok(file) = fs::metadata(entry.path()) else { continue };
+        let major = rustix::fs::major(file.rdev());
+        // Serial lines, `/dev/tty` and `/dev/ptmx`, ptys, and serial lines over USB.
+        let is_terminal =
+            file.file_type().is_char_device() && matches!(major, 4 | 5 | 136..=143 | 166 | 188);
+        let own = [process.terminal.map(u64::from), Some(rustix::fs::makedev(5, 0))];
+        files.reads_terminal |= is_terminal && entry.file_name() == "0";
+        files.has_outlet |=
+            file.file_type().is_socket() || is_terminal && !own.contains(&Some(file.rdev()));
+    }
+    Some(files)
 }
 
 pub fn started(id: ProcessId) -> Time {

@@ -3,7 +3,7 @@
 use std::mem::{MaybeUninit, size_of};
 use std::path::PathBuf;
 
-use super::{Process, split_at_zeroes};
+use super::{Files, Process, split_at_zeroes};
 use crate::model::id::ProcessId;
 use crate::model::time::Time;
 
@@ -23,6 +23,24 @@ pub fn read(pid: u32) -> Option<Process> {
         group: info.pbi_pgid,
         stopped: info.pbi_status == libc::SSTOP,
         foreground: Some(info.e_tpgid).filter(|&group| group > 0),
+        terminal: Some(info.e_tdev).filter(|&device| device != u32::MAX),
+    })
+}
+
+/// This list does not tell a terminal from a file, so either counts as one for input.
+#[allow(unsafe_code)]
+pub fn files(process: &Process) -> Option<Files> {
+    let mut list = vec![libc::proc_fdinfo { proc_fd: 0, proc_fdtype: 0 }; 1024];
+    let size = size_of::<libc::proc_fdinfo>();
+    let (pid, room) = (i32::try_from(process.id.pid).ok()?, (list.len() * size) as i32);
+    let buffer = list.as_mut_ptr().cast();
+    // SAFETY: `buffer` points to `room` writable bytes.
+    let filled = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, buffer, room) };
+    list.truncate(usize::try_from(filled).ok().filter(|&filled| filled > 0)? / size);
+    let of_type = |kind: i32| list.iter().filter(move |file| file.proc_fdtype == kind as u32);
+    Some(Files {
+        reads_terminal: of_type(libc::PROX_FDTYPE_VNODE).any(|file| file.proc_fd == 0),
+        has_outlet: of_type(libc::PROX_FDTYPE_SOCKET).next().is_some(),
     })
 }
 

@@ -28,6 +28,21 @@ pub struct Process {
     pub stopped: bool,
     /// The process group that has its terminal.
     pub foreground: Option<u32>,
+    /// The number of that terminal's device.
+    pub terminal: Option<u32>,
+}
+
+/// What a process has open. One that will not say may have anything.
+#[derive(Clone, Copy, Debug)]
+pub struct Files {
+    /// Its standard input is a terminal.
+    pub reads_terminal: bool,
+    /// A socket, or a terminal other than its own.
+    pub has_outlet: bool,
+}
+
+impl Files {
+    const UNKNOWN: Self = Self { reads_terminal: true, has_outlet: true };
 }
 
 impl Process {
@@ -43,6 +58,10 @@ impl Process {
     /// Whether what is typed at its terminal reaches it.
     pub fn is_in_foreground(&self) -> bool {
         self.foreground == Some(self.group) && !self.stopped
+    }
+
+    pub fn files(&self) -> Files {
+        native::files(self).unwrap_or(Files::UNKNOWN)
     }
 
     pub fn is_shell(&self) -> bool {

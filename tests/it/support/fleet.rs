@@ -183,7 +183,7 @@ impl TestFleet {
     }
 
     /// The real tmux, whatever is on the fleet's `PATH`.
-    pub(super) fn tmux(&self) -> &Path {
+    pub fn tmux(&self) -> &Path {
         &self.tmux
     }
 

@@ -3,6 +3,7 @@
 mod belfry;
 mod command;
 mod fleet;
+mod keyboard;
 #[cfg(target_os = "linux")]
 mod machine;
 mod mock;
@@ -14,6 +15,7 @@ mod shim;
 mod terminal;
 mod wait;
 
+pub use self::keyboard::{dialog, draft, pasted};
 pub use belfry::{ago, column, fixture, has};
 pub use command::{Cmd, Running, quote};
 pub use fleet::TestFleet;

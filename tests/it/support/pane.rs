@@ -19,6 +19,7 @@ pub(super) const SHELL: &str = r#"
     mkfifo "$1.orders"
     exec 3<>"$1.orders" 4>&1
     cat </dev/tty >"$1.received" 3<&- &
+    echo $! >"$1.reader"
     : >"$1.ready"
     while read -r order <&3; do . "$order" 3<&-; done
 "#;
@@ -112,6 +113,11 @@ impl<'a> Pane<'a> {
     /// Every byte that was typed or pasted into the pane so far.
     pub fn received(&self) -> String {
         self.fleet.read(self.files.with_extension("received"))
+    }
+
+    /// The process that reads those bytes.
+    pub fn reader(&self) -> Process {
+        Process::parse(&self.fleet.read(self.files.with_extension("reader"))).unwrap()
     }
 
     /// Has the pane's own shell run some code, on the pane's screen. It does not wait.

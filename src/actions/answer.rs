@@ -1,0 +1,121 @@
+//! Answers an approval: the request that was named, and only while its own dialog is on show.
+
+use std::time::Duration;
+
+use super::Context;
+use super::caller;
+use super::target::{Target, refused};
+use super::typing::{Answer, confirm};
+use crate::agents::screen::{Key, Reading};
+use crate::error::Result;
+use crate::model::cli::Cli;
+use crate::model::clue::Clue;
+use crate::model::journal::Typing;
+use crate::model::request::{self, Dialog};
+use crate::model::snapshot::Agent;
+use crate::model::state::Basis;
+use crate::model::time::age;
+use crate::os;
+
+/// Claude Code ignores keys in a dialog's first moments.
+const DEAF_DIALOG: Duration = Duration::from_secs(1);
+/// A dialog is drawn some time after its request is made.
+const DRAW_LAG: Duration = Duration::from_secs(2);
+
+impl Context {
+    /// Without `request`, the one that `list` gives is meant, else the dialog that is on show.
+    pub fn answer(&self, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
+        let target = self.target(name)?;
+        let Target { record, agent, .. } = &target;
+        let name = &record.name;
+        if caller::agent_cli(&self.store.registry()?)?.is_some_and(|own| own.id == record.id) {
+            return Err(refused(format!("{name} cannot answer its own requests")));
+        }
+        let (_, first) = read_dialog(&target)?;
+        let meant = prove(&target, agent, &first, request)?;
+        let is_known = |clue: &Clue| clue.dialog.as_deref() == Some(&first);
+        let is_new = |clue: &Clue| age(clue.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
+        if record.cli() == Some(Cli::Claude)
+            && (!agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new))
+        {
+            std::thread::sleep(DEAF_DIALOG);
+        }
+
+        // The screen is read last, since all that follows adds to the time in which it can change.
+        let current = || self.examine(&record.id.to_string()).map(|found| found.agent);
+        let now = current()?;
+        let (shown, dialog) = read_dialog(&target)?;
+        let hooked = prove(&target, &now, &dialog, request)?;
+        // An agent may lay a new dialog out again, which is no change if a hook vouches for both.
+        let is_same = if meant.is_some() { hooked == meant } else { dialog == first };
+        if !is_same {
+            return Err(refused(format!("the request of {name} has just changed")));
+        }
+        let (action, keys) = match answer {
+            Answer::Approve => (Typing::Approve, &shown.answers.approve),
+            Answer::Always => (Typing::Always, &shown.answers.always),
+            Answer::Deny => (Typing::Deny, &shown.answers.deny),
+        };
+        let keys = keys.as_ref().ok_or_else(|| {
+            refused(format!("the dialog of {name} offers no safe way to {action}"))
+        })?;
+        target.press(&keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
+        let words = hooked.and_then(|clue| clue.text.as_deref()).or(shown.message.as_deref());
+        self.journal(record, action, words)?;
+        confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
+            Ok(!read_dialog(&target).is_ok_and(|(_, still)| still == dialog)
+                || matches!(hooked, Some(clue) if !current()?.asking.contains(clue)))
+        })
+    }
+}
+
+fn read_dialog(target: &Target) -> Result<(Reading, Dialog)> {
+    let found = target.read()?.and_then(|mut shown| shown.dialog.take().map(|d| (shown, d)));
+    found.ok_or_else(|| refused(format!("{} shows no approval dialog", target.record.name)))
+}
+
+/// Refuses a dialog that is not for the request that is meant. Returns its hook's clue, if any.
+fn prove<'a>(
+    target: &Target,
+    agent: &'a Agent,
+    dialog: &Dialog,
+    named: Option<&str>,
+) -> Result<Option<&'a Clue>> {
+    let (name, asking) = (&target.record.name, &agent.asking);
+    let id_of = |place: usize| request::id(&asking[place..], agent.row.id, agent.since);
+    let (place, own_id) = (dialog.position(asking), dialog.id(agent.row.id, agent.since));
+    let hooked = place.map(|place| &asking[place]);
+    let Some(meant) = named.or_else(|| listed(&target.agent)) else { return Ok(hooked) };
+    // Two commands that differ only out of view have the same dialog.
+    let is_own = meant == own_id && (named.is_none() || !dialog.cut);
+    if is_own || place.and_then(id_of).as_deref() == Some(meant) {
+        return Ok(hooked);
+    }
+    if meant != own_id && !(0..asking.len()).any(|place| id_of(place).as_deref() == Some(meant)) {
+        return Err(refused(format!("request {meant} of {name} is no longer open")));
+    }
+    let error = refused(format!("cannot prove that the dialog of {name} is request {meant}"));
+    Err(match place.and_then(id_of).or((!dialog.cut).then_some(own_id)) {
+        Some(id) => error.hint(format!("look at its pane; `--request {id}` answers what it shows")),
+        None => error.hint("some of it is out of view; enlarge the pane, or answer there"),
+    })
+}
+
+/// The request that `list` gives, once a hook or a look at its dialog has said what it is.
+fn listed(agent: &Agent) -> Option<&str> {
+    let is_telling = |clue: &Clue| clue.basis == Basis::Hook || clue.dialog.is_some();
+    agent.row.request.as_deref().filter(|_| agent.asking.iter().any(is_telling))
+}
+
+fn bytes_of(key: &Key) -> String {
+    match key {
+        Key::Char(c) => return c.to_string(),
+        Key::Enter => "\r",
+        Key::Escape => "\x1b",
+        Key::Up => "\x1b[A",
+        Key::Down => "\x1b[B",
+        Key::Right => "\x1b[C",
+        Key::Left => "\x1b[D",
+    }
+    .into()
+}
