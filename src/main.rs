@@ -3,18 +3,20 @@
 mod actions;
 mod agents;
 mod cli;
+mod dashboard;
 mod error;
 mod fleet;
+mod launch;
 mod ledger;
 mod model;
 mod monitor;
 mod os;
+mod render;
 mod settings;
 mod setup;
 mod sources;
 mod store;
 mod tmux;
-mod ui;
 
 use std::process::ExitCode;
 

@@ -12,8 +12,9 @@ use crate::model::fold::Limits;
 use crate::model::name::{self, AgentName};
 use crate::model::state::{State, words};
 use crate::model::time::parse_duration;
+use crate::os;
 use crate::os::file::{self, Links};
-use crate::{os, sources};
+use crate::sources;
 
 const TEMPLATES: [(&str, &str); 3] = [
     (

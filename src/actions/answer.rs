@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use super::Context;
-use super::caller;
 use super::target::{Target, refused};
 use super::typing::{Answer, confirm};
+use super::{Context, caller};
 use crate::agents::screen::{Key, Reading};
 use crate::error::Result;
 use crate::model::cli::Cli;
-use crate::model::clue::Clue;
+use crate::model::evidence::Evidence;
 use crate::model::journal::Typing;
 use crate::model::request::{self, Dialog};
 use crate::model::snapshot::Agent;
@@ -33,8 +32,8 @@ impl Context {
         }
         let (_, first) = read_dialog(&target)?;
         let meant = prove(&target, agent, &first, request)?;
-        let is_known = |clue: &Clue| clue.dialog.as_deref() == Some(&first);
-        let is_new = |clue: &Clue| age(clue.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
+        let is_known = |item: &Evidence| item.dialog.as_deref() == Some(&first);
+        let is_new = |item: &Evidence| age(item.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
         if record.cli() == Some(Cli::Claude)
             && (!agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new))
         {
@@ -60,11 +59,11 @@ impl Context {
             refused(format!("the dialog of {name} offers no safe way to {action}"))
         })?;
         target.press(&keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
-        let words = hooked.and_then(|clue| clue.text.as_deref()).or(shown.message.as_deref());
+        let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
         self.journal(record, action, words)?;
         confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
             Ok(!read_dialog(&target).is_ok_and(|(_, still)| still == dialog)
-                || matches!(hooked, Some(clue) if !current()?.asking.contains(clue)))
+                || matches!(hooked, Some(item) if !current()?.asking.contains(item)))
         })
     }
 }
@@ -80,7 +79,7 @@ fn prove<'a>(
     agent: &'a Agent,
     dialog: &Dialog,
     named: Option<&str>,
-) -> Result<Option<&'a Clue>> {
+) -> Result<Option<&'a Evidence>> {
     let (name, asking) = (&target.record.name, &agent.asking);
     let id_of = |place: usize| request::id(&asking[place..], agent.row.id, agent.since);
     let (place, own_id) = (dialog.position(asking), dialog.id(agent.row.id, agent.since));
@@ -103,7 +102,7 @@ fn prove<'a>(
 
 /// The request that `list` gives, once a hook or a look at its dialog has said what it is.
 fn listed(agent: &Agent) -> Option<&str> {
-    let is_telling = |clue: &Clue| clue.basis == Basis::Hook || clue.dialog.is_some();
+    let is_telling = |item: &Evidence| item.basis == Basis::Hook || item.dialog.is_some();
     agent.row.request.as_deref().filter(|_| agent.asking.iter().any(is_telling))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Kind, Result};
 use crate::model::name::AgentName;
-use crate::model::registry::{Record, Registry, Seat};
+use crate::model::registry::{PaneRef, Record, Registry};
 use crate::os::process::{self, Process};
 use crate::os::{self, place};
 use crate::tmux::Surroundings;
@@ -86,36 +86,35 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
         };
         return Caller::identify(registry)?.agent().map(Some).ok_or_else(unknown);
     }
-    let is_its =
-        |record: &&Record, id| record.occupant.as_ref().is_some_and(|cli| cli.process == id);
+    let is_its = |record: &&Record, id| record.cli.as_ref().is_some_and(|cli| cli.process == id);
     let mut ancestors = Process::current().into_iter().flat_map(|own| own.ancestors());
     let by_descent = ancestors
         .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
     // A command that an agent has put in the background may have lost its ancestors.
     let has_variables = AGENT_VARIABLES.iter().any(|name| os::env(name).is_some());
     Ok(by_descent
-        .or_else(|| in_pane(registry).filter(|record| has_variables && record.occupant.is_some())))
+        .or_else(|| in_pane(registry).filter(|record| has_variables && record.cli.is_some())))
 }
 
 /// The agent whose pane this process descends from, else the one that its variables name.
 pub fn in_pane(registry: &Registry) -> Option<&Record> {
     // A name outlasts the agent CLI in its pane, and so covers what the shell runs next.
-    let seated = |is_it: &dyn Fn(&Seat) -> bool| {
+    let in_it = |is_it: &dyn Fn(&PaneRef) -> bool| {
         let here =
-            |record: &&Record| record.seat.as_ref().is_some_and(is_it) && !record.has_lapsed();
+            |record: &&Record| record.pane.as_ref().is_some_and(is_it) && !record.has_lapsed();
         registry.agents.iter().filter(here).max_by_key(|record| record.is_present())
     };
     let own = Process::current();
     let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
-    line.find_map(|process| seated(&|seat| seat.root == process.id)).or_else(|| {
+    line.find_map(|process| in_it(&|pane| pane.root == process.id)).or_else(|| {
         let here = Surroundings::read()?;
-        let same_server = |seat: &Seat| {
-            here.server_pid.map_or(seat.socket == here.socket, |pid| pid == seat.server.pid)
+        let same_server = |pane: &PaneRef| {
+            here.server_pid.map_or(pane.socket == here.socket, |pid| pid == pane.server.pid)
         };
-        let is_current = |seat: &Seat| {
-            process::is_alive(seat.server)
-                || !process::pid_exists(seat.server.pid) && here.server_pid.is_some()
+        let is_current = |pane: &PaneRef| {
+            process::is_alive(pane.server)
+                || !process::pid_exists(pane.server.pid) && here.server_pid.is_some()
         };
-        seated(&|seat| Some(seat.pane) == here.pane && same_server(seat) && is_current(seat))
+        in_it(&|pane| Some(pane.id) == here.pane && same_server(pane) && is_current(pane))
     })
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::Context;
 use super::caller::{self, Caller};
-use super::enrol::Terms;
+use super::register::Details;
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::PaneId;
 use crate::model::name::AgentName;
 use crate::model::registry::{Origin, Place, Presence, Record, Registry};
@@ -31,7 +31,7 @@ impl Context {
     pub fn subject(&self, given: Option<&str>) -> Result<AgentName> {
         let name = match given {
             Some(pane) if pane.parse::<PaneId>().is_ok() => {
-                self.find(&self.registry(Powers::Record)?, pane)?.name.clone()
+                self.find(&self.registry(Access::Record)?, pane)?.name.clone()
             }
             Some(name) => name.parse().map_err(Error::usage)?,
             None => self.calling_agent()?,
@@ -73,7 +73,7 @@ impl Context {
             }
             None => self.report_to_store(report)?,
         };
-        self.store.settle(Depth::Files);
+        self.store.await_monitor(Depth::Files);
         Ok(std::path::absolute(path)?)
     }
 
@@ -82,13 +82,13 @@ impl Context {
         let path = signal.write_in(&Settings::load()?.signal_dir())?;
         // The signal is safe on disk, whatever becomes of the monitor.
         if self.has_monitor().unwrap_or(false) {
-            self.store.settle(Depth::Files);
+            self.store.await_monitor(Depth::Files);
         }
         Ok(path)
     }
 
     fn calling_agent(&self) -> Result<AgentName> {
-        let registry = self.registry(Powers::Record)?;
+        let registry = self.registry(Access::Record)?;
         let in_unnamed_pane = || {
             Surroundings::read().is_some_and(|here| here.pane.is_some())
                 && caller::in_pane(&registry).is_none()
@@ -98,7 +98,7 @@ impl Context {
             Caller::Named(name) => {
                 if in_unnamed_pane() {
                     // Without the pane, as in a sandbox, the name is still all that is needed.
-                    self.register(&name, None, &Terms::default()).ok();
+                    self.register(&name, None, &Details::default()).ok();
                 }
                 Ok(name)
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Look;
 use crate::error::{Error, Result};
-use crate::fleet::{Fleet, Powers};
+use crate::fleet::{Access, Fleet};
 use crate::os::{self, place};
 use crate::settings::Settings;
 use crate::sources::status::Topic;
@@ -21,7 +21,7 @@ pub fn look_at(paths: &[PathBuf], topic: Option<&Topic>) -> Result<Look> {
     };
     let store = Store::locate()?;
     let monitor = store.has_monitor();
-    let fleet = Fleet::new(store, Settings::load()?, Powers::Read);
+    let fleet = Fleet::new(store, Settings::load()?, Access::Read);
     Ok(Look { snapshot: fleet.survey(&paths, os::now()), monitor })
 }
 

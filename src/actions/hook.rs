@@ -4,17 +4,17 @@
 use std::io;
 use std::time::Duration;
 
-use super::courier::{self, Answer, Courier, Parcel};
+use super::delivery::{self, Answer, ClaimedMail, Delivery};
 use crate::agents::codex;
-use crate::agents::payload::{Moment, Payload};
+use crate::agents::payload::{HookEvent, Payload};
 use crate::error::Result;
+use crate::launch;
 use crate::model::cli::Cli;
-use crate::model::clue::{Clue, Says};
-use crate::model::id::TalkId;
-use crate::model::talk::{Event, Source};
+use crate::model::conversation::{HookRecord, Source};
+use crate::model::evidence::{Evidence, Says};
+use crate::model::id::ConversationKey;
 use crate::model::time::Time;
 use crate::model::version::Version;
-use crate::monitor::launch;
 use crate::os;
 use crate::os::process::{self, Process};
 use crate::store::doorbell::Depth;
@@ -31,42 +31,44 @@ pub fn handle(
     payload: &Payload,
     say: impl FnOnce(&Answer) -> io::Result<()>,
 ) -> Result<()> {
-    let Some(moment) = payload.moment().filter(|_| !payload.session_id.is_empty()) else {
+    let Some(event) = payload.event().filter(|_| !payload.session_id.is_empty()) else {
         return Ok(());
     };
-    let begins = matches!(moment, Moment::Start | Moment::Prompt);
+    let begins = matches!(event, HookEvent::Start | HookEvent::Prompt);
     if begins {
         store.prepare()?;
     }
-    let (talk, source) = (TalkId::of(&payload.session_id), source(cli));
+    let (key, source) = (ConversationKey::of(&payload.session_id), source(cli));
     if payload.subagent().is_some() {
-        return record(store, cli, payload, moment, source, None, os::now());
+        return record(store, cli, payload, event, source, None, os::now());
     }
     let server = Surroundings::read().and_then(|here| here.server_pid);
     let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
-    let mut courier = Courier {
+    let mut delivery = Delivery {
         store,
         cli,
         payload,
-        talk,
-        binding: store.binding(talk),
+        key,
+        binding: store.binding(key),
         in_tmux,
         by_person: false,
     };
 
     // Mail that cannot move must not cost the agent its state, so each step stands alone.
-    let mut parcel = Parcel::default();
-    let mail_clue = match moment {
-        Moment::Prompt => courier.receive().unwrap_or_default(),
-        Moment::Stop => {
-            courier.post_reply().ok();
-            parcel = courier.fetch(moment).unwrap_or_default();
-            courier::clue_of(&parcel.batch)
+    let mut claimed = ClaimedMail::default();
+    let of_mail = match event {
+        HookEvent::Prompt => delivery.receive().unwrap_or_default(),
+        HookEvent::Stop => {
+            delivery.post_reply().ok();
+            claimed = delivery.fetch(event).unwrap_or_default();
+            delivery::evidence_of(&claimed.batch)
         }
-        Moment::Interrupt | Moment::Failure | Moment::End => courier.end_turn().ok().and(None),
+        HookEvent::Interrupt | HookEvent::Failure | HookEvent::End => {
+            delivery.end_turn().ok().and(None)
+        }
         _ => None,
     };
-    record(store, cli, payload, moment, source, mail_clue, os::now())?;
+    record(store, cli, payload, event, source, of_mail, os::now())?;
     if begins && store.monitor()?.is_none() {
         // A monitor that is started may fail again, and neither fault may hold up the mail.
         if !matches!(launch::spawn(store), Ok(Some(_))) {
@@ -76,69 +78,69 @@ pub fn handle(
     }
     if begins
         && in_tmux
-        && courier.binding.is_none()
-        && store.settle_within(Depth::FilesAndTmux, BINDING_PATIENCE)
+        && delivery.binding.is_none()
+        && store.await_monitor_within(Depth::FilesAndTmux, BINDING_PATIENCE)
     {
-        courier.binding = store.binding(talk);
-        if moment == Moment::Prompt {
-            courier.receive().ok();
+        delivery.binding = store.binding(key);
+        if event == HookEvent::Prompt {
+            delivery.receive().ok();
         }
     }
-    if moment != Moment::Stop {
-        parcel = courier.fetch(moment).unwrap_or_default();
+    if event != HookEvent::Stop {
+        claimed = delivery.fetch(event).unwrap_or_default();
     }
-    courier.hand_over(moment, parcel, say)
+    delivery.hand_over(event, claimed, say)
 }
 
-/// `mail_clue` stands in for the event's own where mail begins a turn.
+/// `of_mail` stands in for the event's own where mail begins a turn.
 pub fn record(
     store: &Store,
     cli: Cli,
     payload: &Payload,
-    moment: Moment,
+    event: HookEvent,
     source: Source,
-    mail_clue: Option<Clue>,
+    of_mail: Option<Evidence>,
     at: Time,
 ) -> Result<()> {
-    let talk = TalkId::of(&payload.session_id);
-    let slot = |event: &str| events::slot(talk, payload.subagent(), event);
-    let clue = mail_clue.map(|clue| Clue { at, ..clue }).or_else(|| payload.clue(at));
-    match moment {
-        Moment::SubagentStop if payload.subagent().is_some() => {
+    let key = ConversationKey::of(&payload.session_id);
+    let slot = |event: &str| events::slot(key, payload.subagent(), event);
+    let item = of_mail.map(|item| Evidence { at, ..item }).or_else(|| payload.evidence(at));
+    match event {
+        HookEvent::SubagentStop if payload.subagent().is_some() => {
             return store.clear_slots(|name| name.starts_with(&slot("")));
         }
-        Moment::ModelRequest if clue.is_none() => {
+        HookEvent::ModelRequest if item.is_none() => {
             return store.clear_slot(&slot(&payload.hook_event_name));
         }
-        Moment::SubagentStop | Moment::Doorbell | Moment::Refusal => return Ok(()),
-        Moment::Stop => drop(payload.reply().map(|reply| store.save_reply(talk, reply))),
+        HookEvent::SubagentStop | HookEvent::Doorbell | HookEvent::Refusal => return Ok(()),
+        HookEvent::Stop => drop(payload.reply().map(|reply| store.save_reply(key, reply))),
         _ => {}
     }
-    if moment == Moment::Stop && payload.lists_no_task() {
+    if event == HookEvent::Stop && payload.lists_no_task() {
         // A subagent that was killed never says that it has stopped.
-        let own = events::slot(talk, None, "");
-        store.clear_slots(|name| events::talk_of(name) == Some(talk) && !name.starts_with(&own))?;
+        let own = events::slot(key, None, "");
+        store.clear_slots(|name| events::key_of(name) == Some(key) && !name.starts_with(&own))?;
     }
-    let event = Event {
+    let record = HookRecord {
         version: Version,
         kind: cli.to_string(),
         name: payload.hook_event_name.clone(),
         conversation: payload.session_id.clone(),
         at,
-        listens: matches!(moment, Moment::Start | Moment::NewFolder),
+        listens: matches!(event, HookEvent::Start | HookEvent::NewFolder),
         transcript: payload.transcript_path.clone(),
         folder: payload.cwd.clone(),
         source,
-        clue,
+        evidence: item,
     };
-    let name = match &event.clue {
+    let name = match &record.evidence {
         // Starting again after a compaction must not erase the real start,
         None => "Other",
         // nor a background task's report the real prompt.
-        Some(clue) if moment == Moment::Prompt && clue.says != Says::Prompted => "Resumed",
-        Some(_) => &event.name,
+        Some(item) if event == HookEvent::Prompt && item.says != Says::Prompted => "Resumed",
+        Some(_) => &record.name,
     };
-    store.write_event(&slot(name), &event)
+    store.write_event(&slot(name), &record)
 }
 
 fn source(cli: Cli) -> Source {

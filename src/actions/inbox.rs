@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::Context;
 use super::caller::{self, Caller};
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::{AgentId, MessageId};
 use crate::os::file;
-use crate::os::watch::Vigil;
+use crate::os::watch::FolderWatch;
 use crate::settings::Settings;
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
+use crate::store::entry::{QueueEntry, Stage};
 use crate::store::reader::Batch;
-use crate::store::slip::{Slip, Stage};
 
 /// That many of the longest bodies are 2 MiB.
 const READ_AT_ONCE: usize = 8;
@@ -29,7 +29,7 @@ impl Context {
     /// The mailbox that is named, else the caller's. A script that merely is no agent must
     /// not read the person's mail by accident, so that takes a terminal.
     pub fn own_mailbox(&self, name: Option<&str>, at_terminal: bool) -> Result<AgentId> {
-        let registry = self.registry(Powers::TakeSignals)?;
+        let registry = self.registry(Access::TakeSignals)?;
         if let Some(name) = name {
             return self.find_mailbox(&registry, name);
         }
@@ -45,26 +45,26 @@ impl Context {
 
     /// The queued mail, urgent first, with only the start of each body.
     pub fn collect(&self, mailbox: AgentId, reading: Reading) -> Result<Batch> {
-        let slips = self.store.slips(mailbox)?;
-        if slips.iter().any(Slip::is_abandoned)
+        let entries = self.store.entries(mailbox)?;
+        if entries.iter().any(QueueEntry::is_abandoned)
             && let Ok(lock) = self.store.lock()
         {
-            self.store.recover(&slips, &lock)?;
+            self.store.recover(&entries, &lock)?;
         }
-        let mut slips = self.store.deliverable(mailbox)?;
+        let mut entries = self.store.deliverable(mailbox)?;
         let receipted = self.receipted();
-        slips.retain(|slip| !receipted.contains(&slip.id));
-        let take = |slips: &[Slip]| match reading {
-            Reading::Peek => Ok(self.store.peek(slips)),
-            Reading::Take => match self.store.claim(slips) {
+        entries.retain(|entry| !receipted.contains(&entry.id));
+        let take = |entries: &[QueueEntry]| match reading {
+            Reading::Peek => Ok(self.store.peek(entries)),
+            Reading::Take => match self.store.claim(entries) {
                 // A sandbox reads without claiming, and leaves a receipt.
-                Err(error) if error.kind == Kind::Denied => Ok(self.store.peek(slips)),
+                Err(error) if error.kind == Kind::Denied => Ok(self.store.peek(entries)),
                 claimed => claimed,
             },
         };
         let mut batch = Batch::default();
-        for slips in slips.chunks(READ_AT_ONCE) {
-            batch.add_abridged(take(slips)?);
+        for entries in entries.chunks(READ_AT_ONCE) {
+            batch.add_abridged(take(entries)?);
         }
         Ok(batch)
     }
@@ -79,7 +79,7 @@ impl Context {
         let queue = self.store.queue_dir(mailbox);
         // A sandbox can do neither, and is served by polling.
         file::create_private_dir(&queue).ok();
-        let vigil = Vigil::new(&[&queue], timeout);
+        let watch = FolderWatch::new(&[&queue], timeout);
         // Under `max_working`, the monitor says whose turn it is.
         let is_limited = mailbox != AgentId::ADMIN
             && Settings::load().is_ok_and(|settings| settings.mail.max_working > 0);
@@ -98,18 +98,18 @@ impl Context {
                 return Ok(batch);
             }
             listening = listening || self.store.listen(mailbox, true).is_ok();
-            if !vigil.wait() {
+            if !watch.wait() {
                 return Err(Error::new(Kind::TimedOut, "no mail came in time"));
             }
             if self.store.deliverable(mailbox)?.is_empty() && !self.has_monitor()? {
-                self.scan(Powers::TakeSignals, None)?;
+                self.scan(Access::TakeSignals, None)?;
             }
         }
     }
 
     /// Marks mail as delivered.
     pub fn confirm(&self, mailbox: AgentId, batch: &Batch) -> Result<()> {
-        if batch.mail.iter().any(|(slip, _)| slip.stage == Stage::Queued) {
+        if batch.mail.iter().any(|(entry, _)| entry.stage == Stage::Queued) {
             self.drop_off(&Change::Receipt {
                 mailbox,
                 ids: batch.messages().map(|message| message.id).collect(),
@@ -118,7 +118,7 @@ impl Context {
             self.store.confirm(batch)?;
         }
         if !batch.mail.is_empty() {
-            self.store.settle(Depth::Files);
+            self.store.await_monitor(Depth::Files);
         }
         Ok(())
     }

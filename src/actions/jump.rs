@@ -4,10 +4,10 @@ use std::fmt;
 
 use super::Context;
 use crate::error::{Error, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::{AgentId, PaneId};
+use crate::model::jump::{self, LastJump};
 use crate::model::name::AgentName;
-use crate::model::round::{self, Stop};
 use crate::model::server::Server;
 use crate::model::snapshot::{Agent, Snapshot};
 use crate::os;
@@ -60,7 +60,7 @@ impl Context {
     /// Moves a client (by default the caller's) to an agent, or to the next that needs attention.
     pub fn jump(&self, name: Option<&str>, client: Option<&str>) -> Result<Jump> {
         let asker = self.asker(client)?;
-        let snapshot = self.look(Powers::Record)?.snapshot;
+        let snapshot = self.look(Access::Record)?.snapshot;
         let Some(name) = name else { return self.go_round(&snapshot, asker.as_ref()) };
         let registry = self.store.registry()?;
         let record = self.find(&registry, name)?;
@@ -91,12 +91,12 @@ impl Context {
     fn go_round(&self, snapshot: &Snapshot, asker: Option<&Asker>) -> Result<Jump> {
         let now = os::now();
         // If the file cannot be read, the round starts again.
-        let last = self.store.last_stop().unwrap_or_default().filter(|stop| {
+        let last = self.store.last_jump().unwrap_or_default().filter(|stop| {
             asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
         });
         let is_here =
             |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
-        let Some(agent) = round::next(snapshot, last.as_ref(), is_here) else {
+        let Some(agent) = jump::next(snapshot, last.as_ref(), is_here) else {
             let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
             return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
         };
@@ -105,10 +105,10 @@ impl Context {
         }
         let stop = asker.and_then(|asker| {
             let pane = asker.pane_of(agent).unwrap_or(asker.client.pane);
-            Stop::new(&asker.client.name, pane, agent, now)
+            LastJump::new(&asker.client.name, pane, agent, now)
         });
         let jump = self.go(agent, asker)?;
-        stop.map_or(Ok(()), |stop| self.store.save_stop(&stop)).map(|()| jump)
+        stop.map_or(Ok(()), |stop| self.store.save_jump(&stop)).map(|()| jump)
     }
 
     fn go(&self, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {

@@ -6,18 +6,17 @@ use chrono::Local;
 
 use super::Context;
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Job;
-use crate::fleet::{Fleet, Powers};
+use crate::fleet::{Access, Fleet, Job};
+use crate::model::history::History;
 use crate::model::registry::Registry;
 use crate::model::snapshot::{Agent, Segment, Snapshot, Verbatim};
 use crate::model::time::Time;
-use crate::model::track::Track;
 use crate::os::lock::Holder;
 use crate::os::process::Process;
 use crate::os::{file, place};
+use crate::render;
 use crate::settings::Settings;
 use crate::store::doorbell::Depth;
-use crate::ui;
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {
@@ -27,32 +26,33 @@ pub struct Look {
 
 pub struct Examined {
     pub agent: Agent,
-    pub track: Track,
+    pub history: History,
     pub monitor: bool,
     pub warnings: Vec<String>,
 }
 
 impl Context {
     /// The monitor's snapshot, else a look of our own.
-    pub fn look(&self, powers: Powers) -> Result<Look> {
+    pub fn look(&self, access: Access) -> Result<Look> {
         if !self.has_monitor()? {
-            return Ok(Look { snapshot: self.scan(powers, None)?.snapshot, monitor: false });
+            return Ok(Look { snapshot: self.scan(access, None)?.snapshot, monitor: false });
         }
         let trouble = self.monitor_trouble()?;
         let published = || self.store.snapshot().ok().flatten();
-        let awaited = || published().or_else(|| self.store.settle(Depth::Files).then(published)?);
+        let awaited =
+            || published().or_else(|| self.store.await_monitor(Depth::Files).then(published)?);
         let mut snapshot = match trouble.is_none().then(awaited).flatten() {
             // A monitor that cannot read the registry knows of nobody, which is not "none".
             Some(empty) if empty.agents.is_empty() => self.store.registry().map(|_| empty)?,
             Some(snapshot) => snapshot,
-            None => self.scan(Powers::Read, None)?.snapshot,
+            None => self.scan(Access::Read, None)?.snapshot,
         };
         snapshot.warnings.extend(trouble);
         Ok(Look { snapshot, monitor: true })
     }
 
     /// A short cut through [`Self::look`], if a healthy monitor has published some agents.
-    pub fn glance(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
+    pub fn published(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
         let is_current = self.has_monitor()? && self.monitor_trouble()?.is_none();
         let snapshot = is_current.then(|| self.store.verbatim_snapshot().ok()?).flatten();
         Ok(snapshot.filter(|snapshot| !snapshot.agents.is_empty()))
@@ -74,16 +74,16 @@ impl Context {
 
     /// The same as [`Self::look`], making sure that a folder's status files are among those read.
     pub fn look_in(&self, project: &Path) -> Result<Look> {
-        let look = self.look(Powers::Record)?;
+        let look = self.look(Access::Record)?;
         if look.snapshot.projects.iter().any(|known| known == project) {
             return Ok(look);
         }
-        Ok(Look { snapshot: self.scan(Powers::Read, Some(project))?.snapshot, ..look })
+        Ok(Look { snapshot: self.scan(Access::Read, Some(project))?.snapshot, ..look })
     }
 
     /// Does once what the monitor does all the time.
-    pub fn scan(&self, powers: Powers, project: Option<&Path>) -> Result<Fleet> {
-        let mut fleet = Fleet::new(self.store.clone(), Settings::load()?, powers);
+    pub fn scan(&self, access: Access, project: Option<&Path>) -> Result<Fleet> {
+        let mut fleet = Fleet::new(self.store.clone(), Settings::load()?, access);
         let here = place::current().into_iter().flat_map(|place| [place.folder, place.project]);
         fleet.extra_projects = here.chain(project.map(PathBuf::from)).collect();
         let server = self.server();
@@ -93,8 +93,8 @@ impl Context {
         fleet.note(Job::Tmux, server.clone().err().filter(|_| expected).map(fault));
         match fleet.look_once(server.ok()) {
             // What cannot be saved can still be shown.
-            Err(error) if error.kind == Kind::Full && powers > Powers::Read => {
-                fleet = self.scan(Powers::Read, project)?;
+            Err(error) if error.kind == Kind::Full && access > Access::Read => {
+                fleet = self.scan(Access::Read, project)?;
                 fleet.snapshot.warnings.push(error.message);
             }
             other => other?,
@@ -103,9 +103,9 @@ impl Context {
     }
 
     /// The registry, brought up to date first if no monitor does that.
-    pub fn registry(&self, powers: Powers) -> Result<Registry> {
+    pub fn registry(&self, access: Access) -> Result<Registry> {
         if !self.has_monitor()? {
-            self.scan(powers, None)?;
+            self.scan(access, None)?;
         }
         self.store.registry()
     }
@@ -116,14 +116,14 @@ impl Context {
         let is_current = monitor && self.monitor_trouble()?.is_none();
         let (registry, snapshot, mut memory) =
             if is_current && self.store.snapshot().is_ok_and(|s| s.is_some()) {
-                self.store.settle(Depth::Files);
+                self.store.await_monitor(Depth::Files);
                 (
                     self.store.registry()?,
                     self.store.snapshot()?.unwrap_or_default(),
                     self.store.memory()?,
                 )
             } else {
-                let fleet = self.scan(if monitor { Powers::Read } else { Powers::Record }, None)?;
+                let fleet = self.scan(if monitor { Access::Read } else { Access::Record }, None)?;
                 (fleet.registry, fleet.snapshot, fleet.memory)
             };
         let record = self.find(&registry, name)?.clone();
@@ -131,8 +131,8 @@ impl Context {
             Error::failed(format!("the monitor has not looked at {} yet", record.name))
                 .hint("it may be suspended")
         })?;
-        let track = memory.tracks.remove(&record.id).unwrap_or_default();
-        Ok(Examined { agent, track, monitor, warnings: snapshot.warnings })
+        let history = memory.histories.remove(&record.id).unwrap_or_default();
+        Ok(Examined { agent, history, monitor, warnings: snapshot.warnings })
     }
 
     /// Says so if the journal from a time on can lack changes of state.
@@ -153,7 +153,7 @@ impl Context {
         if let Some(segment) = is_current.then(|| self.store.segment().ok().flatten()).flatten() {
             return Ok(segment);
         }
-        let fleet = self.scan(if monitor { Powers::Read } else { Powers::Record }, None)?;
-        Ok(ui::segment::for_commands(&fleet.snapshot, fleet.options()))
+        let fleet = self.scan(if monitor { Access::Read } else { Access::Record }, None)?;
+        Ok(render::segment::for_commands(&fleet.snapshot, fleet.options()))
     }
 }

@@ -1,10 +1,10 @@
 //! What the person can say about an agent from the dashboard: its bell, a snooze, its name.
 
 use super::Context;
-use super::enrol::Terms;
 use super::jump::paneless;
+use super::register::Details;
 use crate::error::{Error, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::AgentId;
 use crate::model::mark::Mark;
 use crate::model::name::AgentName;
@@ -17,8 +17,8 @@ impl Context {
     pub fn mark(&self, agent: AgentId, mark: Mark) -> Result<()> {
         self.store.prepare()?;
         self.store.submit(&Change::Mark { agent, mark, at: os::now() }, Trust::Verified)?;
-        if !self.store.settle(Depth::Files) && !self.has_monitor()? {
-            self.scan(Powers::Record, None)?;
+        if !self.store.await_monitor(Depth::Files) && !self.has_monitor()? {
+            self.scan(Access::Record, None)?;
         }
         Ok(())
     }
@@ -30,6 +30,6 @@ impl Context {
             return Err(Error::failed(format!("{} is on another tmux server", row.name))
                 .hint("name it from there"));
         }
-        self.register(name, Some(pane), &Terms::default()).map(drop)
+        self.register(name, Some(pane), &Details::default()).map(drop)
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::Context;
 use super::send::row;
 use crate::error::{Error, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::{AgentId, MessageId};
-use crate::model::intake::Update;
 use crate::model::mail::{MailRow, MailState, Message};
+use crate::model::recent_mail::Update;
 use crate::model::snapshot::Snapshot;
 use crate::store::doorbell::Depth;
-use crate::store::slip::{Slip, Stage};
+use crate::store::entry::{QueueEntry, Stage};
 
 impl Context {
     pub fn message(&self, id: MessageId) -> Result<(Message, MailState)> {
@@ -23,10 +23,12 @@ impl Context {
 
     /// All mail in the order of sending, or that of one mailbox.
     pub fn messages(&self, of: Option<AgentId>) -> Result<impl Iterator<Item = Result<MailRow>>> {
-        let snapshot = self.look(Powers::TakeSignals)?.snapshot;
+        let snapshot = self.look(Access::TakeSignals)?.snapshot;
         let mut found = BTreeMap::new();
         for mailbox in self.store.mailboxes()? {
-            found.extend(self.store.slips(mailbox)?.into_iter().map(|slip| (slip.id, Some(slip))));
+            found.extend(
+                self.store.entries(mailbox)?.into_iter().map(|entry| (entry.id, Some(entry))),
+            );
         }
         found.extend(self.store.closed_ids()?.into_iter().map(|id| (id, None)));
         Ok(self.rows(snapshot, found, of))
@@ -36,10 +38,10 @@ impl Context {
     fn rows(
         &self,
         snapshot: Snapshot,
-        found: BTreeMap<MessageId, Option<Slip>>,
+        found: BTreeMap<MessageId, Option<QueueEntry>>,
         of: Option<AgentId>,
     ) -> impl Iterator<Item = Result<MailRow>> {
-        let read = found.into_iter().filter_map(|(id, slip)| self.reread(id, slip).transpose());
+        let read = found.into_iter().filter_map(|(id, entry)| self.reread(id, entry).transpose());
         read.filter(move |read| read.as_ref().map_or(true, |(message, _)| concerns(message, of)))
             .map(move |read| read.map(|(message, state)| row(&snapshot, message, state)))
     }
@@ -48,26 +50,26 @@ impl Context {
     pub fn reread(
         &self,
         id: MessageId,
-        slip: Option<Slip>,
+        entry: Option<QueueEntry>,
     ) -> Result<Option<(Message, MailState)>> {
-        if let Some(message) = slip.map_or(Ok(None), |slip| self.store.message(slip))? {
+        if let Some(message) = entry.map_or(Ok(None), |entry| self.store.message(entry))? {
             return Ok(Some((message, MailState::Queued)));
         }
         match self.store.find_closed(id)? {
             // This lists every mailbox, so it comes last.
-            None if slip.is_some() => self.store.find_message(id),
+            None if entry.is_some() => self.store.find_message(id),
             closed => Ok(closed),
         }
     }
 
     /// Withdraws a message that has not been read.
     pub fn cancel(&self, id: MessageId) -> Result<Message> {
-        self.registry(Powers::TakeSignals)?;
+        self.registry(Access::TakeSignals)?;
         let (message, state) = self.message(id)?;
         if state == MailState::Cancelled
-            || self.store.close(Slip::queued(&message), &message, MailState::Cancelled)?
+            || self.store.close(QueueEntry::queued(&message), &message, MailState::Cancelled)?
         {
-            self.store.settle(Depth::Files);
+            self.store.await_monitor(Depth::Files);
             return Ok(message);
         }
         let state = if state == MailState::Queued { "being delivered" } else { state.as_str() };
@@ -76,28 +78,28 @@ impl Context {
 
     /// Lets what the loop guard holds go on: all of it, or that to or from one agent.
     pub fn release(&self, name: Option<&str>) -> Result<impl Iterator<Item = Result<MailRow>>> {
-        let registry = self.registry(Powers::TakeSignals)?;
+        let registry = self.registry(Access::TakeSignals)?;
         let agent =
             name.map(|name| self.find(&registry, name).map(|record| record.id)).transpose()?;
         let mut released = BTreeMap::new();
         let lock = self.store.lock()?;
         for mailbox in self.store.mailboxes()? {
-            let mut slips = self.store.slips(mailbox)?;
-            slips.retain(|slip| slip.stage == Stage::Held);
-            for (slip, message) in self.store.skim(&slips).mail {
+            let mut entries = self.store.entries(mailbox)?;
+            entries.retain(|entry| entry.stage == Stage::Held);
+            for (entry, message) in self.store.skim(&entries).mail {
                 if concerns(&message, agent) {
-                    self.store.release(slip, &lock)?;
+                    self.store.release(entry, &lock)?;
                     message.sender.map_or(Ok(()), |sender| {
-                        self.store.update_intake(sender, &[Update::ChainEnded])
+                        self.store.update_recent_mail(sender, &[Update::ChainEnded])
                     })?;
-                    released.insert(slip.id, Some(slip.at(Stage::Queued)));
+                    released.insert(entry.id, Some(entry.at(Stage::Queued)));
                 }
             }
         }
         drop(lock);
-        self.store.settle(Depth::Files);
+        self.store.await_monitor(Depth::Files);
         // They are on their way, so a fleet that cannot be looked at must not fail the command.
-        let snapshot = self.look(Powers::Record).map(|look| look.snapshot).unwrap_or_default();
+        let snapshot = self.look(Access::Record).map(|look| look.snapshot).unwrap_or_default();
         Ok(self.rows(snapshot, released, None))
     }
 }

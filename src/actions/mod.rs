@@ -3,9 +3,8 @@
 
 mod answer;
 pub mod caller;
-pub mod courier;
 pub mod declare;
-pub mod enrol;
+pub mod delivery;
 pub mod health;
 pub mod hook;
 pub mod inbox;
@@ -14,6 +13,7 @@ mod look;
 mod marks;
 mod messages;
 pub mod read;
+pub mod register;
 pub mod send;
 mod spawn;
 mod target;
@@ -24,10 +24,10 @@ use std::path::PathBuf;
 
 pub use self::look::Look;
 use crate::error::{Error, Result};
+use crate::launch;
 use crate::model::id::{AgentId, PaneId};
 use crate::model::registry::{Record, Registry};
 use crate::model::server::Server;
-use crate::monitor::launch;
 use crate::os::place;
 use crate::store::Store;
 use crate::tmux::{self, Surroundings};
@@ -64,11 +64,11 @@ impl Context {
         let Ok(pane) = name.parse::<PaneId>() else {
             return registry.find(name, place::current().as_ref());
         };
-        let seated = |record: &&Record| record.seat.as_ref().is_some_and(|seat| seat.pane == pane);
+        let in_it = |record: &&Record| record.pane.as_ref().is_some_and(|own| own.id == pane);
         let found = match self.server() {
-            Ok(server) => registry.seated_at((server.process, pane)),
+            Ok(server) => registry.in_pane((server.process, pane)),
             Err(_) => crate::model::team::only(
-                registry.agents.iter().filter(|r| r.is_present()).filter(seated),
+                registry.agents.iter().filter(|r| r.is_present()).filter(in_it),
             ),
         };
         found.ok_or_else(|| {

@@ -3,7 +3,7 @@
 use super::Context;
 use super::caller::Caller;
 use crate::error::{Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::envelope::Envelope;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::{MailRow, MailState, Message, Volume};
@@ -50,11 +50,11 @@ impl Context {
                 .or(message.sender)
                 .filter(|&id| id != AgentId::ADMIN);
             if let Some(writer) = writer {
-                let mut intake = self.store.unanswered(self.store.intake(writer));
-                intake.depth =
-                    intake.depth.max(answered.as_ref().map_or(0, |answered| answered.depth));
+                let mut recent_mail = self.store.unanswered(self.store.recent_mail(writer));
+                recent_mail.depth =
+                    recent_mail.depth.max(answered.as_ref().map_or(0, |answered| answered.depth));
                 let signal = registry.get(writer).and_then(|writer| writer.signal.as_ref());
-                intake.given(signal).stamp(message, hop_limit);
+                recent_mail.given(signal).stamp(message, hop_limit);
             }
         }
         Ok(messages)
@@ -80,14 +80,14 @@ impl Context {
             }
             other => other?,
         }
-        self.store.settle(Depth::Files);
+        self.store.await_monitor(Depth::Files);
         Ok(messages)
     }
 
     /// Where messages that were just sent are now.
     pub fn follow_up(&self, messages: Vec<Message>) -> Result<Vec<MailRow>> {
         // They are stored, so a fleet that cannot be looked at must not fail the command.
-        let snapshot = self.look(Powers::Record).map(|look| look.snapshot).unwrap_or_default();
+        let snapshot = self.look(Access::Record).map(|look| look.snapshot).unwrap_or_default();
         let row = |message: Message| {
             let closed = self.store.find_closed(message.id).ok().flatten();
             row(&snapshot, message, closed.map_or(MailState::Queued, |(_, state)| state))

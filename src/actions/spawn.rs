@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::Context;
 use super::caller::Caller;
-use super::enrol::{Spot, Terms, in_use, running_seat};
+use super::register::{Details, FoundPane, in_use, running_pane};
 use crate::error::{Error, Result};
-use crate::fleet::{Powers, seats};
+use crate::fleet::{Access, seats};
 use crate::model::id::ProcessId;
-use crate::model::intake::Update;
 use crate::model::name::AgentName;
-use crate::model::registry::{Origin, Presence, Record, Seat};
+use crate::model::recent_mail::Update;
+use crate::model::registry::{Origin, PaneRef, Presence, Record};
 use crate::os::process::Process;
 use crate::os::{self, child, place};
 use crate::store::doorbell::Depth;
@@ -19,12 +19,12 @@ use crate::tmux::window::{self, Window};
 
 impl Context {
     /// Starts a command in a new background window, with the calling agent as its orchestrator.
-    pub fn spawn(&self, name: &AgentName, command: &[String], terms: &Terms) -> Result<Record> {
+    pub fn spawn(&self, name: &AgentName, command: &[String], details: &Details) -> Result<Record> {
         let server = self.server()?;
-        let registry = self.registry(Powers::Record)?;
+        let registry = self.registry(Access::Record)?;
         let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
-        let lead = self.lead(&registry, terms)?.or(caller);
-        let folder = terms
+        let lead = self.lead(&registry, details)?.or(caller);
+        let folder = details
             .project
             .as_ref()
             .map_or_else(std::env::current_dir, |place| Ok(place.folder.clone()))?;
@@ -35,14 +35,14 @@ impl Context {
         // Named first, since the command may use belfry before its window is known.
         let (before, record) = self.change_registry(|registry, lock| {
             let before = registry.named(name.as_str(), None).first().map(|&record| record.clone());
-            if let Some(seat) = before.as_ref().and_then(running_seat) {
-                return Err(in_use(name, seat));
+            if let Some(pane) = before.as_ref().and_then(running_pane) {
+                return Err(in_use(name, pane));
             }
             let is_spawns =
                 before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
-            let id = self.name(registry, lock, name, None, terms, lead)?.id;
+            let id = self.name(registry, lock, name, None, details, lead)?.id;
             let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
-            record.unseat(Presence::Present);
+            record.leave_pane(Presence::Present);
             record.signal = None;
             record.spawned = is_spawns;
             Ok((before, record.clone()))
@@ -55,7 +55,8 @@ impl Context {
         let opened_at = os::now();
         let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
         let has_prompt = command.windows(2).any(is_prompt);
-        self.store.update_intake(record.id, &[Update::Spawned(has_prompt.then_some(opened_at))])?;
+        self.store
+            .update_recent_mail(record.id, &[Update::Spawned(has_prompt.then_some(opened_at))])?;
         self.store.ring_for_mail(record.id);
         let window =
             Window { name, folder: &folder, environment: &environment, command: &command, session };
@@ -66,10 +67,13 @@ impl Context {
                 // A command that has ended already gets an id that no process has.
                 let ended = ProcessId { pid: pane.pid, start: 0 };
                 let root = Process::read(pane.pid).map_or(ended, |process| process.id);
-                let seat =
-                    Seat { started: opened_at, ..seats::seat(&server, pane, root, os::now()) };
-                let spot = Spot { seat, place: Some(place::of(&folder)), pane: pane.clone() };
-                self.name(registry, lock, name, Some(spot), terms, lead)
+                let listed = pane.clone();
+                let pane = PaneRef {
+                    started: opened_at,
+                    ..seats::pane_ref(&server, pane, root, os::now())
+                };
+                let found = FoundPane { pane, place: Some(place::of(&folder)), listed };
+                self.name(registry, lock, name, Some(found), details, lead)
             }
             Err(_) => {
                 registry.agents.retain(|other| other.id != record.id);
@@ -77,7 +81,7 @@ impl Context {
                 Ok(record)
             }
         })?;
-        self.store.settle(Depth::FilesAndTmux);
+        self.store.await_monitor(Depth::FilesAndTmux);
         opened.map(|_| record)
     }
 }

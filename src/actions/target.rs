@@ -7,8 +7,8 @@ use crate::agents::kinds::{self, Kinds};
 use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
-use crate::model::registry::{Record, Seat};
+use crate::fleet::Access;
+use crate::model::registry::{PaneRef, Record};
 use crate::model::server::Server;
 use crate::model::snapshot::Agent;
 use crate::model::state::{Basis, Reason, State};
@@ -28,7 +28,7 @@ const REDRAW_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Target {
     pub record: Record,
     pub agent: Agent,
-    pub seat: Seat,
+    pub pane: PaneRef,
     pub server: Server,
     kinds: Kinds,
     _lock: Lock,
@@ -48,26 +48,26 @@ pub fn refused(why: String) -> Error {
 impl Context {
     pub(super) fn target(&self, name: &str) -> Result<Target> {
         // An agent that has only just started must be known for what it is.
-        self.store.settle(Depth::FilesAndTmux);
-        let registry = self.registry(Powers::Record)?;
+        self.store.await_monitor(Depth::FilesAndTmux);
+        let registry = self.registry(Access::Record)?;
         typing::check_caller(&registry)?;
         let is_pane = name.parse::<crate::model::id::PaneId>().is_ok();
         let record = self
             .find(&registry, name)
             .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
             .clone();
-        if record.live_seat().is_none() {
-            let why = if record.seat.is_some() { "has exited" } else { "has no pane" };
+        if record.live_pane().is_none() {
+            let why = if record.pane.is_some() { "has exited" } else { "has no pane" };
             return Err(refused(format!("{} {why}", record.name)));
         }
-        let (server, seat) = self
+        let (server, pane) = self
             .locate(&record)
-            .map(|(server, seat)| (server, seat.clone()))
+            .map(|(server, pane)| (server, pane.clone()))
             .map_err(|e| refused(e.message))?;
         let lock = self.store.lock_typing(record.id, LOCK_PATIENCE)?;
         let agent = self.examine(&record.id.to_string())?.agent;
         let kinds = Kinds::load(&Kinds::dir()).0;
-        let mut target = Target { record, agent, seat, server, kinds, _lock: lock };
+        let mut target = Target { record, agent, pane, server, kinds, _lock: lock };
         if target.await_redraw() {
             target.agent = self.examine(&target.record.id.to_string())?.agent;
         }
@@ -100,10 +100,10 @@ impl Target {
             .process()
             .and_then(|id| Process::read(id.pid).filter(|process| process.id == id));
         let own = own.ok_or_else(|| refused(format!("{name} has exited")))?;
-        if self.record.occupant.is_some() && !own.is_in_foreground() {
+        if self.record.cli.is_some() && !own.is_in_foreground() {
             return Err(refused(format!("{name} is suspended, or not in the foreground")));
         }
-        let family: Vec<_> = Tree::default().family(self.seat.root.pid).collect();
+        let family: Vec<_> = Tree::default().family(self.pane.root.pid).collect();
         // These differ for an agent that runs under a program such as `script`.
         let terminals = [family.first().and_then(|root| root.terminal), own.terminal];
         let is_here = |process: &Process| terminals.contains(&process.terminal);
@@ -145,7 +145,7 @@ impl Target {
 
     /// What the screen shows now. `None` for a program without screen rules.
     pub fn read(&self) -> Result<Option<Reading>> {
-        let screen = window::screen(&self.server, self.seat.pane)?;
+        let screen = window::screen(&self.server, self.pane.id)?;
         let (pane, screen) =
             screen.ok_or_else(|| refused(format!("the pane of {} has gone", self.record.name)))?;
         self.check_process()?;

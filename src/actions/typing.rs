@@ -11,14 +11,14 @@ use super::target::{Ready, Target, refused};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::cli::Cli;
-use crate::model::id::TalkId;
+use crate::model::id::ConversationKey;
 use crate::model::journal::{Entry, Event, Typing};
 use crate::model::mail::{self, Message};
 use crate::model::registry::{Record, Registry};
 use crate::model::state::State;
 use crate::model::{envelope, text};
 use crate::os;
-use crate::store::slip::Stage;
+use crate::store::entry::Stage;
 use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.
@@ -43,9 +43,9 @@ impl Context {
         let ready = target.check_prompt(force)?;
         self.paste(&target, &ready, Typing::Type, text)?;
         if ready.may_submit && !text.starts_with(['/', '!']) {
-            self.store.update_intake(
+            self.store.update_recent_mail(
                 target.record.id,
-                &[crate::model::intake::Update::Typed(os::now())],
+                &[crate::model::recent_mail::Update::Typed(os::now())],
             )?;
         }
         self.submit(&target, &ready, text)?;
@@ -82,22 +82,22 @@ impl Context {
         }
         let ready = target.check_prompt(force)?;
         let Message { id, from, to, topic, priority, body, .. } = message;
-        let talk = target.record.conversation().map(TalkId::of);
+        let key = target.record.conversation().map(ConversationKey::of);
         // With hooks, the id comes back in the prompt as the receipt.
-        let receipt = talk.map(|_| format!(" (id {id})")).unwrap_or_default();
+        let receipt = key.map(|_| format!(" (id {id})")).unwrap_or_default();
         let text =
             format!("{} {body}{receipt}", envelope::heading(from, to, topic.as_ref(), *priority));
         self.paste(&target, &ready, Typing::Send, &text)?;
 
         // It is in the pane now, and must not come a second time by another way.
-        let slip = self
+        let entry = self
             .store
-            .post_at(message, talk.map_or(Stage::Claimed(os::process::own_id()?), Stage::Handed))?;
-        if talk.is_none() {
-            self.store.confirm(&self.store.peek(&[slip]))?;
+            .post_at(message, key.map_or(Stage::Claimed(os::process::own_id()?), Stage::Handed))?;
+        if key.is_none() {
+            self.store.confirm(&self.store.peek(&[entry]))?;
         }
         self.submit(&target, &ready, &text)?;
-        self.store.confirm(&self.store.peek(&[slip]))
+        self.store.confirm(&self.store.peek(&[entry]))
     }
 
     fn paste(&self, target: &Target, ready: &Ready, action: Typing, text: &str) -> Result<()> {
@@ -176,19 +176,19 @@ impl Context {
 /// sent before all in front of it has been read, and what is not read is taken back.
 impl Target {
     fn paste(&self, text: &str, shown: &str) -> Result<()> {
-        let (server, seat) = (&self.server, &self.seat);
+        let (server, pane) = (&self.server, &self.pane);
         if text.contains('\n') && self.kind().is_some_and(|kind| kind.takes_brackets()) {
             let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
             return self
-                .feed(pieces, shown, |piece, shown| typing::press(server, seat, piece, shown));
+                .feed(pieces, shown, |piece, shown| typing::press(server, pane, piece, shown));
         }
         let lines = split_before(text, '\n');
-        self.feed(lines, shown, |line, shown| typing::paste(server, seat, line, shown))
+        self.feed(lines, shown, |line, shown| typing::paste(server, pane, line, shown))
     }
 
     /// Presses keys, if these lines are still on the screen.
     pub(super) fn press(&self, keys: &str, shown: &str) -> Result<()> {
-        let press = |keys: &str, _: &str| typing::press(&self.server, &self.seat, keys, shown);
+        let press = |keys: &str, _: &str| typing::press(&self.server, &self.pane, keys, shown);
         self.feed(split_before(keys, '\r'), shown, press)
     }
 
@@ -213,7 +213,7 @@ impl Target {
             }
             // At the start of a line, that key would end the program's input.
             if let Some(key) = terminal.hand_over_key().filter(|_| !piece.ends_with(['\n', '\r'])) {
-                typing::press(&self.server, &self.seat, &key.to_string(), "").map_err(partly)?;
+                typing::press(&self.server, &self.pane, &key.to_string(), "").map_err(partly)?;
             }
             if !terminal.drains(PATIENCE) {
                 let fate =

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::caller::Caller;
 use super::{Context, Look};
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::{AgentId, PaneId};
 use crate::model::mail::{MailState, Message};
 use crate::model::name::AgentName;
@@ -17,11 +17,12 @@ use crate::model::state::State;
 use crate::model::team::team;
 use crate::model::time::age;
 use crate::model::waiting::{Goal, LAST_WORD, STEADY, Standing};
-use crate::os::{self, watch::Vigil};
+use crate::os;
+use crate::os::watch::FolderWatch;
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::Depth;
+use crate::store::entry::QueueEntry;
 use crate::store::reader::Batch;
-use crate::store::slip::Slip;
 
 /// With neither names nor a team: the caller's team, or for the person every agent.
 pub struct Awaited<'a> {
@@ -47,14 +48,14 @@ impl Context {
         timeout: Option<Duration>,
         note: impl Fn(&Error),
     ) -> Result<Ending> {
-        self.store.settle(Depth::Files);
-        let registry = self.registry(Powers::TakeSignals)?;
+        self.store.await_monitor(Depth::Files);
+        let registry = self.registry(Access::TakeSignals)?;
         let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
         self.stand_by(caller);
-        let vigil = Vigil::new(&[self.store.root()], timeout);
+        let watch = FolderWatch::new(&[self.store.root()], timeout);
         let (mut noted, mut members) = (BTreeSet::new(), BTreeSet::new());
         loop {
-            let (look, registry) = (self.look(Powers::TakeSignals)?, self.store.registry()?);
+            let (look, registry) = (self.look(Access::TakeSignals)?, self.store.registry()?);
             let (mut ids, mut unseen) = (Vec::new(), Vec::new());
             for name in awaited.names {
                 match self.find(&registry, name).map(|record| record.id) {
@@ -95,7 +96,7 @@ impl Context {
             let outcome = goal.outcome(&standings.collect::<Vec<_>>());
             // With no monitor, our own look is what changes the folder.
             let pause =
-                || if look.monitor { vigil.wait_at_most(STEADY) } else { vigil.sleep(STEADY * 2) };
+                || if look.monitor { watch.wait_at_most(STEADY) } else { watch.sleep(STEADY * 2) };
             if outcome != Standing::Pending || !pause() {
                 return Ok(Ending { look, agents, outcome, unseen });
             }
@@ -110,7 +111,7 @@ impl Context {
         timeout: Option<Duration>,
     ) -> Result<bool> {
         self.stand_by(messages.first().and_then(|message| message.sender));
-        let vigil = Vigil::new(&[&self.store.journal_dir()], timeout);
+        let watch = FolderWatch::new(&[&self.store.journal_dir()], timeout);
         for message @ Message { id, to, .. } in messages {
             loop {
                 // Asked first, so that an answer in its last words is not missed.
@@ -127,7 +128,7 @@ impl Context {
                         let why = format!("{to} has {} without answering", end.unwrap_or_default());
                         return Err(Error::new(Kind::AgentFailed, why));
                     }
-                    _ if !vigil.wait() => return Ok(false),
+                    _ if !watch.wait() => return Ok(false),
                     _ => {}
                 }
             }
@@ -146,19 +147,19 @@ impl Context {
         found
             .mail
             .retain(|(_, answer)| sent.iter().any(|message| answer.answers.contains(&message.id)));
-        let slips: Vec<_> = found.mail.iter().map(|(slip, _)| *slip).collect();
-        let found = self.store.peek(&slips);
+        let entries: Vec<_> = found.mail.iter().map(|(entry, _)| *entry).collect();
+        let found = self.store.peek(&entries);
         if self.store.registry()?.get(mailbox).and_then(Record::conversation).is_none() {
             return Ok((found, None));
         }
         // A sandbox reads without claiming, and leaves a receipt.
-        Ok((self.store.claim(&slips).unwrap_or(found), Some(mailbox)))
+        Ok((self.store.claim(&entries).unwrap_or(found), Some(mailbox)))
     }
 
     /// How a message's recipient has ended since it was sent, if it has. With no monitor, asking
     /// also moves the mail.
     fn end_of_reader(&self, message: &Message) -> Result<Option<&'static str>> {
-        let snapshot = self.look(Powers::TakeSignals)?.snapshot;
+        let snapshot = self.look(Access::TakeSignals)?.snapshot;
         let Some(agent) = snapshot.get(message.mailbox) else { return Ok(None) };
         let (end, at) = match (agent.ended, agent.row.state) {
             (Some(at), _) => ("exited", at),
@@ -170,7 +171,7 @@ impl Context {
             return Ok(None);
         }
         // Its last reply may not have been routed yet.
-        self.store.settle(Depth::Files);
+        self.store.await_monitor(Depth::Files);
         Ok(Some(end))
     }
 
@@ -180,11 +181,14 @@ impl Context {
         let id = agent.row.id;
         let is_for_it = |path: &PathBuf| {
             matches!(change::read(path, Trust::Unverified), Ok(Some(Change::Mail(mail)))
-                if mail.iter().map(Slip::queued).any(|slip| slip.mailbox == id && slip.is_pressing()))
+                if mail.iter().map(QueueEntry::queued).any(|entry| entry.mailbox == id && entry.is_pressing()))
         };
         self.store.pending(Trust::Unverified).is_ok_and(|dropped| dropped.iter().any(is_for_it))
-            || self.store.slips(id).is_ok_and(|slips| slips.iter().any(Slip::is_pressing))
-            || self.store.intake(id).delivered > agent.delivered
+            || self
+                .store
+                .entries(id)
+                .is_ok_and(|entries| entries.iter().any(QueueEntry::is_pressing))
+            || self.store.recent_mail(id).delivered > agent.delivered
     }
 
     fn members(

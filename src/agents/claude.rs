@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::{Line, text_of};
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::state::{Basis, Reason};
 use crate::model::time::Time;
 
@@ -27,18 +27,18 @@ pub fn status_path(config: &Path, pid: u32) -> PathBuf {
 }
 
 impl Status {
-    pub fn clues(&self, written: Time) -> Vec<Clue> {
+    pub fn evidence(&self, written: Time) -> Vec<Evidence> {
         let time = |millis: Option<i64>| millis.and_then(Time::from_timestamp_millis);
-        let clue = |says| {
-            Clue::new(time(self.status_updated_at).unwrap_or(written), Basis::AgentFile, says)
+        let item = |says| {
+            Evidence::new(time(self.status_updated_at).unwrap_or(written), Basis::AgentFile, says)
         };
         let level = match (self.status.as_str(), self.waiting_for.as_deref()) {
-            ("idle", _) => clue(Says::Resting),
-            ("shell", _) => clue(Says::Resting).because(Reason::Background),
-            ("busy", _) => clue(Says::Working),
-            ("waiting", Some("permission prompt")) => clue(Says::Asking).because(Reason::Approval),
-            ("waiting", Some("input needed")) => clue(Says::Asking).because(Reason::Question),
-            ("waiting", _) => clue(Says::Asking).because(Reason::Dialog),
+            ("idle", _) => item(Says::Resting),
+            ("shell", _) => item(Says::Resting).because(Reason::Background),
+            ("busy", _) => item(Says::Working),
+            ("waiting", Some("permission prompt")) => item(Says::Asking).because(Reason::Approval),
+            ("waiting", Some("input needed")) => item(Says::Asking).because(Reason::Question),
+            ("waiting", _) => item(Says::Asking).because(Reason::Dialog),
             _ => return Vec::new(),
         };
         vec![level]
@@ -53,19 +53,19 @@ impl Status {
     }
 }
 
-pub fn transcript_line(record: &Value, clue: impl Fn(Says) -> Clue) -> Option<Line> {
+pub fn transcript_line(record: &Value, item: impl Fn(Says) -> Evidence) -> Option<Line> {
     if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|flag| record[flag] == true) {
         return None;
     }
     let content = &record["message"]["content"];
     let text = text_of(content);
     Some(match record["type"].as_str()? {
-        "call-started" => clue(Says::Answered).into(),
+        "call-started" => item(Says::Answered).into(),
         "user" if text.starts_with("[Request interrupted") => {
-            clue(Says::Resting).because(Reason::Interrupted).into()
+            item(Says::Resting).because(Reason::Interrupted).into()
         }
-        "user" if content[0]["type"] == "tool_result" => clue(Says::Answered).into(),
-        "user" if text.starts_with("<task-notification>") => clue(Says::Working).into(),
+        "user" if content[0]["type"] == "tool_result" => item(Says::Answered).into(),
+        "user" if text.starts_with("<task-notification>") => item(Says::Working).into(),
         // Slash commands and what they print are logged as if a person had said them.
         "user"
             if ["<command-", "<local-command-", "<bash-", "/compact"]
@@ -74,15 +74,15 @@ pub fn transcript_line(record: &Value, clue: impl Fn(Says) -> Clue) -> Option<Li
         {
             return None;
         }
-        "user" => clue(Says::Prompted).saying(Some(&text)).into(),
+        "user" => item(Says::Prompted).saying(Some(&text)).into(),
         "assistant" if record["isApiErrorMessage"] == true => {
             let kind = failure(&format!("{} {}", record["error"], record["apiErrorStatus"]));
-            clue(Says::Failed).because(kind).saying(Some(&text)).into()
+            item(Says::Failed).because(kind).saying(Some(&text)).into()
         }
         "assistant" if !text.is_empty() => {
             let ended = record["message"]["stop_reason"] == "end_turn";
             Line {
-                clue: ended.then(|| clue(Says::Finished).saying(Some(&text))),
+                evidence: ended.then(|| item(Says::Finished).saying(Some(&text))),
                 reply: Some(text),
             }
         }

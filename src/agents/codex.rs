@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::Line;
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::state::Reason;
 
 /// The daemon runs every pane's hooks and commands, with the first pane's environment.
@@ -33,24 +33,25 @@ pub fn find_transcript(config: &Path, thread: &str) -> Option<PathBuf> {
     })
 }
 
-pub fn transcript_line(record: &Value, clue: impl Fn(Says) -> Clue) -> Option<Line> {
+pub fn transcript_line(record: &Value, item: impl Fn(Says) -> Evidence) -> Option<Line> {
     let event = Some(&record["payload"]).filter(|_| record["type"] == "event_msg")?;
     let reply = event["last_agent_message"].as_str();
     Some(match event["type"].as_str()? {
-        "task_started" if event["turn_attribution"].is_object() => clue(Says::Prompted).into(),
+        "task_started" if event["turn_attribution"].is_object() => item(Says::Prompted).into(),
         // A compaction is a task too, but nobody's prompt began it.
-        "task_started" => clue(Says::Working).into(),
-        "user_message" => clue(Says::Prompted).saying(event["message"].as_str()).into(),
-        "turn_aborted" => clue(Says::Resting).because(Reason::Interrupted).into(),
+        "task_started" => item(Says::Working).into(),
+        "user_message" => item(Says::Prompted).saying(event["message"].as_str()).into(),
+        "turn_aborted" => item(Says::Resting).because(Reason::Interrupted).into(),
         "task_complete" if event["error"].is_object() => {
             let kind = failure(&event["error"].to_string());
-            clue(Says::Failed).because(kind).saying(event["error"]["message"].as_str()).into()
+            item(Says::Failed).because(kind).saying(event["error"]["message"].as_str()).into()
         }
         // A compaction ends without a reply, and is no turn.
-        "task_complete" if reply.is_none() => clue(Says::Resting).into(),
-        "task_complete" => {
-            Line { clue: Some(clue(Says::Finished).saying(reply)), reply: reply.map(String::from) }
-        }
+        "task_complete" if reply.is_none() => item(Says::Resting).into(),
+        "task_complete" => Line {
+            evidence: Some(item(Says::Finished).saying(reply)),
+            reply: reply.map(String::from),
+        },
         _ => return None,
     })
 }

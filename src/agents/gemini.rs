@@ -4,19 +4,19 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::{Line, text_of};
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::state::Reason;
 
-pub fn transcript_line(record: &Value, clue: impl Fn(Says) -> Clue) -> Option<Line> {
+pub fn transcript_line(record: &Value, item: impl Fn(Says) -> Evidence) -> Option<Line> {
     let text = text_of(&record["content"]);
     Some(match record["type"].as_str()? {
         "info" if text.starts_with("Request cancelled") => {
-            clue(Says::Resting).because(Reason::Interrupted).into()
+            item(Says::Resting).because(Reason::Interrupted).into()
         }
         "error" if text.contains("API Error") => {
-            clue(Says::Failed).because(failure(&text)).saying(Some(&text)).into()
+            item(Says::Failed).because(failure(&text)).saying(Some(&text)).into()
         }
-        "gemini" if !text.is_empty() => Line { clue: None, reply: Some(text) },
+        "gemini" if !text.is_empty() => Line { evidence: None, reply: Some(text) },
         _ => return None,
     })
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::request::Subject;
 use crate::model::state::{Basis, Reason};
 use crate::model::time::Time;
@@ -41,7 +41,7 @@ pub struct Payload {
 
 /// The points in a conversation that belfry tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
+pub enum HookEvent {
     Start,
     End,
     Prompt,
@@ -66,84 +66,84 @@ pub enum Moment {
 }
 
 impl Payload {
-    pub fn moment(&self) -> Option<Moment> {
+    pub fn event(&self) -> Option<HookEvent> {
         Some(match self.hook_event_name.as_str() {
-            "SessionStart" => Moment::Start,
-            "SessionEnd" => Moment::End,
-            "UserPromptSubmit" | "BeforeAgent" => Moment::Prompt,
-            "PreToolUse" | "BeforeTool" => Moment::BeforeTool,
-            "PermissionRequest" => Moment::Request,
-            "Notification" if self.notification_type == "ToolPermission" => Moment::Request,
-            "PermissionAnswer" | "PermissionDenied" => Moment::Answer,
-            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => Moment::AfterTool,
-            "Stop" | "AfterAgent" => Moment::Stop,
-            "StopFailure" => Moment::Failure,
-            "Interrupt" => Moment::Interrupt,
-            "SubagentStart" => Moment::SubagentStart,
-            "SubagentStop" => Moment::SubagentStop,
-            "PreCompact" => Moment::BeforeCompaction,
-            "PostCompact" => Moment::AfterCompaction,
-            "PostModelRequest" => Moment::ModelRequest,
-            "CwdChanged" => Moment::NewFolder,
-            "FileChanged" => Moment::Doorbell,
-            "MailRefused" => Moment::Refusal,
+            "SessionStart" => HookEvent::Start,
+            "SessionEnd" => HookEvent::End,
+            "UserPromptSubmit" | "BeforeAgent" => HookEvent::Prompt,
+            "PreToolUse" | "BeforeTool" => HookEvent::BeforeTool,
+            "PermissionRequest" => HookEvent::Request,
+            "Notification" if self.notification_type == "ToolPermission" => HookEvent::Request,
+            "PermissionAnswer" | "PermissionDenied" => HookEvent::Answer,
+            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => HookEvent::AfterTool,
+            "Stop" | "AfterAgent" => HookEvent::Stop,
+            "StopFailure" => HookEvent::Failure,
+            "Interrupt" => HookEvent::Interrupt,
+            "SubagentStart" => HookEvent::SubagentStart,
+            "SubagentStop" => HookEvent::SubagentStop,
+            "PreCompact" => HookEvent::BeforeCompaction,
+            "PostCompact" => HookEvent::AfterCompaction,
+            "PostModelRequest" => HookEvent::ModelRequest,
+            "CwdChanged" => HookEvent::NewFolder,
+            "FileChanged" => HookEvent::Doorbell,
+            "MailRefused" => HookEvent::Refusal,
             _ => return None,
         })
     }
 
     /// What the event says of the agent's state, if anything.
-    pub fn clue(&self, at: Time) -> Option<Clue> {
-        let clue = |says| Clue {
+    pub fn evidence(&self, at: Time) -> Option<Evidence> {
+        let item = |says| Evidence {
             subagent: self.subagent().map(String::from),
-            ..Clue::new(at, Basis::Hook, says)
+            ..Evidence::new(at, Basis::Hook, says)
         };
         let tool = self.tool();
         let is_question = self.details["type"] == "ask_user"
             || ["AskUserQuestion", "request_user_input", "question"]
                 .iter()
                 .any(|name| self.tool_name == *name);
-        Some(match self.moment()? {
-            Moment::Start if self.source == "compact" => return None,
-            Moment::Start => clue(Says::Opened),
-            Moment::End => clue(Says::Closed),
-            Moment::Prompt if self.prompt().starts_with("/compact") => {
-                clue(Says::Working).because(Reason::Compacting)
+        Some(match self.event()? {
+            HookEvent::Start if self.source == "compact" => return None,
+            HookEvent::Start => item(Says::Opened),
+            HookEvent::End => item(Says::Closed),
+            HookEvent::Prompt if self.prompt().starts_with("/compact") => {
+                item(Says::Working).because(Reason::Compacting)
             }
             // What a finished background task reports is the same work going on.
-            Moment::Prompt if self.is_notification() => clue(Says::Working),
-            Moment::Prompt => clue(Says::Prompted).saying(Some(self.prompt())),
+            HookEvent::Prompt if self.is_notification() => item(Says::Working),
+            HookEvent::Prompt => item(Says::Prompted).saying(Some(self.prompt())),
             // Codex asks its questions without a request event.
-            Moment::BeforeTool if self.tool_name == "request_user_input" => {
-                clue(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            HookEvent::BeforeTool if self.tool_name == "request_user_input" => {
+                item(Says::Asking).because(Reason::Question).saying(tool.as_deref())
             }
-            Moment::BeforeTool | Moment::SubagentStart => {
-                clue(Says::Working).saying(tool.as_deref())
+            HookEvent::BeforeTool | HookEvent::SubagentStart => {
+                item(Says::Working).saying(tool.as_deref())
             }
-            Moment::Request if is_question => {
-                clue(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            HookEvent::Request if is_question => {
+                item(Says::Asking).because(Reason::Question).saying(tool.as_deref())
             }
-            Moment::Request => Clue {
+            HookEvent::Request => Evidence {
                 subject: Some(Box::new(self.subject())),
-                ..clue(Says::Asking).because(Reason::Approval).saying(tool.as_deref())
+                ..item(Says::Asking).because(Reason::Approval).saying(tool.as_deref())
             },
-            Moment::Answer | Moment::AfterTool => clue(Says::Answered),
-            Moment::Stop if self.has_background("subagent") => {
-                clue(Says::Working).because(Reason::Background).saying(self.reply())
+            HookEvent::Answer | HookEvent::AfterTool => item(Says::Answered),
+            HookEvent::Stop if self.has_background("subagent") => {
+                item(Says::Working).because(Reason::Background).saying(self.reply())
             }
-            Moment::Stop => {
+            HookEvent::Stop => {
                 let reason = self.has_background("").then_some(Reason::Background);
-                clue(Says::Finished).because(reason).saying(self.reply())
+                item(Says::Finished).because(reason).saying(self.reply())
             }
-            Moment::Failure => clue(Says::Failed)
+            HookEvent::Failure => item(Says::Failed)
                 .because(failure(&self.error.to_string()))
                 .saying(self.reply().or(self.error.as_str())),
-            Moment::Interrupt => clue(Says::Resting).because(Reason::Interrupted),
-            Moment::BeforeCompaction => clue(Says::Working).because(Reason::Compacting),
-            Moment::AfterCompaction if self.trigger == "manual" => clue(Says::Resting),
-            Moment::AfterCompaction => clue(Says::Working),
+            HookEvent::Interrupt => item(Says::Resting).because(Reason::Interrupted),
+            HookEvent::BeforeCompaction => item(Says::Working).because(Reason::Compacting),
+            HookEvent::AfterCompaction if self.trigger == "manual" => item(Says::Resting),
+            HookEvent::AfterCompaction => item(Says::Working),
             // A request that failed may be tried again; if not, the transcript has the last word.
-            Moment::ModelRequest if self.status == "failed" => {
-                clue(Says::Working).because(Reason::Retrying).saying(self.error.as_str())
+            HookEvent::ModelRequest if self.status == "failed" => {
+                item(Says::Working).because(Reason::Retrying).saying(self.error.as_str())
             }
             _ => return None,
         })
@@ -250,14 +250,14 @@ mod tests {
     use super::*;
     use crate::model::time::at;
 
-    fn clue(payload: Value) -> Option<Clue> {
-        serde_json::from_value::<Payload>(payload).unwrap().clue(at(0))
+    fn item(payload: Value) -> Option<Evidence> {
+        serde_json::from_value::<Payload>(payload).unwrap().evidence(at(0))
     }
 
     #[test]
     fn a_request_says_what_is_asked() {
         let input = json!({"command": "cargo\npublish", "description": "Release"});
-        let asked = clue(
+        let asked = item(
             json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": input}),
         );
         assert_eq!(asked.unwrap().text.as_deref(), Some("Bash: cargo publish"));
@@ -266,7 +266,7 @@ mod tests {
     #[test]
     fn only_a_running_subagent_keeps_a_stopped_turn_at_work() {
         let stop = |tasks| {
-            clue(json!({"hook_event_name": "Stop", "background_tasks": tasks}))
+            item(json!({"hook_event_name": "Stop", "background_tasks": tasks}))
                 .map(|c| (c.says, c.reason))
         };
         assert_eq!(
@@ -301,7 +301,7 @@ mod tests {
             name in "Stop|StopFailure|UserPromptSubmit|PreToolUse|PermissionRequest",
         ) {
             let value: Value = serde_json::from_str(&value).unwrap();
-            let found = clue(json!({"hook_event_name": name, key: value})).unwrap();
+            let found = item(json!({"hook_event_name": name, key: value})).unwrap();
             prop_assert!(!found.text.unwrap_or_default().contains('\x1b'));
         }
     }

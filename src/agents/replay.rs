@@ -13,13 +13,13 @@ use super::payload::Payload;
 use super::transcript::Transcript;
 use crate::actions::hook;
 use crate::model::cli::Cli;
-use crate::model::clue::{Clue, Says};
-use crate::model::fold::{Evidence, Life, fold};
-use crate::model::id::TalkId;
+use crate::model::conversation::{self, Conversation, Source};
+use crate::model::evidence::{Evidence, Says};
+use crate::model::fold::{Facts, Life, fold};
+use crate::model::history::History;
+use crate::model::id::ConversationKey;
 use crate::model::state::Basis;
-use crate::model::talk::{self, Source, Talk};
 use crate::model::time::{Time, age};
-use crate::model::track::Track;
 use crate::settings::Settings;
 use crate::store::{Store, events};
 
@@ -50,9 +50,9 @@ struct Replay {
     cli: Cli,
     store: Store,
     life: Life,
-    file: Vec<Clue>,
+    file: Vec<Evidence>,
     transcript: Option<Transcript>,
-    track: Track,
+    history: History,
     /// Each state with its reason, and when it was entered.
     states: Vec<(String, Time)>,
     finished: usize,
@@ -62,12 +62,12 @@ impl Replay {
     fn act(&mut self, act: Act, at: Time) {
         match act {
             Act::Hook(payload) => {
-                if let Some(moment) = payload.moment() {
+                if let Some(event) = payload.event() {
                     hook::record(
                         &self.store,
                         self.cli,
                         &payload,
-                        moment,
+                        event,
                         Source::default(),
                         None,
                         at,
@@ -75,8 +75,10 @@ impl Replay {
                     .unwrap();
                 }
             }
-            Act::Status(Some(status)) => self.file = status.clues(at),
-            Act::Status(None) => self.file = vec![Clue::new(at, Basis::AgentFile, Says::Closed)],
+            Act::Status(Some(status)) => self.file = status.evidence(at),
+            Act::Status(None) => {
+                self.file = vec![Evidence::new(at, Basis::AgentFile, Says::Closed)]
+            }
             Act::Transcript(path, line) => {
                 self.transcript.take_if(|open| open.path() != path);
                 self.transcript
@@ -87,36 +89,40 @@ impl Replay {
         }
     }
 
-    fn talk(&self) -> Option<Talk> {
-        let mut talks = BTreeMap::<TalkId, Talk>::new();
+    fn conversation(&self) -> Option<Conversation> {
+        let mut conversations = BTreeMap::<ConversationKey, Conversation>::new();
         for slot in self.store.slots().unwrap() {
             let event = self.store.read_event(&slot).unwrap().unwrap();
-            talks
-                .entry(events::talk_of(&slot).unwrap())
+            conversations
+                .entry(events::key_of(&slot).unwrap())
                 .or_default()
                 .slots
                 .insert(slot, event.into());
         }
-        talks.into_values().max_by_key(Talk::claim)
+        conversations.into_values().max_by_key(Conversation::claim)
     }
 
     fn look(&mut self, now: Time) {
-        let logged = self.transcript.iter().flat_map(Transcript::clues);
+        let logged = self.transcript.iter().flat_map(Transcript::evidence);
         let shown = logged.chain(&self.file).cloned().collect();
-        self.track.take(talk::gather(shown, self.talk().as_ref(), Time::UNIX_EPOCH));
-        let evidence = Evidence {
+        self.history.take(conversation::gather(
+            shown,
+            self.conversation().as_ref(),
+            Time::UNIX_EPOCH,
+        ));
+        let facts = Facts {
             life: self.life,
-            clues: &self.track.clues,
+            evidence: &self.history.evidence,
             output: None,
             rang: None,
             grew: None,
             screen: None,
-            prompted: self.track.prompted,
-            waited: self.track.waited(now),
+            prompted: self.history.prompted,
+            waited: self.history.waited(now),
         };
-        let found = fold(evidence, Settings::default().limits(), now).finding;
-        self.track.advance(&found, now, now);
-        self.finished += usize::from(self.track.note_rest(&found, now));
+        let found = fold(facts, Settings::default().limits(), now).assessment;
+        self.history.advance(&found, now, now);
+        self.finished += usize::from(self.history.note_rest(&found, now));
         let state =
             found.reason.map_or(found.state.to_string(), |why| format!("{}/{why}", found.state));
         if self.states.last().is_none_or(|(last, _)| *last != state) {
@@ -137,7 +143,7 @@ fn replay(cli: Cli, name: &str, hooks: bool, shortest: Duration) -> (String, usi
         life: Life::Alive,
         file: Vec::new(),
         transcript: None,
-        track: Track::default(),
+        history: History::default(),
         states: Vec::new(),
         finished: 0,
     };
@@ -151,8 +157,8 @@ fn replay(cli: Cli, name: &str, hooks: bool, shortest: Duration) -> (String, usi
         }
     }
     let ends = replay.states.iter().skip(1).map(|&(_, at)| at).chain([Time::MAX_UTC]);
-    let spells = replay.states.iter().zip(ends);
-    let lasting = spells.filter(|((_, since), end)| age(*since, *end) >= shortest);
+    let periods = replay.states.iter().zip(ends);
+    let lasting = periods.filter(|((_, since), end)| age(*since, *end) >= shortest);
     let mut states: Vec<_> =
         lasting.map(|((state, _), _)| state.as_str()).skip_while(|&s| s == "unknown").collect();
     states.dedup();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{claude, codex, gemini};
 use crate::model::cli::Cli;
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::state::Basis;
 use crate::model::time::Time;
 use crate::os::file::{self, Links, Stamp};
@@ -19,13 +19,13 @@ const TAIL: u64 = 512 << 10;
 /// What one line of a transcript tells.
 #[derive(Default)]
 pub struct Line {
-    pub clue: Option<Clue>,
+    pub evidence: Option<Evidence>,
     pub reply: Option<String>,
 }
 
-impl From<Clue> for Line {
-    fn from(clue: Clue) -> Self {
-        Self { clue: Some(clue), reply: None }
+impl From<Evidence> for Line {
+    fn from(item: Evidence) -> Self {
+        Self { evidence: Some(item), reply: None }
     }
 }
 
@@ -35,20 +35,20 @@ pub struct Transcript {
     stamp: Option<Stamp>,
     offset: u64,
     /// The newest of each kind.
-    clues: Vec<Clue>,
+    evidence: Vec<Evidence>,
 }
 
 impl Transcript {
     pub fn new(cli: Cli, path: PathBuf) -> Self {
-        Self { cli, path, stamp: None, offset: 0, clues: Vec::new() }
+        Self { cli, path, stamp: None, offset: 0, evidence: Vec::new() }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn clues(&self) -> &[Clue] {
-        &self.clues
+    pub fn evidence(&self) -> &[Evidence] {
+        &self.evidence
     }
 
     pub fn grew(&self) -> Option<Time> {
@@ -95,16 +95,16 @@ impl Transcript {
     /// Takes in one line, and returns the reply that it holds.
     pub fn take(&mut self, record: &Value, written: Time) -> Option<String> {
         let at = record["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(written);
-        let clue = |says: Says| Clue::new(at, Basis::Transcript, says);
+        let item = |says: Says| Evidence::new(at, Basis::Transcript, says);
         let line = match self.cli {
-            Cli::Claude => claude::transcript_line(record, clue),
-            Cli::Codex => codex::transcript_line(record, clue),
-            Cli::Gemini => gemini::transcript_line(record, clue),
+            Cli::Claude => claude::transcript_line(record, item),
+            Cli::Codex => codex::transcript_line(record, item),
+            Cli::Gemini => gemini::transcript_line(record, item),
             Cli::Opencode => None,
         }?;
-        if let Some(clue) = line.clue {
-            self.clues.retain(|old| old.says != clue.says);
-            self.clues.push(clue);
+        if let Some(item) = line.evidence {
+            self.evidence.retain(|old| old.says != item.says);
+            self.evidence.push(item);
         }
         line.reply
     }

@@ -1,9 +1,9 @@
 //! `dashboard`.
 
 use crate::actions::Context;
+use crate::dashboard::{self, Opening};
 use crate::error::Result;
-use crate::fleet::Powers;
-use crate::ui::dashboard::{self, Opening};
+use crate::fleet::Access;
 
 /// Show the agents and their mail full-screen; `?` lists the keys
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ impl Args {
     pub fn run(self, context: Context) -> Result<()> {
         let Self { mail, select, client, unasked } = self;
         let find =
-            |name: String| context.find(&context.registry(Powers::Record)?, &name).map(|r| r.id);
+            |name: String| context.find(&context.registry(Access::Record)?, &name).map(|r| r.id);
         let select = select.map(find).transpose()?;
         dashboard::run(context, Opening { mail, select, client, unasked })
     }

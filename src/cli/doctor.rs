@@ -10,8 +10,8 @@ use crate::actions::Context;
 use crate::error::{Error, Result};
 use crate::model::text;
 use crate::model::version::Version;
+use crate::render::table::Terminal;
 use crate::setup::doctor::{self, Check, Status};
-use crate::ui::table::Terminal;
 
 /// Check every link from the agents' hooks to the status line, and name the fix for each fault
 #[derive(clap::Args)]

@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::output;
 use crate::actions::{Context, Look, health};
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::health::{Health, Verdict};
-use crate::os;
+use crate::render::table::Terminal;
 use crate::sources::status::Topic;
-use crate::ui::{self, table::Terminal};
+use crate::{os, render};
 
 /// Give the verdict and progress of the fleet, or of just some status files; exit 5 if critical
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ struct Json<'a> {
 impl Args {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let Look { snapshot, monitor } = match (&self.paths[..], &self.topic) {
-            ([], None) => context()?.look(Powers::Record)?,
+            ([], None) => context()?.look(Access::Record)?,
             (paths, topic) => health::look_at(paths, topic.as_ref())?,
         };
         let (now, warnings) = (os::now(), &snapshot.warnings);
@@ -50,10 +50,10 @@ impl Args {
         let printed = if self.json {
             output::json(&Json { fleet: output::Fleet::new(monitor, warnings, &rows), health })
         } else if self.markdown {
-            output::print(|out| ui::health::write_markdown(out, health, &rows, warnings, now))
+            output::print(|out| render::health::write_markdown(out, health, &rows, warnings, now))
         } else {
             let terminal = Terminal::of_stdout();
-            output::print(|out| ui::health::write_table(out, health, &rows, terminal, now))
+            output::print(|out| render::health::write_table(out, health, &rows, terminal, now))
                 .inspect(|()| output::warn(warnings))
         };
         // A reader that stops early, as `head` does, must not hide the verdict.

@@ -8,13 +8,12 @@ use std::str::Utf8Chunk;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-
 use serde_json::json;
 
 use super::suggest;
-use crate::actions::courier::Answer;
+use crate::actions::delivery::Answer;
 use crate::actions::hook;
-use crate::agents::payload::{Moment, Payload};
+use crate::agents::payload::{HookEvent, Payload};
 use crate::model::cli::Cli;
 use crate::sources::json_size::Shortener;
 use crate::store::Store;
@@ -53,7 +52,7 @@ fn print(cli: Cli, payload: &Payload, answer: &Answer) -> io::Result<ExitCode> {
         (_, Answer { wake: Some(text), .. }) => {
             return io::stderr().write_all(text.as_bytes()).map(|()| 2.into());
         }
-        (Cli::Codex, _) if payload.moment() == Some(Moment::Stop) => {
+        (Cli::Codex, _) if payload.event() == Some(HookEvent::Stop) => {
             json!({"decision": "block", "reason": answer.context})
         }
         _ => {

@@ -9,7 +9,7 @@ use crate::actions::inbox::Reading;
 use crate::error::{Kind, Result};
 use crate::model::mail::{MailRow, MailState};
 use crate::model::time::parse_duration;
-use crate::ui;
+use crate::render;
 
 /// Print queued mail, urgent first, and mark it delivered
 #[derive(clap::Args)]
@@ -49,8 +49,8 @@ impl Args {
         let batch = batch?;
         output::warn(&batch.faults);
         let mut fault = None;
-        let whole = batch.mail.iter().map_while(|(slip, _)| {
-            context.reread(slip.id, Some(*slip)).map_err(|error| fault = Some(error)).ok()
+        let whole = batch.mail.iter().map_while(|(entry, _)| {
+            context.reread(entry.id, Some(*entry)).map_err(|error| fault = Some(error)).ok()
         });
         let rows = whole.flatten().map(|(message, _)| MailRow::new(message, state, None));
         print_letters(rows, self.json)?;
@@ -67,6 +67,6 @@ pub fn print_letters(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Res
         return output::mail_json(rows);
     }
     output::print(|out| {
-        rows.into_iter().try_for_each(|row| out.write_all(ui::mail::letter(&row).as_bytes()))
+        rows.into_iter().try_for_each(|row| out.write_all(render::mail::letter(&row).as_bytes()))
     })
 }

@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::output;
 use crate::actions::{Context, Look};
 use crate::error::Result;
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::AgentId;
-use crate::model::snapshot::Agent;
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{Agent, Snapshot};
 use crate::model::team::team;
 use crate::os::{self, place};
-use crate::ui::{self, table::Terminal};
+use crate::render;
+use crate::render::table::Terminal;
 
 /// List the agents, most urgent first
 #[derive(Default, clap::Args)]
@@ -38,7 +38,7 @@ impl Args {
         let is_unfiltered = self.project.is_none() && self.team.is_none();
         if self.json
             && is_unfiltered
-            && let Some(snapshot) = context.glance()?
+            && let Some(snapshot) = context.published()?
         {
             let shown = snapshot.agents.iter().filter(|agent| self.all || !agent.hidden);
             return print_json(&snapshot, true, &Vec::from_iter(shown.map(|agent| &agent.row)));
@@ -47,7 +47,7 @@ impl Args {
             self.project.as_deref().map(place::given).transpose()?.map(|place| place.project);
         let Look { snapshot, monitor } = match &project {
             Some(dir) => context.look_in(dir)?,
-            None => context.look(Powers::Record)?,
+            None => context.look(Access::Record)?,
         };
         let team = self.team.as_deref().map(|name| members(context, name)).transpose()?;
         let (shown, hidden): (Vec<_>, Vec<_>) = (snapshot.agents.iter())
@@ -70,7 +70,7 @@ impl Args {
             )?;
         } else {
             output::print(|out| {
-                ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
+                render::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
             })?;
         }
         if rows.is_empty() && !hidden.is_empty() {

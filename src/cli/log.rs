@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::output;
 use crate::actions::Context;
 use crate::error::{Error, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::journal::Entry;
 use crate::model::name::AgentName;
 use crate::model::time::{Time, parse_duration, whole_seconds};
-use crate::os::{self, watch::Vigil};
+use crate::os::watch::FolderWatch;
 use crate::store::journal::Reader;
-use crate::ui;
+use crate::{os, render};
 
 /// Print the journal: transitions, mail, signals and typing
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = context.registry(Powers::Record)?;
+        let registry = context.registry(Access::Record)?;
         // The journal also knows agents that the registry has forgotten.
         let resolve = |name: &String| match context.find(&registry, name) {
             Ok(record) => Ok((record.name.clone(), None)),
@@ -43,7 +43,7 @@ impl Args {
         let since = self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span);
         context.gap_in_journal(since)?.inspect(|gap| output::remark("note", gap));
         let mut reader = Reader::new(&context.store, since);
-        let vigil = self.follow.then(|| Vigil::new(&[&context.store.journal_dir()], None));
+        let watch = self.follow.then(|| FolderWatch::new(&[&context.store.journal_dir()], None));
         loop {
             let mut out = std::io::BufWriter::new(std::io::stdout().lock());
             reader.read(|entry| {
@@ -64,7 +64,7 @@ impl Args {
                 }
                 output::remark("note", error);
             }
-            if !vigil.as_ref().is_some_and(Vigil::wait) {
+            if !watch.as_ref().is_some_and(FolderWatch::wait) {
                 return Ok(());
             }
         }
@@ -72,7 +72,7 @@ impl Args {
 
     fn format(&self, entry: Entry) -> Result<String> {
         if !self.json {
-            return Ok(ui::journal::line(&entry));
+            return Ok(render::journal::line(&entry));
         }
         Ok(serde_json::to_string(&Entry { at: whole_seconds(entry.at), ..entry })?)
     }

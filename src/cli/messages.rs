@@ -7,11 +7,11 @@ use clap::Subcommand;
 use super::{inbox, output, send};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::id::MessageId;
 use crate::model::mail::{MailRow, MailState};
-use crate::os;
-use crate::ui::{self, table::Terminal};
+use crate::render::table::Terminal;
+use crate::{os, render};
 
 /// List all mail with its state
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ impl Args {
         match self.action {
             None => self.list(context),
             Some(Action::Show { id }) => {
-                let snapshot = context.look(Powers::TakeSignals)?.snapshot;
+                let snapshot = context.look(Access::TakeSignals)?.snapshot;
                 let (message, state) = context.message(id)?;
                 let row = [actions::send::row(&snapshot, message, state)];
                 inbox::print_letters(row.clone(), self.json)?;
@@ -71,13 +71,13 @@ impl Args {
     }
 
     fn list(&self, context: &Context) -> Result<()> {
-        let find = |name| context.find_mailbox(&context.registry(Powers::TakeSignals)?, name);
+        let find = |name| context.find_mailbox(&context.registry(Access::TakeSignals)?, name);
         let mut rows = readable(context.messages(self.agent.as_deref().map(find).transpose()?)?);
         match (self.json, rows.peek().is_none()) {
             (true, _) => output::mail_json(rows),
             (false, true) => output::line("No mail."),
             (false, false) => output::print(|out| {
-                ui::mail::write_table(out, rows, Terminal::of_stdout(), os::now())
+                render::mail::write_table(out, rows, Terminal::of_stdout(), os::now())
             }),
         }
     }

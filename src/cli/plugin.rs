@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::actions::Context;
 use crate::error::Result;
-use crate::monitor::{self, launch};
 use crate::os::place;
 use crate::settings::Settings;
+use crate::{launch, monitor};
 
 pub fn start(context: &Context) -> Result<()> {
     Settings::load()?;

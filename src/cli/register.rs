@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::output;
 use crate::actions::Context;
-use crate::actions::enrol::{Terms, Unregistered};
+use crate::actions::register::{Details, Unregistered};
 use crate::error::Result;
 use crate::model::id::PaneId;
 use crate::model::name::AgentName;
@@ -62,16 +62,16 @@ struct Options {
 }
 
 impl Options {
-    fn terms(self) -> Result<Terms> {
+    fn details(self) -> Result<Details> {
         let Self { role, orchestrator, project, lifecycle, may_type } = self;
         let project = project.as_deref().map(place::given).transpose()?;
-        Ok(Terms { role, orchestrator, project, lifecycle, may_type })
+        Ok(Details { role, orchestrator, project, lifecycle, may_type })
     }
 }
 
 impl Register {
     pub fn run(self, context: &Context) -> Result<()> {
-        announce("registered", &context.register(&self.name, self.pane, &self.options.terms()?)?)
+        announce("registered", &context.register(&self.name, self.pane, &self.options.details()?)?)
     }
 }
 
@@ -88,12 +88,12 @@ impl Unregister {
 
 impl Spawn {
     pub fn run(self, context: &Context) -> Result<()> {
-        announce("spawned", &context.spawn(&self.name, &self.command, &self.options.terms()?)?)
+        announce("spawned", &context.spawn(&self.name, &self.command, &self.options.details()?)?)
     }
 }
 
 fn announce(verb: &str, record: &Record) -> Result<()> {
     let pane =
-        record.seat.as_ref().map_or("without a pane".into(), |seat| format!("in {}", seat.pane));
+        record.pane.as_ref().map_or("without a pane".into(), |pane| format!("in {}", pane.id));
     output::line(format!("{verb} {} {pane}", record.name))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{inbox, input, output, send};
 use crate::actions::Context;
 use crate::error::Result;
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::envelope::{self, BodyEnds};
 use crate::model::mail::MailRow;
 use crate::sources::text::uncoloured;
@@ -41,7 +41,7 @@ impl Args {
             return inbox::print_letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
         }
         let context = context()?;
-        let sent = context.send(&context.registry(Powers::Record)?, &envelopes, None)?;
+        let sent = context.send(&context.registry(Access::Record)?, &envelopes, None)?;
         send::print_receipts(context.follow_up(sent)?, self.json)
     }
 }

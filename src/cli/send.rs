@@ -9,7 +9,7 @@ use super::{inbox, input, output, suggest};
 use crate::actions::Context;
 use crate::actions::caller::Caller;
 use crate::error::{Error, Kind, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::envelope::{self, Envelope, Topic};
 use crate::model::id::{MessageId, PaneId};
 use crate::model::mail::{MailRow, MailState, Message};
@@ -19,8 +19,8 @@ use crate::model::state::Priority;
 use crate::model::team::Leads;
 use crate::model::time::parse_duration;
 use crate::model::version::Version;
+use crate::render;
 use crate::settings::{self, Settings};
-use crate::ui;
 
 /// Send mail, and print what became of it
 #[derive(clap::Args)]
@@ -71,7 +71,7 @@ enum Receipt {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = context.registry(Powers::Record)?;
+        let registry = context.registry(Access::Record)?;
         let caller = Caller::identify(&registry)?;
         let envelope = self.envelope(context, &registry, &caller)?;
         let mut messages = context.address(&registry, &caller, &[envelope], self.reply_to)?;
@@ -186,6 +186,6 @@ pub fn print_receipts(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Re
         return output::mail_json(rows);
     }
     output::print(|out| {
-        rows.into_iter().try_for_each(|row| writeln!(out, "{}", ui::mail::receipt(&row)))
+        rows.into_iter().try_for_each(|row| writeln!(out, "{}", render::mail::receipt(&row)))
     })
 }

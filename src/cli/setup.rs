@@ -10,8 +10,8 @@ use crate::actions::Context;
 use crate::error::{Error, Result};
 use crate::model::cli::Cli;
 use crate::model::text;
+use crate::render::table::Terminal;
 use crate::setup::{Plan, Refusal, Step};
-use crate::ui::table::Terminal;
 
 /// Wire up tmux and the installed agents, showing a diff first
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use super::output;
 use crate::actions::Context;
 use crate::actions::caller::Caller;
 use crate::error::Result;
-use crate::fleet::Powers;
+use crate::fleet::Access;
 use crate::model::version::Version;
 use crate::os;
-use crate::ui::agents::{self, Exhibit};
+use crate::render::agents::{self, EvidenceRow};
 
 /// Show one agent, with the evidence for its state
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let found = context.examine(&self.name)?;
         let (row, evidence) =
-            (&found.agent.row, Exhibit::all(&found.agent.row, &found.track.clues));
+            (&found.agent.row, EvidenceRow::all(&found.agent.row, &found.history.evidence));
         if self.json {
             let (monitor, warnings) = (output::monitor_word(found.monitor), found.warnings);
             return output::json(&json!({
@@ -60,6 +60,6 @@ impl Read {
 
 pub fn whoami(context: &Context) -> Result<()> {
     output::line(
-        Caller::identify(&context.registry(Powers::Record)?)?.name("`belfry register NAME`")?,
+        Caller::identify(&context.registry(Access::Record)?)?.name("`belfry register NAME`")?,
     )
 }

@@ -11,9 +11,9 @@ use crate::model::state::State::{Done, Idle};
 use crate::model::text;
 use crate::model::time::parse_duration;
 use crate::model::waiting::{Goal, Standing, Until};
-use crate::os;
+use crate::render::table::Terminal;
 use crate::settings::Settings;
-use crate::ui::{self, table::Terminal};
+use crate::{os, render};
 
 /// Wait until agents are done, or in other given states
 #[derive(clap::Args)]
@@ -74,7 +74,7 @@ impl Args {
             ))?;
         } else if !rows.is_empty() {
             output::print(|out| {
-                ui::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
+                render::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
             })?;
         }
         verdict(&ending, goal.until.is_empty())
@@ -95,7 +95,7 @@ fn verdict(ending: &Ending, by_default: bool) -> Result<()> {
             Idle if row.kind.is_none() && by_default => " (`--until idle` would count that)".into(),
             _ => String::new(),
         };
-        format!("{} is {}{catch}", row.name, ui::agents::state(row))
+        format!("{} is {}{catch}", row.name, render::agents::state(row))
     };
     let mut causes: Vec<_> = those.map(cause).collect();
     let (kind, opening) = match ending.outcome {

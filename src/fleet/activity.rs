@@ -8,7 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use crate::model::time::{Time, age};
-use crate::os::{self, file::Stamp};
+use crate::os;
+use crate::os::file::Stamp;
 use crate::tmux::panes::Pane;
 
 /// How long after a terminal's time a write can go unrecorded, and one second more.

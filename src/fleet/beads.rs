@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Fleet;
-use super::Job;
+use super::{Fleet, Job};
 use crate::error::Error;
 use crate::model::declaration::{Declaration, Phase};
 use crate::model::fold::Life;
@@ -82,7 +81,7 @@ impl Fleet {
                 if let Some(issue) = export.issues.get(id) {
                     follow(&mut record.phase, issue);
                 }
-                let was_running = record.live_seat().is_some() || followed.contains(&record.id);
+                let was_running = record.live_pane().is_some() || followed.contains(&record.id);
                 if was_running && export.read.is_some() {
                     self.beads.followed.insert(record.id);
                 }
@@ -95,7 +94,7 @@ impl Fleet {
     /// What an agent last said on its issue. A comment from before its time is another worker's.
     pub(super) fn phase<'a>(&self, record: &'a Record) -> Option<&'a Declaration> {
         let spawned = self.files.orch.get(&record.id).map(|source| source.spawned);
-        let began = spawned.or(record.seat.as_ref().map(|seat| seat.started));
+        let began = spawned.or(record.pane.as_ref().map(|pane| pane.started));
         let declared = &record.phase.as_ref()?.declared;
         began.is_none_or(|began| declared.at + SLACK >= began).then_some(declared)
     }

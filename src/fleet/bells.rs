@@ -36,8 +36,8 @@ impl Fleet {
     /// A person came to this pane.
     pub fn hear_visit(&mut self, server: u32, pane: PaneId, at: Time) {
         for record in &self.registry.agents {
-            if record.seat.as_ref().is_some_and(|s| s.server.pid == server && s.pane == pane) {
-                self.memory.tracks.entry(record.id).or_default().bell.see(at);
+            if record.pane.as_ref().is_some_and(|s| s.server.pid == server && s.id == pane) {
+                self.memory.histories.entry(record.id).or_default().bell.see(at);
             }
         }
     }
@@ -67,27 +67,26 @@ impl Fleet {
         }
         let mut placed = false;
         for watched in suspects {
-            let Some(record) = self.registry.seated_at((view.server.process, watched.pane.id))
-            else {
+            let Some(record) = self.registry.in_pane((view.server.process, watched.pane.id)) else {
                 continue;
             };
             placed = true;
-            let track = self.memory.tracks.entry(record.id).or_default();
+            let history = self.memory.histories.entry(record.id).or_default();
             // The hook runs once for each session that shows the window, and those runs may be
             // heard together or apart.
             let sessions = watched.pane.links.len() as u32;
             let is_echo = |rang| sessions > 1 && age(rang, bell.at) < ECHO;
-            if track.bell.rang().is_some_and(|rang| bell.old || is_echo(rang)) {
+            if history.bell.rang().is_some_and(|rang| bell.old || is_echo(rang)) {
                 continue;
             }
             let times = (bell.times / sessions).max(1);
-            match track.spell {
-                Some(spell) if spell.state == State::Waiting && record.occupant.is_some() => {
-                    track.bell.echo(bell.at)
+            match history.period {
+                Some(period) if period.state == State::Waiting && record.cli.is_some() => {
+                    history.bell.echo(bell.at)
                 }
-                _ => track.bell.ring(times, bell.at),
+                _ => history.bell.ring(times, bell.at),
             }
-            if self.powers > super::Powers::Read {
+            if self.access > super::Access::Read {
                 let seed = format!("bell {} {}", record.id, bell.at);
                 let entry = Entry::new(&seed, bell.at, &record.name, Event::Bell { times });
                 // Whatever stops this write also stops the snapshot, which reports it.

@@ -6,7 +6,7 @@ use super::view::{View, Watched};
 use crate::agents::kinds::Kinds;
 use crate::agents::process::is_anonymous;
 use crate::model::id::ProcessId;
-use crate::model::registry::Occupant;
+use crate::model::registry::AgentProcess;
 use crate::model::time::{Time, age};
 use crate::os::process::{self, Process, Tree};
 
@@ -16,7 +16,7 @@ const STARTING: Duration = Duration::from_secs(90);
 /// What is known of the program in a pane's foreground.
 #[derive(Default)]
 pub struct Census {
-    pub found: Option<Occupant>,
+    pub found: Option<AgentProcess>,
     /// A program that its name does not identify, and whether its screen has been tried.
     candidate: Option<(ProcessId, bool)>,
     counted: bool,
@@ -37,13 +37,18 @@ impl Census {
         let Some((id, tried)) = &mut self.candidate else { return false };
         *tried = true;
         let Some(kind) = kinds.recognise_screen(screen, title) else { return false };
-        (self.found, self.candidate) = (Some(occupant(&kind.name, *id)), None);
+        (self.found, self.candidate) = (Some(cli(&kind.name, *id)), None);
         true
     }
 }
 
-pub fn occupant(kind: &str, process: ProcessId) -> Occupant {
-    Occupant { kind: kind.into(), process, started: process::started(process), conversation: None }
+pub fn cli(kind: &str, process: ProcessId) -> AgentProcess {
+    AgentProcess {
+        kind: kind.into(),
+        process,
+        started: process::started(process),
+        conversation: None,
+    }
 }
 
 impl View {
@@ -61,7 +66,7 @@ fn count(watched: &mut Watched, kinds: &Kinds, tree: &Tree) -> bool {
     let census = &mut watched.census;
     census.counted = true;
     let running =
-        |cli: &Occupant| Process::read(cli.process.pid).filter(|now| now.id == cli.process);
+        |cli: &AgentProcess| Process::read(cli.process.pid).filter(|now| now.id == cli.process);
     let known = census.found.as_ref().and_then(running);
     if known.as_ref().is_some_and(Process::is_in_foreground) {
         return false;
@@ -76,7 +81,7 @@ fn count(watched: &mut Watched, kinds: &Kinds, tree: &Tree) -> bool {
         if let Some(kind) =
             kinds.recognise(&arguments, process::executable(process.id.pid).as_deref())
         {
-            (census.found, census.candidate) = (Some(occupant(&kind.name, process.id)), None);
+            (census.found, census.candidate) = (Some(cli(&kind.name, process.id)), None);
             return true;
         }
         candidate = candidate.or(is_anonymous(&arguments).then_some(process.id));

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::Fleet;
-use super::Job;
+use super::{Fleet, Job};
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::Message;
@@ -66,7 +65,7 @@ impl Fleet {
             Change::Receipt { mailbox, ids } => self.receive(mailbox, &ids),
             Change::Report(report) => report.write_in(&self.store.status_dir(), true).map(drop),
             Change::Mark { agent, mark, at } => {
-                self.memory.tracks.entry(agent).or_default().mark(mark, at);
+                self.memory.histories.entry(agent).or_default().mark(mark, at);
                 Ok(())
             }
         }
@@ -81,24 +80,25 @@ impl Fleet {
     /// The reply of a conversation that is no agent's, such as an agent's own child, is not mail.
     fn route(&mut self, reply: Reply) -> Result<()> {
         let Some(writer) = self.writer(&reply) else { return Ok(()) };
-        let intake = self.store.unanswered(reply.intake.clone()).given(writer.signal.as_ref());
-        let reply = Reply { intake, ..reply };
+        let recent_mail =
+            self.store.unanswered(reply.recent_mail.clone()).given(writer.signal.as_ref());
+        let reply = Reply { recent_mail, ..reply };
         let mut mail = match self.settings.mail.route_replies {
             true => reply.mail(&self.registry, writer, self.store.room_check()),
             false => reply.as_answer(&self.registry, writer),
         };
         for message in &mut mail {
-            reply.intake.stamp(message, self.settings.mail.hop_limit);
+            reply.recent_mail.stamp(message, self.settings.mail.hop_limit);
             self.post(message)?;
         }
         Ok(())
     }
 
     fn receive(&mut self, mailbox: AgentId, ids: &[MessageId]) -> Result<()> {
-        let mut slips = self.store.slips(mailbox)?;
+        let mut entries = self.store.entries(mailbox)?;
         let ids: HashSet<_> = ids.iter().collect();
-        slips.retain(|slip| ids.contains(&slip.id));
-        self.store.confirm(&self.store.skim(&slips))?;
+        entries.retain(|entry| ids.contains(&entry.id));
+        self.store.confirm(&self.store.skim(&entries))?;
         self.load_mailbox(mailbox);
         Ok(())
     }

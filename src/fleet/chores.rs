@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use super::Fleet;
-use super::Job;
 use super::notices::was_named;
+use super::{Fleet, Job};
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
-use crate::model::lifecycle::{self, Chore, Lifecycle, Step};
+use crate::model::lifecycle::{self, Lifecycle, Step, Task};
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::name::AgentName;
 use crate::model::registry::Record;
 use crate::model::state::Priority;
 use crate::model::time::{Time, age};
-use crate::store::slip::Stage;
+use crate::store::entry::Stage;
 
 const SPAWNING: Duration = Duration::from_secs(10);
 
@@ -42,13 +41,13 @@ impl Fleet {
 
     /// Whether an agent has a new context, whose RESTORE has yet to be sent.
     pub(super) fn awaits_restore(&self, record: &Record) -> bool {
-        let track = self.memory.tracks.get(&record.id);
+        let history = self.memory.histories.get(&record.id);
         record.lifecycle
-            && track.is_none_or(|track| track.lifecycle.context != Some(context(record)))
+            && history.is_none_or(|history| history.lifecycle.context != Some(context(record)))
     }
 
     fn lifecycle(&mut self, id: AgentId) -> &mut Lifecycle {
-        &mut self.memory.tracks.entry(id).or_default().lifecycle
+        &mut self.memory.histories.entry(id).or_default().lifecycle
     }
 
     fn run_lifecycle(&mut self, record: &Record, now: Time) -> Result<()> {
@@ -66,7 +65,7 @@ impl Fleet {
         let only = self
             .lifecycle(record.id)
             .step
-            .filter(|step| step.chore == Chore::Restore)
+            .filter(|step| step.task == Task::Restore)
             .map(|step| step.message);
         if self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.gate) != only {
             self.store.set_gate(record.id, only)?;
@@ -77,39 +76,39 @@ impl Fleet {
 
     fn begin_chore(&mut self, record: &Record, now: Time) -> Result<()> {
         // An agent CLI has no context to restore until it has a conversation.
-        if record.occupant.is_some() && record.conversation().is_none() {
+        if record.cli.is_some() && record.conversation().is_none() {
             return Ok(());
         }
         let context = context(record);
-        let Some((track, spell)) =
-            self.memory.tracks.get(&record.id).and_then(|t| Some((t, t.spell?)))
+        let Some((history, period)) =
+            self.memory.histories.get(&record.id).and_then(|t| Some((t, t.period?)))
         else {
             return Ok(());
         };
-        let worked = track.lifecycle.last_work(&track.clues);
-        let Some(chore) = track.lifecycle.due(
+        let worked = history.lifecycle.last_work(&history.evidence);
+        let Some(task) = history.lifecycle.due(
             &context,
-            spell,
+            period,
             worked,
             self.settings.lifecycle.distill_after,
             now,
         ) else {
             return Ok(());
         };
-        let unread = track.lifecycle.step.filter(|step| self.is_open(record.id, step.message));
+        let unread = history.lifecycle.step.filter(|step| self.is_open(record.id, step.message));
         // `spawn` names an agent just before it has a process, which may be quick to read its mail.
         let was_spawning =
-            track.lifecycle.context.as_deref().is_some_and(|old| old.trim().is_empty())
-                && record.occupant.is_none()
-                && (track.lifecycle.since.zip(record.seat.as_ref()))
-                    .is_some_and(|(since, seat)| age(since, seat.started) < SPAWNING);
+            history.lifecycle.context.as_deref().is_some_and(|old| old.trim().is_empty())
+                && record.cli.is_none()
+                && (history.lifecycle.since.zip(record.pane.as_ref()))
+                    .is_some_and(|(since, pane)| age(since, pane.started) < SPAWNING);
         match unread {
             _ if was_spawning => self.lifecycle(record.id).context = Some(context),
             // The last one has not been read, so it serves for this context too.
-            Some(step) if step.chore == chore => self.lifecycle(record.id).context = Some(context),
+            Some(step) if step.task == task => self.lifecycle(record.id).context = Some(context),
             _ => {
                 unread.map_or(Ok(()), |step| self.withdraw(record.id, step.message))?;
-                self.lifecycle(record.id).begin(chore, context, MessageId::fresh(now), now);
+                self.lifecycle(record.id).begin(task, context, MessageId::fresh(now), now);
             }
         }
         self.save_told()
@@ -117,15 +116,15 @@ impl Fleet {
 
     /// The orchestrator's own RESTORE counts as the one, while belfry's has not been read.
     fn defer_to_orchestrator(&mut self, record: &Record, step: Step) -> Result<Step> {
-        let (id, slips) = (record.id, self.slips(record.id));
+        let (id, entries) = (record.id, self.entries(record.id));
         let is_unread =
-            slips.iter().any(|slip| slip.id == step.message && slip.stage == Stage::Queued);
-        if step.chore != Chore::Restore || !is_unread || slips.len() == 1 {
+            entries.iter().any(|entry| entry.id == step.message && entry.stage == Stage::Queued);
+        if step.task != Task::Restore || !is_unread || entries.len() == 1 {
             return Ok(step);
         }
-        let batch = self.store.skim(slips);
+        let batch = self.store.skim(entries);
         let is_restore = |message: &&Message| {
-            message.topic.as_ref().is_some_and(|topic| topic.is(Chore::Restore.topic()))
+            message.topic.as_ref().is_some_and(|topic| topic.is(Task::Restore.topic()))
         };
         // One that wakes nobody would keep all other mail waiting.
         let can_wake = |message: &&Message| message.priority != Priority::Low && !message.parked;
@@ -150,19 +149,21 @@ impl Fleet {
             return Ok(false);
         }
         let state = self.store.find_closed(step.message)?.map(|(_, state)| state);
-        let delivered = self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.intake.delivered);
-        let clues = self.memory.tracks.get(&record.id).map_or(&[][..], |track| &track.clues);
-        let rested = delivered.is_some_and(|at| lifecycle::has_rested(clues, at));
+        let delivered =
+            self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.recent_mail.delivered);
+        let evidence =
+            self.memory.histories.get(&record.id).map_or(&[][..], |history| &history.evidence);
+        let rested = delivered.is_some_and(|at| lifecycle::has_rested(evidence, at));
         let is_read = matches!(state, Some(MailState::Delivered | MailState::Answered));
         if is_read
             && !rested
             && (state == Some(MailState::Delivered)
-                || step.chore == Chore::Distill && record.occupant.is_some())
+                || step.task == Task::Distill && record.cli.is_some())
         {
             return Ok(false);
         }
         if let Some(lead) =
-            self.orchestrator(record).filter(|_| is_read && step.chore == Chore::Distill)
+            self.orchestrator(record).filter(|_| is_read && step.task == Task::Distill)
         {
             let to = Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
             let body = format!("{} has distilled its context, and is ready to clear.", record.name);
@@ -179,7 +180,7 @@ impl Fleet {
 
     fn chore_message(&self, record: &Record, step: Step) -> Message {
         let lead = self.orchestrator(record);
-        let template = self.settings.template(step.chore.as_str()).unwrap_or_default();
+        let template = self.settings.template(step.task.as_str()).unwrap_or_default();
         let body = crate::settings::fill(template, &record.name, lead.map(|lead| &lead.name));
         Message {
             from: lead.map_or_else(AgentName::belfry, |lead| lead.name.clone()),
@@ -187,7 +188,7 @@ impl Fleet {
             ..Message::notice(
                 step.message,
                 Recipient::new(&record.name, record.id),
-                step.chore.topic(),
+                step.task.topic(),
                 body,
             )
         }

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::view::View;
-use super::{Fleet, Powers};
+use super::{Access, Fleet};
 use crate::model::id::PaneId;
-use crate::model::registry::{PaneEnd, Presence, Record, Seat};
+use crate::model::registry::{PaneEnd, PaneRef, Presence, Record};
 use crate::model::time::{Time, age};
 use crate::os::process;
 
@@ -23,14 +23,14 @@ impl Fleet {
 
     pub(super) fn follow_pane_ends(&mut self, now: Time) {
         for record in &mut self.registry.agents {
-            let (Presence::Gone(at), Some(seat)) = (record.presence, &record.seat) else {
+            let (Presence::Gone(at), Some(pane)) = (record.presence, &record.pane) else {
                 continue;
             };
-            let view = self.views.get_mut(&seat.server);
-            let exited = self.exits.contains_key(&(seat.server.pid, seat.pane));
-            let is_current = |view: &View| view.scanned > Some(at) || self.powers < Powers::Monitor;
-            let listed = view.as_deref().filter(|v| v.scanned > Some(seat.taken) && is_current(v));
-            record.pane_end = pane_end(record, seat, listed, exited, now);
+            let view = self.views.get_mut(&pane.server);
+            let exited = self.exits.contains_key(&(pane.server.pid, pane.id));
+            let is_current = |view: &View| view.scanned > Some(at) || self.access < Access::Monitor;
+            let listed = view.as_deref().filter(|v| v.scanned > Some(pane.taken) && is_current(v));
+            record.pane_end = pane_end(record, pane, listed, exited, now);
             if let Some(view) = view {
                 view.outdated |= record.awaits_pane_end(now);
             }
@@ -55,7 +55,7 @@ impl Fleet {
 /// `listed` is its server, if that has listed its panes since the agent ended.
 fn pane_end(
     record: &Record,
-    seat: &Seat,
+    pane: &PaneRef,
     listed: Option<&View>,
     exited: bool,
     now: Time,
@@ -65,18 +65,18 @@ fn pane_end(
         Some(PaneEnd::ClosedLater | PaneEnd::Killed) => return record.pane_end,
         other => other,
     };
-    if !process::is_alive(seat.server) {
+    if !process::is_alive(pane.server) {
         return Some(known.map_or(PaneEnd::Killed, |_| PaneEnd::ClosedLater));
     }
     let Some(view) = listed else { return known };
-    match (known, view.panes.get(&seat.pane)) {
+    match (known, view.panes.get(&pane.id)) {
         // Otherwise tmux is about to close it.
         (None, Some(open)) => (open.pane.dead || open.root.is_some()).then_some(PaneEnd::StillOpen),
         (Some(PaneEnd::StillOpen), None) => Some(PaneEnd::ClosedLater),
-        (None, None) => match view.closed.get(&seat.pane) {
+        (None, None) => match view.closed.get(&pane.id) {
             Some(&closed) => (age(closed, now) >= HOOK_LAG).then_some(PaneEnd::Killed),
             // With no hook to tell, a shell does not end because its child has.
-            None if record.process() != Some(seat.root) => Some(PaneEnd::ClosedLater),
+            None if record.process() != Some(pane.root) => Some(PaneEnd::ClosedLater),
             None => Some(PaneEnd::ClosedItself),
         },
         _ => known,

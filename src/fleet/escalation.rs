@@ -1,14 +1,13 @@
 //! Tells the person of mail that is stuck: unread for too long, or held by the loop guard.
 
-use super::Fleet;
-use super::Job;
+use super::{Fleet, Job};
 use crate::error::Result;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::{MailKind, Message, Recipient};
 use crate::model::state::Priority;
 use crate::model::text;
 use crate::model::time::{Time, age, short};
-use crate::store::slip::{Slip, Stage};
+use crate::store::entry::{QueueEntry, Stage};
 
 const ESCALATED: &str = "ESCALATED";
 const LOOP: &str = "LOOP";
@@ -35,23 +34,23 @@ impl Fleet {
             self.memory.escalated.remove(&id);
         }
         let patience = self.settings.alerts.escalate;
-        let is_overdue = |slip: &&Slip| {
-            slip.mailbox != AgentId::ADMIN
-                && slip.stage != Stage::Held
-                && age(slip.id.time(), now) >= patience
+        let is_overdue = |entry: &&QueueEntry| {
+            entry.mailbox != AgentId::ADMIN
+                && entry.stage != Stage::Held
+                && age(entry.id.time(), now) >= patience
         };
-        let overdue = || self.mailboxes.values().flat_map(|own| &own.slips).filter(is_overdue);
+        let overdue = || self.mailboxes.values().flat_map(|own| &own.entries).filter(is_overdue);
         let due: Vec<_> =
-            overdue().filter(|slip| !self.examined.contains(&slip.id)).copied().collect();
+            overdue().filter(|entry| !self.examined.contains(&entry.id)).copied().collect();
         if due.is_empty() {
             return Ok(());
         }
-        let examined = overdue().map(|slip| slip.id).collect();
-        for slip in due {
+        let examined = overdue().map(|entry| entry.id).collect();
+        for entry in due {
             // Whoever reads the mailbox reports a file that cannot be read.
-            let Ok(Some(message)) = &self.store.message(slip) else { continue };
+            let Ok(Some(message)) = &self.store.message(entry) else { continue };
             let matters = message.priority == Priority::Urgent
-                || message.kind == MailKind::Notice && !message.is_chore();
+                || message.kind == MailKind::Notice && !message.is_lifecycle_task();
             if matters && !self.memory.escalated.contains_key(&message.id) {
                 let Message { id, from, to, .. } = message;
                 let waited = short(age(message.sent, now));
@@ -78,9 +77,9 @@ impl Fleet {
         let held = self
             .mailboxes
             .values()
-            .flat_map(|mailbox| &mailbox.slips)
-            .filter(|slip| slip.stage == Stage::Held);
-        let first = held.min_by_key(|slip| slip.id).copied();
+            .flat_map(|mailbox| &mailbox.entries)
+            .filter(|entry| entry.stage == Stage::Held);
+        let first = held.min_by_key(|entry| entry.id).copied();
         match (first, self.memory.loop_notice) {
             (None, Some(notice)) => {
                 self.withdraw(AgentId::ADMIN, notice)?;

@@ -2,19 +2,20 @@
 
 use super::{Fleet, orch};
 use crate::agents::kinds::Kind;
-use crate::model::clue::{Clue, Says};
-use crate::model::fold::{self, Evidence, Finding, Sighting};
+use crate::model::conversation;
+use crate::model::evidence::{Evidence, Says};
+use crate::model::fold::{self, Assessment, Facts, LastCapture};
+use crate::model::history::History;
 use crate::model::registry::Record;
 use crate::model::state::{Basis, State};
-use crate::model::talk;
 use crate::model::time::Time;
-use crate::model::track::Track;
 
 impl Fleet {
-    pub(super) fn clues(&self, record: &Record, now: Time) -> Vec<Clue> {
+    pub(super) fn evidence(&self, record: &Record, now: Time) -> Vec<Evidence> {
         let source = self.files.orch.get(&record.id);
-        let mut clues =
-            Vec::from_iter(source.and_then(|s| orch::clue(s, record, self.settings.stall, now)));
+        let mut evidence = Vec::from_iter(
+            source.and_then(|s| orch::evidence(s, record, self.settings.stall, now)),
+        );
         let declared =
             [self.files.statuses.get(&record.id), self.phase(record), record.signal.as_ref()];
         // orch closes a record long after the agent has said more exactly how it ended.
@@ -23,58 +24,58 @@ impl Fleet {
             .flatten()
             .any(|declared| matches!(declared.state, State::Done | State::Error))
         {
-            clues.clear();
+            evidence.clear();
         }
-        clues.extend(declared.into_iter().flatten().map(Clue::from));
-        if let Some(cli) = &record.occupant {
-            let shown = self.insights.get(&record.id).into_iter().flat_map(|own| own.clues(cli));
-            clues.extend(talk::gather(shown.collect(), self.talks.of(record), cli.started));
+        evidence.extend(declared.into_iter().flatten().map(Evidence::from));
+        if let Some(cli) = &record.cli {
+            let shown = self.insights.get(&record.id).into_iter().flat_map(|own| own.evidence(cli));
+            evidence.extend(conversation::gather(
+                shown.collect(),
+                self.conversations.of(record),
+                cli.started,
+            ));
         } else if let Some(mailbox) = self.mailboxes.get(&record.id) {
             let listened = mailbox
                 .listener
                 .filter(|l| l.for_mail)
                 .map(|listener| (listener.since, Says::Resting));
             let since_start =
-                |(at, _): &(Time, _)| record.seat.as_ref().is_none_or(|seat| *at >= seat.started);
+                |(at, _): &(Time, _)| record.pane.as_ref().is_none_or(|pane| *at >= pane.started);
             let of_mail =
-                mailbox.intake.work.map(|at| (at, Says::Prompted)).into_iter().chain(listened);
-            clues.extend(
-                of_mail.filter(since_start).map(|(at, says)| Clue::new(at, Basis::Mail, says)),
+                mailbox.recent_mail.work.map(|at| (at, Says::Prompted)).into_iter().chain(listened);
+            evidence.extend(
+                of_mail.filter(since_start).map(|(at, says)| Evidence::new(at, Basis::Mail, says)),
             );
         }
-        self.memory.redate(&mut clues);
-        clues
+        self.memory.redate(&mut evidence);
+        evidence
     }
 
-    pub(super) fn evidence<'a>(
-        &self,
-        record: &Record,
-        track: &'a Track,
-        now: Time,
-    ) -> Evidence<'a> {
-        let watched = record.live_seat().and_then(|seat| self.watched(seat));
-        let insight = record.occupant.as_ref().and_then(|_| self.insights.get(&record.id));
+    pub(super) fn facts<'a>(&self, record: &Record, history: &'a History, now: Time) -> Facts<'a> {
+        let watched = record.live_pane().and_then(|pane| self.watched(pane));
+        let insight = record.cli.as_ref().and_then(|_| self.insights.get(&record.id));
         let has_rules =
             record.kind().and_then(|kind| self.kinds.get(kind)).is_some_and(Kind::has_rules);
         // Before its first capture, an agent's output is no more a sign of work than after.
-        let unread = Sighting { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
-        Evidence {
+        let unread =
+            LastCapture { drawn: Time::UNIX_EPOCH, captured: Time::UNIX_EPOCH, draft: false };
+        Facts {
             life: self.life_to_judge(record, now),
-            clues: &track.clues,
+            evidence: &history.evidence,
             output: watched.map(|watched| watched.activity.output),
-            rang: track.bell.rang(),
+            rang: history.bell.rang(),
             grew: insight.and_then(|insight| insight.transcript.as_ref()?.grew()),
             screen: has_rules
-                .then(|| insight.and_then(|insight| insight.screen.sighting).unwrap_or(unread)),
-            prompted: track.prompted,
-            waited: track.waited(now),
+                .then(|| insight.and_then(|insight| insight.screen.last_capture).unwrap_or(unread)),
+            prompted: history.prompted,
+            waited: history.waited(now),
         }
     }
 
     /// Where an agent is in its turn, whatever it has declared about its task.
-    pub(super) fn turn_of(&self, record: &Record, now: Time) -> Finding {
-        let mut track = Track { clues: self.clues(record, now), ..Track::default() };
-        track.clues.retain(|clue| !matches!(clue.says, Says::Declared(_)));
-        fold::fold(self.evidence(record, &track, now), self.settings.limits(), now).finding
+    pub(super) fn turn_of(&self, record: &Record, now: Time) -> Assessment {
+        let mut history = History { evidence: self.evidence(record, now), ..History::default() };
+        history.evidence.retain(|item| !matches!(item.says, Says::Declared(_)));
+        fold::fold(self.facts(record, &history, now), self.settings.limits(), now).assessment
     }
 }

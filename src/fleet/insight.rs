@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::Fleet;
+use super::conversations::Spot;
 use super::seen::Seen;
-use super::talks::Spot;
 use crate::agents::transcript::Transcript;
 use crate::agents::{claude, codex};
 use crate::model::cli::Cli;
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::id::{AgentId, ProcessId};
-use crate::model::registry::{Occupant, Record};
+use crate::model::registry::{AgentProcess, Record};
 use crate::model::state::Basis;
 use crate::model::time::Time;
 use crate::os;
@@ -31,7 +31,7 @@ pub(super) struct Insight {
 }
 
 impl Insight {
-    fn new(cli: &Occupant) -> Self {
+    fn new(cli: &AgentProcess) -> Self {
         let (variable, folder) = if cli.is(Cli::Codex) {
             ("CODEX_HOME", ".codex")
         } else {
@@ -58,7 +58,7 @@ impl Insight {
     /// `hooked` is the transcript that a hook has named. With `search`, missing files are sought.
     fn refresh(
         &mut self,
-        cli: &Occupant,
+        cli: &AgentProcess,
         hooked: Option<&Path>,
         title: &str,
         search: Option<&Tree>,
@@ -94,7 +94,7 @@ impl Insight {
         self.transcript.iter_mut().for_each(Transcript::refresh);
     }
 
-    fn read_status(&mut self, cli: &Occupant, search: Option<&Tree>, now: Time) {
+    fn read_status(&mut self, cli: &AgentProcess, search: Option<&Tree>, now: Time) {
         // One from before the process started was left by a killed process with the same pid.
         let own = |path: &PathBuf| {
             Stamp::of(path).filter(|stamp| stamp.modified + super::CLOCK_SLACK >= cli.started)
@@ -128,16 +128,17 @@ impl Insight {
         (status, self.transcript.as_ref().and_then(Transcript::grew))
     }
 
-    pub fn clues(&self, cli: &Occupant) -> impl Iterator<Item = Clue> {
-        let of_file = self.status.iter().flat_map(|(stamp, status)| status.clues(stamp.modified));
-        let left = self.left.map(|at| Clue::new(at, Basis::AgentFile, Says::Closed));
+    pub fn evidence(&self, cli: &AgentProcess) -> impl Iterator<Item = Evidence> {
+        let of_file =
+            self.status.iter().flat_map(|(stamp, status)| status.evidence(stamp.modified));
+        let left = self.left.map(|at| Evidence::new(at, Basis::AgentFile, Says::Closed));
         // A resumed conversation brings the transcript of an earlier process.
         let lines = self
             .transcript
             .iter()
-            .flat_map(Transcript::clues)
-            .filter(|clue| clue.at >= cli.started);
-        lines.chain(self.screen.clues()).cloned().chain(of_file).chain(left)
+            .flat_map(Transcript::evidence)
+            .filter(|item| item.at >= cli.started);
+        lines.chain(self.screen.evidence()).cloned().chain(of_file).chain(left)
     }
 }
 
@@ -165,11 +166,11 @@ impl Fleet {
     pub fn read_screens(&mut self) -> bool {
         let (mut changed, mut screens) = (false, Vec::new());
         for record in &self.registry.agents {
-            let Some((seat, cli)) = record.live_seat().zip(record.occupant.as_ref()) else {
+            let Some((pane, cli)) = record.live_pane().zip(record.cli.as_ref()) else {
                 continue;
             };
             let Some(watched) =
-                self.views.get_mut(&seat.server).and_then(|view| view.panes.get_mut(&seat.pane))
+                self.views.get_mut(&pane.server).and_then(|view| view.panes.get_mut(&pane.id))
             else {
                 continue;
             };
@@ -178,7 +179,7 @@ impl Fleet {
             let thread = codex::thread_in(title).filter(|_| cli.is(Cli::Codex));
             changed |= thread.is_some_and(|thread| match &cli.conversation {
                 Some(conversation) => !conversation.starts_with(thread),
-                None => !self.talks.unbound.is_empty(),
+                None => !self.conversations.unbound.is_empty(),
             });
             // What a killed agent leaves on the screen is not its state.
             let kind = self.kinds.get(&cli.kind).filter(|kind| kind.has_rules());
@@ -227,7 +228,7 @@ impl Fleet {
 
     fn read_files_of(&mut self, index: usize, tree: &Tree, now: Time) -> bool {
         let record = &self.registry.agents[index];
-        let Some((cli, seat)) = record.occupant.as_ref().zip(record.seat.as_ref()) else {
+        let Some((cli, pane)) = record.cli.as_ref().zip(record.pane.as_ref()) else {
             return false;
         };
         // Once it has been gone a while, its files have nothing more to say.
@@ -235,11 +236,11 @@ impl Fleet {
         if is_history && self.insights.contains_key(&record.id) {
             return false;
         }
-        let watched = self.views.get(&seat.server).and_then(|view| view.panes.get(&seat.pane));
+        let watched = self.views.get(&pane.server).and_then(|view| view.panes.get(&pane.id));
         let search = !self.insights.contains_key(&record.id)
             || watched.is_some_and(|w| w.activity.is_lively(now));
         let title = watched.map_or("", |watched| &watched.pane.title);
-        let hooked = self.talks.of(record).and_then(|talk| talk.transcript());
+        let hooked = self.conversations.of(record).and_then(|key| key.transcript());
         let insight = insight(&mut self.insights, record.id, cli);
         let before = insight.stamps();
         insight.refresh(cli, hooked, title, search.then_some(tree), now);
@@ -250,7 +251,7 @@ impl Fleet {
 fn insight<'a>(
     all: &'a mut std::collections::HashMap<AgentId, Insight>,
     id: AgentId,
-    cli: &Occupant,
+    cli: &AgentProcess,
 ) -> &'a mut Insight {
     let insight = all.entry(id).or_insert_with(|| Insight::new(cli));
     if insight.process != cli.process {

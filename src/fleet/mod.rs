@@ -9,6 +9,7 @@ mod bells;
 mod census;
 mod changes;
 mod chores;
+pub mod conversations;
 mod endings;
 mod escalation;
 mod evidence;
@@ -27,7 +28,6 @@ mod seen;
 mod settled;
 mod signals;
 mod survey;
-mod talks;
 pub mod view;
 pub mod wake;
 
@@ -43,13 +43,13 @@ pub use self::rows::Transition;
 use self::view::View;
 use crate::agents::kinds::Kinds;
 use crate::error::{Kind, Result};
-use crate::model::id::{AgentId, MessageId, PaneId, ProcessId, TalkId};
+use crate::model::history::Memory;
+use crate::model::id::{AgentId, ConversationKey, MessageId, PaneId, ProcessId};
 use crate::model::journal::Entry;
 use crate::model::registry::Registry;
 use crate::model::server::Server;
 use crate::model::snapshot::Snapshot;
 use crate::model::time::Time;
-use crate::model::track::Memory;
 use crate::os::process;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -62,7 +62,7 @@ const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 /// What a look may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Powers {
+pub enum Access {
     Read,
     /// Keeps belfry's own files up to date, and leaves signal files where they are.
     Record,
@@ -80,7 +80,7 @@ pub struct Fleet {
     pub views: BTreeMap<ProcessId, View>,
     /// Project folders to search, beside those of panes, agents and the settings.
     pub extra_projects: Vec<PathBuf>,
-    powers: Powers,
+    access: Access,
     on_disk: reconcile::OnDisk,
     /// Each agent's orchestrator.
     leads: HashMap<AgentId, AgentId>,
@@ -88,10 +88,10 @@ pub struct Fleet {
     beads: beads::Beads,
     pub kinds: Kinds,
     rule_stamps: Option<occupants::RuleStamps>,
-    talks: talks::Talks,
+    conversations: conversations::Talks,
     insights: HashMap<AgentId, insight::Insight>,
     mailboxes: HashMap<AgentId, Mailbox>,
-    bindings: HashMap<TalkId, Binding>,
+    bindings: HashMap<ConversationKey, Binding>,
     wakes: wake::Wakes,
     /// The overdue mail that has been read for escalation, so that each file is read once.
     examined: HashSet<MessageId>,
@@ -104,7 +104,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(store: Store, settings: Settings, powers: Powers) -> Self {
+    pub fn new(store: Store, settings: Settings, access: Access) -> Self {
         Self {
             store,
             settings,
@@ -113,14 +113,14 @@ impl Fleet {
             snapshot: Snapshot::default(),
             views: BTreeMap::new(),
             extra_projects: Vec::new(),
-            powers,
+            access,
             on_disk: reconcile::OnDisk::default(),
             leads: HashMap::new(),
             files: Files::default(),
             beads: beads::Beads::default(),
             kinds: Kinds::default(),
             rule_stamps: None,
-            talks: talks::Talks::default(),
+            conversations: conversations::Talks::default(),
             insights: HashMap::new(),
             mailboxes: HashMap::new(),
             bindings: HashMap::new(),
@@ -154,7 +154,7 @@ impl Fleet {
                 Ok(known) if process::is_alive(known.server.process) => {
                     wanted.insert(known.server.process, known);
                 }
-                Ok(_) if self.powers == Powers::Read => {}
+                Ok(_) if self.access == Access::Read => {}
                 Ok(dead) => drop(self.store.forget_server(dead.server.process)),
                 Err(error) => faults.push(error),
             }

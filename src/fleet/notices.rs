@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Fleet;
-use super::Job;
 use super::signals::Taken;
+use super::{Fleet, Job};
 use crate::error::Result;
+use crate::model::history::Notice;
 use crate::model::id::{AgentId, MessageId};
 use crate::model::mail::{MAX_BODY, MailState, Message, Recipient};
 use crate::model::registry::{Origin, Record};
@@ -14,7 +14,6 @@ use crate::model::state::{Basis, Priority, Reason, State};
 use crate::model::team::Leads;
 use crate::model::text;
 use crate::model::time::{Time, age};
-use crate::model::track::Told;
 use crate::os::file::Durability;
 
 /// A signal this soon after a notice of the same state is about the same event.
@@ -30,19 +29,19 @@ impl Fleet {
         let mut id = MessageId::fresh(now);
         for agent in &self.snapshot.agents {
             let mailbox = self.is_news(agent, now).then(|| self.leads.get(&agent.row.id)).flatten();
-            let Some(track) = self.memory.tracks.get_mut(&agent.row.id) else { continue };
+            let Some(history) = self.memory.histories.get_mut(&agent.row.id) else { continue };
             let (state, request) = (state_to_tell(agent), &agent.row.request);
-            let anew = |told: &Told| {
+            let anew = |told: &Notice| {
                 agent.since > told.at
                     && agent.row.basis != Basis::Signal
                     && state == agent.row.state
             };
             let is_over =
-                |told: &mut Told| told.state != state || told.request != *request || anew(told);
-            outdated.extend(track.told.take_if(is_over));
-            if let Some(&mailbox) = mailbox.filter(|_| track.told.is_none()) {
+                |told: &mut Notice| told.state != state || told.request != *request || anew(told);
+            outdated.extend(history.told.take_if(is_over));
+            if let Some(&mailbox) = mailbox.filter(|_| history.told.is_none()) {
                 id = id.next();
-                track.told = Some(Told {
+                history.told = Some(Notice {
                     state,
                     at: now.max(agent.since),
                     mailbox,
@@ -53,7 +52,7 @@ impl Fleet {
                 });
             }
             due.extend(
-                track.told.clone().filter(|told| !told.posted).map(|told| (agent.clone(), told)),
+                history.told.clone().filter(|told| !told.posted).map(|told| (agent.clone(), told)),
             );
         }
         // Finished work stays finished, and an agent's own words are never taken back.
@@ -87,8 +86,8 @@ impl Fleet {
         let Some(worker) = self.registry.get(taken.agent) else { return Ok(()) };
         let (state, _) = taken.signal.kind.declares();
         let confirmed = self.is_confirmed(worker).filter(|_| state == State::Done);
-        let track = self.memory.tracks.get(&worker.id);
-        let earlier = track.and_then(|track| track.told.clone());
+        let history = self.memory.histories.get(&worker.id);
+        let earlier = history.and_then(|history| history.told.clone());
         // A request is another matter than the signal, and keeps its own notice.
         let has_request = earlier.as_ref().is_some_and(|told| told.request.is_some());
         let notice = earlier.filter(|told| {
@@ -96,7 +95,7 @@ impl Fleet {
             let same_event = confirmed == Some(true) || age(told.at, now) < SAME_EVENT;
             is_notice && !has_request && told.state == state && same_event
         });
-        let read = |told: &Told| {
+        let read = |told: &Notice| {
             let found = self.store.find_closed(told.message).ok().flatten();
             matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
         };
@@ -105,7 +104,7 @@ impl Fleet {
         let said_already =
             notice.clone().filter(|told| taken.signal.summary.is_none() && read(told));
         let told = if let Some(told) = said_already {
-            Told { at, signal: Some(taken.id), ..told }
+            Notice { at, signal: Some(taken.id), ..told }
         } else {
             let to = Leads::of(&self.registry).escalate(Some(worker), worker.place.as_ref());
             let mut message = Message {
@@ -124,7 +123,7 @@ impl Fleet {
             };
             // A question and its answer can go round for ever too. Only a completion is progress.
             if state != State::Done {
-                self.store.intake(worker.id).stamp(&mut message, self.settings.mail.hop_limit);
+                self.store.recent_mail(worker.id).stamp(&mut message, self.settings.mail.hop_limit);
             }
             if !taken.leftover || self.store.find_message(taken.id)?.is_none() {
                 self.post(&message)?;
@@ -133,10 +132,10 @@ impl Fleet {
             self.memory.withdrawn.extend(notice.map(|notice| notice.message));
             self.withdraw_outdated().ok();
             let (mailbox, signal) = (message.mailbox, Some(taken.id));
-            Told { state, at, mailbox, message: taken.id, posted: true, signal, request: None }
+            Notice { state, at, mailbox, message: taken.id, posted: true, signal, request: None }
         };
         if !has_request {
-            self.memory.tracks.entry(taken.agent).or_default().told = Some(told);
+            self.memory.histories.entry(taken.agent).or_default().told = Some(told);
         }
         Ok(())
     }
@@ -184,7 +183,7 @@ impl Fleet {
         }
     }
 
-    fn post_notice(&mut self, agent: &Agent, told: &Told) -> Result<()> {
+    fn post_notice(&mut self, agent: &Agent, told: &Notice) -> Result<()> {
         let row = &agent.row;
         if let Some((worker, lead)) = self.registry.get(row.id).zip(self.registry.get(told.mailbox))
             && let Some(topic) = topic(told.state, row.reason)
@@ -196,8 +195,8 @@ impl Fleet {
                 ..Message::notice(told.message, to, topic, notice_body(agent))
             })?;
         }
-        self.memory.tracks.entry(row.id).or_default().told =
-            Some(Told { posted: true, ..told.clone() });
+        self.memory.histories.entry(row.id).or_default().told =
+            Some(Notice { posted: true, ..told.clone() });
         Ok(())
     }
 }

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::Job;
-use super::talks::Spot;
-use super::{Fleet, seats};
+use super::conversations::Spot;
+use super::{Fleet, Job, seats};
 use crate::agents::kinds::Kinds;
 use crate::model::id::ProcessId;
-use crate::model::registry::{Occupant, Origin, Presence};
+use crate::model::registry::{AgentProcess, Origin, Presence};
 use crate::model::state::State;
 use crate::model::time::Time;
 use crate::os::file::{self, Stamp};
@@ -45,14 +44,14 @@ impl Fleet {
         let mut holders: HashMap<Spot, usize> = HashMap::new();
         let mut known: HashSet<ProcessId> = HashSet::new();
         for (index, record) in self.registry.agents.iter().enumerate() {
-            known.extend(record.occupant.as_ref().map(|cli| cli.process));
-            if let Some(seat) = record.seat.as_ref().filter(|_| !record.has_lapsed()) {
-                let holder = holders.entry(seat.key()).or_insert(index);
+            known.extend(record.cli.as_ref().map(|cli| cli.process));
+            if let Some(pane) = record.pane.as_ref().filter(|_| !record.has_lapsed()) {
+                let holder = holders.entry(pane.key()).or_insert(index);
                 *holder = if record.is_present() { index } else { *holder };
             }
         }
         let mut names = seats::Names::of(&self.registry);
-        let mut arrivals: Vec<(Spot, Occupant)> = Vec::new();
+        let mut arrivals: Vec<(Spot, AgentProcess)> = Vec::new();
         for (&server, view) in &self.views {
             for (&pane, watched) in &view.panes {
                 let Some(root) = &watched.root else { continue };
@@ -60,7 +59,7 @@ impl Fleet {
                     holders.get(&(server, pane)).map(|&index| &self.registry.agents[index]);
                 let sitting = holder
                     .filter(|record| record.is_present())
-                    .and_then(|record| record.occupant.as_ref());
+                    .and_then(|record| record.cli.as_ref());
                 let found = watched
                     .census
                     .found
@@ -96,15 +95,15 @@ impl Fleet {
     fn follow_conversations(&mut self) {
         for index in 0..self.registry.agents.len() {
             let record = &self.registry.agents[index];
-            let Some((seat, cli)) = record.seat.as_ref().zip(record.occupant.as_ref()) else {
+            let Some((pane, cli)) = record.pane.as_ref().zip(record.cli.as_ref()) else {
                 continue;
             };
             let at_home = self.insights.get(&record.id).and_then(|own| own.screen.at_home);
-            let conversation = self.conversation_of(seat.key(), cli, at_home);
+            let conversation = self.conversation_of(pane.key(), cli, at_home);
             // An agent that has gone keeps its last one, as evidence of how it went.
             let keeps =
-                conversation.is_none() && (!record.is_present() || self.watched(seat).is_none());
-            if let Some(cli) = self.registry.agents[index].occupant.as_mut().filter(|_| !keeps) {
+                conversation.is_none() && (!record.is_present() || self.watched(pane).is_none());
+            if let Some(cli) = self.registry.agents[index].cli.as_mut().filter(|_| !keeps) {
                 cli.conversation = conversation;
             }
         }
@@ -121,11 +120,10 @@ impl Fleet {
                 s.at > ended && !matches!(s.state, State::Done | State::Error | State::Offline)
             });
             if carries_on
-                && record.occupant.is_some()
-                && record.seat.as_ref().is_some_and(|seat| process::is_alive(seat.root))
+                && record.cli.is_some()
+                && record.pane.as_ref().is_some_and(|pane| process::is_alive(pane.root))
             {
-                (record.occupant, record.presence, record.pane_end) =
-                    (None, Presence::Present, None);
+                (record.cli, record.presence, record.pane_end) = (None, Presence::Present, None);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::view::{Query, View};
-use super::{Fleet, Job, Powers, Reread};
+use super::{Access, Fleet, Job, Reread};
 use crate::error::{Kind, Result};
 use crate::model::server::Server;
 use crate::os;
@@ -14,7 +14,7 @@ impl Fleet {
     /// Everything that the monitor does in one round.
     pub fn look_once(&mut self, current: Option<Server>) -> Result<()> {
         if let Err(blind) = self.store.check_in_sight() {
-            self.powers = Powers::Read;
+            self.access = Access::Read;
             self.note(Job::Store, Some(blind));
         }
         self.load_servers(current.as_ref());
@@ -32,7 +32,7 @@ impl Fleet {
         self.load_events();
         let lock = match self.lock() {
             Err(error) if error.kind == Kind::Denied => {
-                self.powers = Powers::Read;
+                self.access = Access::Read;
                 None
             }
             other => other?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::view::{View, Watched};
 use super::{Fleet, seats};
-use crate::model::clue::{Clue, Says};
+use crate::model::evidence::{Evidence, Says};
 use crate::model::id::{AgentId, ProcessId, WindowId};
 use crate::model::registry::{Origin, Presence, Record, Registry};
 use crate::model::state::{Basis, State};
@@ -59,7 +59,7 @@ impl Fleet {
             let Some(record) = self.registry.get_mut(id) else { continue };
             record.orchestrator = record.orchestrator.or(lead);
             record.beads.clone_from(&source.beads_id);
-            if record.seat.is_none() && record.origin == Origin::Orch {
+            if record.pane.is_none() && record.origin == Origin::Orch {
                 let had_window = source.window_id.is_some() || source.window.is_some();
                 match source.status {
                     Status::Active if had_window && !up_to_date => {}
@@ -77,7 +77,7 @@ impl Fleet {
     fn seat_worker(&mut self, id: AgentId, source: &orch::Record, now: Time) -> AgentId {
         let respawned =
             |record: &Record| matches!(record.presence, Presence::Gone(at) if at < source.spawned);
-        if !self.registry.get(id).is_some_and(|record| record.seat.is_none() || respawned(record)) {
+        if !self.registry.get(id).is_some_and(|record| record.pane.is_none() || respawned(record)) {
             return id;
         }
         let named = source.window_id.as_deref().or(source.window.as_deref());
@@ -88,7 +88,7 @@ impl Fleet {
         else {
             return id;
         };
-        let holder = |w: &Watched| self.registry.seated_at((view.server.process, w.pane.id));
+        let holder = |w: &Watched| self.registry.in_pane((view.server.process, w.pane.id));
         let running = view.panes_in(window).filter(|watched| watched.root.is_some());
         let Some(watched) = running.min_by_key(|watched| holder(watched).is_none()) else {
             return id;
@@ -115,10 +115,10 @@ impl Fleet {
             }
             earlier => {
                 if let Some(earlier) = earlier.and_then(|held| self.registry.get_mut(held.id)) {
-                    earlier.unseat(Presence::Gone(now));
+                    earlier.leave_pane(Presence::Gone(now));
                 }
                 if let Some((record, root)) = self.registry.get_mut(id).zip(watched.root.as_ref()) {
-                    record.take_seat(seats::seat(&view.server, &watched.pane, root.id, now));
+                    record.move_to(seats::pane_ref(&view.server, &watched.pane, root.id, now));
                 }
                 id
             }
@@ -128,20 +128,20 @@ impl Fleet {
 
 /// What a record says of its agent. Some writers never leave `active`, so that word counts
 /// only for an agent without a window, and only while it is fresh.
-pub(super) fn clue(
+pub(super) fn evidence(
     source: &orch::Record,
     record: &Record,
     stall: Duration,
     now: Time,
-) -> Option<Clue> {
-    let headless = source.window_id.is_none() && source.window.is_none() && record.seat.is_none();
+) -> Option<Evidence> {
+    let headless = source.window_id.is_none() && source.window.is_none() && record.pane.is_none();
     let state = match source.status {
         Status::Completed => State::Done,
-        Status::Ended if record.live_seat().is_none() => State::Exited,
+        Status::Ended if record.live_pane().is_none() => State::Exited,
         Status::Active if headless && age(source.updated, now) <= stall => State::Working,
         _ => return None,
     };
-    Some(Clue::new(source.updated, Basis::Registry, Says::Declared(state)))
+    Some(Evidence::new(source.updated, Basis::Registry, Says::Declared(state)))
 }
 
 /// The agent that already has this record's name, else a new one.

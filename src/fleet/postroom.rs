@@ -2,29 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Fleet;
-use super::Job;
+use super::{Fleet, Job};
 use crate::error::{Kind, Result};
-use crate::model::frame;
-use crate::model::id::{AgentId, MessageId, TalkId};
-use crate::model::intake::Intake;
+use crate::model::id::{AgentId, ConversationKey, MessageId};
 use crate::model::mail::{MailKind, MailState, Message, Recipient};
+use crate::model::recent_mail::RecentMail;
 use crate::model::registry::{Origin, Presence, Record};
 use crate::model::state::Priority;
 use crate::model::team::Leads;
-use crate::model::text;
 use crate::model::time::{Time, age};
 use crate::model::version::Version;
+use crate::model::{frame, text};
 use crate::os::lock::Lock;
 use crate::sources::status::Report;
 use crate::store::binding::Binding;
+use crate::store::entry::{QueueEntry, Stage};
 use crate::store::reader::Listener;
-use crate::store::slip::{Slip, Stage};
 
 #[derive(Default)]
 pub(super) struct Mailbox {
-    pub slips: Vec<Slip>,
-    pub intake: Intake,
+    pub entries: Vec<QueueEntry>,
+    pub recent_mail: RecentMail,
     pub listener: Option<Listener>,
     pub gate: Option<MessageId>,
 }
@@ -33,7 +31,7 @@ impl Mailbox {
     /// The command that its owner is blocked in. An `inbox` that has had its mail is on its way out.
     pub fn waiting(&self) -> Option<Listener> {
         self.listener.filter(|listener| {
-            let is_served = listener.for_mail && self.intake.delivered > Some(listener.since);
+            let is_served = listener.for_mail && self.recent_mail.delivered > Some(listener.since);
             !is_served && listener.is_alive()
         })
     }
@@ -50,11 +48,11 @@ impl Fleet {
     }
 
     pub fn load_mailbox(&mut self, id: AgentId) {
-        match self.store.slips(id) {
-            Ok(slips) => {
-                let (intake, listener, gate) =
-                    (self.store.intake(id), self.store.listener(id), self.store.gate(id));
-                self.mailboxes.insert(id, Mailbox { slips, intake, listener, gate });
+        match self.store.entries(id) {
+            Ok(entries) => {
+                let (recent_mail, listener, gate) =
+                    (self.store.recent_mail(id), self.store.listener(id), self.store.gate(id));
+                self.mailboxes.insert(id, Mailbox { entries, recent_mail, listener, gate });
             }
             Err(error) => self.faults.entry(Job::Mailboxes).or_default().push(error.message),
         }
@@ -62,7 +60,7 @@ impl Fleet {
 
     /// Whether a reader has died with mail in hand.
     pub fn has_abandoned_mail(&self) -> bool {
-        self.mailboxes.values().flat_map(|mailbox| &mailbox.slips).any(Slip::is_abandoned)
+        self.mailboxes.values().flat_map(|mailbox| &mailbox.entries).any(QueueEntry::is_abandoned)
     }
 
     /// Deletes what is older than `keep`.
@@ -72,7 +70,7 @@ impl Fleet {
         let lasting = self.registry.agents.iter().filter(|record| record.origin != Origin::File);
         let named = lasting.map(|record| Report::file_name_of(&record.name)).collect();
         let unowned = |(id, mailbox): &(&AgentId, &Mailbox)| {
-            **id != AgentId::ADMIN && !owners.contains(id) && mailbox.slips.is_empty()
+            **id != AgentId::ADMIN && !owners.contains(id) && mailbox.entries.is_empty()
         };
         let result = (self.store.prune_journal(before))
             .and_then(|()| self.store.prune_mail(before))
@@ -92,16 +90,16 @@ impl Fleet {
     }
 
     /// The undelivered mail in a mailbox.
-    pub fn slips(&self, id: AgentId) -> &[Slip] {
-        self.mailboxes.get(&id).map_or(&[], |mailbox| &mailbox.slips)
+    pub fn entries(&self, id: AgentId) -> &[QueueEntry] {
+        self.mailboxes.get(&id).map_or(&[], |mailbox| &mailbox.entries)
     }
 
     pub(super) fn unread(&self, id: AgentId) -> usize {
-        self.slips(id).len()
+        self.entries(id).len()
     }
 
     pub(super) fn work_given(&self, id: AgentId) -> Option<Time> {
-        self.mailboxes.get(&id)?.intake.work
+        self.mailboxes.get(&id)?.recent_mail.work
     }
 
     /// Whether a message is still undelivered.
@@ -111,19 +109,19 @@ impl Fleet {
 
     fn position(&self, mailbox: AgentId, id: MessageId) -> Option<usize> {
         let search = |&priority: &Priority| {
-            let key = |slip: &Slip| (slip.priority, slip.id);
-            self.slips(mailbox).binary_search_by_key(&(priority, id), key).ok()
+            let key = |entry: &QueueEntry| (entry.priority, entry.id);
+            self.entries(mailbox).binary_search_by_key(&(priority, id), key).ok()
         };
         Priority::ALL.iter().find_map(search)
     }
 
     pub(super) fn post(&mut self, message: &Message) -> Result<()> {
-        let slip = self.store.post(message)?;
+        let entry = self.store.post(message)?;
         // Noted without listing the folder, which would make a burst quadratic.
-        let slips = &mut self.mailboxes.entry(message.mailbox).or_default().slips;
-        let key = |slip: &Slip| (slip.priority, slip.id);
-        if let Err(index) = slips.binary_search_by_key(&key(&slip), key) {
-            slips.insert(index, slip);
+        let entries = &mut self.mailboxes.entry(message.mailbox).or_default().entries;
+        let key = |entry: &QueueEntry| (entry.priority, entry.id);
+        if let Err(index) = entries.binary_search_by_key(&key(&entry), key) {
+            entries.insert(index, entry);
         }
         Ok(())
     }
@@ -131,12 +129,12 @@ impl Fleet {
     /// Takes a message back, unless it is on its way already.
     pub(super) fn withdraw(&mut self, mailbox: AgentId, id: MessageId) -> Result<()> {
         let Some(index) = self.position(mailbox, id) else { return Ok(()) };
-        let slip = self.slips(mailbox)[index];
-        if !slip.is_under_way()
-            && let Some(message) = self.store.message(slip)?
-            && self.store.close(slip, &message, MailState::Cancelled)?
+        let entry = self.entries(mailbox)[index];
+        if !entry.is_under_way()
+            && let Some(message) = self.store.message(entry)?
+            && self.store.close(entry, &message, MailState::Cancelled)?
         {
-            self.mailboxes.entry(mailbox).or_default().slips.remove(index);
+            self.mailboxes.entry(mailbox).or_default().entries.remove(index);
         }
         Ok(())
     }
@@ -152,9 +150,9 @@ impl Fleet {
         let binding = |record: &Record| {
             let lead = || self.orchestrator(record).map(|lead| &lead.name);
             let briefing =
-                record.is_enrolled().then(|| frame::briefing(record, lead(), route_replies));
+                record.is_named().then(|| frame::briefing(record, lead(), route_replies));
             Some((
-                TalkId::of(record.conversation()?),
+                ConversationKey::of(record.conversation()?),
                 Binding { version: Version, agent: record.id, briefing, route_replies },
             ))
         };
@@ -163,23 +161,26 @@ impl Fleet {
             self.registry.agents.iter().filter(|r| r.is_present() && !self.awaits_restore(r));
         let wanted: HashMap<_, _> = ready.filter_map(binding).collect();
         let is_first = self.bindings.is_empty();
-        let talks: HashSet<_> =
-            self.talks.all.keys().chain(self.bindings.keys()).copied().collect();
-        let known = |talk| {
-            if is_first { self.store.binding(talk) } else { self.bindings.get(&talk).cloned() }
+        let conversations: HashSet<_> =
+            self.conversations.all.keys().chain(self.bindings.keys()).copied().collect();
+        let known = |key| {
+            if is_first { self.store.binding(key) } else { self.bindings.get(&key).cloned() }
         };
-        let changed = talks.into_iter().filter(|&talk| known(talk).as_ref() != wanted.get(&talk));
+        let changed =
+            conversations.into_iter().filter(|&key| known(key).as_ref() != wanted.get(&key));
         let faults: Vec<_> =
-            changed.filter_map(|talk| self.store.bind(talk, wanted.get(&talk)).err()).collect();
+            changed.filter_map(|key| self.store.bind(key, wanted.get(&key)).err()).collect();
         self.bindings = if faults.is_empty() { wanted } else { HashMap::new() };
         self.note(Job::Bindings, faults);
     }
 
     /// Handed to a conversation that has ended, and so never to be confirmed.
-    fn is_stranded(&self, slip: &Slip) -> bool {
-        let Stage::Handed(talk) = slip.stage else { return false };
-        let owner = self.registry.get(slip.mailbox).filter(|owner| owner.is_present());
-        owner.and_then(Record::conversation).is_none_or(|current| TalkId::of(current) != talk)
+    fn is_stranded(&self, entry: &QueueEntry) -> bool {
+        let Stage::Handed(key) = entry.stage else { return false };
+        let owner = self.registry.get(entry.mailbox).filter(|owner| owner.is_present());
+        owner
+            .and_then(Record::conversation)
+            .is_none_or(|current| ConversationKey::of(current) != key)
     }
 
     pub(super) fn tend_mail(&mut self, lock: &Lock, now: Time) {
@@ -187,8 +188,11 @@ impl Fleet {
             self.registry.agents.iter().filter(|r| r.is_present()).map(|r| r.id).collect();
         let needs_care = |(id, mailbox): &(&AgentId, &Mailbox)| {
             let away = **id != AgentId::ADMIN && !present.contains(id);
-            away && !mailbox.slips.is_empty()
-                || mailbox.slips.iter().any(|slip| slip.is_abandoned() || self.is_stranded(slip))
+            away && !mailbox.entries.is_empty()
+                || mailbox
+                    .entries
+                    .iter()
+                    .any(|entry| entry.is_abandoned() || self.is_stranded(entry))
         };
         let ids: Vec<_> = self.mailboxes.iter().filter(needs_care).map(|(&id, _)| id).collect();
         let faults: Vec<_> =
@@ -197,24 +201,25 @@ impl Fleet {
     }
 
     fn tend(&mut self, id: AgentId, lock: &Lock, now: Time) -> Result<()> {
-        let slips = self.store.slips(id)?;
-        self.store.recover(&slips, lock)?;
-        for &slip in slips.iter().filter(|slip| self.is_stranded(slip)) {
-            self.store.restage(slip, Stage::Queued)?;
+        let entries = self.store.entries(id)?;
+        self.store.recover(&entries, lock)?;
+        for &entry in entries.iter().filter(|entry| self.is_stranded(entry)) {
+            self.store.restage(entry, Stage::Queued)?;
         }
         let owner = self.registry.get(id);
         let successor = owner.and_then(|owner| Leads::of(&self.registry).successor(owner));
         let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
         let awaited = owner.is_some_and(|owner| matches!(owner.presence, Presence::Gone(at) if age(at, now) < self.settings.forget));
         let mut touched = vec![id];
-        let slips = if ended || successor.is_some() { self.store.slips(id)? } else { Vec::new() };
-        for slip in slips.into_iter().filter(|slip| !slip.is_under_way()) {
-            let message = match self.store.message(slip) {
+        let entries =
+            if ended || successor.is_some() { self.store.entries(id)? } else { Vec::new() };
+        for entry in entries.into_iter().filter(|entry| !entry.is_under_way()) {
+            let message = match self.store.message(entry) {
                 Ok(Some(message)) => message,
                 Ok(None) => continue,
                 Err(error) if error.kind != Kind::Corrupt => return Err(error),
                 Err(error) => {
-                    self.store.reject(&self.store.slip_path(slip), &error, now)?;
+                    self.store.reject(&self.store.entry_path(entry), &error, now)?;
                     continue;
                 }
             };
@@ -227,11 +232,11 @@ impl Fleet {
                     ..Recipient::admin()
                 },
                 _ => {
-                    touched.extend(self.bounce(slip, &message)?);
+                    touched.extend(self.bounce(entry, &message)?);
                     continue;
                 }
             };
-            self.store.forward(slip, &heir, lock)?;
+            self.store.forward(entry, &heir, lock)?;
             touched.push(heir.mailbox);
         }
         touched.dedup();
@@ -240,7 +245,7 @@ impl Fleet {
     }
 
     /// Gives a message up, and returns the mailbox that was told so.
-    fn bounce(&self, slip: Slip, message: &Message) -> Result<Option<AgentId>> {
+    fn bounce(&self, entry: QueueEntry, message: &Message) -> Result<Option<AgentId>> {
         let sender = message.sender.filter(|_| message.kind == MailKind::Letter).map(|id| {
             let record = self.registry.get(id).filter(|record| !record.has_lapsed());
             record.map_or_else(Recipient::admin, |record| Recipient::new(&record.name, id))
@@ -259,7 +264,7 @@ impl Fleet {
                 ..Message::notice(id, sender, "UNDELIVERABLE", body)
             })?;
         }
-        self.store.close(slip, message, MailState::Undeliverable)?;
+        self.store.close(entry, message, MailState::Undeliverable)?;
         Ok(told)
     }
 }

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::Job;
-use super::{Fleet, Powers, Reread};
+use super::{Access, Fleet, Job, Reread};
 use crate::error::{Kind, Result};
 use crate::model::registry::Registry;
 use crate::model::team::Leads;
@@ -34,7 +33,7 @@ impl Fleet {
             true => self.store.lock_within(Duration::ZERO),
             false => self.store.lock(),
         };
-        (self.powers > Powers::Read).then(take).transpose()
+        (self.access > Access::Read).then(take).transpose()
     }
 
     pub(super) fn reconcile_with(

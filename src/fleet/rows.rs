@@ -2,21 +2,20 @@
 
 use std::collections::HashMap;
 
-use super::Fleet;
-use super::Job;
 use super::view::Watched;
-use crate::agents::{self};
-use crate::model::clue::{Clue, Says, newest};
-use crate::model::fold::{self, Evidence, Finding, Life};
+use super::{Fleet, Job};
+use crate::agents;
+use crate::model::evidence::{Evidence, Says, newest};
+use crate::model::fold::{self, Assessment, Facts, Life};
+use crate::model::history::History;
 use crate::model::id::AgentId;
 use crate::model::journal::{Entry, Event};
 use crate::model::name::AgentName;
-use crate::model::registry::{Origin, PaneEnd, Record, Seat};
+use crate::model::registry::{Origin, PaneEnd, PaneRef, Record};
 use crate::model::request;
 use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
 use crate::model::state::{Basis, Reason, State};
 use crate::model::time::{Time, age, whole_seconds};
-use crate::model::track::Track;
 
 const MOST_UNRECORDED: usize = 1000;
 
@@ -40,24 +39,24 @@ impl Fleet {
     /// Makes a new snapshot from what is known, without reading anything.
     pub fn evaluate(&mut self, now: Time) -> Vec<Transition> {
         self.place_bells(now);
-        let mut tracks = std::mem::take(&mut self.memory.tracks);
+        let mut histories = std::mem::take(&mut self.memory.histories);
         let names: HashMap<_, _> = self.registry.agents.iter().map(|r| (r.id, &r.name)).collect();
         let (mut agents, mut transitions) = (std::mem::take(&mut self.snapshot.agents), Vec::new());
         agents.clear();
         for record in &self.registry.agents {
-            let track = tracks.entry(record.id).or_default();
-            let before = track.spell;
+            let history = histories.entry(record.id).or_default();
+            let before = history.period;
             let lead = self.leads.get(&record.id).and_then(|lead| names.get(lead).copied());
-            let agent = self.describe(record, track, lead, now);
-            if track.spell != before && (before.is_some() || !agent.hidden) {
+            let agent = self.describe(record, history, lead, now);
+            if history.period != before && (before.is_some() || !agent.hidden) {
                 transitions.push(Transition {
-                    from: before.map(|spell| spell.state),
+                    from: before.map(|period| period.state),
                     agent: agent.clone(),
                 });
             }
             agents.push(agent);
         }
-        self.memory.tracks = tracks;
+        self.memory.histories = histories;
         self.plan_mail(&mut agents, now);
         self.snapshot = Snapshot {
             warnings: self.warnings(now),
@@ -84,95 +83,97 @@ impl Fleet {
     fn describe(
         &self,
         record: &Record,
-        track: &mut Track,
+        history: &mut History,
         lead: Option<&AgentName>,
         now: Time,
     ) -> Agent {
         let life = record.life();
-        let view = record.seat.as_ref().and_then(|seat| self.views.get(&seat.server));
-        let watched = record.seat.as_ref().and_then(|seat| self.watched(seat));
+        let view = record.pane.as_ref().and_then(|pane| self.views.get(&pane.server));
+        let watched = record.pane.as_ref().and_then(|pane| self.watched(pane));
         let cannot_tell = life == Life::Alive && view.is_some_and(|view| view.fault.is_some());
         let output = watched.filter(|_| life == Life::Alive).map(|watched| watched.activity.output);
 
-        track.take(self.clues(record, now));
-        let evidence = self.evidence(record, track, now);
-        let mut verdict = fold::fold(evidence, self.settings.limits(), now);
-        let has_crashed = verdict.finding.reason == Some(Reason::Crashed);
+        history.take(self.evidence(record, now));
+        let facts = self.facts(record, history, now);
+        let mut folded = fold::fold(facts, self.settings.limits(), now);
+        let has_crashed = folded.assessment.reason == Some(Reason::Crashed);
         let is_in_doubt = has_crashed && record.awaits_pane_end(now);
         let is_closed = record.is_closed(now);
         if is_in_doubt {
-            let evidence = Evidence { life: Life::Unseen, ..evidence };
-            verdict = fold::fold(evidence, self.settings.limits(), now);
+            let facts = Facts { life: Life::Unseen, ..facts };
+            folded = fold::fold(facts, self.settings.limits(), now);
         } else if has_crashed && is_closed {
-            verdict.finding.state = State::Exited;
-            verdict.finding.reason.take_if(|_| record.pane_end == Some(PaneEnd::Killed));
+            folded.assessment.state = State::Exited;
+            folded.assessment.reason.take_if(|_| record.pane_end == Some(PaneEnd::Killed));
         }
-        let settled = self.is_settled(record, track, now);
+        let settled = self.is_settled(record, history, now);
         // That no dialog is on the screen is news every second, and of interest to nobody.
-        track.clues.retain(|clue| !clue.is_seen() || clue.says != Says::Answered);
-        let has_context = record.occupant.is_none() || record.conversation().is_some();
-        let finding = match verdict.finding {
-            Finding {
+        history.evidence.retain(|item| !item.is_seen() || item.says != Says::Answered);
+        let has_context = record.cli.is_none() || record.conversation().is_some();
+        let assessment = match folded.assessment {
+            Assessment {
                 state: State::Idle | State::Working | State::Done | State::Unknown,
                 basis,
                 ..
-            } if track.lifecycle.is_restoring() && has_context && record.is_present() => {
-                let basis = if record.occupant.is_some() { basis } else { Basis::Mail };
-                Finding {
+            } if history.lifecycle.is_restoring() && has_context && record.is_present() => {
+                let basis = if record.cli.is_some() { basis } else { Basis::Mail };
+                Assessment {
                     state: State::Restoring,
                     reason: None,
                     basis,
-                    at: track.lifecycle.since,
+                    at: history.lifecycle.since,
                     message: None,
                 }
             }
-            finding => finding,
+            assessment => assessment,
         };
-        let since = track.advance(&finding, record.created, now).since;
+        let since = history.advance(&assessment, record.created, now).since;
         // A stall begins for want of evidence, so it is none itself.
-        let found =
-            finding.at.filter(|_| finding.state != State::Stalled || track.clues.is_empty());
-        let newest_clue = track.clues.iter().map(|clue| clue.at).chain(found).max();
-        let updated = newest_clue.or(self.files.last_news(record.id)).unwrap_or(since);
+        let found = assessment
+            .at
+            .filter(|_| assessment.state != State::Stalled || history.evidence.is_empty());
+        let newest_item = history.evidence.iter().map(|item| item.at).chain(found).max();
+        let updated = newest_item.or(self.files.last_news(record.id)).unwrap_or(since);
         // Before the end of its turn is counted, since one look may find both.
-        if let Some(prompt) = newest(&track.clues, |clue| clue.is_prompt() && !clue.by_mail) {
-            track.bell.see(prompt.at);
+        if let Some(prompt) = newest(&history.evidence, |item| item.is_prompt() && !item.by_mail) {
+            history.bell.see(prompt.at);
         }
-        let finished = track.finished;
-        if track.note_rest(&finding, now) {
-            let was_chore =
-                record.lifecycle && track.lifecycle.last_work(&track.clues) < track.lifecycle.since;
-            if was_chore {
-                track.finished = finished
+        let finished = history.finished;
+        if history.note_rest(&assessment, now) {
+            let was_task = record.lifecycle
+                && history.lifecycle.last_work(&history.evidence) < history.lifecycle.since;
+            if was_task {
+                history.finished = finished
             } else {
-                track.bell.moment(track.finished.unwrap_or(now))
+                history.bell.moment(history.finished.unwrap_or(now))
             }
         }
-        self.settle_bell(record, track, watched, &verdict.requests, now);
-        let bell = track.bell.count() + track.bell.unseen(&verdict.requests);
+        self.settle_bell(record, history, watched, &folded.requests, now);
+        let bell = history.bell.count() + history.bell.unseen(&folded.requests);
 
         let forgotten = life != Life::Alive && age(updated, now) > self.settings.forget;
         let unwatched = record.origin == Origin::Found && life == Life::Alive && view.is_none();
         let hidden = forgotten
             || unwatched
             || record.has_lapsed()
-                && (finding.state == State::Exited
-                    || is_closed && finding.state == State::Error
+                && (assessment.state == State::Exited
+                    || is_closed && assessment.state == State::Error
                     || self.has_successor(record))
             || self.files.superseded.contains(&record.id);
-        let snoozed = track.snoozed_until(now);
+        let snoozed = history.snoozed_until(now);
         // Silence from before the work began is no cause for worry.
-        let worrying = verdict.worrying && age(since, now) >= self.settings.silence;
-        let attention = Attention::of(finding.state, bell, worrying).filter(|_| snoozed.is_none());
+        let worrying = folded.worrying && age(since, now) >= self.settings.silence;
+        let attention =
+            Attention::of(assessment.state, bell, worrying).filter(|_| snoozed.is_none());
         let needy_since = attention.map(|attention| match attention {
-            Attention::Bell => track.bell.first().unwrap_or(since),
+            Attention::Bell => history.bell.first().unwrap_or(since),
             Attention::Silent => output.unwrap_or(since),
             _ => since,
         });
         let status = self.files.statuses.get(&record.id);
         let source = self.files.orch.get(&record.id);
-        let seat = record.seat.as_ref().filter(|_| life == Life::Alive || watched.is_some());
-        let asking = request::clues(&track.clues, &verdict.requests);
+        let pane = record.pane.as_ref().filter(|_| life == Life::Alive || watched.is_some());
+        let asking = request::evidence(&history.evidence, &folded.requests);
         let row = Row {
             id: record.id,
             name: record.name.clone(),
@@ -180,30 +181,30 @@ impl Fleet {
             title: source
                 .and_then(|source| source.task.clone())
                 .or_else(|| agents::subject(record.kind()?, &watched?.pane.title)),
-            state: finding.state,
-            reason: finding.reason,
-            basis: finding.basis,
+            state: assessment.state,
+            reason: assessment.reason,
+            basis: assessment.basis,
             request: request::id(&asking, record.id, since),
-            message: finding.message,
+            message: assessment.message,
             since: whole_seconds(since),
             updated: whole_seconds(updated),
             progress: [status, self.phase(record)]
                 .into_iter()
                 .find_map(|said| said?.progress.clone()),
             bell,
-            silent: verdict.silent,
-            stale: verdict.stale || cannot_tell,
+            silent: folded.silent,
+            stale: folded.stale || cannot_tell,
             unread: self.unread(record.id),
-            server: seat.map(|seat| seat.socket.to_string_lossy().into_owned()),
-            pane: seat.map(|seat| seat.pane),
+            server: pane.map(|pane| pane.socket.to_string_lossy().into_owned()),
+            pane: pane.map(|pane| pane.id),
             window: watched.map(|watched| watched.pane.window),
             location: watched.map(|watched| watched.pane.location()),
             project: record.project().map(|project| project.to_string_lossy().into_owned()),
             role: record.role.clone().or_else(|| status?.role.clone()),
             orchestrator: lead.cloned(),
             attention: attention
-                .filter(|_| !hidden && !is_closed && finding.state != State::Exited),
-            stalls_at: verdict.stalls_at.map(whole_seconds),
+                .filter(|_| !hidden && !is_closed && assessment.state != State::Exited),
+            stalls_at: folded.stalls_at.map(whole_seconds),
             word: status
                 .and_then(|status| status.word.clone())
                 .or_else(|| Some(source?.word.clone())),
@@ -219,23 +220,26 @@ impl Fleet {
             held: None,
             has_hooks: record.is_present()
                 && record.cli().is_some()
-                && self.talks.of(record).is_some(),
-            server: seat.map(|seat| seat.server),
+                && self.conversations.of(record).is_some(),
+            server: pane.map(|pane| pane.server),
             settled,
-            delivered: self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.intake.delivered),
-            prompted: newest(&track.clues, Clue::is_prompt).map(|clue| clue.at),
-            rang: track.bell.last(),
+            delivered: self
+                .mailboxes
+                .get(&record.id)
+                .and_then(|mailbox| mailbox.recent_mail.delivered),
+            prompted: newest(&history.evidence, Evidence::is_prompt).map(|item| item.at),
+            rang: history.bell.last(),
             ended: if let Life::Gone(at) = life { Some(at).filter(|_| !is_in_doubt) } else { None },
             place: record.place.clone(),
-            finished: track.finished,
-            requests: verdict.requests.len(),
+            finished: history.finished,
+            requests: folded.requests.len(),
             asking,
         }
     }
 
     /// Whether another agent has since started in its pane, so that its end is old news.
     fn has_successor(&self, record: &Record) -> bool {
-        let spot = |record: &Record| record.seat.as_ref().map(Seat::key);
+        let spot = |record: &Record| record.pane.as_ref().map(PaneRef::key);
         let mut later = self.registry.agents.iter().filter(|other| other.created > record.created);
         spot(record).is_some() && later.any(|other| spot(other) == spot(record))
     }
@@ -244,26 +248,26 @@ impl Fleet {
     fn settle_bell(
         &self,
         record: &Record,
-        track: &mut Track,
+        history: &mut History,
         watched: Option<&Watched>,
         requests: &[Time],
         now: Time,
     ) {
-        let view = record.seat.as_ref().and_then(|seat| self.views.get(&seat.server));
+        let view = record.pane.as_ref().and_then(|pane| self.views.get(&pane.server));
         let attended = match view.zip(watched) {
             Some((view, watched)) => view.is_in_view(watched.pane.id),
             // With no pane to look at, reading its signal is as near as anyone can get.
             None => {
                 record.life() != Life::Alive
-                    && track.told.as_ref().is_some_and(|told| {
-                        track.bell.count() > 0
+                    && history.told.as_ref().is_some_and(|told| {
+                        history.bell.count() > 0
                             && told.posted
                             && !self.is_open(told.mailbox, told.message)
                     })
             }
         };
         if attended {
-            track.bell.watch(requests, now);
+            history.bell.watch(requests, now);
         }
     }
 }

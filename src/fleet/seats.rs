@@ -3,10 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::view::{View, Watched};
-use super::{Fleet, Powers};
+use super::{Access, Fleet};
 use crate::model::id::{AgentId, PaneId, ProcessId, WindowId};
 use crate::model::name::AgentName;
-use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Place, Presence, Record, Registry, Seat};
+use crate::model::registry::{
+    ORCHESTRATOR_ROLE, Origin, PaneRef, Place, Presence, Record, Registry,
+};
 use crate::model::server::Server;
 use crate::model::state::State;
 use crate::model::time::{Time, age};
@@ -17,9 +19,9 @@ use crate::tmux::panes::Pane;
 /// orch's users keep a session of this name, with a window for each project.
 const ORCHESTRATOR_SESSION: &str = "orchestrator";
 
-pub fn seat(server: &Server, pane: &Pane, root: ProcessId, now: Time) -> Seat {
+pub fn pane_ref(server: &Server, pane: &Pane, root: ProcessId, now: Time) -> PaneRef {
     let (socket, started) = (server.socket.clone(), process::started(root));
-    Seat { socket, server: server.process, pane: pane.id, root, started, taken: now }
+    PaneRef { socket, server: server.process, id: pane.id, root, started, taken: now }
 }
 
 /// The names that are in use, for giving out automatic ones.
@@ -55,13 +57,13 @@ impl Names {
 }
 
 impl Fleet {
-    pub fn watched(&self, seat: &Seat) -> Option<&Watched> {
-        self.views.get(&seat.server)?.panes.get(&seat.pane)
+    pub fn watched(&self, pane: &PaneRef) -> Option<&Watched> {
+        self.views.get(&pane.server)?.panes.get(&pane.id)
     }
 
     pub(super) fn is_in_view(&self, record: &Record) -> bool {
-        record.live_seat().is_some_and(|seat| {
-            self.views.get(&seat.server).is_some_and(|view| view.is_in_view(seat.pane))
+        record.live_pane().is_some_and(|pane| {
+            self.views.get(&pane.server).is_some_and(|view| view.is_in_view(pane.id))
         })
     }
 
@@ -72,9 +74,9 @@ impl Fleet {
     /// Whether some agent's process has ended. Those at rest count only for a close look.
     pub fn has_a_death(&self, closely: bool) -> bool {
         self.registry.agents.iter().filter(|record| record.is_present()).any(|record| {
-            let spell = self.memory.tracks.get(&record.id).and_then(|track| track.spell);
+            let period = self.memory.histories.get(&record.id).and_then(|history| history.period);
             // Telling a process that nobody has reaped costs more, and matters only in mid-turn.
-            let exists = match spell.map(|spell| spell.state) {
+            let exists = match period.map(|period| period.state) {
                 Some(State::Working | State::Waiting) => process::is_alive,
                 _ if !closely => return false,
                 _ => |process: ProcessId| process::pid_exists(process.pid),
@@ -90,7 +92,7 @@ impl Fleet {
 
     /// Those of them whose screens say something by themselves, and are not at hand.
     pub(super) fn screens_to_read(&self, view: &View, now: Time) -> Vec<PaneId> {
-        let mut panes = self.unread_panes(view, now, |record| record.occupant.is_some());
+        let mut panes = self.unread_panes(view, now, |record| record.cli.is_some());
         panes.retain(|pane| view.panes[pane].capture.is_none());
         panes
     }
@@ -102,13 +104,13 @@ impl Fleet {
         wanted: impl Fn(&Record) -> bool,
     ) -> Vec<PaneId> {
         let in_doubt = |record: &Record| {
-            let seat = record.live_seat().filter(|seat| seat.server == view.server.process)?;
+            let pane = record.live_pane().filter(|pane| pane.server == view.server.process)?;
             let insight = self.insights.get(&record.id);
-            Some((seat.pane, insight.is_some_and(|own| own.screen.needs_second_look())))
+            Some((pane.id, insight.is_some_and(|own| own.screen.needs_second_look())))
         };
-        let seated: HashMap<_, _> =
+        let in_it: HashMap<_, _> =
             self.registry.agents.iter().filter(|r| wanted(r)).filter_map(in_doubt).collect();
-        let is_due = |w: &&Watched| match seated.get(&w.pane.id) {
+        let is_due = |w: &&Watched| match in_it.get(&w.pane.id) {
             Some(&in_doubt) => in_doubt || w.activity.is_unread(),
             None => {
                 w.activity.is_unread() && (w.census.found.is_some() || w.census.wants_screen(now))
@@ -119,22 +121,22 @@ impl Fleet {
 
     pub(super) fn follow_seats(&mut self, now: Time) {
         for record in &mut self.registry.agents {
-            let Some(held) = &record.seat else { continue };
+            let Some(held) = &record.pane else { continue };
             // A failed or old list of panes proves nothing, so the process has the last word.
             let view = self.views.get(&held.server).filter(|view| view.scanned > Some(held.taken));
-            let watched = view.and_then(|view| view.panes.get(&held.pane));
+            let watched = view.and_then(|view| view.panes.get(&held.id));
             if let Some((view, watched)) = view.zip(watched)
                 && let Some(root) = watched.root.as_ref().filter(|root| root.id != held.root)
                 && record.origin == Origin::Registered
             {
-                record.take_seat(seat(&view.server, &watched.pane, root.id, held.taken));
+                record.move_to(pane_ref(&view.server, &watched.pane, root.id, held.taken));
             }
             let closed = view.is_some() && watched.is_none();
-            let running = |seat: &Seat| {
+            let running = |pane: &PaneRef| {
                 record.process().is_some_and(process::is_alive)
-                    && process::pid_exists(seat.server.pid)
+                    && process::pid_exists(pane.server.pid)
             };
-            if record.live_seat().is_some_and(|seat| closed || !running(seat)) {
+            if record.live_pane().is_some_and(|pane| closed || !running(pane)) {
                 record.presence = Presence::Gone(now);
             }
             if let Some(place) = watched.and_then(|watched| watched.place.as_ref())
@@ -171,7 +173,7 @@ impl Fleet {
                 .last_news(record.id)
                 .max(last_signal)
                 .max(self.phase(record).map(|phase| phase.at));
-            if record.seat.is_none() && !matches!(record.presence, Presence::Gone(_)) {
+            if record.pane.is_none() && !matches!(record.presence, Presence::Gone(_)) {
                 let old = age(news.unwrap_or(record.created), now) > forget;
                 let dormant = old && record.origin != Origin::Registered;
                 record.presence = if dormant { Presence::Dormant } else { Presence::Present };
@@ -185,7 +187,7 @@ impl Fleet {
                     let report = self.store.status_dir().join(Report::file_name_of(&record.name));
                     has_mail
                         || age(at, now) < self.settings.keep
-                        || self.powers == Powers::Read
+                        || self.access == Access::Read
                         || file::remove(&report).is_err()
                 }
                 (Origin::Registered, _) => true,
@@ -195,12 +197,12 @@ impl Fleet {
                     has_mail
                         || signalled
                         || self.files.mentions(record.id)
-                        || record.live_seat().is_some()
+                        || record.live_pane().is_some()
                 }
             }
         });
         let kept: HashSet<_> = registry.agents.iter().map(|record| record.id).collect();
-        self.memory.tracks.retain(|id, _| kept.contains(id));
+        self.memory.histories.retain(|id, _| kept.contains(id));
         self.insights.retain(|id, _| kept.contains(id));
         self.registry = registry;
     }
@@ -213,15 +215,14 @@ pub(super) fn lead_in(
     window: WindowId,
     now: Time,
 ) -> Option<AgentId> {
-    let seated = |w: &Watched| registry.seated_at((view.server.process, w.pane.id));
-    let agents = view.panes_in(window).filter_map(seated).filter(|record| record.is_present());
+    let in_it = |w: &Watched| registry.in_pane((view.server.process, w.pane.id));
+    let agents = view.panes_in(window).filter_map(in_it).filter(|record| record.is_present());
     let id = match agents
         .min_by_key(|record| (!record.is_orchestrator(), record.origin != Origin::Registered))
     {
         Some(record) => record.id,
         None => {
-            let watched =
-                view.panes_in(window).find(|w| seated(w).is_none() && w.root.is_some())?;
+            let watched = view.panes_in(window).find(|w| in_it(w).is_none() && w.root.is_some())?;
             found_in(registry, &mut Names::of(registry), view, watched, now)?.id
         }
     };
@@ -244,7 +245,7 @@ pub(super) fn found_in<'a>(
     let root = watched.root.as_ref().filter(|root| process::is_alive(root.id))?;
     let name = names.allot(&watched.pane, watched.place.as_ref());
     Some(registry.add(Record {
-        seat: Some(seat(&view.server, &watched.pane, root.id, now)),
+        pane: Some(pane_ref(&view.server, &watched.pane, root.id, now)),
         place: watched.place.clone(),
         ..Record::new(AgentId::fresh(now), name, Origin::Found, now)
     }))

@@ -1,17 +1,17 @@
 //! Turns a series of screens into clues.
 
 use crate::agents::screen::{Prompt, Reading};
-use crate::model::clue::{Clue, Says};
-use crate::model::fold::Sighting;
+use crate::model::evidence::{Evidence, Says};
+use crate::model::fold::LastCapture;
 use crate::model::state::{Reason, State};
 use crate::model::time::Time;
 
 #[derive(Default)]
 pub(super) struct Seen {
-    pub sighting: Option<Sighting>,
-    current: Option<Clue>,
-    answered: Option<Clue>,
-    prompted: Option<Clue>,
+    pub last_capture: Option<LastCapture>,
+    current: Option<Evidence>,
+    answered: Option<Evidence>,
+    prompted: Option<Evidence>,
     /// The last screen was not recognised. One such may be a redraw caught half way.
     puzzled: bool,
     /// When it was last seen on its home screen, outside any conversation, if it still is.
@@ -20,7 +20,7 @@ pub(super) struct Seen {
 
 impl Seen {
     pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
-        let (is_first, draft) = (self.sighting.is_none(), reading.prompt == Prompt::Draft);
+        let (is_first, draft) = (self.last_capture.is_none(), reading.prompt == Prompt::Draft);
         let says = match reading.state {
             State::Working => Says::Working,
             State::Waiting => Says::Asking,
@@ -28,24 +28,24 @@ impl Seen {
             State::Error => Says::Failed,
             _ => {
                 if std::mem::replace(&mut self.puzzled, true) || is_first {
-                    (self.current, self.sighting) =
-                        (None, Some(Sighting { drawn, captured, draft }));
+                    (self.current, self.last_capture) =
+                        (None, Some(LastCapture { drawn, captured, draft }));
                 }
                 return;
             }
         };
-        (self.puzzled, self.sighting) = (false, Some(Sighting { drawn, captured, draft }));
+        (self.puzzled, self.last_capture) = (false, Some(LastCapture { drawn, captured, draft }));
         // A menu can cover the home screen.
         if reading.reason != Some(Reason::Dialog) {
             self.at_home = (reading.rule.as_deref() == Some("home")).then_some(captured);
         }
         let at = if is_first { drawn } else { captured };
-        let clue = Clue::new(at, reading.basis, says)
+        let item = Evidence::new(at, reading.basis, says)
             .because(reading.reason)
             .saying(reading.message.as_deref());
-        let clue = Clue { dialog: reading.dialog.clone().map(Box::new), ..clue };
+        let item = Evidence { dialog: reading.dialog.clone().map(Box::new), ..item };
         if says != Says::Asking {
-            self.answered = Some(Clue::new(drawn, reading.basis, Says::Answered));
+            self.answered = Some(Evidence::new(drawn, reading.basis, Says::Answered));
         }
         let was_resting = self
             .current
@@ -55,14 +55,14 @@ impl Seen {
         if was_resting && (is_work || reading.reason == Some(Reason::Approval)) {
             // The prompt came before what it led to, or it would count as seeing that request.
             let before = drawn.min(at - chrono::TimeDelta::milliseconds(1));
-            self.prompted = Some(Clue::new(before, reading.basis, Says::Prompted));
+            self.prompted = Some(Evidence::new(before, reading.basis, Says::Prompted));
         }
-        let same = |old: &Clue| {
-            (old.says, old.reason, &old.dialog) == (says, clue.reason, &clue.dialog)
-                && (says == Says::Working || old.text == clue.text)
+        let same = |old: &Evidence| {
+            (old.says, old.reason, &old.dialog) == (says, item.reason, &item.dialog)
+                && (says == Says::Working || old.text == item.text)
         };
         if !self.current.as_ref().is_some_and(same) {
-            self.current = Some(clue);
+            self.current = Some(item);
         }
     }
 
@@ -71,7 +71,7 @@ impl Seen {
         self.puzzled && self.current.is_some()
     }
 
-    pub fn clues(&self) -> impl Iterator<Item = &Clue> {
+    pub fn evidence(&self) -> impl Iterator<Item = &Evidence> {
         self.prompted.iter().chain(&self.answered).chain(&self.current)
     }
 }

@@ -7,8 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Job;
-use super::{Fleet, Powers};
+use super::{Access, Fleet, Job};
 use crate::error::{Error, Kind, Result};
 use crate::model::declaration::Declaration;
 use crate::model::id::{AgentId, MessageId};
@@ -40,7 +39,7 @@ pub(super) struct Taken {
 impl Fleet {
     /// Applies every whole signal to its agent, and returns those that were also taken.
     pub(super) fn read_signals(&mut self, lock: Option<&Lock>, now: Time) -> Vec<Taken> {
-        let may_take = lock.is_some() && self.powers >= Powers::TakeSignals;
+        let may_take = lock.is_some() && self.access >= Access::TakeSignals;
         let dir = self.settings.signal_dir();
         let (mut taken, mut faults) = (Vec::new(), Vec::new());
         self.files.signal_pending = false;
@@ -174,10 +173,10 @@ impl Fleet {
             None => self.registry.add(Record::from_file(signal.name.clone(), None, now)),
         };
         record.beads = signal.beads_id.clone().or(record.beads.take());
-        let track = self.memory.tracks.entry(record.id).or_default();
+        let history = self.memory.histories.entry(record.id).or_default();
         // A time inside the file may be old or wrong; the file's arrival is still news.
         let others =
-            track.clues.iter().filter(|clue| clue.basis != Basis::Signal).map(|clue| clue.at);
+            history.evidence.iter().filter(|item| item.basis != Basis::Signal).map(|item| item.at);
         let previous = record.signal.as_ref().map(|signal| signal.at);
         let before = others.chain(previous).chain(record.started()).max();
         let is_wrong = before > Some(signal.at) || is_future(signal.at, now);
@@ -188,7 +187,7 @@ impl Fleet {
             record.signal =
                 Some(Declaration { message, ..Declaration::new(state, reason, at, Basis::Signal) });
         }
-        track.bell.moment(written);
+        history.bell.moment(written);
         record.id
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::Fleet;
-use super::Job;
+use super::{Fleet, Job};
 use crate::error::Error;
 use crate::model::registry::Record;
 use crate::model::snapshot::Snapshot;

@@ -10,14 +10,14 @@ use std::time::Duration;
 use super::Fleet;
 use super::postroom::Mailbox;
 use crate::model::cli::Cli;
-use crate::model::clue::Says;
-use crate::model::id::{AgentId, MessageId, TalkId};
+use crate::model::conversation::Conversation;
+use crate::model::evidence::Says;
+use crate::model::id::{AgentId, ConversationKey, MessageId};
 use crate::model::registry::{Presence, Record};
 use crate::model::snapshot::Agent;
 use crate::model::state::{Basis, Priority, Reason, State};
-use crate::model::talk::Talk;
 use crate::model::time::{Time, age};
-use crate::store::slip::Stage;
+use crate::store::entry::Stage;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);
@@ -32,7 +32,7 @@ const OPENING: Duration = Duration::from_secs(3);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Channel {
     /// A file that Claude Code or the plugin for opencode watches.
-    Doorbell(TalkId),
+    Doorbell(ConversationKey),
     CodexQueue {
         thread: String,
         pid: u32,
@@ -93,7 +93,7 @@ impl Fleet {
         self.wakes.ringing.retain(|_, ringing| age(ringing.at, now) < LAST_RETRY * 2);
         // `agents` is still in the registry's order.
         let oldest = |index: &usize| {
-            self.mailboxes.get(&agents[*index].row.id)?.slips.iter().map(|slip| slip.id).min()
+            self.mailboxes.get(&agents[*index].row.id)?.entries.iter().map(|entry| entry.id).min()
         };
         let mut with_mail: Vec<_> =
             (0..agents.len()).filter_map(|index| Some((oldest(&index)?, index))).collect();
@@ -139,15 +139,16 @@ impl Fleet {
         if let Presence::Gone(_) = record.presence {
             return Err(format!("{name} is not running; its mail waits for it"));
         }
-        let Some((cli, occupant)) = record.cli().zip(record.occupant.as_ref()) else {
+        let Some((cli, running)) = record.cli().zip(record.cli.as_ref()) else {
             return Err(format!("{name} gets mail only when it runs `belfry inbox`"));
         };
-        let Some((conversation, talk)) = record.conversation().zip(self.talks.of(record)) else {
+        let Some((conversation, key)) = record.conversation().zip(self.conversations.of(record))
+        else {
             return Err(match cli {
                 Cli::Codex | Cli::Opencode => format!(
                     "{name} has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
                 ),
-                _ if age(occupant.started, now) < STARTING => format!(
+                _ if age(running.started, now) < STARTING => format!(
                     "{name} is starting; mail needs its hooks, and `belfry setup` installs them"
                 ),
                 Cli::Claude | Cli::Gemini => {
@@ -158,8 +159,8 @@ impl Fleet {
             });
         };
         let turn = self.turn_of(record, now);
-        let is_opening = (talk.latest().and_then(|event| event.clue.as_ref()))
-            .is_some_and(|clue| clue.says == Says::Opened && age(clue.at, now) < OPENING);
+        let is_opening = (key.latest().and_then(|event| event.evidence.as_ref()))
+            .is_some_and(|item| item.says == Says::Opened && age(item.at, now) < OPENING);
         match (cli, turn.state, turn.reason) {
             (_, State::Waiting, Some(Reason::Approval)) => {
                 Err(format!("{name} is waiting for approval"))
@@ -179,16 +180,16 @@ impl Fleet {
             (Cli::Codex, _, Some(Reason::Interrupted)) => Err(format!(
                 "{name} was interrupted, after which Codex parks mail until its next turn"
             )),
-            _ if self.powers < super::Powers::Monitor => {
+            _ if self.access < super::Access::Monitor => {
                 Err("the monitor is not running, so nothing is woken".into())
             }
             (Cli::Codex, ..) if is_opening => {
                 Err(format!("{name} is starting its first turn, and its mail comes with that"))
             }
             (Cli::Codex, ..) => {
-                Ok(Channel::CodexQueue { thread: conversation.into(), pid: occupant.process.pid })
+                Ok(Channel::CodexQueue { thread: conversation.into(), pid: running.process.pid })
             }
-            _ if talk.listens() => Ok(Channel::Doorbell(TalkId::of(conversation))),
+            _ if key.listens() => Ok(Channel::Doorbell(ConversationKey::of(conversation))),
             _ => Err(format!(
                 "{name} is not listening, and gets its mail with its next prompt; `/clear` or a restart mends that"
             )),
@@ -199,14 +200,14 @@ impl Fleet {
     fn first_to_wake(&self, record: &Record, channel: &Channel, now: Time) -> Option<MessageId> {
         let mailbox = self.mailboxes.get(&record.id)?;
         // A prompt hook confirms its mail a moment before it says that a turn has begun.
-        let is_beginning = (self.talks.of(record).and_then(Talk::latest))
-            .is_some_and(|last| mailbox.intake.delivered > Some(last.at));
-        let is_busy = is_beginning || mailbox.slips.iter().any(|slip| slip.is_under_way());
+        let is_beginning = (self.conversations.of(record).and_then(Conversation::latest))
+            .is_some_and(|last| mailbox.recent_mail.delivered > Some(last.at));
+        let is_busy = is_beginning || mailbox.entries.iter().any(|entry| entry.is_under_way());
         if is_busy && self.is_stirring(record.id, now) {
             return None;
         }
-        let mut queued = mailbox.slips.iter().filter(|slip| slip.stage == Stage::Queued);
-        let first = queued.find(|slip| mailbox.gate.is_none_or(|only| only == slip.id))?;
+        let mut queued = mailbox.entries.iter().filter(|entry| entry.stage == Stage::Queued);
+        let first = queued.find(|entry| mailbox.gate.is_none_or(|only| only == entry.id))?;
         (first.priority != Priority::Low || *channel == Channel::Listener).then_some(first.id)
     }
 
@@ -219,7 +220,7 @@ impl Fleet {
             Some(format!("{name} could not be woken: {fault}"))
         } else if mailbox.gate.is_some() {
             Some(format!("{name} is restoring its context"))
-        } else if mailbox.slips.iter().any(|slip| slip.is_under_way())
+        } else if mailbox.entries.iter().any(|entry| entry.is_under_way())
             && !self.is_stirring(record.id, now)
         {
             Some(format!("it was handed to {name}, which has not confirmed it"))

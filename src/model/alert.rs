@@ -152,7 +152,7 @@ fn ripens(call: Call, seen: Time, grace: Duration) -> Time {
 
 /// A pane, and the sessions that show it.
 #[derive(Clone, Debug)]
-pub struct Spot {
+pub struct Whereabouts {
     pub server: ProcessId,
     pub pane: PaneId,
     pub sessions: Vec<SessionId>,
@@ -175,8 +175,8 @@ pub struct News {
     /// The agent, or the mail's sender.
     pub name: String,
     pub text: String,
-    pub spot: Option<Spot>,
-    pub orchestrator: Option<Spot>,
+    pub whereabouts: Option<Whereabouts>,
+    pub orchestrator: Option<Whereabouts>,
     /// When the agent's own bell last rang, if tmux passes bells on.
     pub rang: Option<Time>,
 }
@@ -191,27 +191,28 @@ pub struct Alert {
 }
 
 impl Person {
-    fn is_near(&self, spot: &Spot) -> bool {
-        self.server == spot.server && spot.sessions.contains(&self.session)
+    fn is_near(&self, whereabouts: &Whereabouts) -> bool {
+        self.server == whereabouts.server && whereabouts.sessions.contains(&self.session)
     }
 
-    fn sees(&self, spot: &Spot) -> bool {
-        self.server == spot.server && self.looking_at == Some(spot.pane)
+    fn sees(&self, whereabouts: &Whereabouts) -> bool {
+        self.server == whereabouts.server && self.looking_at == Some(whereabouts.pane)
     }
 }
 
 impl News {
     fn is_for(&self, person: &Person, everyone: &[Person]) -> bool {
-        let is_watched = |spot| everyone.iter().any(|other| other.sees(spot));
+        let is_watched = |whereabouts| everyone.iter().any(|other| other.sees(whereabouts));
         let desk = (self.orchestrator.as_ref())
             .filter(|_| self.call.occasion() == Occasion::Done)
             .filter(|desk| everyone.iter().any(|other| other.is_near(desk)));
-        !self.spot.as_ref().is_some_and(is_watched) && desk.is_none_or(|desk| person.is_near(desk))
+        !self.whereabouts.as_ref().is_some_and(is_watched)
+            && desk.is_none_or(|desk| person.is_near(desk))
     }
 
     /// tmux passes a pane's bell only to the clients of the sessions that show it.
     fn has_rung_for(&self, person: &Person) -> bool {
-        self.spot.as_ref().is_some_and(|spot| person.is_near(spot))
+        self.whereabouts.as_ref().is_some_and(|whereabouts| person.is_near(whereabouts))
             && self.rang >= Some(person.attached.max(self.call.at() - EARLY_BELL))
     }
 }

@@ -104,7 +104,8 @@ impl Next {
 
 #[cfg(test)]
 mod tests {
-    use super::Verdict::{self, *};
+    use super::Verdict;
+    use super::Verdict::*;
 
     #[test]
     fn trouble_is_critical_from_half_of_the_team() {

@@ -152,21 +152,21 @@ serde_as_text!(ProcessId);
 
 /// Stands for a conversation in file names, whatever its agent calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TalkId(u64);
+pub struct ConversationKey(u64);
 
-impl TalkId {
+impl ConversationKey {
     pub fn of(conversation: &str) -> Self {
         Self(hash(conversation) as u64)
     }
 }
 
-impl fmt::Display for TalkId {
+impl fmt::Display for ConversationKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
     }
 }
 
-impl FromStr for TalkId {
+impl FromStr for ConversationKey {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

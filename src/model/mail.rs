@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Envelope, Topic};
 use super::id::{AgentId, MessageId};
-use super::lifecycle::Chore;
+use super::lifecycle::Task;
 use super::name::AgentName;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
@@ -122,14 +122,12 @@ impl Message {
 
     /// Whether reading it gives an agent something to do.
     pub fn is_work(&self) -> bool {
-        self.kind == MailKind::Letter && self.priority != Priority::Low && !self.is_chore()
+        self.kind == MailKind::Letter && self.priority != Priority::Low && !self.is_lifecycle_task()
     }
 
     /// Restoring and distilling a context take a turn, but are not work.
-    pub fn is_chore(&self) -> bool {
-        self.topic
-            .as_ref()
-            .is_some_and(|topic| Chore::ALL.iter().any(|chore| topic.is(chore.topic())))
+    pub fn is_lifecycle_task(&self) -> bool {
+        self.topic.as_ref().is_some_and(|topic| Task::ALL.iter().any(|task| topic.is(task.topic())))
     }
 }
 

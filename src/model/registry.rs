@@ -33,9 +33,11 @@ pub struct Record {
     pub origin: Origin,
     pub created: Time,
     pub presence: Presence,
-    pub seat: Option<Seat>,
+    #[serde(rename = "seat")]
+    pub pane: Option<PaneRef>,
     /// The agent CLI in that pane, or the last one.
-    pub occupant: Option<Occupant>,
+    #[serde(rename = "occupant")]
+    pub cli: Option<AgentProcess>,
     pub place: Option<Place>,
     /// The place was given, and does not follow the pane's folder.
     pub pinned: bool,
@@ -95,10 +97,11 @@ pub enum Presence {
 
 /// A pane. tmux reissues pane ids after a restart, so the server's process is part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct PaneRef {
     pub socket: PathBuf,
     pub server: ProcessId,
-    pub pane: PaneId,
+    #[serde(rename = "pane")]
+    pub id: PaneId,
     /// The process that tmux started in the pane, and when.
     pub root: ProcessId,
     pub started: Time,
@@ -107,7 +110,7 @@ pub struct Seat {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Occupant {
+pub struct AgentProcess {
     pub kind: String,
     pub process: ProcessId,
     pub started: Time,
@@ -125,13 +128,13 @@ pub struct Place {
     pub main: Option<PathBuf>,
 }
 
-impl Seat {
+impl PaneRef {
     pub fn key(&self) -> (ProcessId, PaneId) {
-        (self.server, self.pane)
+        (self.server, self.id)
     }
 }
 
-impl Occupant {
+impl AgentProcess {
     pub fn cli(&self) -> Option<Cli> {
         self.kind.parse().ok()
     }
@@ -160,8 +163,8 @@ impl Record {
             origin,
             created,
             presence: Presence::Present,
-            seat: None,
-            occupant: None,
+            pane: None,
+            cli: None,
             place: None,
             pinned: false,
             role: None,
@@ -191,46 +194,43 @@ impl Record {
     }
 
     /// Puts it in a pane. What an earlier process signalled says nothing about this one.
-    pub fn take_seat(&mut self, seat: Seat) {
-        if self.seat.as_ref().is_some_and(|old| old.root != seat.root) {
-            self.signal.take_if(|signal| signal.at < seat.started);
-            self.occupant = None;
+    pub fn move_to(&mut self, pane: PaneRef) {
+        if self.pane.as_ref().is_some_and(|old| old.root != pane.root) {
+            self.signal.take_if(|signal| signal.at < pane.started);
+            self.cli = None;
         }
-        (self.seat, self.presence, self.pane_end) = (Some(seat), Presence::Present, None);
+        (self.pane, self.presence, self.pane_end) = (Some(pane), Presence::Present, None);
     }
 
-    pub fn unseat(&mut self, presence: Presence) {
-        (self.seat, self.occupant, self.presence, self.pane_end) = (None, None, presence, None);
+    pub fn leave_pane(&mut self, presence: Presence) {
+        (self.pane, self.cli, self.presence, self.pane_end) = (None, None, presence, None);
     }
 
     /// Notes the agent CLI that now runs in its pane.
-    pub fn take_in(&mut self, occupant: Occupant) {
-        self.signal.take_if(|signal| signal.at < occupant.started);
-        (self.occupant, self.presence, self.pane_end) = (Some(occupant), Presence::Present, None);
+    pub fn take_in(&mut self, cli: AgentProcess) {
+        self.signal.take_if(|signal| signal.at < cli.started);
+        (self.cli, self.presence, self.pane_end) = (Some(cli), Presence::Present, None);
     }
 
     /// The process whose end is the agent's end.
     pub fn process(&self) -> Option<ProcessId> {
-        self.occupant.as_ref().map(|cli| cli.process).or(self.seat.as_ref().map(|seat| seat.root))
+        self.cli.as_ref().map(|cli| cli.process).or(self.pane.as_ref().map(|pane| pane.root))
     }
 
     pub fn started(&self) -> Option<Time> {
-        self.occupant
-            .as_ref()
-            .map(|cli| cli.started)
-            .or(self.seat.as_ref().map(|seat| seat.started))
+        self.cli.as_ref().map(|cli| cli.started).or(self.pane.as_ref().map(|pane| pane.started))
     }
 
     pub fn kind(&self) -> Option<&str> {
-        self.occupant.as_ref().map(|cli| cli.kind.as_str())
+        self.cli.as_ref().map(|cli| cli.kind.as_str())
     }
 
     pub fn cli(&self) -> Option<Cli> {
-        self.occupant.as_ref()?.cli()
+        self.cli.as_ref()?.cli()
     }
 
     pub fn conversation(&self) -> Option<&str> {
-        self.occupant.as_ref()?.conversation.as_deref()
+        self.cli.as_ref()?.conversation.as_deref()
     }
 
     pub fn is_present(&self) -> bool {
@@ -242,7 +242,7 @@ impl Record {
     }
 
     /// Someone has made it part of a team on purpose, so belfry may spend its tokens on that.
-    pub fn is_enrolled(&self) -> bool {
+    pub fn is_named(&self) -> bool {
         matches!(self.origin, Origin::Registered | Origin::Orch)
     }
 
@@ -254,7 +254,7 @@ impl Record {
     pub fn life(&self) -> Life {
         match self.presence {
             Presence::Gone(at) => Life::Gone(at),
-            _ if self.seat.is_some() => Life::Alive,
+            _ if self.pane.is_some() => Life::Alive,
             _ => Life::Unseen,
         }
     }
@@ -262,7 +262,7 @@ impl Record {
     /// It has just ended, and tmux has yet to say whether its pane was closed on it.
     pub fn awaits_pane_end(&self, now: Time) -> bool {
         let is_new = matches!(self.presence, Presence::Gone(at) if age(at, now) < TMUX_PATIENCE);
-        is_new && self.seat.is_some() && self.pane_end.is_none()
+        is_new && self.pane.is_some() && self.pane_end.is_none()
     }
 
     /// It has ended and its pane has gone, so there is nothing left for a person to attend to.
@@ -274,8 +274,8 @@ impl Record {
         }
     }
 
-    pub fn live_seat(&self) -> Option<&Seat> {
-        self.seat.as_ref().filter(|_| self.is_present())
+    pub fn live_pane(&self) -> Option<&PaneRef> {
+        self.pane.as_ref().filter(|_| self.is_present())
     }
 
     pub fn project(&self) -> Option<&Path> {
@@ -313,8 +313,8 @@ impl Registry {
     }
 
     /// Whoever has this pane, running or not; of several, the one that is running.
-    pub fn seated_at(&self, key: (ProcessId, PaneId)) -> Option<&Record> {
-        let here = |record: &&Record| record.seat.as_ref().is_some_and(|seat| seat.key() == key);
+    pub fn in_pane(&self, key: (ProcessId, PaneId)) -> Option<&Record> {
+        let here = |record: &&Record| record.pane.as_ref().is_some_and(|pane| pane.key() == key);
         self.agents.iter().filter(here).filter(|r| !r.has_lapsed()).max_by_key(|r| r.is_present())
     }
 
@@ -323,7 +323,7 @@ impl Registry {
         let claim = |record: &Record| {
             let nearby = near.zip(record.project()).is_some_and(|(near, dir)| near.is_in(dir));
             let chosen = record.origin == Origin::Registered;
-            let in_pane = record.live_seat().is_some();
+            let in_pane = record.live_pane().is_some();
             // Lapsed names are reused, and the newest holder is the one that people mean.
             let lapsed = record.has_lapsed().then_some(record.created);
             let is_agent = record.origin != Origin::File;

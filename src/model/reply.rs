@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, BodyEnds, Envelope};
 use super::id::{AgentId, MessageId};
-use super::intake::Intake;
 use super::mail::{MAX_BODY, MailKind, Message, Recipient, Volume};
 use super::name::{self, AgentName};
+use super::recent_mail::RecentMail;
 use super::registry::{Record, Registry};
 use super::routing::{self, Sender};
 use super::text;
@@ -24,7 +24,8 @@ pub struct Reply {
     pub first: MessageId,
     pub text: String,
     /// The mail that began the turn.
-    pub intake: Intake,
+    #[serde(rename = "intake")]
+    pub recent_mail: RecentMail,
     /// False if the turn has only yielded to work in the background.
     pub is_final: bool,
 }
@@ -32,7 +33,7 @@ pub struct Reply {
 impl Reply {
     /// Whether there can be anything to route.
     pub fn has_mail(&self) -> bool {
-        let awaited = self.is_final && self.intake.owes_a_reply();
+        let awaited = self.is_final && self.recent_mail.owes_a_reply();
         let parsed = || envelope::parse(&self.text, BodyEnds::AtNextEnvelope);
         awaited || !parsed().is_ok_and(|envelopes| envelopes.is_empty())
     }
@@ -52,7 +53,7 @@ impl Reply {
         }
         // An agent that gets it wrong again is not told again.
         let was_told = self
-            .intake
+            .recent_mail
             .letters
             .iter()
             .any(|letter| letter.topic.as_ref().is_some_and(|t| t.is(NOT_SENT)));
@@ -100,7 +101,7 @@ impl Reply {
     /// The whole reply, for each sender that awaits one.
     pub fn as_answer(&self, registry: &Registry, writer: &Record) -> Vec<Message> {
         let awaiting =
-            self.intake.letters.iter().filter(|letter| letter.wants_reply && self.is_final);
+            self.recent_mail.letters.iter().filter(|letter| letter.wants_reply && self.is_final);
         let mut mail: Vec<Message> = Vec::new();
         for letter in awaiting.rev() {
             let to = match letter.sender {
@@ -158,5 +159,5 @@ fn is_own(writer: &Record, envelope: &Envelope) -> bool {
 fn is_meant(registry: &Registry, writer: &Record, envelope: &Envelope) -> bool {
     let is_known =
         |to: &AgentName| to.is_reserved() || !registry.named(to.as_str(), None).is_empty();
-    writer.is_enrolled() || envelope.to.iter().any(is_known)
+    writer.is_named() || envelope.to.iter().any(is_known)
 }

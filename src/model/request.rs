@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::clue::{Clue, Says};
+use super::evidence::{Evidence, Says};
 use super::id::{AgentId, digest};
 use super::state::Basis;
 use super::text;
@@ -86,9 +86,10 @@ impl Dialog {
     }
 
     /// The place of the request that it is for, if it fits that one and no other.
-    pub fn position<'a>(&self, open: impl IntoIterator<Item = &'a Clue>) -> Option<usize> {
-        let fits = |clue: &Clue| clue.subject.as_deref().is_some_and(|subject| self.shows(subject));
-        let mut fitting = open.into_iter().enumerate().filter(|(_, clue)| fits(clue));
+    pub fn position<'a>(&self, open: impl IntoIterator<Item = &'a Evidence>) -> Option<usize> {
+        let fits =
+            |item: &Evidence| item.subject.as_deref().is_some_and(|subject| self.shows(subject));
+        let mut fitting = open.into_iter().enumerate().filter(|(_, item)| fits(item));
         fitting.next().filter(|_| fitting.next().is_none()).map(|(place, _)| place)
     }
 
@@ -99,17 +100,17 @@ impl Dialog {
 }
 
 /// The clues of the requests that were made at these times, and then that of the dialog on show.
-pub fn clues(all: &[Clue], open: &[Time]) -> Vec<Clue> {
-    let made_at = |at: &Time| all.iter().find(|clue| clue.says == Says::Asking && clue.at == *at);
-    let shown = all.iter().filter(|clue| clue.dialog.is_some() && !open.contains(&clue.at));
+pub fn evidence(all: &[Evidence], open: &[Time]) -> Vec<Evidence> {
+    let made_at = |at: &Time| all.iter().find(|item| item.says == Says::Asking && item.at == *at);
+    let shown = all.iter().filter(|item| item.dialog.is_some() && !open.contains(&item.at));
     open.iter().filter_map(made_at).chain(shown.filter(|_| !open.is_empty())).cloned().collect()
 }
 
 /// The id of the first of an agent's open requests. A hook's request has its own time. Any other
 /// is known only by when the wait began, and by all that its dialog shows.
-pub fn id(open: &[Clue], agent: AgentId, since: Time) -> Option<String> {
+pub fn id(open: &[Evidence], agent: AgentId, since: Time) -> Option<String> {
     let first = open.first()?;
-    Some(match open.iter().find_map(|clue| clue.dialog.as_deref()) {
+    Some(match open.iter().find_map(|item| item.dialog.as_deref()) {
         _ if first.basis == Basis::Hook => short_id(&format!("{agent} {}", first.at)),
         Some(dialog) => dialog.id(agent, since),
         None => short_id(&format!("{agent} {since} {:?}", first.text)),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::clue::Clue;
+use super::evidence::Evidence;
 use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::name::AgentName;
 use super::registry::Place;
@@ -62,7 +62,7 @@ pub struct Agent {
     pub requests: usize,
     /// Those requests, the row's first, and then the dialog that was last seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub asking: Vec<Clue>,
+    pub asking: Vec<Evidence>,
     /// No mail is on its way to it, and it has come to rest since the last.
     #[serde(default)]
     pub settled: bool,

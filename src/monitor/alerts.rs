@@ -6,19 +6,21 @@ use std::time::Duration;
 
 use super::command::Runner;
 use super::link::Link;
-use super::{launch, log};
+use super::log;
 use crate::error::Result;
-use crate::fleet::Job;
 use crate::fleet::view::View;
-use crate::fleet::{Fleet, Transition};
-use crate::model::alert::{self, Alert, Alerted, Call, News, Occasion, Pending, Person, Spot};
+use crate::fleet::{Fleet, Job, Transition};
+use crate::launch;
+use crate::model::alert::{
+    self, Alert, Alerted, Call, News, Occasion, Pending, Person, Whereabouts,
+};
 use crate::model::id::{AgentId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
 use crate::os::file::Durability;
 use crate::settings::AlertStyle;
 use crate::store::Store;
-use crate::store::slip::Slip;
+use crate::store::entry::QueueEntry;
 use crate::tmux::notify;
 use crate::tmux::panes::Client;
 
@@ -101,7 +103,8 @@ impl Alerts {
             let Some(call) = Call::of(agent).filter(|call| on.contains(&call.occasion())) else {
                 continue;
             };
-            let told = fleet.memory.tracks.get(&agent.row.id).and_then(|track| track.told.as_ref());
+            let told =
+                fleet.memory.histories.get(&agent.row.id).and_then(|history| history.told.as_ref());
             echoes.extend(told.map(|told| told.message));
             match agent.snoozed {
                 Some(_) if call.occasion() <= Occasion::Stalled => {
@@ -112,10 +115,10 @@ impl Alerts {
             }
         }
         if on.contains(&Occasion::Mail) {
-            for slip in fleet.slips(AgentId::ADMIN) {
-                match echoes.contains(&slip.id) {
-                    true => self.alerted.enter(Call::Mail(slip.id)),
-                    false => standing.push(Call::Mail(slip.id)),
+            for entry in fleet.entries(AgentId::ADMIN) {
+                match echoes.contains(&entry.id) {
+                    true => self.alerted.enter(Call::Mail(entry.id)),
+                    false => standing.push(Call::Mail(entry.id)),
                 }
             }
         }
@@ -126,7 +129,7 @@ impl Alerts {
     fn enter(&mut self, fleet: &Fleet, calls: &[Call]) -> Result<()> {
         calls.iter().for_each(|&call| self.alerted.enter(call));
         let agents = fleet.snapshot.agents.iter().map(|agent| agent.row.id).collect();
-        let mail = fleet.slips(AgentId::ADMIN).iter().map(|slip| slip.id).collect();
+        let mail = fleet.entries(AgentId::ADMIN).iter().map(|entry| entry.id).collect();
         self.alerted.keep(&agents, &mail);
         // A call is known by the time at which its state began, which is in the memory.
         fleet.store.save_memory(&fleet.memory, Durability::Unsynced)?;
@@ -154,9 +157,10 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
         Call::Agent { id, .. } => news_of_agent(fleet, call, id),
         Call::Mail(id) => {
             opened += 1;
-            let slips = fleet.slips(AgentId::ADMIN);
-            let slip = (opened <= MOST_OPENED).then(|| slips.iter().find(|slip| slip.id == id));
-            Some(news_of_mail(fleet, call, slip.flatten()))
+            let entries = fleet.entries(AgentId::ADMIN);
+            let entry =
+                (opened <= MOST_OPENED).then(|| entries.iter().find(|entry| entry.id == id));
+            Some(news_of_mail(fleet, call, entry.flatten()))
         }
     };
     let burst: Vec<_> = calls.iter().filter_map(news).collect();
@@ -180,8 +184,11 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
 
 fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
     let row = &fleet.snapshot.get(id)?.row;
-    let own = spot(fleet, id);
-    let options = own.as_ref().and_then(|spot| fleet.views.get(&spot.server)).map(|v| &v.options);
+    let own = whereabouts(fleet, id);
+    let options = own
+        .as_ref()
+        .and_then(|whereabouts| fleet.views.get(&whereabouts.server))
+        .map(|v| &v.options);
     let is_audible = options.is_some_and(|options| {
         options.get("visual-bell") != Some("on")
             && matches!(options.get("bell-action"), Some("any" | "other"))
@@ -194,26 +201,26 @@ fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
         call,
         name: row.name.to_string(),
         text,
-        spot: own,
-        orchestrator: fleet.lead_of(id).and_then(|lead| spot(fleet, lead)),
-        rang: fleet.memory.tracks.get(&id).and_then(|t| t.bell.rang()).filter(|_| is_audible),
+        whereabouts: own,
+        orchestrator: fleet.lead_of(id).and_then(|lead| whereabouts(fleet, lead)),
+        rang: fleet.memory.histories.get(&id).and_then(|t| t.bell.rang()).filter(|_| is_audible),
     })
 }
 
-fn news_of_mail(fleet: &Fleet, call: Call, slip: Option<&Slip>) -> News {
+fn news_of_mail(fleet: &Fleet, call: Call, entry: Option<&QueueEntry>) -> News {
     // Mail that cannot be opened is still worth an alert; reading it reports the fault.
-    let message = slip.and_then(|&slip| fleet.store.message(slip).ok().flatten());
+    let message = entry.and_then(|&entry| fleet.store.message(entry).ok().flatten());
     let name = message.as_ref().map_or("someone".into(), |message| message.from.to_string());
     let body = message.map(|message| format!(": {}", message.body)).unwrap_or_default();
     let text = format!("mail from {name}{body}");
-    News { call, name, text, spot: None, orchestrator: None, rang: None }
+    News { call, name, text, whereabouts: None, orchestrator: None, rang: None }
 }
 
-fn spot(fleet: &Fleet, agent: AgentId) -> Option<Spot> {
-    let seat = fleet.registry.get(agent)?.seat.as_ref()?;
-    let links = &fleet.views.get(&seat.server)?.panes.get(&seat.pane)?.pane.links;
+fn whereabouts(fleet: &Fleet, agent: AgentId) -> Option<Whereabouts> {
+    let pane = fleet.registry.get(agent)?.pane.as_ref()?;
+    let links = &fleet.views.get(&pane.server)?.panes.get(&pane.id)?.pane.links;
     let sessions = links.iter().map(|link| link.session).collect();
-    Some(Spot { server: seat.server, pane: seat.pane, sessions })
+    Some(Whereabouts { server: pane.server, pane: pane.id, sessions })
 }
 
 /// The alerts for the clients of one server.

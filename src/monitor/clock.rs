@@ -8,7 +8,8 @@ use chrono::TimeDelta;
 use super::{Monitor, log};
 use crate::error::Result;
 use crate::model::time::{self, Time, age};
-use crate::os::{self, file::Durability};
+use crate::os;
+use crate::os::file::Durability;
 
 /// Anything less rights itself before anyone notices.
 const LEAST_JUMP: TimeDelta = TimeDelta::seconds(5);
@@ -39,7 +40,7 @@ impl Monitor {
         if now - expected > LEAST_JUMP {
             let span = time::short(age(expected, now));
             log(format_args!("the machine slept, or its clock was set forward, for {span}"));
-            self.fleet.memory.tracks.values_mut().for_each(|track| track.excuse(now));
+            self.fleet.memory.histories.values_mut().for_each(|history| history.excuse(now));
         } else if expected - now > LEAST_JUMP {
             log(format_args!("the clock was set back by {}", time::short(age(now, expected))));
             if let Err(error) = self.set_back(expected - now, now - passed) {

@@ -15,13 +15,13 @@ use crate::fleet::view::{Query, Reply, View};
 use crate::model::id::{PaneId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::{Time, age};
+use crate::render::segment::{self, Theme};
 use crate::store::Store;
 use crate::tmux::options::Options;
 use crate::tmux::panes::Client;
 use crate::tmux::plugin;
 use crate::tmux::push::{self, Variables};
 use crate::tmux::script::Script;
-use crate::ui::segment::{self, Theme};
 
 /// Windows often open in bursts, and one list of panes covers them all.
 const BETWEEN_SCANS: Duration = Duration::from_millis(200);

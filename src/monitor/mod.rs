@@ -7,7 +7,6 @@ mod alerts;
 mod clock;
 mod command;
 mod doorbell;
-pub mod launch;
 mod link;
 mod published;
 mod rounds;
@@ -30,15 +29,14 @@ use self::rounds::{Due, Rounds};
 use self::upgrade::Upgrade;
 use self::watcher::{Topic, Watcher};
 use crate::error::{Error, Result};
-use crate::fleet::Job;
 use crate::fleet::view::Reply;
-use crate::fleet::{Fleet, Powers};
+use crate::fleet::{Access, Fleet, Job};
 use crate::model::id::{AgentId, ProcessId};
 use crate::model::server::Server;
 use crate::model::time::Time;
 use crate::os;
 use crate::os::file::{self, Stamp};
-use crate::os::lock::Sole;
+use crate::os::lock::HeldLock;
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -62,7 +60,7 @@ enum Wake {
 
 struct Monitor {
     options: Options,
-    lock: Sole,
+    lock: HeldLock,
     fleet: Fleet,
     watcher: Watcher,
     links: BTreeMap<ProcessId, Link>,
@@ -120,11 +118,11 @@ impl Monitor {
     fn new(
         store: Store,
         options: Options,
-        lock: Sole,
+        lock: HeldLock,
         upgrade: Upgrade,
     ) -> Result<(Self, Receiver<Wake>)> {
         let (wakes, woken) = mpsc::channel();
-        let mut fleet = Fleet::new(store, Settings::default(), Powers::Monitor);
+        let mut fleet = Fleet::new(store, Settings::default(), Access::Monitor);
         fleet.extra_projects.clone_from(&options.projects);
         fleet.load_memory()?;
         let monitor = Self {

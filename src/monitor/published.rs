@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::fleet::Fleet;
+use crate::model::history::Memory;
 use crate::model::snapshot::{Segment, Snapshot};
-use crate::model::track::Memory;
 use crate::os::file::{Durability, Stamp};
+use crate::render;
 use crate::store::Store;
-use crate::ui;
 
 /// A burst of events is written out a few times a second, not once for each.
 const BETWEEN_SAVES: Duration = Duration::from_millis(50);
@@ -54,7 +54,7 @@ impl Published {
             super::log(format_args!("warning: {warning}"));
         }
         self.logged.clone_from(&snapshot.warnings);
-        let segment = ui::segment::for_commands(snapshot, fleet.options());
+        let segment = render::segment::for_commands(snapshot, fleet.options());
         let changed =
             update(&mut self.memory, memory, |memory| {
                 store.save_memory(memory, Durability::Unsynced)

@@ -12,7 +12,7 @@ use crate::model::time::Time;
 use crate::os::file::Stamp;
 use crate::os::{child, process};
 use crate::store::Store;
-use crate::store::slip::Stage;
+use crate::store::entry::Stage;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(30);
@@ -76,9 +76,9 @@ impl Monitor {
 pub(super) fn release_claims(store: &Store) -> Result<()> {
     let own = Stage::Claimed(process::own_id()?);
     for mailbox in store.mailboxes()? {
-        for slip in store.slips_in(mailbox, "claimed")? {
-            if slip.stage == own {
-                store.restage(slip, Stage::Queued)?;
+        for entry in store.entries_in(mailbox, "claimed")? {
+            if entry.stage == own {
+                store.restage(entry, Stage::Queued)?;
             }
         }
     }

@@ -6,18 +6,18 @@ use std::thread;
 use std::time::Duration;
 
 use super::Wake;
-use crate::actions::courier::Parcel;
+use crate::actions::delivery::ClaimedMail;
 use crate::error::{Context, Error, Result};
 use crate::fleet::Fleet;
 use crate::fleet::wake::Channel;
 use crate::model::cli::Cli;
-use crate::model::id::{AgentId, TalkId};
+use crate::model::id::{AgentId, ConversationKey};
 use crate::model::state::Priority;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::os::{child, file, process};
 use crate::store::Store;
-use crate::store::slip::Stage;
+use crate::store::entry::Stage;
 
 /// Codex starts slowly on a busy machine.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ pub(super) fn wake(fleet: &mut Fleet, wakes: &Sender<Wake>, now: Time) {
         // Someone who is typing there has proved that it is at rest, and relies on that.
         let Ok(typing) = store.lock_typing(id, Duration::ZERO) else { continue };
         let result = match channel {
-            Channel::Doorbell(talk) => store.ring_talk(talk),
+            Channel::Doorbell(key) => store.ring_conversation(key),
             Channel::Listener => {
                 file::overwrite(&store.permit_path(id), b"x").doing("write", &store.permit_path(id))
             }
@@ -48,8 +48,8 @@ pub(super) fn wake(fleet: &mut Fleet, wakes: &Sender<Wake>, now: Time) {
 }
 
 fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> Result<()> {
-    let Parcel { batch, text: Some(text) } =
-        Parcel::pack(store, id, Priority::Normal, Cli::Codex, by_reply)?
+    let ClaimedMail { batch, text: Some(text) } =
+        ClaimedMail::pack(store, id, Priority::Normal, Cli::Codex, by_reply)?
     else {
         return Ok(());
     };
@@ -66,6 +66,7 @@ fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> 
             ))),
         }
     });
-    let stage = if result.is_ok() { Stage::Handed(TalkId::of(thread)) } else { Stage::Queued };
+    let stage =
+        if result.is_ok() { Stage::Handed(ConversationKey::of(thread)) } else { Stage::Queued };
     store.restage_all(&batch.mail, stage).and(result)
 }

@@ -1,12 +1,12 @@
 //! Running other programs without ever hanging on them.
 
-use std::io::{ErrorKind, Read, Write};
+use std::env;
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, io};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 

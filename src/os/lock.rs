@@ -60,7 +60,7 @@ impl Lock {
 /// A lock whose holder others can ask for without disturbing it.
 ///
 /// Closing any handle to the file drops this kind of lock, so its holder never asks.
-pub struct Sole {
+pub struct HeldLock {
     file: File,
     path: PathBuf,
     behind: bool,
@@ -73,7 +73,7 @@ pub struct Holder {
     pub behind: bool,
 }
 
-impl Sole {
+impl HeldLock {
     /// `None` if another process holds it. The file is left holding our pid.
     pub fn take(path: &Path) -> Result<Option<Self>> {
         let mut file = open(path)?;

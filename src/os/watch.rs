@@ -23,13 +23,13 @@ pub fn paths(watched: Vec<WatchedPath>) -> BTreeSet<PathBuf> {
 }
 
 /// Lets a command sleep until something in a few folders changes, or its time is up.
-pub struct Vigil {
+pub struct FolderWatch {
     watcher: Option<RecommendedWatcher>,
     events: Receiver<()>,
     deadline: Option<Instant>,
 }
 
-impl Vigil {
+impl FolderWatch {
     pub fn new(dirs: &[&Path], timeout: Option<Duration>) -> Self {
         let (tell, events) = mpsc::sync_channel(1);
         // One event waiting is as good as many.

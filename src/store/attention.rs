@@ -3,7 +3,7 @@
 use super::{Store, read_json, write_json};
 use crate::error::Result;
 use crate::model::alert::Alerted;
-use crate::model::round::Stop;
+use crate::model::jump::LastJump;
 use crate::os::file::Durability;
 
 impl Store {
@@ -15,11 +15,11 @@ impl Store {
         write_json(&self.path("alerted.json"), alerted, Durability::Unsynced)
     }
 
-    pub fn last_stop(&self) -> Result<Option<Stop>> {
+    pub fn last_jump(&self) -> Result<Option<LastJump>> {
         read_json(&self.path("jump.json"))
     }
 
-    pub fn save_stop(&self, stop: &Stop) -> Result<()> {
+    pub fn save_jump(&self, stop: &LastJump) -> Result<()> {
         write_json(&self.path("jump.json"), stop, Durability::Unsynced)
     }
 }

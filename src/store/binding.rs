@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, read_json, write_json};
 use crate::error::{Context, Result};
-use crate::model::id::{AgentId, TalkId, digest};
+use crate::model::id::{AgentId, ConversationKey, digest};
 use crate::model::version::Version;
 use crate::os::file::{self, Durability};
 
@@ -26,12 +26,12 @@ pub enum Once {
 }
 
 impl Store {
-    pub fn binding(&self, talk: TalkId) -> Option<Binding> {
-        read_json(&self.talk_path(talk, "binding")).ok().flatten()
+    pub fn binding(&self, key: ConversationKey) -> Option<Binding> {
+        read_json(&self.conversation_path(key, "binding")).ok().flatten()
     }
 
-    pub fn bind(&self, talk: TalkId, binding: Option<&Binding>) -> Result<()> {
-        let path = self.talk_path(talk, "binding");
+    pub fn bind(&self, key: ConversationKey, binding: Option<&Binding>) -> Result<()> {
+        let path = self.conversation_path(key, "binding");
         binding.map_or_else(
             || file::remove(&path),
             |binding| write_json(&path, binding, Durability::Unsynced),
@@ -39,32 +39,33 @@ impl Store {
     }
 
     /// The file that a conversation's agent watches. Its folder is there after this call.
-    pub fn talk_bell(&self, talk: TalkId) -> Result<PathBuf> {
-        file::create_private_dir(&self.talk_path(talk, "")).map(|()| self.talk_path(talk, "bell"))
+    pub fn conversation_bell(&self, key: ConversationKey) -> Result<PathBuf> {
+        file::create_private_dir(&self.conversation_path(key, ""))
+            .map(|()| self.conversation_path(key, "bell"))
     }
 
-    pub fn ring_talk(&self, talk: TalkId) -> Result<()> {
-        let path = self.talk_bell(talk)?;
+    pub fn ring_conversation(&self, key: ConversationKey) -> Result<()> {
+        let path = self.conversation_bell(key)?;
         file::overwrite(&path, crate::os::now().format("%s%.6f\n").to_string().as_bytes())
             .doing("write", &path)
     }
 
-    pub fn was_done(&self, talk: TalkId, once: Once, text: &str) -> bool {
-        std::fs::read_to_string(self.once_path(talk, once)).is_ok_and(|done| done == digest(text))
+    pub fn was_done(&self, key: ConversationKey, once: Once, text: &str) -> bool {
+        std::fs::read_to_string(self.once_path(key, once)).is_ok_and(|done| done == digest(text))
     }
 
     /// With `None`, it may be done again.
-    pub fn note_done(&self, talk: TalkId, once: Once, text: Option<&str>) -> Result<()> {
-        let path = self.once_path(talk, once);
+    pub fn note_done(&self, key: ConversationKey, once: Once, text: Option<&str>) -> Result<()> {
+        let path = self.once_path(key, once);
         text.map_or_else(
             || file::remove(&path),
             |text| file::replace(&path, digest(text).as_bytes(), Durability::Unsynced),
         )
     }
 
-    fn once_path(&self, talk: TalkId, once: Once) -> PathBuf {
-        self.talk_path(
-            talk,
+    fn once_path(&self, key: ConversationKey, once: Once) -> PathBuf {
+        self.conversation_path(
+            key,
             match once {
                 Once::Briefing => "briefed",
                 Once::Reply => "routed",

@@ -11,16 +11,14 @@ use crate::model::time::Time;
 use crate::os::file::{self, Stamp};
 use crate::os::poll;
 
-/// File names as tmux formats, for the hooks that ring them.
-pub mod formats {
-    pub const BELL: &str = "bell_#{pid}_#{hook_window}";
-    pub const PANES: &str = "panes_#{pid}";
-    pub const EXIT: &str = "exit_#{pid}_#{hook_pane}";
-    pub const CLIENTS: &str = "clients_#{pid}";
-    /// The pane is named here, since a quick visit is over before the monitor can ask.
-    pub const LOOK: &str = "#{?#{&&:#{window_active_clients},#{m:*focused*,#{client_flags}}},\
+// File names as tmux formats, for the hooks that ring them.
+pub const BELL: &str = "bell_#{pid}_#{hook_window}";
+pub const PANES: &str = "panes_#{pid}";
+pub const EXIT: &str = "exit_#{pid}_#{hook_pane}";
+pub const CLIENTS: &str = "clients_#{pid}";
+/// The pane is named here, since a quick visit is over before the monitor can ask.
+pub const LOOK: &str = "#{?#{&&:#{window_active_clients},#{m:*focused*,#{client_flags}}},\
                             look_#{pid}_#{pane_id},clients_#{pid}}";
-}
 
 /// A suspended monitor must not hold a command up for longer.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -82,11 +80,11 @@ impl Store {
 
     /// Returns once a running monitor has published everything written so far, so that the
     /// next command sees it. False if there is no monitor, or it did not answer.
-    pub fn settle(&self, depth: Depth) -> bool {
-        self.settle_within(depth, PATIENCE)
+    pub fn await_monitor(&self, depth: Depth) -> bool {
+        self.await_monitor_within(depth, PATIENCE)
     }
 
-    pub fn settle_within(&self, depth: Depth, patience: Duration) -> bool {
+    pub fn await_monitor_within(&self, depth: Depth, patience: Duration) -> bool {
         let word = if depth == Depth::Files { "sync" } else { "rescan" };
         let name = format!("{word}_{}", ulid::Ulid::generate());
         let Some(Ok(path)) = self.has_monitor().then(|| self.ring(&name)) else { return false };

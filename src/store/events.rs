@@ -9,17 +9,17 @@ use std::path::PathBuf;
 
 use super::Store;
 use crate::error::{Context, Result};
-use crate::model::id::TalkId;
-use crate::model::talk::Event;
+use crate::model::conversation::HookRecord;
+use crate::model::id::ConversationKey;
 use crate::os::file::{self, Durability};
 
 /// With more slots than this and no monitor, a prompt drops the conversations longest unheard.
 const MOST_SLOTS: usize = 20_000;
 
 /// The name of an event's file, or with an empty `event`, what a subagent's files start with.
-pub fn slot(talk: TalkId, subagent: Option<&str>, event: &str) -> String {
-    let subagent = subagent.map_or("main".into(), |id| TalkId::of(id).to_string());
-    format!("{talk}.{subagent}.{event}")
+pub fn slot(key: ConversationKey, subagent: Option<&str>, event: &str) -> String {
+    let subagent = subagent.map_or("main".into(), |id| ConversationKey::of(id).to_string());
+    format!("{key}.{subagent}.{event}")
 }
 
 /// Whether no hook ever clears this slot, as it does a subagent's and a failed request's.
@@ -27,11 +27,11 @@ pub fn is_lasting(slot: &str) -> bool {
     matches!(slot.split('.').collect::<Vec<_>>()[..], [_, "main", event] if event != "PostModelRequest")
 }
 
-pub fn talk_of(slot: &str) -> Option<TalkId> {
+pub fn key_of(slot: &str) -> Option<ConversationKey> {
     slot.split_once('.')?.0.parse().ok()
 }
 
-fn line(event: &Event) -> Result<Vec<u8>> {
+fn line(event: &HookRecord) -> Result<Vec<u8>> {
     Ok([serde_json::to_vec(event)?, b"\n".into()].concat())
 }
 
@@ -40,20 +40,20 @@ impl Store {
         self.path("events")
     }
 
-    pub fn write_event(&self, slot: &str, event: &Event) -> Result<()> {
+    pub fn write_event(&self, slot: &str, event: &HookRecord) -> Result<()> {
         let path = self.events_dir().join(slot);
         file::overwrite(&path, &line(event)?).doing("write", &path)
     }
 
     /// Writes an event again, unless a hook has filled its slot meanwhile.
-    pub fn restore_event(&self, slot: &str, event: &Event) -> Result<()> {
+    pub fn restore_event(&self, slot: &str, event: &HookRecord) -> Result<()> {
         let dir = self.events_dir();
         let created = file::create(&dir, std::iter::once(slot.into()), &line(event)?);
         if dir.join(slot).exists() { Ok(()) } else { created.map(drop) }
     }
 
     /// `None` if the slot has gone.
-    pub fn read_event(&self, slot: &str) -> Result<Option<Event>> {
+    pub fn read_event(&self, slot: &str) -> Result<Option<HookRecord>> {
         let path = self.events_dir().join(slot);
         let Some((bytes, _)) = file::read(&path, file::Links::Refuse)? else { return Ok(None) };
         super::parse_json(&path, bytes.split(|&byte| byte == b'\n').next().unwrap_or_default())
@@ -84,32 +84,33 @@ impl Store {
         slots.sort_by_cached_key(|slot| {
             file::Stamp::of(&self.events_dir().join(slot)).map(|s| s.modified)
         });
-        let talks = |slots: &[String]| slots.iter().filter_map(|slot| talk_of(slot)).collect();
+        let conversations =
+            |slots: &[String]| slots.iter().filter_map(|slot| key_of(slot)).collect();
         let (old, new) = slots.split_at(slots.len() - MOST_SLOTS / 2);
-        let (old, new): (BTreeSet<_>, _) = (talks(old), talks(new));
+        let (old, new): (BTreeSet<_>, _) = (conversations(old), conversations(new));
         // A long conversation's first event is old, but is still needed.
-        self.forget_talks(&(&old - &new))
+        self.forget_conversations(&(&old - &new))
     }
 
     /// Removes conversations' events, and everything else that is kept for them.
-    pub fn forget_talks(&self, talks: &BTreeSet<TalkId>) -> Result<()> {
-        for dir in talks.iter().map(|&talk| self.talk_path(talk, "")) {
+    pub fn forget_conversations(&self, conversations: &BTreeSet<ConversationKey>) -> Result<()> {
+        for dir in conversations.iter().map(|&key| self.conversation_path(key, "")) {
             file::if_present(std::fs::remove_dir_all(&dir)).doing("remove", &dir)?;
         }
-        self.clear_slots(|slot| talk_of(slot).is_some_and(|talk| talks.contains(&talk)))
+        self.clear_slots(|slot| key_of(slot).is_some_and(|key| conversations.contains(&key)))
     }
 
-    pub fn save_reply(&self, talk: TalkId, reply: &str) -> Result<()> {
-        file::replace(&self.talk_path(talk, "reply"), reply.as_bytes(), Durability::Unsynced)
+    pub fn save_reply(&self, key: ConversationKey, reply: &str) -> Result<()> {
+        file::replace(&self.conversation_path(key, "reply"), reply.as_bytes(), Durability::Unsynced)
     }
 
     /// The last reply that a hook has seen.
-    pub fn reply(&self, talk: TalkId) -> Result<Option<String>> {
-        let path = self.talk_path(talk, "reply");
+    pub fn reply(&self, key: ConversationKey) -> Result<Option<String>> {
+        let path = self.conversation_path(key, "reply");
         file::if_present(std::fs::read_to_string(&path)).doing("read", &path)
     }
 
-    pub(super) fn talk_path(&self, talk: TalkId, name: &str) -> PathBuf {
-        self.path(&format!("talks/{talk}/{name}"))
+    pub(super) fn conversation_path(&self, key: ConversationKey, name: &str) -> PathBuf {
+        self.path(&format!("talks/{key}/{name}"))
     }
 }

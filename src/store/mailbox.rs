@@ -15,7 +15,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::slip::{Slip, Stage};
+use super::entry::{QueueEntry, Stage};
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Result};
 use crate::model::id::{AgentId, MessageId};
@@ -32,27 +32,27 @@ const CLOSED: [MailState; 4] =
 
 impl Store {
     /// Puts a message in its mailbox, unless it has been there before.
-    pub fn post(&self, message: &Message) -> Result<Slip> {
-        self.post_at(message, Slip::queued(message).stage)
+    pub fn post(&self, message: &Message) -> Result<QueueEntry> {
+        self.post_at(message, QueueEntry::queued(message).stage)
     }
 
-    pub fn post_at(&self, message: &Message, stage: Stage) -> Result<Slip> {
-        let slip = Slip::queued(message).at(stage);
+    pub fn post_at(&self, message: &Message, stage: Stage) -> Result<QueueEntry> {
+        let entry = QueueEntry::queued(message).at(stage);
         let is_in = |folder| {
-            self.slips_in(slip.mailbox, folder)
-                .map(|all| all.iter().any(|other| other.id == slip.id))
+            self.entries_in(entry.mailbox, folder)
+                .map(|all| all.iter().any(|other| other.id == entry.id))
         };
         let known = [Stage::Held, Stage::Queued]
             .iter()
-            .any(|&stage| self.slip_path(slip.at(stage)).exists())
+            .any(|&stage| self.entry_path(entry.at(stage)).exists())
             || is_in("claimed")?
             || is_in("handed")?
-            || CLOSED.iter().any(|&state| self.closed_path(state, slip.id).exists());
+            || CLOSED.iter().any(|&state| self.closed_path(state, entry.id).exists());
         if !known {
-            write_json(&self.slip_path(slip), message, Durability::Synced)?;
+            write_json(&self.entry_path(entry), message, Durability::Synced)?;
         }
         self.announce(message, MailState::Queued, message.sent);
-        self.mark_all_answered(message).map(|()| slip)
+        self.mark_all_answered(message).map(|()| entry)
     }
 
     /// Posts a message for the first and only time. Its reader need not wait for the disk, as
@@ -60,7 +60,7 @@ impl Store {
     pub fn post_new(&self, message: &Message) -> Result<()> {
         let announce = || self.announce(message, MailState::Queued, message.sent);
         file::publish(
-            &self.slip_path(Slip::queued(message)),
+            &self.entry_path(QueueEntry::queued(message)),
             &serde_json::to_vec(message)?,
             announce,
         )?;
@@ -102,41 +102,41 @@ impl Store {
     }
 
     /// A mailbox's undelivered mail, urgent first.
-    pub fn slips(&self, mailbox: AgentId) -> Result<Vec<Slip>> {
+    pub fn entries(&self, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
         // One that moves on while they are listed is seen twice, and the later sight counts.
         let mut found = BTreeMap::new();
         for folder in OPEN {
             found.extend(
-                self.slips_in(mailbox, folder)?
+                self.entries_in(mailbox, folder)?
                     .into_iter()
-                    .map(|slip| ((slip.priority, slip.id), slip)),
+                    .map(|entry| ((entry.priority, entry.id), entry)),
             );
         }
         Ok(found.into_values().collect())
     }
 
     /// `None` if it has moved on.
-    pub fn message(&self, slip: Slip) -> Result<Option<Message>> {
-        read_json(&self.slip_path(slip))
+    pub fn message(&self, entry: QueueEntry) -> Result<Option<Message>> {
+        read_json(&self.entry_path(entry))
     }
 
     /// Moves a message to another stage. `None` if someone else moved it first.
-    pub fn restage(&self, slip: Slip, stage: Stage) -> Result<Option<Slip>> {
-        let moved = Slip { stage, ..slip };
-        Ok(file::rename(&self.slip_path(slip), &self.slip_path(moved))?.then_some(moved))
+    pub fn restage(&self, entry: QueueEntry, stage: Stage) -> Result<Option<QueueEntry>> {
+        let moved = QueueEntry { stage, ..entry };
+        Ok(file::rename(&self.entry_path(entry), &self.entry_path(moved))?.then_some(moved))
     }
 
     /// Puts back what a reader claimed and did not live to hand over.
-    pub fn recover(&self, slips: &[Slip], _: &Lock) -> Result<()> {
-        for &slip in slips.iter().filter(|slip| slip.is_abandoned()) {
-            self.restage(slip, Stage::Queued)?;
+    pub fn recover(&self, entries: &[QueueEntry], _: &Lock) -> Result<()> {
+        for &entry in entries.iter().filter(|entry| entry.is_abandoned()) {
+            self.restage(entry, Stage::Queued)?;
         }
         Ok(())
     }
 
     /// Ends a message's journey. False if someone else moved it first.
-    pub fn close(&self, slip: Slip, message: &Message, state: MailState) -> Result<bool> {
-        let moved = close_file(&self.slip_path(slip), &self.closed_path(state, slip.id))?;
+    pub fn close(&self, entry: QueueEntry, message: &Message, state: MailState) -> Result<bool> {
+        let moved = close_file(&self.entry_path(entry), &self.closed_path(state, entry.id))?;
         if moved {
             self.announce(message, state, os::now());
         }
@@ -148,10 +148,10 @@ impl Store {
         // Its reader may be quicker to answer than to confirm it, or may only have peeked.
         if let Some(writer) = writer
             && !self.closed_path(MailState::Delivered, id).exists()
-            && let Some(slip) = self.slips(writer)?.into_iter().find(|slip| slip.id == id)
-            && let Some(message) = self.message(slip)?
+            && let Some(entry) = self.entries(writer)?.into_iter().find(|entry| entry.id == id)
+            && let Some(message) = self.message(entry)?
         {
-            self.close(slip, &message, MailState::Delivered)?;
+            self.close(entry, &message, MailState::Delivered)?;
         }
         let answered = self.closed_path(MailState::Answered, id);
         if close_file(&self.closed_path(MailState::Delivered, id), &answered)?
@@ -163,8 +163,8 @@ impl Store {
     }
 
     /// Moves queued mail to another mailbox, under the same id.
-    pub fn forward(&self, slip: Slip, to: &Recipient, lock: &Lock) -> Result<()> {
-        self.requeue(slip, lock, |old| Message {
+    pub fn forward(&self, entry: QueueEntry, to: &Recipient, lock: &Lock) -> Result<()> {
+        self.requeue(entry, lock, |old| Message {
             to: to.name.clone(),
             mailbox: to.mailbox,
             note: to.note.clone().or(old.note.clone()),
@@ -173,27 +173,32 @@ impl Store {
     }
 
     /// Lets a message that the loop guard holds go on, as the first of a new chain.
-    pub fn release(&self, slip: Slip, lock: &Lock) -> Result<()> {
-        self.requeue(slip, lock, |old| Message { parked: false, depth: 0, ..old })
+    pub fn release(&self, entry: QueueEntry, lock: &Lock) -> Result<()> {
+        self.requeue(entry, lock, |old| Message { parked: false, depth: 0, ..old })
     }
 
-    fn requeue(&self, slip: Slip, _: &Lock, change: impl FnOnce(Message) -> Message) -> Result<()> {
-        let Some(claimed) = self.restage(slip, Stage::Claimed(process::own_id()?))? else {
+    fn requeue(
+        &self,
+        entry: QueueEntry,
+        _: &Lock,
+        change: impl FnOnce(Message) -> Message,
+    ) -> Result<()> {
+        let Some(claimed) = self.restage(entry, Stage::Claimed(process::own_id()?))? else {
             return Ok(());
         };
         let Some(message) = self.message(claimed)?.map(change) else { return Ok(()) };
-        write_json(&self.slip_path(claimed), &message, Durability::Synced)?;
-        file::rename(&self.slip_path(claimed), &self.slip_path(Slip::queued(&message)))?;
-        self.ring_for_mail(slip.mailbox);
+        write_json(&self.entry_path(claimed), &message, Durability::Synced)?;
+        file::rename(&self.entry_path(claimed), &self.entry_path(QueueEntry::queued(&message)))?;
+        self.ring_for_mail(entry.mailbox);
         self.ring_for_mail(message.mailbox);
         Ok(())
     }
 
     /// Where a message is while it is undelivered.
-    pub fn find_slip(&self, id: MessageId) -> Result<Option<Slip>> {
+    pub fn find_entry(&self, id: MessageId) -> Result<Option<QueueEntry>> {
         for mailbox in self.mailboxes()? {
-            if let Some(slip) = self.slips(mailbox)?.into_iter().find(|slip| slip.id == id) {
-                return Ok(Some(slip));
+            if let Some(entry) = self.entries(mailbox)?.into_iter().find(|entry| entry.id == id) {
+                return Ok(Some(entry));
             }
         }
         Ok(None)
@@ -211,8 +216,8 @@ impl Store {
 
     /// A message, wherever it is.
     pub fn find_message(&self, id: MessageId) -> Result<Option<(Message, MailState)>> {
-        while let Some(slip) = self.find_slip(id)? {
-            if let Some(message) = self.message(slip)? {
+        while let Some(entry) = self.find_entry(id)? {
+            if let Some(message) = self.message(entry)? {
                 return Ok(Some((message, MailState::Queued)));
             }
         }
@@ -259,10 +264,10 @@ impl Store {
         Ok(())
     }
 
-    pub fn slip_path(&self, Slip { priority, id, mailbox, stage }: Slip) -> PathBuf {
+    pub fn entry_path(&self, QueueEntry { priority, id, mailbox, stage }: QueueEntry) -> PathBuf {
         let name = match stage {
             Stage::Held => format!("held/{id}.{priority}"),
-            Stage::Handed(talk) => format!("handed/{id}.{priority}.{talk}"),
+            Stage::Handed(key) => format!("handed/{id}.{priority}.{key}"),
             Stage::Queued => format!("queued/{id}.{priority}"),
             Stage::Claimed(holder) => format!("claimed/{id}.{priority}.{holder}"),
         };
@@ -275,9 +280,9 @@ impl Store {
         self.ring_for_mail(message.mailbox);
     }
 
-    pub fn slips_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<Slip>> {
+    pub fn entries_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<QueueEntry>> {
         let names = file::names(&self.mailbox_path(mailbox, part))?;
-        Ok(names.iter().filter_map(|name| Slip::parse(mailbox, part, name)).collect())
+        Ok(names.iter().filter_map(|name| QueueEntry::parse(mailbox, part, name)).collect())
     }
 
     pub(super) fn mailbox_path(&self, mailbox: AgentId, part: &str) -> PathBuf {

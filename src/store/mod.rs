@@ -18,21 +18,21 @@
 mod attention;
 pub mod binding;
 pub mod change;
+pub mod clock;
 pub mod doorbell;
+pub mod entry;
 pub mod events;
-mod intake;
 pub mod journal;
 mod machine;
 mod mailbox;
 mod prune;
 pub mod reader;
+pub mod recent_mail;
 pub mod rejected;
 pub mod servers;
-pub mod slip;
 #[cfg(test)]
 mod tests;
 mod unwatched;
-mod upkeep;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -42,14 +42,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Error, Kind, Result};
+use crate::model::history::Memory;
 use crate::model::id::AgentId;
 use crate::model::registry::Registry;
 use crate::model::snapshot::{Segment, Snapshot, Verbatim};
-use crate::model::track::Memory;
 use crate::model::version::{NEWER, Version};
+use crate::os;
 use crate::os::file::{self, Durability};
-use crate::os::lock::{Holder, Lock, Sole};
-use crate::{os, settings};
+use crate::os::lock::{HeldLock, Holder, Lock};
+use crate::settings;
 
 /// Nobody holds the store lock across a call to another program, so this is generous.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
@@ -154,14 +155,14 @@ impl Store {
     }
 
     /// Makes this process the monitor, unless there is one.
-    pub fn become_monitor(&self) -> Result<Option<Sole>> {
+    pub fn become_monitor(&self) -> Result<Option<HeldLock>> {
         self.prepare()?;
-        Sole::take(&self.path("monitor.lock"))
+        HeldLock::take(&self.path("monitor.lock"))
     }
 
     /// The running monitor. The monitor itself must not ask.
     pub fn monitor(&self) -> Result<Option<Holder>> {
-        Sole::holder(&self.path("monitor.lock"))
+        HeldLock::holder(&self.path("monitor.lock"))
     }
 
     pub fn has_monitor(&self) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Store;
-use super::events::talk_of;
+use super::events::key_of;
 use crate::error::{Context, Result};
 use crate::model::id::MessageId;
 use crate::model::time::{Time, age};
@@ -59,9 +59,9 @@ impl Store {
             })?;
         }
         remove_where(&self.doorbell(), |_, rung| rung < before)?;
-        let heard: HashSet<_> = self.slots()?.iter().filter_map(|slot| talk_of(slot)).collect();
+        let heard: HashSet<_> = self.slots()?.iter().filter_map(|slot| key_of(slot)).collect();
         remove_where(&self.path("talks"), |name, written| {
-            written < before && name.parse().is_ok_and(|talk| !heard.contains(&talk))
+            written < before && name.parse().is_ok_and(|key| !heard.contains(&key))
         })?;
         self.trim_log()
     }

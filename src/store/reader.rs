@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::slip::{Slip, Stage};
+use super::entry::{QueueEntry, Stage};
 use super::{Store, read_json, write_json};
 use crate::error::{Error, Kind, Result};
 use crate::model::id::{AgentId, MessageId, ProcessId};
-use crate::model::intake::Update;
 use crate::model::mail::{MailState, Message};
+use crate::model::recent_mail::Update;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::version::Version;
@@ -19,7 +19,7 @@ use crate::os::{self, process};
 /// Mail in hand. If it is never confirmed, it goes back to the queue when this process ends.
 #[derive(Default)]
 pub struct Batch {
-    pub mail: Vec<(Slip, Message)>,
+    pub mail: Vec<(QueueEntry, Message)>,
     /// Files in the mailbox that could not be read.
     pub faults: Vec<Error>,
 }
@@ -49,8 +49,8 @@ impl Listener {
 impl Batch {
     /// Keeps only the start of each body, since those of one mailbox can add up to gigabytes.
     pub fn add_abridged(&mut self, more: Self) {
-        for (slip, message) in more.mail {
-            self.mail.push((slip, Message { body: text::summary(&message.body), ..message }));
+        for (entry, message) in more.mail {
+            self.mail.push((entry, Message { body: text::summary(&message.body), ..message }));
         }
         self.faults.extend(more.faults);
     }
@@ -62,23 +62,23 @@ impl Batch {
 
 impl Store {
     /// The mail that may be handed over now, in order of delivery.
-    pub fn deliverable(&self, mailbox: AgentId) -> Result<Vec<Slip>> {
-        let mut slips = self.slips_in(mailbox, "queued")?;
-        if !slips.is_empty()
+    pub fn deliverable(&self, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
+        let mut entries = self.entries_in(mailbox, "queued")?;
+        if !entries.is_empty()
             && let Some(only) = self.gate(mailbox)
         {
-            slips.retain(|slip| slip.id == only);
+            entries.retain(|entry| entry.id == only);
         }
-        slips.sort_unstable();
-        Ok(slips)
+        entries.sort_unstable();
+        Ok(entries)
     }
 
     /// Reads messages without claiming them.
-    pub fn peek(&self, slips: &[Slip]) -> Batch {
+    pub fn peek(&self, entries: &[QueueEntry]) -> Batch {
         let mut batch = Batch::default();
-        for &slip in slips {
-            match self.message(slip) {
-                Ok(message) => batch.mail.extend(message.map(|message| (slip, message))),
+        for &entry in entries {
+            match self.message(entry) {
+                Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
                 Err(error) => batch.faults.push(error),
             }
         }
@@ -86,52 +86,52 @@ impl Store {
     }
 
     /// The same with only the start of each body.
-    pub fn skim(&self, slips: &[Slip]) -> Batch {
+    pub fn skim(&self, entries: &[QueueEntry]) -> Batch {
         let mut batch = Batch::default();
-        slips.iter().for_each(|&slip| batch.add_abridged(self.peek(&[slip])));
+        entries.iter().for_each(|&entry| batch.add_abridged(self.peek(&[entry])));
         batch
     }
 
     /// Claims those of these messages that nobody else has, for this process.
-    pub fn claim(&self, slips: &[Slip]) -> Result<Batch> {
+    pub fn claim(&self, entries: &[QueueEntry]) -> Result<Batch> {
         self.check_in_sight()?;
         let mut batch = Batch::default();
-        for &slip in slips {
-            let Some(slip) = self.restage(slip, Stage::Claimed(process::own_id()?))? else {
+        for &entry in entries {
+            let Some(entry) = self.restage(entry, Stage::Claimed(process::own_id()?))? else {
                 continue;
             };
-            match self.message(slip) {
-                Ok(message) => batch.mail.extend(message.map(|message| (slip, message))),
+            match self.message(entry) {
+                Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
                 Err(error) => {
                     if error.kind == Kind::Corrupt {
-                        self.reject(&self.slip_path(slip), &error, os::now())?;
+                        self.reject(&self.entry_path(entry), &error, os::now())?;
                     }
                     batch.faults.push(error);
                 }
             }
         }
         // The monitor puts back the claims of a reader that dies, if it knows of them.
-        batch.mail.first().inspect(|(slip, _)| self.ring_for_mail(slip.mailbox));
+        batch.mail.first().inspect(|(entry, _)| self.ring_for_mail(entry.mailbox));
         Ok(batch)
     }
 
     /// Moves a batch on to another stage, or back to the queue.
-    pub fn restage_all(&self, mail: &[(Slip, Message)], stage: Stage) -> Result<()> {
-        for (slip, _) in mail {
-            self.restage(*slip, stage)?;
+    pub fn restage_all(&self, mail: &[(QueueEntry, Message)], stage: Stage) -> Result<()> {
+        for (entry, _) in mail {
+            self.restage(*entry, stage)?;
         }
-        mail.first().inspect(|(slip, _)| self.ring_for_mail(slip.mailbox));
+        mail.first().inspect(|(entry, _)| self.ring_for_mail(entry.mailbox));
         Ok(())
     }
 
     /// Marks a batch as delivered.
     pub fn confirm(&self, batch: &Batch) -> Result<()> {
-        let Some((Slip { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
+        let Some((QueueEntry { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
         // Written first, so that nobody sees an empty mailbox and an agent without work. It is
         // only a hint, and a full disk must not have the mail delivered twice for its sake.
-        self.update_intake(*mailbox, &[Update::read(batch.messages(), os::now())]).ok();
-        batch.mail.iter().try_for_each(|(slip, message)| {
-            self.close(*slip, message, MailState::Delivered).map(drop)
+        self.update_recent_mail(*mailbox, &[Update::read(batch.messages(), os::now())]).ok();
+        batch.mail.iter().try_for_each(|(entry, message)| {
+            self.close(*entry, message, MailState::Delivered).map(drop)
         })
     }
 

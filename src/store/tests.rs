@@ -42,7 +42,7 @@ fn every_field_of_a_folder_of_format_1_is_read() {
     check(&store.registry_path(), value(store.registry()));
     check(&store.path("memory.json"), value(store.memory()));
     check(&store.path("alerted.json"), value(store.alerted()));
-    check(&store.path("jump.json"), value(store.last_stop()));
+    check(&store.path("jump.json"), value(store.last_jump()));
     for known in store.servers().unwrap().into_iter().map(Result::unwrap) {
         check(&store.path(&format!("servers/{}.json", known.server.process)), json!(known));
     }
@@ -53,16 +53,16 @@ fn every_field_of_a_folder_of_format_1_is_read() {
     }
     for slot in store.slots().unwrap() {
         check(&store.events_dir().join(&slot), value(store.read_event(&slot)));
-        let talk = super::events::talk_of(&slot).unwrap();
-        check(&store.talk_path(talk, "binding"), json!(store.binding(talk)));
+        let key = super::events::key_of(&slot).unwrap();
+        check(&store.conversation_path(key, "binding"), json!(store.binding(key)));
     }
     for id in store.closed_ids().unwrap() {
         let (message, state) = store.find_closed(id).unwrap().unwrap();
         check(&store.closed_path(state, id), json!(message));
     }
     for mailbox in store.mailboxes().unwrap() {
-        for slip in store.slips(mailbox).unwrap() {
-            check(&store.slip_path(slip), value(store.message(slip)));
+        for entry in store.entries(mailbox).unwrap() {
+            check(&store.entry_path(entry), value(store.message(entry)));
         }
         for (name, read) in notes(&store, mailbox) {
             let path = store.mailbox_path(mailbox, name);
@@ -83,7 +83,7 @@ fn every_field_of_a_folder_of_format_1_is_read() {
 
 fn notes(store: &Store, mailbox: AgentId) -> [(&'static str, Value); 3] {
     [
-        ("intake", json!(store.intake(mailbox))),
+        ("intake", json!(store.recent_mail(mailbox))),
         ("listener", json!(store.listener(mailbox))),
         ("gate", json!({"version": 1, "only": store.gate(mailbox)})),
     ]

@@ -13,7 +13,7 @@ use super::{escape, keys, push};
 use crate::error::Result;
 use crate::model::server::Server;
 use crate::os;
-use crate::store::doorbell::formats::{BELL, CLIENTS, EXIT, LOOK, PANES};
+use crate::store::doorbell::{BELL, CLIENTS, EXIT, LOOK, PANES};
 
 /// belfry's place in each array of hooks. Other entries are left alone.
 const SLOT: u32 = 7391;

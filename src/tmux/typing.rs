@@ -8,22 +8,22 @@ use tmux_interface::{DisplayMessage, SetBuffer, TmuxCommand};
 use super::options::Options;
 use super::script::Script;
 use crate::error::{Error, Kind, Result};
-use crate::model::registry::Seat;
+use crate::model::registry::PaneRef;
 use crate::model::server::Server;
 
 /// Each costs tmux a search of the screen.
 const MOST_LINES: usize = 60;
 
 /// Text in paste brackets, where the program has asked for them, with its line feeds kept.
-pub fn paste(server: &Server, seat: &Seat, text: &str, shown: &str) -> Result<()> {
-    put(server, seat, text, "-p -r", shown)
+pub fn paste(server: &Server, pane: &PaneRef, text: &str, shown: &str) -> Result<()> {
+    put(server, pane, text, "-p -r", shown)
 }
 
 /// Bytes as if they came from the keyboard.
-pub fn press(server: &Server, seat: &Seat, keys: &str, shown: &str) -> Result<()> {
+pub fn press(server: &Server, pane: &PaneRef, keys: &str, shown: &str) -> Result<()> {
     // From 3.7 on, tmux shows an escape byte as text unless it is told not to.
     let must_ask = keys.contains('\x1b') && Options::read(server)?.version >= (3, 7);
-    put(server, seat, keys, if must_ask { "-r -S" } else { "-r" }, shown)
+    put(server, pane, keys, if must_ask { "-r -S" } else { "-r" }, shown)
 }
 
 /// A format that is empty while each of these lines is on the screen. None of their ASCII punctuation
@@ -43,10 +43,11 @@ fn unless_shown(lines: &str) -> String {
 }
 
 /// Sends nothing unless the lines of `shown` are still on the screen.
-fn put(server: &Server, seat: &Seat, bytes: &str, flags: &str, shown: &str) -> Result<()> {
-    let (pane, buffer) = (seat.pane.to_string(), format!("_belfry_{}", ulid::Ulid::generate()));
+fn put(server: &Server, pane: &PaneRef, bytes: &str, flags: &str, shown: &str) -> Result<()> {
+    let (server_pid, root_pid) = (pane.server.pid, pane.root.pid);
+    let (pane, buffer) = (pane.id.to_string(), format!("_belfry_{}", ulid::Ulid::generate()));
     let facts = "#{pid} #{pane_id} #{pane_pid} #{pane_dead} #{?pane_in_mode,1,0} #{pane_input_off}";
-    let expected = format!("{} {pane} {} 0 0 0", seat.server.pid, seat.root.pid);
+    let expected = format!("{server_pid} {pane} {root_pid} 0 0 0");
 
     // tmux 3.3 crashes on a paste into a dead pane, and a pane can die, enter copy mode or be
     // redrawn at any moment, so the guard runs inside the server, in one step with the paste.

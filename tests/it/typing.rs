@@ -462,7 +462,7 @@ fn only_one_module_can_type_and_only_one_action_calls_it() {
     assert!(
         callers
             .iter()
-            .all(|path| path.starts_with("src/cli/") || path.starts_with("src/ui/dashboard/")),
+            .all(|path| path.starts_with("src/cli/") || path.starts_with("src/dashboard/")),
         "{callers:?}"
     );
 }

@@ -4,29 +4,29 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::ink::Ink;
+use super::style::Style;
 
 /// Lines that each end in a line feed, without trailing spaces or trailing blank lines.
 #[derive(Clone, Debug, Default)]
 pub struct Capture {
     text: String,
     /// One for each byte of `text`.
-    inks: Vec<Ink>,
+    styles: Vec<Style>,
 }
 
 impl Capture {
     pub fn parse(screen: &str) -> Self {
         let mut capture = Self::default();
         // tmux writes only changes of style, so the ink carries over from line to line.
-        let mut ink = Ink::default();
+        let mut style = Style::default();
         for line in screen.lines() {
             let mut chars = line.chars();
             while let Some(c) = chars.next() {
                 match c {
-                    '\x1b' => ink.follow(&mut chars),
-                    '\u{a0}' | '\t' => capture.push(' ', ink),
+                    '\x1b' => style.follow(&mut chars),
+                    '\u{a0}' | '\t' => capture.push(' ', style),
                     _ if c.is_control() => {}
-                    _ => capture.push(c, ink),
+                    _ => capture.push(c, style),
                 }
             }
             capture.end_line(' ');
@@ -37,7 +37,7 @@ impl Capture {
 
     /// Text without styles, such as a title.
     pub fn plain(text: &str) -> Self {
-        Self { text: text.to_owned(), inks: vec![Ink::default(); text.len()] }
+        Self { text: text.to_owned(), styles: vec![Style::default(); text.len()] }
     }
 
     /// Only what lies to the left of a column.
@@ -49,7 +49,7 @@ impl Capture {
                 left.end_line(' ');
                 used = 0;
             } else if used <= column {
-                left.push(c, self.inks[offset]);
+                left.push(c, self.styles[offset]);
             }
         }
         left.end_line('\n');
@@ -57,18 +57,18 @@ impl Capture {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { text: &self.text, inks: &self.inks }
+        View { text: &self.text, styles: &self.styles }
     }
 
-    fn push(&mut self, c: char, ink: Ink) {
+    fn push(&mut self, c: char, style: Style) {
         self.text.push(c);
-        self.inks.resize(self.text.len(), ink);
+        self.styles.resize(self.text.len(), style);
     }
 
     fn end_line(&mut self, unwanted: char) {
         self.text.truncate(self.text.trim_end_matches(unwanted).len());
-        self.inks.truncate(self.text.len());
-        self.push('\n', Ink::default());
+        self.styles.truncate(self.text.len());
+        self.push('\n', Style::default());
     }
 }
 
@@ -76,12 +76,12 @@ impl Capture {
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a> {
     pub text: &'a str,
-    inks: &'a [Ink],
+    styles: &'a [Style],
 }
 
 impl<'a> View<'a> {
     pub fn slice(self, range: Range<usize>) -> Self {
-        Self { text: &self.text[range.clone()], inks: &self.inks[range] }
+        Self { text: &self.text[range.clone()], styles: &self.styles[range] }
     }
 
     pub fn before(self, offset: usize) -> Self {
@@ -102,14 +102,14 @@ impl<'a> View<'a> {
     }
 
     /// The ink of each character that is neither space nor part of a frame.
-    pub fn inks(self) -> impl Iterator<Item = Ink> + 'a {
+    pub fn styles(self) -> impl Iterator<Item = Style> + 'a {
         let written = self.text.char_indices().filter(|&(_, c)| !is_margin(c));
-        written.map(move |(offset, _)| self.inks[offset])
+        written.map(move |(offset, _)| self.styles[offset])
     }
 
     /// The text without what is dim, such as a completion.
     pub fn undimmed(self) -> String {
-        self.text.char_indices().filter(|&(at, _)| !self.inks[at].dim).map(|(_, c)| c).collect()
+        self.text.char_indices().filter(|&(at, _)| !self.styles[at].dim).map(|(_, c)| c).collect()
     }
 
     /// The whole lines above a part that it ends with.

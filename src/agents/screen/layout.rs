@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Deserializer, de};
 
 use super::capture::{Capture, View};
-use super::ink::Ink;
 use super::pattern::{Landmark, Pattern};
+use super::style::Style;
 use super::typed::Typed;
 use crate::model::text;
 
@@ -136,14 +136,14 @@ impl Layout {
         if lines.contains('\n') && lines.split('\n').any(str::is_empty) {
             return true;
         }
-        let inks: Vec<Ink> = text.inks().collect();
-        let hint = match inks.as_slice() {
+        let styles: Vec<Style> = text.styles().collect();
+        let hint = match styles.as_slice() {
             [cursor, rest @ ..] if cursor.inverse && !rest.is_empty() => rest,
             all => all,
         };
         // Some themes draw all text in grey, so grey alone proves nothing.
         let known = self.placeholder.as_ref().is_some_and(|placeholder| placeholder.is_in(text));
-        !hint.iter().all(|ink| ink.dim || (known && ink.is_grey()))
+        !hint.iter().all(|style| style.dim || (known && style.is_grey()))
     }
 }
 

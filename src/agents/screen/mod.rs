@@ -2,10 +2,10 @@
 
 mod answers;
 mod capture;
-mod ink;
 mod layout;
 mod pattern;
 mod rule;
+pub mod style;
 #[cfg(test)]
 mod tests;
 mod typed;

@@ -6,7 +6,7 @@ use regex_lite::{Captures, Regex, RegexBuilder};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
 use super::capture::View;
-use super::ink::Ink;
+use super::style::Style;
 
 /// No live part of a screen is taller, and a limit keeps a huge capture cheap.
 const MAX_LINES: usize = 200;
@@ -69,12 +69,12 @@ impl<'a> Found<'a> {
     /// A match counts only if its groups `faint`, `plain` and `shaded` are drawn that way.
     fn checked(view: View<'a>, groups: Captures<'a>) -> Option<Self> {
         let found = Self { view, groups };
-        let drawn = |name, test: fn(Ink) -> bool| {
-            found.group(name).is_none_or(|group| group.inks().all(test))
+        let drawn = |name, test: fn(Style) -> bool| {
+            found.group(name).is_none_or(|group| group.styles().all(test))
         };
-        (drawn("faint", Ink::is_faint)
-            && drawn("plain", |ink| !ink.is_faint())
-            && drawn("shaded", Ink::is_shaded))
+        (drawn("faint", Style::is_faint)
+            && drawn("plain", |style| !style.is_faint())
+            && drawn("shaded", Style::is_shaded))
         .then_some(found)
     }
 

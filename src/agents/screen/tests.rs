@@ -162,19 +162,19 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
         call("WebFetch", json!({"url": "http://127.0.0.1:40000/page"})),
         call("mcp__shop__find_item", json!({"query": "blue hat"})),
     ];
-    let clue = |mut payload: Value| {
+    let item = |mut payload: Value| {
         payload["hook_event_name"] = json!("PermissionRequest");
         payload["cwd"] = json!(home("shop"));
-        serde_json::from_str::<Payload>(&payload.to_string()).unwrap().clue(at(0)).unwrap()
+        serde_json::from_str::<Payload>(&payload.to_string()).unwrap().evidence(at(0)).unwrap()
     };
     for (kind, pairs) in
         [("claude", claude), ("codex", codex), ("gemini", gemini), ("opencode", opencode)]
     {
         let payloads = pairs.iter().map(|(_, payload)| payload).chain(&near_misses);
-        let clues: Vec<_> = payloads.cloned().map(clue).collect();
+        let evidence: Vec<_> = payloads.cloned().map(item).collect();
         for (place, (name, _)) in pairs.iter().enumerate() {
             let dialog = read(&format!("{kind}/{name}")).dialog.unwrap();
-            assert_eq!(dialog.position(&clues), Some(place), "{kind}/{name}: {dialog:?}");
+            assert_eq!(dialog.position(&evidence), Some(place), "{kind}/{name}: {dialog:?}");
             assert!(dialog.cut || *name != "request-tall", "{kind}/{name}");
         }
     }

@@ -14,9 +14,9 @@ fn pending(calls: &[Call], second: i64) -> Pending {
     pending
 }
 
-fn spot(pane: &str, session: &str) -> Option<Spot> {
+fn whereabouts(pane: &str, session: &str) -> Option<Whereabouts> {
     let (pane, session) = (pane.parse().unwrap(), session.parse().unwrap());
-    Some(Spot { server: SERVER, pane, sessions: vec![session] })
+    Some(Whereabouts { server: SERVER, pane, sessions: vec![session] })
 }
 
 fn person(session: &str, pane: &str) -> Person {
@@ -26,7 +26,14 @@ fn person(session: &str, pane: &str) -> Person {
 
 fn news(name: &str, occasion: Occasion) -> News {
     let (call, text) = (call(name, occasion, 100), format!("{name} is {occasion}"));
-    News { call, name: name.into(), text, spot: spot("%1", "$1"), orchestrator: None, rang: None }
+    News {
+        call,
+        name: name.into(),
+        text,
+        whereabouts: whereabouts("%1", "$1"),
+        orchestrator: None,
+        rang: None,
+    }
 }
 
 fn alerted(news: &News, everyone: &[Person]) -> Vec<bool> {
@@ -93,7 +100,7 @@ fn nobody_is_alerted_to_a_pane_that_someone_is_looking_at() {
 
 #[test]
 fn a_completion_goes_to_the_orchestrators_session_if_anyone_is_there() {
-    let led = |occasion| News { orchestrator: spot("%5", "$2"), ..news("a", occasion) };
+    let led = |occasion| News { orchestrator: whereabouts("%5", "$2"), ..news("a", occasion) };
     let (near, far) = (person("$2", "%5"), person("$3", "%9"));
     assert_eq!(alerted(&led(Occasion::Done), &[near, far]), [true, false]);
     assert_eq!(alerted(&led(Occasion::Done), &[far]), [true]);

@@ -1,13 +1,13 @@
 //! From evidence to state. A pure function: nothing is latched, so late or repeated evidence
 //! is harmless, and a 30-minute stall is tested in microseconds.
 
+pub mod declared;
 mod request;
 mod turn;
-mod word;
 
 use std::time::Duration;
 
-use super::clue::{Clue, Says, newest};
+use super::evidence::{Evidence, Says, newest};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age};
 
@@ -29,9 +29,9 @@ pub enum Life {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Evidence<'a> {
+pub struct Facts<'a> {
     pub life: Life,
-    pub clues: &'a [Clue],
+    pub evidence: &'a [Evidence],
     /// When its pane last printed.
     pub output: Option<Time>,
     /// When its pane last rang.
@@ -39,7 +39,7 @@ pub struct Evidence<'a> {
     /// When its transcript last grew.
     pub grew: Option<Time>,
     /// For an agent whose screen can be read.
-    pub screen: Option<Sighting>,
+    pub screen: Option<LastCapture>,
     /// When it was last given work, which the clues of a new conversation no longer say.
     pub prompted: Option<Time>,
     /// When it was last seen waiting for a person.
@@ -48,7 +48,7 @@ pub struct Evidence<'a> {
 
 /// The last look at a screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sighting {
+pub struct LastCapture {
     /// The screen last changed no earlier than this.
     pub drawn: Time,
     pub captured: Time,
@@ -63,7 +63,7 @@ pub struct Limits {
 
 /// A state and the evidence that it rests on.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
+pub struct Assessment {
     pub state: State,
     pub reason: Option<Reason>,
     pub basis: Basis,
@@ -73,8 +73,8 @@ pub struct Finding {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
-    pub finding: Finding,
+pub struct Folded {
+    pub assessment: Assessment,
     /// When each open request was made, the finding's first.
     pub requests: Vec<Time>,
     pub silent: bool,
@@ -85,14 +85,14 @@ pub struct Verdict {
     pub stalls_at: Option<Time>,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> Facts<'a> {
     fn last_prompt(self) -> Option<Time> {
-        newest(self.clues, Clue::is_prompt).map(|clue| clue.at).max(self.prompted)
+        newest(self.evidence, Evidence::is_prompt).map(|item| item.at).max(self.prompted)
     }
 
     /// What the agent's own status file says now.
-    fn own_file(self) -> Option<&'a Clue> {
-        newest(self.clues, |clue| clue.basis == Basis::AgentFile && clue.is_about_turn())
+    fn own_file(self) -> Option<&'a Evidence> {
+        newest(self.evidence, |item| item.basis == Basis::AgentFile && item.is_about_turn())
     }
 
     /// Whether the screen was captured late enough to show an event.
@@ -101,49 +101,50 @@ impl<'a> Evidence<'a> {
     }
 }
 
-impl Finding {
+impl Assessment {
     fn new(state: State, basis: Basis, at: Option<Time>) -> Self {
         Self { state, reason: None, basis, at, message: None }
     }
 
-    fn of(clue: &Clue) -> Self {
-        let (reason, message) = (clue.reason, clue.text.clone());
-        Self { reason, message, ..Self::new(clue.state(), clue.basis, Some(clue.at)) }
+    fn of(item: &Evidence) -> Self {
+        let (reason, message) = (item.reason, item.text.clone());
+        Self { reason, message, ..Self::new(item.state(), item.basis, Some(item.at)) }
     }
 }
 
-pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
-    let mut requests = request::open(evidence);
-    let mut finding = match (evidence.life, requests.first()) {
-        (Life::Gone(at), _) => after_exit(evidence, &std::mem::take(&mut requests), at),
-        (_, Some(request)) => Finding { state: State::Waiting, ..Finding::of(request) },
-        (_, None) => told(evidence).unwrap_or_else(|| guess(evidence, limits, now)),
+pub fn fold(facts: Facts, limits: Limits, now: Time) -> Folded {
+    let mut requests = request::open(facts);
+    let mut assessment = match (facts.life, requests.first()) {
+        (Life::Gone(at), _) => after_exit(facts, &std::mem::take(&mut requests), at),
+        (_, Some(request)) => Assessment { state: State::Waiting, ..Assessment::of(request) },
+        (_, None) => told(facts).unwrap_or_else(|| guess(facts, limits, now)),
     };
 
-    let working = matches!(finding.state, State::Working | State::Restoring);
-    let mut stalls_at = progress(evidence).filter(|_| working).map(|at| at + limits.stall);
+    let working = matches!(assessment.state, State::Working | State::Restoring);
+    let mut stalls_at = progress(facts).filter(|_| working).map(|at| at + limits.stall);
     if let Some(at) = stalls_at.take_if(|at| now > *at) {
-        finding = Finding { state: State::Stalled, reason: None, at: Some(at), ..finding };
+        assessment = Assessment { state: State::Stalled, reason: None, at: Some(at), ..assessment };
     }
 
     // Gemini CLI's hook does not say what the question is.
-    if finding.reason == Some(Reason::Question) && finding.message.is_none() {
-        let shown = newest(evidence.clues, |clue| clue.is_seen() && clue.reason == finding.reason);
-        finding.message = shown.and_then(|clue| clue.text.clone());
+    if assessment.reason == Some(Reason::Question) && assessment.message.is_none() {
+        let shown =
+            newest(facts.evidence, |item| item.is_seen() && item.reason == assessment.reason);
+        assessment.message = shown.and_then(|item| item.text.clone());
     }
 
-    let quiet = evidence.output.is_some_and(|at| age(at, now) >= limits.silence);
-    let silent = quiet && evidence.life == Life::Alive;
-    let status = newest(evidence.clues, |clue| clue.basis == Basis::StatusFile);
-    let status_age = status.map(|clue| age(clue.at, now));
+    let quiet = facts.output.is_some_and(|at| age(at, now) >= limits.silence);
+    let silent = quiet && facts.life == Life::Alive;
+    let status = newest(facts.evidence, |item| item.basis == Basis::StatusFile);
+    let status_age = status.map(|item| age(item.at, now));
     let explained = status_age.is_some_and(|age| age < STATUS_INTERVAL);
     // Nobody refreshes a file that a later declaration has replaced.
-    let replaced = newest(evidence.clues, |clue| matches!(clue.says, Says::Declared(_)))
-        .is_some_and(|declared| Some(declared.at) > status.map(|clue| clue.at));
-    Verdict {
-        worrying: silent && finding.state == State::Working && !explained,
+    let replaced = newest(facts.evidence, |item| matches!(item.says, Says::Declared(_)))
+        .is_some_and(|declared| Some(declared.at) > status.map(|item| item.at));
+    Folded {
+        worrying: silent && assessment.state == State::Working && !explained,
         stale: !replaced && status_age.is_some_and(|age| age > limits.stall),
-        finding,
+        assessment,
         requests: requests.iter().map(|request| request.at).collect(),
         silent,
         stalls_at,
@@ -151,18 +152,18 @@ pub fn fold(evidence: Evidence, limits: Limits, now: Time) -> Verdict {
 }
 
 /// What it declared or how it failed, while that lasts; else its turn.
-fn told(evidence: Evidence) -> Option<Finding> {
-    let unreadable = || newest(evidence.clues, |clue| clue.says == Says::Declared(State::Unknown));
-    (word::lasting(evidence).map(Finding::of))
-        .or_else(|| turn::current(evidence))
-        .or_else(|| unreadable().map(Finding::of))
+fn told(facts: Facts) -> Option<Assessment> {
+    let unreadable = || newest(facts.evidence, |item| item.says == Says::Declared(State::Unknown));
+    (declared::lasting(facts).map(Assessment::of))
+        .or_else(|| turn::current(facts))
+        .or_else(|| unreadable().map(Assessment::of))
 }
 
-fn after_exit(evidence: Evidence, requests: &[&Clue], at: Time) -> Finding {
+fn after_exit(facts: Facts, requests: &[&Evidence], at: Time) -> Assessment {
     use State::{Done, Error, Exited, Offline};
-    let exited = Finding::new(Exited, Basis::Process, Some(at));
-    let last = told(evidence);
-    let is_declared_end = |last: &Finding| {
+    let exited = Assessment::new(Exited, Basis::Process, Some(at));
+    let last = told(facts);
+    let is_declared_end = |last: &Assessment| {
         matches!(last.state, Done | Error | Offline | Exited) && last.basis.is_declaration()
     };
     if let Some(declared) = last.clone().filter(is_declared_end) {
@@ -173,43 +174,43 @@ fn after_exit(evidence: Evidence, requests: &[&Clue], at: Time) -> Finding {
         last.state.is_busy() && !matches!(last.basis, Basis::Mail | Basis::Beads | Basis::Registry)
     });
     let was_asking = requests.iter().any(|request| !request.is_menu());
-    let closed = newest(evidence.clues, |clue| clue.says == Says::Closed);
-    let announced = closed.is_some_and(|closed| Some(closed.at) >= evidence.last_prompt());
+    let closed = newest(facts.evidence, |item| item.says == Says::Closed);
+    let announced = closed.is_some_and(|closed| Some(closed.at) >= facts.last_prompt());
     if announced || !was_working && !was_asking {
         return exited;
     }
     let message = last.and_then(|last| last.message);
-    Finding { state: Error, reason: Some(Reason::Crashed), message, ..exited }
+    Assessment { state: Error, reason: Some(Reason::Crashed), message, ..exited }
 }
 
 /// With activity as the only evidence, output is work and silence is rest.
-fn guess(evidence: Evidence, limits: Limits, now: Time) -> Finding {
+fn guess(facts: Facts, limits: Limits, now: Time) -> Assessment {
     // An agent that redraws a menu is not working, and one that sits in it is not idle.
-    if evidence.screen.is_some() {
-        return Finding::new(State::Unknown, Basis::Screen, None);
+    if facts.screen.is_some() {
+        return Assessment::new(State::Unknown, Basis::Screen, None);
     }
-    let Some(output) = evidence.output else {
-        let basis = if evidence.life == Life::Alive { Basis::Process } else { Basis::Registry };
-        return Finding::new(State::Unknown, basis, None);
+    let Some(output) = facts.output else {
+        let basis = if facts.life == Life::Alive { Basis::Process } else { Basis::Registry };
+        return Assessment::new(State::Unknown, basis, None);
     };
-    let (state, at) = match evidence.rang {
+    let (state, at) = match facts.rang {
         Some(rang) if output <= rang + BELL_ECHO => (State::Idle, rang),
         _ if age(output, now) >= limits.silence => (State::Idle, output),
         _ => (State::Working, output),
     };
-    Finding::new(state, Basis::Activity, Some(at))
+    Assessment::new(state, Basis::Activity, Some(at))
 }
 
 /// The newest sign of progress. A spinner is none, so output counts only where nothing
 /// better exists.
-fn progress(evidence: Evidence) -> Option<Time> {
-    let counts = |clue: &Clue| !clue.is_seen() || clue.is_prompt();
-    let told = newest(evidence.clues, counts).map(|clue| clue.at);
-    let reports = |clue: &Clue| matches!(clue.basis, Basis::Hook | Basis::StatusFile);
-    let has_better = evidence.grew.is_some() || evidence.clues.iter().any(reports);
-    let output = evidence.output.filter(|_| !has_better);
+fn progress(facts: Facts) -> Option<Time> {
+    let counts = |item: &Evidence| !item.is_seen() || item.is_prompt();
+    let told = newest(facts.evidence, counts).map(|item| item.at);
+    let reports = |item: &Evidence| matches!(item.basis, Basis::Hook | Basis::StatusFile);
+    let has_better = facts.grew.is_some() || facts.evidence.iter().any(reports);
+    let output = facts.output.filter(|_| !has_better);
     // No event marks an approval, and the hour that it may have taken is not the agent's.
-    told.max(evidence.grew).max(output).max(evidence.waited)
+    told.max(facts.grew).max(output).max(facts.waited)
 }
 
 #[cfg(test)]

@@ -10,10 +10,10 @@ const LIMITS: Limits =
     Limits { silence: Duration::from_secs(30), stall: Duration::from_secs(1800) };
 
 /// A live agent of which nothing is known but these clues.
-fn alive(clues: &[Clue]) -> Evidence<'_> {
-    Evidence {
+fn alive(evidence: &[Evidence]) -> Facts<'_> {
+    Facts {
         life: Life::Alive,
-        clues,
+        evidence,
         output: None,
         rang: None,
         grew: None,
@@ -23,16 +23,16 @@ fn alive(clues: &[Clue]) -> Evidence<'_> {
     }
 }
 
-fn gone(clues: &[Clue]) -> Evidence<'_> {
-    Evidence { life: Life::Gone(at(100)), ..alive(clues) }
+fn gone(evidence: &[Evidence]) -> Facts<'_> {
+    Facts { life: Life::Gone(at(100)), ..alive(evidence) }
 }
 
 /// The same, with a screen that last changed and was last captured at these times.
-fn watched(clues: &[Clue], drawn: i64, captured: i64) -> Evidence<'_> {
-    let screen = Sighting { drawn: at(drawn), captured: at(captured), draft: false };
-    Evidence { screen: Some(screen), ..alive(clues) }
+fn watched(evidence: &[Evidence], drawn: i64, captured: i64) -> Facts<'_> {
+    let screen = LastCapture { drawn: at(drawn), captured: at(captured), draft: false };
+    Facts { screen: Some(screen), ..alive(evidence) }
 }
 
-fn verdict(evidence: Evidence, now: i64) -> Verdict {
-    fold(evidence, LIMITS, at(now))
+fn folded(facts: Facts, now: i64) -> Folded {
+    fold(facts, LIMITS, at(now))
 }

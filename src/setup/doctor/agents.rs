@@ -147,8 +147,8 @@ fn coverage(report: &mut Report, installed: &Installed, entries: &[Entry]) {
 fn events(report: &mut Report, agent: Cli, seen: &Seen) {
     let heard = seen.memory.heard.get(agent.as_str());
     let was_heard = |row: &&Row| {
-        let track = seen.memory.tracks.get(&row.id);
-        track.is_some_and(|track| track.clues.iter().any(|clue| clue.basis == Basis::Hook))
+        let history = seen.memory.histories.get(&row.id);
+        history.is_some_and(|history| history.evidence.iter().any(|item| item.basis == Basis::Hook))
     };
     let has_strays = seen.snapshot.unbound.iter().any(|stray| stray.kind == agent.as_str());
     for row in running(agent, seen).filter(|row| !was_heard(row)) {
@@ -177,7 +177,7 @@ fn events(report: &mut Report, agent: Cli, seen: &Seen) {
 }
 
 fn running(agent: Cli, seen: &Seen) -> impl Iterator<Item = &Row> {
-    let seated = seen.registry.agents.iter().filter(|record| record.live_seat().is_some());
-    let shown = seated.filter_map(|record| seen.snapshot.get(record.id)).filter(|it| !it.hidden);
+    let in_it = seen.registry.agents.iter().filter(|record| record.live_pane().is_some());
+    let shown = in_it.filter_map(|record| seen.snapshot.get(record.id)).filter(|it| !it.hidden);
     shown.map(|it| &it.row).filter(move |row| row.kind.as_deref() == Some(agent.as_str()))
 }

@@ -11,11 +11,11 @@ use serde::Serialize;
 
 use crate::actions::Context;
 use crate::error::{Error, Result};
-use crate::fleet::Powers;
+use crate::fleet::Access;
+use crate::model::history::Memory;
 use crate::model::registry::Registry;
 use crate::model::snapshot::Snapshot;
 use crate::model::state::words;
-use crate::model::track::Memory;
 use crate::settings::Settings;
 use crate::store::doorbell::Depth;
 
@@ -94,7 +94,7 @@ fn examine_links(report: &mut Report, context: &Context, settings: Option<Settin
 
 fn monitor(report: &mut Report, context: &Context, has_server: bool) {
     match context.has_monitor() {
-        Ok(true) if context.store.settle(Depth::Files) => report.ok("monitor", "it answers"),
+        Ok(true) if context.store.await_monitor(Depth::Files) => report.ok("monitor", "it answers"),
         Ok(true) => report.fail(
             "monitor",
             "the monitor runs but does not answer",
@@ -107,7 +107,7 @@ fn monitor(report: &mut Report, context: &Context, has_server: bool) {
 }
 
 fn look(context: &Context) -> Result<Seen> {
-    let snapshot = context.look(Powers::Record)?.snapshot;
+    let snapshot = context.look(Access::Record)?.snapshot;
     Ok(Seen { snapshot, memory: context.store.memory()?, registry: context.store.registry()? })
 }
 

@@ -7,7 +7,7 @@ use super::*;
 const LATER: i64 = 100;
 
 /// Everything that each source can say.
-fn vocabulary() -> Vec<Clue> {
+fn vocabulary() -> Vec<Evidence> {
     use Reason::{Approval, Background, Dialog, Interrupted, Retrying};
     use Says::*;
     let plain = |all: &[Says]| all.iter().map(|&says| (says, None)).collect::<Vec<_>>();
@@ -30,40 +30,40 @@ fn vocabulary() -> Vec<Clue> {
         (Basis::StatusFile, None, declared),
         (Basis::Mail, None, plain(&[Prompted, Resting])),
     ];
-    let clues = sources.into_iter().flat_map(|(basis, subagent, words)| {
-        words.into_iter().map(move |(says, reason)| Clue {
+    let evidence = sources.into_iter().flat_map(|(basis, subagent, words)| {
+        words.into_iter().map(move |(says, reason)| Evidence {
             subagent: subagent.map(String::from),
-            ..Clue::new(at(0), basis, says).because(reason)
+            ..Evidence::new(at(0), basis, says).because(reason)
         })
     });
-    clues.collect()
+    evidence.collect()
 }
 
 /// Up to eight clues in order, no two at the same time. Some are closer than [`DRAW_LAG`].
-fn history() -> impl Strategy<Value = Vec<Clue>> {
+fn history() -> impl Strategy<Value = Vec<Evidence>> {
     prop::collection::vec((select(vocabulary()), 1..2000_u64), 0..9).prop_map(|steps| {
         let mut time = at(0);
-        let date = |(clue, gap)| {
+        let date = |(item, gap)| {
             time += Duration::from_millis(gap);
-            Clue { at: time, ..clue }
+            Evidence { at: time, ..item }
         };
         steps.into_iter().map(date).collect()
     })
 }
 
 /// Evidence with anything at all in it but clues.
-fn setting() -> impl Strategy<Value = Evidence<'static>> {
+fn setting() -> impl Strategy<Value = Facts<'static>> {
     let time = || prop::option::of((0..20_i64).prop_map(at));
     let life = select(vec![Life::Alive, Life::Unseen, Life::Gone(at(20))]);
-    let screen = (0..20_i64, 0..5_i64, any::<bool>()).prop_map(|(drawn, lag, draft)| Sighting {
+    let screen = (0..20_i64, 0..5_i64, any::<bool>()).prop_map(|(drawn, lag, draft)| LastCapture {
         drawn: at(drawn),
         captured: at(drawn + lag),
         draft,
     });
     (life, prop::option::of(screen), [time(), time(), time(), time(), time()]).prop_map(
-        |(life, screen, [output, rang, grew, prompted, waited])| Evidence {
+        |(life, screen, [output, rang, grew, prompted, waited])| Facts {
             life,
-            clues: &[],
+            evidence: &[],
             output,
             rang,
             grew,
@@ -83,52 +83,52 @@ proptest! {
 
     #[test]
     fn repeating_or_reordering_clues_changes_nothing(
-        (clues, shuffled) in history().prop_flat_map(|c| (Just(c.clone()), Just([c.clone(), c].concat()).prop_shuffle())),
+        (evidence, shuffled) in history().prop_flat_map(|c| (Just(c.clone()), Just([c.clone(), c].concat()).prop_shuffle())),
         setting in setting(),
         now in -10..4000_i64,
     ) {
-        let expected = verdict(Evidence { clues: &clues, ..setting }, now);
-        prop_assert_eq!(verdict(Evidence { clues: &shuffled, ..setting }, now), expected);
+        let expected = folded(Facts { evidence: &evidence, ..setting }, now);
+        prop_assert_eq!(folded(Facts { evidence: &shuffled, ..setting }, now), expected);
     }
 
     #[test]
-    fn idle_always_rests_on_evidence_of_rest(clues in history(), setting in setting(), now in 0..4000_i64) {
-        let found = verdict(Evidence { clues: &clues, ..setting }, now).finding;
-        let says_so = |clue: &Clue| (clue.basis, clue.state()) == (found.basis, State::Idle);
+    fn idle_always_rests_on_evidence_of_rest(evidence in history(), setting in setting(), now in 0..4000_i64) {
+        let found = folded(Facts { evidence: &evidence, ..setting }, now).assessment;
+        let says_so = |item: &Evidence| (item.basis, item.state()) == (found.basis, State::Idle);
         let guessed = found.basis == Basis::Activity && setting.output.is_some() && setting.screen.is_none();
-        prop_assert!(found.state != State::Idle || guessed || clues.iter().any(says_so), "{found:?}");
+        prop_assert!(found.state != State::Idle || guessed || evidence.iter().any(says_so), "{found:?}");
     }
 
     #[test]
-    fn a_process_that_has_gone_is_never_busy_waiting_or_silent(clues in history(), setting in setting()) {
-        let found = verdict(Evidence { life: Life::Gone(at(20)), clues: &clues, ..setting }, 4000);
-        prop_assert!(!is_held(found.finding.state) && !found.silent, "{found:?}");
+    fn a_process_that_has_gone_is_never_busy_waiting_or_silent(evidence in history(), setting in setting()) {
+        let found = folded(Facts { life: Life::Gone(at(20)), evidence: &evidence, ..setting }, 4000);
+        prop_assert!(!is_held(found.assessment.state) && !found.silent, "{found:?}");
         prop_assert!(found.requests.is_empty() && found.stalls_at.is_none(), "{found:?}");
     }
 
     #[test]
-    fn the_agents_own_file_ends_any_work_or_request_without_a_hook(mut clues in history(), setting in setting()) {
+    fn the_agents_own_file_ends_any_work_or_request_without_a_hook(mut evidence in history(), setting in setting()) {
         // What was declared is ended by a declaration.
-        clues.retain(|clue| !matches!(clue.says, Says::Declared(_)));
-        clues.push(Clue::new(at(LATER), Basis::AgentFile, Says::Resting));
-        let found = verdict(Evidence { clues: &clues, ..setting }, LATER + 1).finding;
+        evidence.retain(|item| !matches!(item.says, Says::Declared(_)));
+        evidence.push(Evidence::new(at(LATER), Basis::AgentFile, Says::Resting));
+        let found = folded(Facts { evidence: &evidence, ..setting }, LATER + 1).assessment;
         prop_assert!(!is_held(found.state), "{found:?}");
     }
 
     #[test]
-    fn an_interrupted_screen_ends_any_work_or_request_without_a_hook(mut clues in history()) {
+    fn an_interrupted_screen_ends_any_work_or_request_without_a_hook(mut evidence in history()) {
         // A new screen replaces the last, and an agent that keeps a file has that way out.
-        clues.retain(|clue| matches!(clue.basis, Basis::Hook | Basis::Transcript | Basis::Mail));
-        let seen = |says| Clue::new(at(LATER), Basis::Screen, says);
-        clues.extend([seen(Says::Answered), seen(Says::Resting).because(Reason::Interrupted)]);
-        let found = verdict(watched(&clues, LATER, LATER + 1), LATER + 1).finding;
+        evidence.retain(|item| matches!(item.basis, Basis::Hook | Basis::Transcript | Basis::Mail));
+        let seen = |says| Evidence::new(at(LATER), Basis::Screen, says);
+        evidence.extend([seen(Says::Answered), seen(Says::Resting).because(Reason::Interrupted)]);
+        let found = folded(watched(&evidence, LATER, LATER + 1), LATER + 1).assessment;
         prop_assert!(!is_held(found.state), "{found:?}");
     }
 
     #[test]
-    fn work_that_nothing_ends_is_reported_as_stalled(clues in history(), setting in setting()) {
-        let evidence = Evidence { clues: &clues, output: Some(at(0)), ..setting };
-        let found = verdict(evidence, LATER + 1800).finding;
+    fn work_that_nothing_ends_is_reported_as_stalled(evidence in history(), setting in setting()) {
+        let facts = Facts { evidence: &evidence, output: Some(at(0)), ..setting };
+        let found = folded(facts, LATER + 1800).assessment;
         prop_assert!(!matches!(found.state, State::Working | State::Restoring), "{found:?}");
     }
 }

@@ -1,12 +1,14 @@
 //! What the content of a status file means.
 
+use Stated::{Local, Mtime, Utc};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Entry, read, states};
+use super::{read, states};
 use crate::model::declaration::Declaration;
 use crate::model::state::Reason;
 use crate::sources::samples::{self, any_json, at, clock, clocks, now, resaved};
+use crate::sources::status::Entry;
 
 /// Where a sample's time comes from.
 enum Stated {
@@ -15,7 +17,6 @@ enum Stated {
     Local(&'static str),
     Mtime,
 }
-use Stated::{Local, Mtime, Utc};
 
 /// Checks states and times in every zone and encoding, and returns the declarations.
 fn check(name: &str, expected: &str, times: &[Stated]) -> Vec<Declaration> {

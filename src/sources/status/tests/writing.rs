@@ -6,11 +6,11 @@ use std::path::Path;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Entry, read, states};
+use super::{read, states};
 use crate::error::{Kind, Result};
 use crate::model::state::State;
 use crate::sources::samples::{self, any_json, at, now};
-use crate::sources::status::Report;
+use crate::sources::status::{Entry, Report};
 use crate::sources::timestamp::Clock;
 
 fn report(name: &str, state: State) -> Report {

@@ -1,0 +1,292 @@
+//! The part of a hook that carries mail: into a turn, and out of its reply.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::agents::payload::{HookEvent, Payload};
+use crate::error::Result;
+use crate::model::cli::Cli;
+use crate::model::evidence::{Evidence, Says};
+use crate::model::id::{AgentId, ConversationKey, MessageId};
+use crate::model::mail::Message;
+use crate::model::recent_mail::Update;
+use crate::model::reply::Reply;
+use crate::model::state::{Basis, Priority};
+use crate::model::time::age;
+use crate::model::{envelope, frame};
+use crate::os;
+use crate::store::Store;
+use crate::store::binding::{Binding, Once};
+use crate::store::change::{Change, Trust};
+use crate::store::entry::Stage;
+use crate::store::reader::Batch;
+
+/// More than this would not fit in one batch in any case.
+const MOST_AT_ONCE: usize = 100;
+/// A typed message becomes a prompt within this time.
+const TYPING: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// What a hook tells its agent.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Answer {
+    /// A file to watch, which belfry writes when there is mail.
+    pub watch: Option<PathBuf>,
+    /// Text to add to the turn.
+    pub context: Option<String>,
+    /// Text to start a turn with.
+    pub wake: Option<String>,
+}
+
+pub struct Delivery<'a> {
+    pub store: &'a Store,
+    pub cli: Cli,
+    pub payload: &'a Payload,
+    pub key: ConversationKey,
+    pub binding: Option<Binding>,
+    /// It provably runs under tmux.
+    pub in_tmux: bool,
+    /// The event is a prompt that a person gave.
+    pub by_person: bool,
+}
+
+/// Claimed mail, and its text.
+#[derive(Default)]
+pub struct ClaimedMail {
+    pub batch: Batch,
+    pub text: Option<String>,
+}
+
+impl ClaimedMail {
+    /// Claims as much as fits of what is queued, if any of it is at least this pressing. Low
+    /// mail rides along.
+    pub fn pack(
+        store: &Store,
+        mailbox: AgentId,
+        least: Priority,
+        cli: Cli,
+        by_reply: bool,
+    ) -> Result<Self> {
+        let mut entries = store.deliverable(mailbox)?;
+        if entries.first().is_none_or(|first| first.priority > least) {
+            return Ok(Self::default());
+        }
+        entries.retain(|entry| entry.priority <= least || entry.priority == Priority::Low);
+        entries.truncate(MOST_AT_ONCE);
+        let mut batch = store.claim(&entries)?;
+        let (text, count) = frame::batch(batch.messages(), cli.most_context(), by_reply);
+        let text = with_own_path(text);
+        store.restage_all(&batch.mail.split_off(count), Stage::Queued)?;
+        Ok(Self { batch, text: (count > 0).then_some(text) })
+    }
+}
+
+impl Delivery<'_> {
+    /// Takes a prompt as the receipt for the mail that it holds, and returns that mail's clue.
+    pub fn receive(&mut self) -> Result<Option<Evidence>> {
+        self.store.note_done(self.key, Once::Reply, None)?;
+        let Some(Binding { agent, .. }) = self.binding else { return Ok(None) };
+        let batch = self.named_in_prompt(agent)?;
+        let mail: Vec<_> = batch.messages().map(|m| m.id).chain(self.just_typed(agent)).collect();
+        self.by_person = mail.is_empty() && !self.payload.is_notification();
+        let begun = if self.by_person { self.end_turn() } else { self.begin_turn(mail) };
+        self.store.confirm(&batch).and(begun)?;
+        Ok(evidence_of(&batch))
+    }
+
+    /// Accepts whatever mail the turn's reply holds, once however often the event comes.
+    pub fn post_reply(&self) -> Result<()> {
+        let agent = self.binding.as_ref().map(|binding| binding.agent);
+        if !self.in_tmux && agent.is_none() || self.is_repeated() {
+            return Ok(());
+        }
+        let (text, is_final) = (self.payload.reply(), !self.payload.has_background("subagent"));
+        let reply = text.map(|text| Reply {
+            conversation: self.payload.session_id.clone(),
+            agent,
+            first: MessageId::fresh(os::now()),
+            text: text.into(),
+            recent_mail: (agent.map(|agent| self.store.recent_mail(agent)).unwrap_or_default())
+                .for_reply_in(&self.payload.session_id),
+            is_final,
+        });
+        if let Some(reply) = reply.filter(Reply::has_mail) {
+            self.store.submit(&Change::Reply(reply), Trust::Verified)?;
+            self.store.note_done(self.key, Once::Reply, text)?;
+        }
+        let conversation = self.payload.session_id.clone();
+        self.update(if is_final {
+            Update::TurnEnded
+        } else {
+            Update::TurnYielded { conversation, at: os::now() }
+        })
+    }
+
+    /// Whether this end of a turn has been heard before. If mail made that turn go on, its true
+    /// end says so, and may well have the same words.
+    fn is_repeated(&self) -> bool {
+        let was_done = |text: &str| self.store.was_done(self.key, Once::Reply, text);
+        self.payload.reply().is_some_and(was_done)
+            || !self.payload.was_prolonged() && was_done(&self.prolonged_reply())
+    }
+
+    fn prolonged_reply(&self) -> String {
+        format!("prolonged\0{}", self.payload.reply().unwrap_or_default())
+    }
+
+    /// The message that this prompt is, if whoever typed it has confirmed it already.
+    fn just_typed(&self, agent: AgentId) -> Option<MessageId> {
+        envelope::parse_one(self.payload.prompt())?;
+        let recent_mail = self.store.recent_mail(agent);
+        let is_recent = age(recent_mail.delivered?, os::now()) < TYPING;
+        recent_mail
+            .letters
+            .last()
+            .filter(|letter| is_recent && letter.wants_reply)
+            .map(|last| last.id)
+    }
+
+    fn begin_turn(&self, mail: Vec<MessageId>) -> Result<()> {
+        if mail.is_empty() {
+            return Ok(());
+        }
+        self.update(Update::MailBeganTurn { conversation: self.payload.session_id.clone(), mail })
+    }
+
+    pub fn end_turn(&self) -> Result<()> {
+        self.update(Update::TurnEnded)
+    }
+
+    fn update(&self, update: Update) -> Result<()> {
+        self.binding
+            .as_ref()
+            .map_or(Ok(()), |to| self.store.update_recent_mail(to.agent, &[update]))
+    }
+
+    /// Claims the mail that is due at this moment.
+    pub fn fetch(&self, event: HookEvent) -> Result<ClaimedMail> {
+        let Some(Binding { agent, route_replies, .. }) = self.binding else {
+            return Ok(ClaimedMail::default());
+        };
+        let payload = self.payload;
+        let least = match event {
+            HookEvent::Prompt if !payload.prompt().starts_with('/') => Priority::Low,
+            HookEvent::AfterTool if payload.hook_event_name != "PostToolUseFailure" => {
+                Priority::Urgent
+            }
+            // Claude Code overrides a hook that prolongs a turn again and again, and Gemini CLI
+            // shows it as a failure. Mail that is left here comes by a wake-up, or the next turn.
+            HookEvent::Stop
+                if matches!(self.cli, Cli::Claude | Cli::Codex) && !payload.was_prolonged() =>
+            {
+                Priority::Normal
+            }
+            HookEvent::Doorbell
+                if matches!(self.cli, Cli::Claude | Cli::Opencode)
+                    && payload
+                        .file_path
+                        .as_ref()
+                        .is_none_or(|path| path.ends_with(format!("{}/bell", self.key))) =>
+            {
+                Priority::Normal
+            }
+            HookEvent::Refusal => {
+                self.store.restage_all(&self.named_in_prompt(agent)?.mail, Stage::Queued)?;
+                return Ok(ClaimedMail::default());
+            }
+            _ => return Ok(ClaimedMail::default()),
+        };
+        ClaimedMail::pack(self.store, agent, least, self.cli, route_replies)
+    }
+
+    /// Says what there is to say, and only then counts the mail as handed over.
+    pub fn hand_over(
+        &self,
+        event: HookEvent,
+        claimed: ClaimedMail,
+        say: impl FnOnce(&Answer) -> io::Result<()>,
+    ) -> Result<()> {
+        let can_watch = matches!(self.cli, Cli::Claude | Cli::Opencode)
+            && (self.in_tmux || self.binding.is_some());
+        let watches = can_watch && matches!(event, HookEvent::Start | HookEvent::NewFolder);
+        // A context that starts afresh, or has been compacted, has forgotten its briefing.
+        let briefing =
+            self.binding.as_ref().and_then(|binding| binding.briefing.as_deref()).filter(|text| {
+                match event {
+                    HookEvent::Start => self.cli != Cli::Opencode,
+                    HookEvent::Prompt => !self.store.was_done(self.key, Once::Briefing, text),
+                    _ => false,
+                }
+            });
+        let mut answer = Answer {
+            watch: watches.then(|| self.store.conversation_bell(self.key)).transpose()?,
+            ..Answer::default()
+        };
+        if event == HookEvent::Doorbell {
+            answer.wake = claimed.text;
+        } else {
+            let briefing = briefing.map(|text| with_own_path(text.into()));
+            let parts: Vec<_> = briefing.into_iter().chain(claimed.text).collect();
+            answer.context = (!parts.is_empty()).then(|| parts.join("\n\n"));
+        }
+        if answer.watch.is_some() || answer.context.is_some() || answer.wake.is_some() {
+            say(&answer)?;
+        }
+        match event {
+            HookEvent::Doorbell => {
+                self.store.restage_all(&claimed.batch.mail, Stage::Handed(self.key))?
+            }
+            HookEvent::AfterCompaction if self.cli != Cli::Claude => {
+                self.store.note_done(self.key, Once::Briefing, None)?
+            }
+            _ => self.store.confirm(&claimed.batch)?,
+        }
+        if event == HookEvent::Stop && !claimed.batch.mail.is_empty() {
+            self.begin_turn(claimed.batch.messages().map(|message| message.id).collect())?;
+            self.store.note_done(self.key, Once::Reply, Some(&self.prolonged_reply()))?;
+        }
+        // Last, since mail that rides with a person's prompt has not begun the turn.
+        if self.by_person {
+            self.update(Update::ChainEnded)?;
+        }
+        briefing.map_or(Ok(()), |text| self.store.note_done(self.key, Once::Briefing, Some(text)))
+    }
+
+    fn named_in_prompt(&self, agent: AgentId) -> Result<Batch> {
+        let mut entries = self.store.entries(agent)?;
+        let prompt = self.payload.prompt();
+        entries.retain(|entry| match entry.stage {
+            // Its sender died after handing it over, so it has gone back to the queue.
+            Stage::Queued => frame::holds(prompt, entry.id),
+            _ => entry.is_under_way() && prompt.contains(&entry.id.to_string()),
+        });
+        // One may be moving from its claim to its hand-over just now.
+        for entry in &mut entries {
+            self.store.restage(*entry, Stage::Handed(self.key))?;
+            *entry = entry.at(Stage::Handed(self.key));
+        }
+        Ok(self.store.skim(&entries))
+    }
+}
+
+/// Says where belfry is, if a text asks for it to be run. TPM puts it on no `PATH`, and Codex runs
+/// commands in a login shell, whose `PATH` no hook can know.
+fn with_own_path(text: String) -> String {
+    match text.contains("`belfry ").then(os::child::own_program) {
+        Some(Ok(path)) => format!("{text}\nIf `belfry` is not found, it is {}", path.display()),
+        _ => text,
+    }
+}
+
+/// What it says of an agent that this mail has begun its turn.
+pub fn evidence_of(batch: &Batch) -> Option<Evidence> {
+    let first = batch.messages().next()?;
+    let is_lifecycle_task =
+        |message: &Message| message.is_lifecycle_task() || message.priority == Priority::Low;
+    let says = if batch.messages().all(is_lifecycle_task) { Says::Working } else { Says::Prompted };
+    let text =
+        format!("mail from {}: {}", first.from, crate::model::text::prefix(&first.body, 512));
+    Some(Evidence {
+        by_mail: true,
+        ..Evidence::new(os::now(), Basis::Hook, says).saying(Some(&text))
+    })
+}

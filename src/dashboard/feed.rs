@@ -1,0 +1,166 @@
+//! Follows the snapshot, the journal and the mail, each on a thread of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::app::News;
+use super::threads::Letter;
+use super::{Wake, timeline};
+use crate::actions::Context;
+use crate::error::Result;
+use crate::fleet::Access;
+use crate::model::id::{AgentId, MessageId};
+use crate::model::journal::Event;
+use crate::model::mail::MailState;
+use crate::model::text;
+use crate::os;
+use crate::os::file::Stamp;
+use crate::os::watch::FolderWatch;
+use crate::store::Store;
+use crate::store::entry::QueueEntry;
+use crate::store::journal::Reader;
+
+/// A busy fleet is read no more often than this.
+const BREATH: Duration = Duration::from_millis(50);
+/// With no monitor, each look is a scan of our own.
+const BETWEEN_SCANS: Duration = Duration::from_secs(2);
+/// Tens of thousands of entries, which is more than most fleets write in a day.
+const JOURNAL_TAIL: u64 = 16 << 20;
+/// How much of the newest mail is shown, besides as much again of the person's unread mail.
+const MOST_MAIL: usize = 1000;
+/// Once the newer bodies add up to this, only the start of a long one is kept.
+const MOST_BYTES: usize = 16 << 20;
+const BODY_START: usize = 4096;
+
+pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
+    let (mut read, mut scanned) = (None, Instant::now());
+    follow(context, "", wakes, move |context| {
+        let stamp = Stamp::of(&context.store.path("snapshot.json"));
+        let now = context.has_monitor()?.then_some(stamp);
+        let is_same = std::mem::replace(&mut read, now) == now;
+        if is_same && (now.is_some() || scanned.elapsed() < BETWEEN_SCANS) {
+            return Ok(None);
+        }
+        scanned = Instant::now();
+        context.look(Access::Record).map(|look| Some(News::Fleet(look)))
+    });
+}
+
+pub fn follow_journal(context: Arc<Context>, wakes: Sender<Wake>) {
+    let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(JOURNAL_TAIL);
+    follow(context, "journal", wakes, move |_| {
+        let mut entries = Vec::new();
+        reader.read(|entry| {
+            entries.extend(matches!(entry.event, Event::Transition { .. }).then_some(entry));
+            Ok(())
+        })?;
+        Ok((!entries.is_empty()).then_some(News::Transitions(entries)))
+    });
+}
+
+/// Lists all mail once. From then on the journal says which messages have moved.
+pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
+    let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(1 << 16);
+    let (mut shelf, mut moved) = (None::<Shelf>, BTreeSet::new());
+    follow(context, "journal", wakes, move |context| {
+        reader.read(|entry| {
+            if let Event::Mail { mail, .. } = entry.event {
+                moved.insert(mail);
+            }
+            Ok(())
+        })?;
+        moved.extend(shelf.iter().flat_map(|shelf| shelf.released(&context.store)));
+        if shelf.is_none() {
+            let mut closed = context.store.closed_ids()?;
+            closed.sort_unstable();
+            moved.extend(closed.into_iter().rev().take(MOST_MAIL));
+        } else if moved.is_empty() {
+            return Ok(None);
+        }
+        let shelf = shelf.get_or_insert_default();
+        shelf.restock(&context.store, std::mem::take(&mut moved))?;
+        Ok(Some(News::Mail(shelf.0.values().cloned().collect())))
+    });
+}
+
+/// Looks whenever one of the store's folders changes, until the dashboard closes.
+fn follow(
+    context: Arc<Context>,
+    folder: &'static str,
+    wakes: Sender<Wake>,
+    mut look: impl FnMut(&Context) -> Result<Option<News>> + Send + 'static,
+) {
+    thread::spawn(move || {
+        let watch = FolderWatch::new(&[&context.store.path(folder)], None);
+        let mut last_fault = None;
+        loop {
+            let news = match look(&context) {
+                Ok(news) => news.inspect(|_| last_fault = None),
+                Err(error) if last_fault.as_ref() == Some(&error) => None,
+                Err(error) => Some(News::Fault(last_fault.insert(error).clone())),
+            };
+            if news.is_some_and(|news| wakes.send(Wake::News(news)).is_err()) {
+                return;
+            }
+            thread::sleep(BREATH);
+            watch.wait();
+        }
+    });
+}
+
+/// The mail that is shown.
+#[derive(Default)]
+struct Shelf(BTreeMap<MessageId, Letter>);
+
+impl Shelf {
+    /// The one move that the journal does not record.
+    fn released(&self, store: &Store) -> impl Iterator<Item = MessageId> {
+        let held = self.0.values().filter(|l| l.state == MailState::Queued && l.message.parked);
+        let entries = held.map(|letter| QueueEntry::queued(&letter.message));
+        entries.filter(|&entry| !store.entry_path(entry).exists()).map(|entry| entry.id)
+    }
+
+    fn restock(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
+        let mut entries = BTreeMap::new();
+        for mailbox in store.mailboxes()? {
+            entries.extend(store.entries(mailbox)?.into_iter().map(|entry| (entry.id, entry)));
+        }
+        let mut ids = moved.clone();
+        ids.extend(entries.keys().chain(self.0.keys()));
+        let own =
+            entries.values().filter(|entry| entry.mailbox == AgentId::ADMIN).map(|entry| entry.id);
+        let wanted: BTreeSet<_> =
+            ids.into_iter().rev().take(MOST_MAIL).chain(own.take(MOST_MAIL)).collect();
+        self.0.retain(|id, letter| {
+            let is_where_it_was = match entries.get(id) {
+                Some(entry) => entry.mailbox == letter.message.mailbox,
+                None => letter.state != MailState::Queued,
+            };
+            is_where_it_was && wanted.contains(id) && !moved.contains(id)
+        });
+        let mut bytes = 0;
+        for id in wanted.into_iter().rev() {
+            // A file that cannot be read is left out; `belfry messages` names it.
+            let read = || {
+                let queued = entries.get(&id).and_then(|&entry| store.message(entry).ok()?);
+                queued
+                    .map(|message| (message, MailState::Queued))
+                    .or_else(|| store.find_closed(id).ok()?)
+            };
+            if let Some((message, state)) = (!self.0.contains_key(&id)).then(read).flatten() {
+                self.0.insert(id, Letter { message: Arc::new(message), state });
+            }
+            let Some(Letter { message, .. }) = self.0.get_mut(&id) else { continue };
+            bytes += message.body.len();
+            if bytes > MOST_BYTES && message.body.len() > 2 * BODY_START {
+                let start = text::prefix(&message.body, BODY_START);
+                let body = format!("{start}…\n(`belfry messages show {id}` prints all of it)");
+                Arc::make_mut(message).body = body;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! What the dashboard can do to the fleet. Deeds are done away from the drawing.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+
+use super::Wake;
+use super::app::News;
+use super::editor::Editor;
+use crate::actions::Context;
+use crate::actions::jump::Jump;
+use crate::actions::typing::Answer;
+use crate::error::{Error, Result};
+use crate::fleet::Access;
+use crate::model::envelope::{Envelope, Topic};
+use crate::model::id::{AgentId, MessageId};
+use crate::model::mail::{MailState, Message};
+use crate::model::mark::{Mark, SNOOZE};
+use crate::model::name::AgentName;
+use crate::model::snapshot::Row;
+use crate::model::state::Priority;
+use crate::model::text;
+use crate::model::time::short;
+use crate::store::entry::QueueEntry;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Jump(AgentId),
+    Send(Draft),
+    /// The row is the one that the person was shown, with its request.
+    Answer(Box<Row>, Answer),
+    Mark(Box<Row>, Mark),
+    Name(Box<Row>, Editor),
+    /// What the loop guard holds: of one agent, or all.
+    Release(Option<AgentId>),
+    /// The person has seen this mail.
+    Read(Vec<Arc<Message>>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    pub to: AgentName,
+    /// Names are unique only within a project.
+    pub mailbox: Option<AgentId>,
+    pub topic: Option<Topic>,
+    pub reply_to: Option<MessageId>,
+    pub priority: Priority,
+    pub body: Editor,
+}
+
+pub enum Outcome {
+    Jumped,
+    Said(String),
+    Quiet,
+}
+
+pub struct Worker {
+    requests: Sender<Request>,
+    thread: JoinHandle<()>,
+}
+
+impl Worker {
+    pub fn start(context: Arc<Context>, client: Option<String>, wakes: Sender<Wake>) -> Self {
+        let (requests, asked) = mpsc::channel::<Request>();
+        let thread = thread::spawn(move || {
+            let perform = |request: Request| {
+                let outcome = request.perform(&context, client.as_deref());
+                // Nobody is listening only if the dashboard is ending with an error of its own.
+                wakes.send(Wake::News(News::Done(request, outcome))).ok();
+            };
+            thread::scope(|scope| {
+                for request in asked {
+                    match request {
+                        // An agent can take seconds to confirm, and the next one is waiting.
+                        Request::Answer(..) => drop(scope.spawn(move || perform(request))),
+                        _ => perform(request),
+                    }
+                }
+            });
+        });
+        Self { requests, thread }
+    }
+
+    pub fn ask(&self, request: Request) {
+        // The thread outlasts the sender, unless a panic is ending the process.
+        self.requests.send(request).ok();
+    }
+
+    pub fn finish(self) {
+        drop(self.requests);
+        self.thread.join().ok();
+    }
+}
+
+impl Request {
+    fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
+        Ok(Outcome::Said(match self {
+            Self::Jump(id) => match context.jump(Some(&id.to_string()), client)? {
+                Jump::Moved => return Ok(Outcome::Jumped),
+                other => other.to_string(),
+            },
+            Self::Send(draft) => draft.send(context)?,
+            Self::Answer(row, answer) => {
+                context.answer(&row.id.to_string(), *answer, row.request.as_deref())?;
+                match answer {
+                    Answer::Approve => format!("Approved for {}.", row.name),
+                    Answer::Always => format!("Approved for {}, and from now on.", row.name),
+                    Answer::Deny => format!("Denied for {}.", row.name),
+                }
+            }
+            Self::Mark(row, mark) => {
+                context.mark(row.id, *mark)?;
+                match mark {
+                    Mark::SetBell => format!("BELL set on {}, until your next visit.", row.name),
+                    Mark::ClearBell => format!("BELL cleared on {}.", row.name),
+                    Mark::Snooze => format!("Snoozed {} for {}.", row.name, short(SNOOZE)),
+                    Mark::Wake => format!("{} is no longer snoozed.", row.name),
+                }
+            }
+            Self::Name(row, name) => {
+                let name = name.text().trim().parse().map_err(Error::failed)?;
+                context.rename(row, &name)?;
+                format!("{} is now {name}.", row.name)
+            }
+            Self::Release(agent) => {
+                match context.release(agent.map(|id| id.to_string()).as_deref())?.count() {
+                    0 => "The loop guard holds no such mail.".into(),
+                    1 => "Released 1 message.".into(),
+                    count => format!("Released {count} messages."),
+                }
+            }
+            Self::Read(messages) => {
+                for message in messages {
+                    context.store.close(
+                        QueueEntry::queued(message),
+                        message,
+                        MailState::Delivered,
+                    )?;
+                }
+                return Ok(Outcome::Quiet);
+            }
+        }))
+    }
+}
+
+impl Draft {
+    pub fn new(to: &AgentName, mailbox: Option<AgentId>) -> Self {
+        let (priority, body) = (Priority::Normal, Editor::default());
+        Self { to: to.clone(), mailbox, topic: None, reply_to: None, priority, body }
+    }
+
+    fn send(&self, context: &Context) -> Result<String> {
+        let registry = context.registry(Access::Record)?;
+        let by_id = self.mailbox.filter(|&id| registry.get(id).is_some());
+        let to = by_id.and_then(|id| id.to_string().parse().ok()).unwrap_or(self.to.clone());
+        let envelope = Envelope {
+            from: AgentName::admin(),
+            to: vec![to],
+            topic: self.topic.clone(),
+            priority: self.priority,
+            body: self.body.text().trim().into(),
+        };
+        let rows = context.follow_up(context.send(&registry, &[envelope], self.reply_to)?)?;
+        Ok(match &rows[..] {
+            [row] => {
+                let state = row.state.unwrap_or(MailState::Queued);
+                let why = text::aside(row.held.as_ref());
+                format!("To {}: {state}{why}", row.to)
+            }
+            _ => format!("Sent to {} agents.", rows.len()),
+        })
+    }
+}

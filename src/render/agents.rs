@@ -1,0 +1,187 @@
+//! Agents as text: the fleet as a table, and one agent with its evidence.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::table::{Cell, Table, Terminal};
+use crate::model::evidence::{Evidence, Says};
+use crate::model::snapshot::Row;
+use crate::model::state::{Basis, Reason, State};
+use crate::model::text;
+use crate::model::time::{Time, age, short, whole_seconds};
+
+/// A piece of evidence as `show` prints it.
+#[derive(Debug, Serialize)]
+pub struct EvidenceRow {
+    pub basis: Basis,
+    pub at: Time,
+    pub says: String,
+    pub reason: Option<Reason>,
+    pub text: Option<String>,
+    pub subagent: Option<String>,
+}
+
+impl EvidenceRow {
+    /// Every clue, newest first; and the process or the output, where the state rests on that.
+    pub fn all(row: &Row, evidence: &[Evidence]) -> Vec<Self> {
+        let of_clue = |item: &Evidence| Self {
+            basis: item.basis,
+            at: whole_seconds(item.at),
+            says: match item.says {
+                Says::Declared(state) => format!("declared {state}"),
+                Says::Prompted => "given work".into(),
+                Says::Resting => "at rest".into(),
+                Says::Opened => "began a conversation".into(),
+                Says::Working => "at work".into(),
+                Says::Asking => "asked for a person".into(),
+                Says::Answered => "has no request open".into(),
+                Says::Finished => "finished a turn".into(),
+                Says::Failed => "failed".into(),
+                Says::Closed => "ended the conversation".into(),
+            },
+            reason: item.reason,
+            text: item.text.clone(),
+            subagent: item.subagent.clone(),
+        };
+        let mut evidence: Vec<_> = evidence.iter().collect();
+        evidence.sort_by_key(|item| std::cmp::Reverse(item.at));
+        let says = match (row.basis, row.state) {
+            _ if evidence.iter().any(|item| item.basis == row.basis) => None,
+            (Basis::Activity, State::Working) => Some("its pane is printing, so this is a guess"),
+            (Basis::Activity, _) => Some("its pane has rung or gone quiet, so this is a guess"),
+            (Basis::Screen, _) => Some("no rule recognises its screen"),
+            (_, State::Unknown) => Some("nothing says what it is doing"),
+            _ => Some("its process has ended"),
+        };
+        let own = says.map(|says| Self {
+            basis: row.basis,
+            at: row.updated,
+            says: says.into(),
+            reason: None,
+            text: None,
+            subagent: None,
+        });
+        own.into_iter().chain(evidence.into_iter().map(of_clue)).collect()
+    }
+}
+
+pub fn colour(state: State) -> Style {
+    match state {
+        State::Waiting => AnsiColor::Yellow.on_default().bold(),
+        State::Error => AnsiColor::Red.on_default().bold(),
+        State::Stalled => AnsiColor::Magenta.on_default().bold(),
+        State::Working | State::Restoring => AnsiColor::Cyan.on_default(),
+        State::Done => AnsiColor::Green.on_default(),
+        State::Idle => Style::new(),
+        State::Unknown | State::Offline | State::Exited => Style::new().dimmed(),
+    }
+}
+
+/// `waiting (approval)`, or `idle (guess)` where activity is all there is.
+pub fn state(row: &Row) -> String {
+    match row.reason {
+        Some(reason) => format!("{} ({reason})", row.state),
+        None if row.basis == Basis::Activity => format!("{} (guess)", row.state),
+        None => row.state.to_string(),
+    }
+}
+
+pub fn marks(row: &Row) -> String {
+    let marks = [
+        (row.bell == 1).then(|| "BELL".into()),
+        (row.bell > 1).then(|| format!("BELL×{}", row.bell)),
+        row.shows_silent().then(|| "SILENT".into()),
+        row.stale.then(|| "stale".into()),
+        (row.unread > 0).then(|| format!("{} unread", row.unread)),
+    ];
+    marks.into_iter().flatten().collect::<Vec<String>>().join(" ")
+}
+
+/// What it is doing, in its own words.
+pub fn doing(row: &Row) -> String {
+    let unmapped = row.word.as_ref().filter(|_| row.state == State::Unknown);
+    let parts = [row.progress.as_ref(), row.message.as_ref().or(unmapped).or(row.title.as_ref())];
+    parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
+}
+
+/// What a researcher's status file says that it has found.
+pub fn results(row: &Row) -> String {
+    let findings = row.findings.map(|count| format!("findings {count}"));
+    let quality = row.quality.map(|score| format!("quality {score}"));
+    findings.into_iter().chain(quality).collect::<Vec<_>>().join(" · ")
+}
+
+pub fn project_name(row: &Row) -> String {
+    let name = row.project.as_deref().and_then(|project| Path::new(project).file_name());
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn write_table(
+    out: &mut impl Write,
+    rows: &[&Row],
+    terminal: Terminal,
+    now: Time,
+) -> io::Result<()> {
+    let mut table = Table::new(["NAME", "STATE", "FOR", "MARKS", "WHERE", "PROJECT", "DOING"])
+        .sparing(&["PROJECT", "WHERE"]);
+    for row in rows {
+        table.add([
+            row.name.as_str().into(),
+            Cell::styled(state(row), colour(row.state)),
+            short(age(row.since, now)).into(),
+            Cell::styled(marks(row), Style::new().bold()),
+            row.location.as_deref().unwrap_or_default().into(),
+            project_name(row).into(),
+            doing(row).into(),
+        ]);
+    }
+    table.write(out, terminal)
+}
+
+pub fn write_one(
+    out: &mut impl Write,
+    row: &Row,
+    evidence: &[EvidenceRow],
+    now: Time,
+) -> io::Result<()> {
+    let pane =
+        row.pane.map(|pane| format!("{pane} {}", row.location.as_deref().unwrap_or_default()));
+    let facts = [
+        ("name", Some(row.name.to_string())),
+        (
+            "state",
+            Some(format!("{} for {}, by {}", state(row), short(age(row.since, now)), row.basis)),
+        ),
+        ("its word", row.word.clone()),
+        ("marks", Some(marks(row))),
+        ("message", row.message.clone()),
+        ("request", row.request.clone()),
+        ("progress", row.progress.clone()),
+        ("results", Some(results(row))),
+        ("stalls in", row.stalls_at.map(|at| short(age(now, at)))),
+        ("kind", row.kind.clone()),
+        ("title", row.title.clone()),
+        ("role", row.role.clone()),
+        ("orchestrator", row.orchestrator.as_ref().map(ToString::to_string)),
+        ("pane", pane),
+        ("server", row.server.clone()),
+        ("project", row.project.clone()),
+    ];
+    for (label, value) in facts {
+        if let Some(value) = value.filter(|value| !value.is_empty()) {
+            writeln!(out, "{label:<13} {}", text::one_line(&value))?;
+        }
+    }
+    writeln!(out, "\nevidence, newest first")?;
+    for EvidenceRow { basis, at, says, reason, text, subagent } in evidence {
+        let says = if subagent.is_some() { format!("a subagent: {says}") } else { says.clone() };
+        let reason = text::aside(*reason);
+        let text =
+            text.as_ref().map(|text| format!(": {}", text::one_line(text))).unwrap_or_default();
+        writeln!(out, "{:>5} ago  {basis:<11}  {says}{reason}{text}", short(age(*at, now)))?;
+    }
+    Ok(())
+}

@@ -1,9 +1,0 @@
-//! What people see: the status-line segment, tables, the dashboard, and mail as text.
-
-pub mod agents;
-pub mod dashboard;
-pub mod health;
-pub mod journal;
-pub mod mail;
-pub mod segment;
-pub mod table;
