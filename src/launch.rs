@@ -8,13 +8,12 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::error::{Context, Error, Result};
-use crate::model::server::Server;
-use crate::model::version::Version;
+use crate::model::{Server, Version};
 use crate::os::{self, child, poll, process};
 use crate::settings::Settings;
-use crate::store::Store;
-use crate::store::doorbell::Depth;
-use crate::store::servers::{Known, Launch};
+use crate::store::doorbell::{self, Depth};
+use crate::store::servers::{self, Known, Launch};
+use crate::store::{Store, prune};
 use crate::tmux::{keys, plugin};
 
 /// All that the monitor inherits. Whoever restarts it may be an agent, with keys and variables
@@ -47,14 +46,14 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
     let known = loaded(server)?;
     {
         let _lock = store.lock_plugin()?;
-        store.save_server(&known)?;
+        servers::save(store, &known)?;
         keys::introduce(&known.server, &invocation(store)?)?;
         plugin::load(&known.server, &store.doorbell())?;
     }
     // A monitor that was just losing its last server goes away without answering.
     for _ in 0..3 {
         revive(store)?;
-        if store.await_monitor(Depth::FilesAndTmux) && store.monitor()?.is_some() {
+        if doorbell::await_monitor(store, Depth::FilesAndTmux) && store.monitor()?.is_some() {
             break;
         }
     }
@@ -64,16 +63,16 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
 /// Takes the plugin out of a server, and ends the monitor unless another server needs it.
 pub fn stop(store: &Store, server: Option<&Server>) -> Result<()> {
     if let Some(server) = server {
-        store.stop_server(server.process)?;
+        servers::stop(store, server.process)?;
         // The monitor must have had its last word with this server first.
-        store.await_monitor(Depth::FilesAndTmux);
+        doorbell::await_monitor(store, Depth::FilesAndTmux);
         let _lock = store.lock_plugin()?;
         plugin::unload(server)?;
     }
     if launcher(store)?.is_some() || store.monitor()?.is_none() {
         return Ok(());
     }
-    store.ask_monitor_to_quit()?;
+    doorbell::ask_monitor_to_quit(store)?;
     let is_gone = || !store.has_monitor();
     if !poll::until(Duration::from_secs(3), is_gone)
         && let Some(pid) = store.monitor()?.and_then(|monitor| monitor.pid)
@@ -101,7 +100,7 @@ pub fn revive(store: &Store) -> Result<bool> {
         return Err(Error::failed(format!("the monitor did not start: {cause}"))
             .hint(format!("its log is {}", log.display())));
     }
-    store.await_monitor(Depth::FilesAndTmux);
+    doorbell::await_monitor(store, Depth::FilesAndTmux);
     Ok(true)
 }
 
@@ -109,7 +108,7 @@ pub fn revive(store: &Store) -> Result<bool> {
 pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
     let Some(launch) = launcher(store)? else { return Ok(None) };
     let path = store.path("monitor.log");
-    store.trim_log()?;
+    prune::trim_log(store)?;
     let log = OpenOptions::new()
         .append(true)
         .create(true)
@@ -147,6 +146,6 @@ pub(super) fn loaded(server: Server) -> Result<Known> {
 /// How to start the monitor, if any running server has the plugin.
 fn launcher(store: &Store) -> Result<Option<Launch>> {
     let running =
-        store.servers()?.into_iter().flatten().filter(|k| process::is_alive(k.server.process));
+        servers::all(store)?.into_iter().flatten().filter(|k| process::is_alive(k.server.process));
     Ok(running.filter_map(|known| known.launch).next_back())
 }

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
-use super::target::{Target, refused};
-use super::typing::{Answer, confirm};
-use super::{Context, caller};
+use super::target::{self, Target, refused};
+use super::typing::{self, Answer, confirm};
+use super::{Context, caller, look};
 use crate::agents::screen::{Key, Reading};
 use crate::error::Result;
 use crate::model::cli::Cli;
-use crate::model::evidence::Evidence;
 use crate::model::journal::Typing;
 use crate::model::request::{self, Dialog};
-use crate::model::snapshot::Agent;
-use crate::model::state::Basis;
-use crate::model::time::age;
+use crate::model::{Agent, Basis, Evidence, age};
 use crate::os;
 
 /// Claude Code ignores keys in a dialog's first moments.
@@ -21,51 +18,49 @@ const DEAF_DIALOG: Duration = Duration::from_secs(1);
 /// A dialog is drawn some time after its request is made.
 const DRAW_LAG: Duration = Duration::from_secs(2);
 
-impl Context {
-    /// Without `request`, the one that `list` gives is meant, else the dialog that is on show.
-    pub fn answer(&self, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
-        let target = self.target(name)?;
-        let Target { record, agent, .. } = &target;
-        let name = &record.name;
-        if caller::agent_cli(&self.store.registry()?)?.is_some_and(|own| own.id == record.id) {
-            return Err(refused(format!("{name} cannot answer its own requests")));
-        }
-        let (_, first) = read_dialog(&target)?;
-        let meant = prove(&target, agent, &first, request)?;
-        let is_known = |item: &Evidence| item.dialog.as_deref() == Some(&first);
-        let is_new = |item: &Evidence| age(item.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
-        if record.cli() == Some(Cli::Claude)
-            && (!agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new))
-        {
-            std::thread::sleep(DEAF_DIALOG);
-        }
-
-        // The screen is read last, since all that follows adds to the time in which it can change.
-        let current = || self.examine(&record.id.to_string()).map(|found| found.agent);
-        let now = current()?;
-        let (shown, dialog) = read_dialog(&target)?;
-        let hooked = prove(&target, &now, &dialog, request)?;
-        // An agent may lay a new dialog out again, which is no change if a hook vouches for both.
-        let is_same = if meant.is_some() { hooked == meant } else { dialog == first };
-        if !is_same {
-            return Err(refused(format!("the request of {name} has just changed")));
-        }
-        let (action, keys) = match answer {
-            Answer::Approve => (Typing::Approve, &shown.answers.approve),
-            Answer::Always => (Typing::Always, &shown.answers.always),
-            Answer::Deny => (Typing::Deny, &shown.answers.deny),
-        };
-        let keys = keys.as_ref().ok_or_else(|| {
-            refused(format!("the dialog of {name} offers no safe way to {action}"))
-        })?;
-        target.press(&keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
-        let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
-        self.journal(record, action, words)?;
-        confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
-            Ok(!read_dialog(&target).is_ok_and(|(_, still)| still == dialog)
-                || matches!(hooked, Some(item) if !current()?.asking.contains(item)))
-        })
+/// Without `request`, the one that `list` gives is meant, else the dialog that is on show.
+pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
+    let target = target::take(context, name)?;
+    let Target { record, agent, .. } = &target;
+    let name = &record.name;
+    if caller::agent_cli(&context.store.registry()?)?.is_some_and(|own| own.id == record.id) {
+        return Err(refused(format!("{name} cannot answer its own requests")));
     }
+    let (_, first) = read_dialog(&target)?;
+    let meant = prove(&target, agent, &first, request)?;
+    let is_known = |item: &Evidence| item.dialog.as_deref() == Some(&first);
+    let is_new = |item: &Evidence| age(item.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
+    if record.cli() == Some(Cli::Claude)
+        && (!agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new))
+    {
+        std::thread::sleep(DEAF_DIALOG);
+    }
+
+    // The screen is read last, since all that follows adds to the time in which it can change.
+    let current = || look::at_agent(context, &record.id.to_string()).map(|found| found.agent);
+    let now = current()?;
+    let (shown, dialog) = read_dialog(&target)?;
+    let hooked = prove(&target, &now, &dialog, request)?;
+    // An agent may lay a new dialog out again, which is no change if a hook vouches for both.
+    let is_same = if meant.is_some() { hooked == meant } else { dialog == first };
+    if !is_same {
+        return Err(refused(format!("the request of {name} has just changed")));
+    }
+    let (action, keys) = match answer {
+        Answer::Approve => (Typing::Approve, &shown.answers.approve),
+        Answer::Always => (Typing::Always, &shown.answers.always),
+        Answer::Deny => (Typing::Deny, &shown.answers.deny),
+    };
+    let keys = keys
+        .as_ref()
+        .ok_or_else(|| refused(format!("the dialog of {name} offers no safe way to {action}")))?;
+    target.press(&keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
+    let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
+    typing::journal(context, record, action, words)?;
+    confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
+        Ok(!read_dialog(&target).is_ok_and(|(_, still)| still == dialog)
+            || matches!(hooked, Some(item) if !current()?.asking.contains(item)))
+    })
 }
 
 fn read_dialog(target: &Target) -> Result<(Reading, Dialog)> {

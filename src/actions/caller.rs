@@ -1,8 +1,7 @@
 //! Works out who is running a command.
 
 use crate::error::{Error, Kind, Result};
-use crate::model::name::AgentName;
-use crate::model::registry::{PaneRef, Record, Registry};
+use crate::model::{AgentName, PaneRef, Record, Registry};
 use crate::os::process::{self, Process};
 use crate::os::{self, place};
 use crate::tmux::Surroundings;

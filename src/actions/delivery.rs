@@ -6,20 +6,18 @@ use std::path::PathBuf;
 use crate::agents::payload::{HookEvent, Payload};
 use crate::error::Result;
 use crate::model::cli::Cli;
-use crate::model::evidence::{Evidence, Says};
-use crate::model::id::{AgentId, ConversationKey, MessageId};
-use crate::model::mail::Message;
 use crate::model::recent_mail::Update;
 use crate::model::reply::Reply;
-use crate::model::state::{Basis, Priority};
-use crate::model::time::age;
-use crate::model::{envelope, frame};
+use crate::model::{
+    AgentId, Basis, ConversationKey, Evidence, Message, MessageId, Priority, Says, age, envelope,
+    frame,
+};
 use crate::os;
-use crate::store::Store;
-use crate::store::binding::{Binding, Once};
-use crate::store::change::{Change, Trust};
+use crate::store::binding::{self, Binding, Once};
+use crate::store::change::{self, Change, Trust};
 use crate::store::entry::Stage;
-use crate::store::reader::Batch;
+use crate::store::reader::{self, Batch};
+use crate::store::{Store, mailbox, recent_mail};
 
 /// More than this would not fit in one batch in any case.
 const MOST_AT_ONCE: usize = 100;
@@ -66,16 +64,16 @@ impl ClaimedMail {
         cli: Cli,
         by_reply: bool,
     ) -> Result<Self> {
-        let mut entries = store.deliverable(mailbox)?;
+        let mut entries = reader::deliverable(store, mailbox)?;
         if entries.first().is_none_or(|first| first.priority > least) {
             return Ok(Self::default());
         }
         entries.retain(|entry| entry.priority <= least || entry.priority == Priority::Low);
         entries.truncate(MOST_AT_ONCE);
-        let mut batch = store.claim(&entries)?;
+        let mut batch = reader::claim(store, &entries)?;
         let (text, count) = frame::batch(batch.messages(), cli.most_context(), by_reply);
         let text = with_own_path(text);
-        store.restage_all(&batch.mail.split_off(count), Stage::Queued)?;
+        reader::restage_all(store, &batch.mail.split_off(count), Stage::Queued)?;
         Ok(Self { batch, text: (count > 0).then_some(text) })
     }
 }
@@ -83,13 +81,13 @@ impl ClaimedMail {
 impl Delivery<'_> {
     /// Takes a prompt as the receipt for the mail that it holds, and returns that mail's clue.
     pub fn receive(&mut self) -> Result<Option<Evidence>> {
-        self.store.note_done(self.key, Once::Reply, None)?;
+        binding::note_done(self.store, self.key, Once::Reply, None)?;
         let Some(Binding { agent, .. }) = self.binding else { return Ok(None) };
         let batch = self.named_in_prompt(agent)?;
         let mail: Vec<_> = batch.messages().map(|m| m.id).chain(self.just_typed(agent)).collect();
         self.by_person = mail.is_empty() && !self.payload.is_notification();
         let begun = if self.by_person { self.end_turn() } else { self.begin_turn(mail) };
-        self.store.confirm(&batch).and(begun)?;
+        reader::confirm(self.store, &batch).and(begun)?;
         Ok(evidence_of(&batch))
     }
 
@@ -105,13 +103,15 @@ impl Delivery<'_> {
             agent,
             first: MessageId::fresh(os::now()),
             text: text.into(),
-            recent_mail: (agent.map(|agent| self.store.recent_mail(agent)).unwrap_or_default())
-                .for_reply_in(&self.payload.session_id),
+            recent_mail: (agent
+                .map(|agent| recent_mail::read(self.store, agent))
+                .unwrap_or_default())
+            .for_reply_in(&self.payload.session_id),
             is_final,
         });
         if let Some(reply) = reply.filter(Reply::has_mail) {
-            self.store.submit(&Change::Reply(reply), Trust::Verified)?;
-            self.store.note_done(self.key, Once::Reply, text)?;
+            change::submit(self.store, &Change::Reply(reply), Trust::Verified)?;
+            binding::note_done(self.store, self.key, Once::Reply, text)?;
         }
         let conversation = self.payload.session_id.clone();
         self.update(if is_final {
@@ -124,7 +124,7 @@ impl Delivery<'_> {
     /// Whether this end of a turn has been heard before. If mail made that turn go on, its true
     /// end says so, and may well have the same words.
     fn is_repeated(&self) -> bool {
-        let was_done = |text: &str| self.store.was_done(self.key, Once::Reply, text);
+        let was_done = |text: &str| binding::was_done(self.store, self.key, Once::Reply, text);
         self.payload.reply().is_some_and(was_done)
             || !self.payload.was_prolonged() && was_done(&self.prolonged_reply())
     }
@@ -136,7 +136,7 @@ impl Delivery<'_> {
     /// The message that this prompt is, if whoever typed it has confirmed it already.
     fn just_typed(&self, agent: AgentId) -> Option<MessageId> {
         envelope::parse_one(self.payload.prompt())?;
-        let recent_mail = self.store.recent_mail(agent);
+        let recent_mail = recent_mail::read(self.store, agent);
         let is_recent = age(recent_mail.delivered?, os::now()) < TYPING;
         recent_mail
             .letters
@@ -159,7 +159,7 @@ impl Delivery<'_> {
     fn update(&self, update: Update) -> Result<()> {
         self.binding
             .as_ref()
-            .map_or(Ok(()), |to| self.store.update_recent_mail(to.agent, &[update]))
+            .map_or(Ok(()), |to| recent_mail::update(self.store, to.agent, &[update]))
     }
 
     /// Claims the mail that is due at this moment.
@@ -190,7 +190,7 @@ impl Delivery<'_> {
                 Priority::Normal
             }
             HookEvent::Refusal => {
-                self.store.restage_all(&self.named_in_prompt(agent)?.mail, Stage::Queued)?;
+                reader::restage_all(self.store, &self.named_in_prompt(agent)?.mail, Stage::Queued)?;
                 return Ok(ClaimedMail::default());
             }
             _ => return Ok(ClaimedMail::default()),
@@ -209,16 +209,17 @@ impl Delivery<'_> {
             && (self.in_tmux || self.binding.is_some());
         let watches = can_watch && matches!(event, HookEvent::Start | HookEvent::NewFolder);
         // A context that starts afresh, or has been compacted, has forgotten its briefing.
-        let briefing =
-            self.binding.as_ref().and_then(|binding| binding.briefing.as_deref()).filter(|text| {
-                match event {
-                    HookEvent::Start => self.cli != Cli::Opencode,
-                    HookEvent::Prompt => !self.store.was_done(self.key, Once::Briefing, text),
-                    _ => false,
-                }
+        let briefing = self
+            .binding
+            .as_ref()
+            .and_then(|binding| binding.briefing.as_deref())
+            .filter(|text| match event {
+                HookEvent::Start => self.cli != Cli::Opencode,
+                HookEvent::Prompt => !binding::was_done(self.store, self.key, Once::Briefing, text),
+                _ => false,
             });
         let mut answer = Answer {
-            watch: watches.then(|| self.store.conversation_bell(self.key)).transpose()?,
+            watch: watches.then(|| binding::doorbell(self.store, self.key)).transpose()?,
             ..Answer::default()
         };
         if event == HookEvent::Doorbell {
@@ -233,26 +234,28 @@ impl Delivery<'_> {
         }
         match event {
             HookEvent::Doorbell => {
-                self.store.restage_all(&claimed.batch.mail, Stage::Handed(self.key))?
+                reader::restage_all(self.store, &claimed.batch.mail, Stage::Handed(self.key))?
             }
             HookEvent::AfterCompaction if self.cli != Cli::Claude => {
-                self.store.note_done(self.key, Once::Briefing, None)?
+                binding::note_done(self.store, self.key, Once::Briefing, None)?
             }
-            _ => self.store.confirm(&claimed.batch)?,
+            _ => reader::confirm(self.store, &claimed.batch)?,
         }
         if event == HookEvent::Stop && !claimed.batch.mail.is_empty() {
             self.begin_turn(claimed.batch.messages().map(|message| message.id).collect())?;
-            self.store.note_done(self.key, Once::Reply, Some(&self.prolonged_reply()))?;
+            binding::note_done(self.store, self.key, Once::Reply, Some(&self.prolonged_reply()))?;
         }
         // Last, since mail that rides with a person's prompt has not begun the turn.
         if self.by_person {
             self.update(Update::ChainEnded)?;
         }
-        briefing.map_or(Ok(()), |text| self.store.note_done(self.key, Once::Briefing, Some(text)))
+        briefing.map_or(Ok(()), |text| {
+            binding::note_done(self.store, self.key, Once::Briefing, Some(text))
+        })
     }
 
     fn named_in_prompt(&self, agent: AgentId) -> Result<Batch> {
-        let mut entries = self.store.entries(agent)?;
+        let mut entries = mailbox::entries(self.store, agent)?;
         let prompt = self.payload.prompt();
         entries.retain(|entry| match entry.stage {
             // Its sender died after handing it over, so it has gone back to the queue.
@@ -261,10 +264,10 @@ impl Delivery<'_> {
         });
         // One may be moving from its claim to its hand-over just now.
         for entry in &mut entries {
-            self.store.restage(*entry, Stage::Handed(self.key))?;
+            mailbox::restage(self.store, *entry, Stage::Handed(self.key))?;
             *entry = entry.at(Stage::Handed(self.key));
         }
-        Ok(self.store.skim(&entries))
+        Ok(reader::skim(self.store, &entries))
     }
 }
 

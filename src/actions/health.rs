@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Look;
+use super::look::Look;
 use crate::error::{Error, Result};
 use crate::fleet::{Access, Fleet};
 use crate::os::{self, place};

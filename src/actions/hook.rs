@@ -10,15 +10,12 @@ use crate::agents::payload::{HookEvent, Payload};
 use crate::error::Result;
 use crate::launch;
 use crate::model::cli::Cli;
-use crate::model::conversation::{HookRecord, Source};
-use crate::model::evidence::{Evidence, Says};
-use crate::model::id::ConversationKey;
-use crate::model::time::Time;
-use crate::model::version::Version;
+use crate::model::conversation::Source;
+use crate::model::{ConversationKey, Evidence, HookRecord, Says, Time, Version};
 use crate::os;
 use crate::os::process::{self, Process};
-use crate::store::doorbell::Depth;
-use crate::store::{Store, events};
+use crate::store::doorbell::{self, Depth};
+use crate::store::{Store, binding, events, journal};
 use crate::tmux::Surroundings;
 
 /// How long a new conversation's first hook waits for the monitor to say whose it is.
@@ -49,7 +46,7 @@ pub fn handle(
         cli,
         payload,
         key,
-        binding: store.binding(key),
+        binding: binding::read(store, key),
         in_tmux,
         by_person: false,
     };
@@ -72,16 +69,16 @@ pub fn handle(
     if begins && store.monitor()?.is_none() {
         // A monitor that is started may fail again, and neither fault may hold up the mail.
         if !matches!(launch::spawn(store), Ok(Some(_))) {
-            store.note_unwatched().ok();
+            journal::note_unwatched(store).ok();
         }
-        store.trim_slots().ok();
+        events::trim_slots(store).ok();
     }
     if begins
         && in_tmux
         && delivery.binding.is_none()
-        && store.await_monitor_within(Depth::FilesAndTmux, BINDING_PATIENCE)
+        && doorbell::await_monitor_within(store, Depth::FilesAndTmux, BINDING_PATIENCE)
     {
-        delivery.binding = store.binding(key);
+        delivery.binding = binding::read(store, key);
         if event == HookEvent::Prompt {
             delivery.receive().ok();
         }
@@ -107,19 +104,21 @@ pub fn record(
     let item = of_mail.map(|item| Evidence { at, ..item }).or_else(|| payload.evidence(at));
     match event {
         HookEvent::SubagentStop if payload.subagent().is_some() => {
-            return store.clear_slots(|name| name.starts_with(&slot("")));
+            return events::clear_slots(store, |name| name.starts_with(&slot("")));
         }
         HookEvent::ModelRequest if item.is_none() => {
-            return store.clear_slot(&slot(&payload.hook_event_name));
+            return events::clear_slot(store, &slot(&payload.hook_event_name));
         }
         HookEvent::SubagentStop | HookEvent::Doorbell | HookEvent::Refusal => return Ok(()),
-        HookEvent::Stop => drop(payload.reply().map(|reply| store.save_reply(key, reply))),
+        HookEvent::Stop => drop(payload.reply().map(|reply| events::save_reply(store, key, reply))),
         _ => {}
     }
     if event == HookEvent::Stop && payload.lists_no_task() {
         // A subagent that was killed never says that it has stopped.
         let own = events::slot(key, None, "");
-        store.clear_slots(|name| events::key_of(name) == Some(key) && !name.starts_with(&own))?;
+        events::clear_slots(store, |name| {
+            events::key_of(name) == Some(key) && !name.starts_with(&own)
+        })?;
     }
     let record = HookRecord {
         version: Version,
@@ -140,7 +139,7 @@ pub fn record(
         Some(item) if event == HookEvent::Prompt && item.says != Says::Prompted => "Resumed",
         Some(_) => &record.name,
     };
-    store.write_event(&slot(name), &record)
+    events::write(store, &slot(name), &record)
 }
 
 fn source(cli: Cli) -> Source {

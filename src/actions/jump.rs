@@ -2,14 +2,11 @@
 
 use std::fmt;
 
-use super::Context;
+use super::{Context, look, read};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::id::{AgentId, PaneId};
 use crate::model::jump::{self, LastJump};
-use crate::model::name::AgentName;
-use crate::model::server::Server;
-use crate::model::snapshot::{Agent, Snapshot};
+use crate::model::{Agent, AgentId, AgentName, PaneId, Server, Snapshot};
 use crate::os;
 use crate::tmux::jump::Layout;
 use crate::tmux::options::Options;
@@ -56,80 +53,77 @@ impl Asker {
     }
 }
 
-impl Context {
-    /// Moves a client (by default the caller's) to an agent, or to the next that needs attention.
-    pub fn jump(&self, name: Option<&str>, client: Option<&str>) -> Result<Jump> {
-        let asker = self.asker(client)?;
-        let snapshot = self.look(Access::Record)?.snapshot;
-        let Some(name) = name else { return self.go_round(&snapshot, asker.as_ref()) };
-        let registry = self.store.registry()?;
-        let record = self.find(&registry, name)?;
-        let agent = snapshot.get(record.id).ok_or_else(|| paneless(&record.name))?;
-        self.go(agent, asker.as_ref())
-    }
+/// Moves a client (by default the caller's) to an agent, or to the next that needs attention.
+pub fn jump(context: &Context, name: Option<&str>, client: Option<&str>) -> Result<Jump> {
+    let asker = asker(context, client)?;
+    let snapshot = look::at_fleet(context, Access::Record)?.snapshot;
+    let Some(name) = name else { return go_round(context, &snapshot, asker.as_ref()) };
+    let registry = context.store.registry()?;
+    let record = context.find(&registry, name)?;
+    let agent = snapshot.get(record.id).ok_or_else(|| paneless(&record.name))?;
+    go(context, agent, asker.as_ref())
+}
 
-    /// Shows text in a client's status line, for a command that a key ran.
-    pub fn tell(&self, client: &str, text: &str) -> Result<()> {
-        let server = self.server()?;
-        notify::toast(&server, Options::read(&server)?.version, &[(client, text)])
-    }
+/// Shows text in a client's status line, for a command that a key ran.
+pub fn tell(context: &Context, client: &str, text: &str) -> Result<()> {
+    let server = context.server()?;
+    notify::toast(&server, Options::read(&server)?.version, &[(client, text)])
+}
 
-    fn asker(&self, client: Option<&str>) -> Result<Option<Asker>> {
-        let here = Surroundings::read();
-        let server = match self.server() {
-            Err(_) if here.is_none() && client.is_none() => return Ok(None),
-            other => other?,
-        };
-        let layout = Layout::read(&server)?;
-        let client = match client {
-            Some(name) => Some(layout.client(name)?),
-            None => layout.typist(here.and_then(|here| here.pane)),
-        };
-        Ok(client.cloned().map(|client| Asker { server, layout, client }))
-    }
+fn asker(context: &Context, client: Option<&str>) -> Result<Option<Asker>> {
+    let here = Surroundings::read();
+    let server = match context.server() {
+        Err(_) if here.is_none() && client.is_none() => return Ok(None),
+        other => other?,
+    };
+    let layout = Layout::read(&server)?;
+    let client = match client {
+        Some(name) => Some(layout.client(name)?),
+        None => layout.typist(here.and_then(|here| here.pane)),
+    };
+    Ok(client.cloned().map(|client| Asker { server, layout, client }))
+}
 
-    fn go_round(&self, snapshot: &Snapshot, asker: Option<&Asker>) -> Result<Jump> {
-        let now = os::now();
-        // If the file cannot be read, the round starts again.
-        let last = self.store.last_jump().unwrap_or_default().filter(|stop| {
-            asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
-        });
-        let is_here =
-            |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
-        let Some(agent) = jump::next(snapshot, last.as_ref(), is_here) else {
-            let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
-            return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
-        };
-        if is_here(agent) {
-            return Ok(Jump::Stayed(agent.row.name.clone()));
-        }
-        let stop = asker.and_then(|asker| {
-            let pane = asker.pane_of(agent).unwrap_or(asker.client.pane);
-            LastJump::new(&asker.client.name, pane, agent, now)
-        });
-        let jump = self.go(agent, asker)?;
-        stop.map_or(Ok(()), |stop| self.store.save_jump(&stop)).map(|()| jump)
+fn go_round(context: &Context, snapshot: &Snapshot, asker: Option<&Asker>) -> Result<Jump> {
+    let now = os::now();
+    // If the file cannot be read, the round starts again.
+    let last = context.store.last_jump().unwrap_or_default().filter(|stop| {
+        asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
+    });
+    let is_here = |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
+    let Some(agent) = jump::next(snapshot, last.as_ref(), is_here) else {
+        let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
+        return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
+    };
+    if is_here(agent) {
+        return Ok(Jump::Stayed(agent.row.name.clone()));
     }
+    let stop = asker.and_then(|asker| {
+        let pane = asker.pane_of(agent).unwrap_or(asker.client.pane);
+        LastJump::new(&asker.client.name, pane, agent, now)
+    });
+    let jump = go(context, agent, asker)?;
+    stop.map_or(Ok(()), |stop| context.store.save_jump(&stop)).map(|()| jump)
+}
 
-    fn go(&self, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
-        let name = agent.row.name.clone();
-        let pane = agent.row.pane.ok_or_else(|| paneless(&name))?;
-        if let Some(asker) = asker.filter(|asker| asker.pane_of(agent).is_some()) {
-            return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
-        }
-        // The socket must still lead to that server.
-        let server = self.server_of(agent.row.id)?;
-        Script::new().run(&server)?;
-        let socket = server.socket.to_string_lossy();
-        let socket = shlex::try_quote(&socket).unwrap_or_default();
-        Ok(Jump::Attach { name, command: format!("tmux -S {socket} attach -t {pane}") })
+fn go(context: &Context, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
+    let name = agent.row.name.clone();
+    let pane = agent.row.pane.ok_or_else(|| paneless(&name))?;
+    if let Some(asker) = asker.filter(|asker| asker.pane_of(agent).is_some()) {
+        return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
     }
+    // The socket must still lead to that server.
+    let server = server_of(context, agent.row.id)?;
+    Script::new().run(&server)?;
+    let socket = server.socket.to_string_lossy();
+    let socket = shlex::try_quote(&socket).unwrap_or_default();
+    Ok(Jump::Attach { name, command: format!("tmux -S {socket} attach -t {pane}") })
+}
 
-    /// The server that an agent's pane is on.
-    pub fn server_of(&self, agent: AgentId) -> Result<Server> {
-        let registry = self.store.registry()?;
-        Ok(self.locate(registry.find(&agent.to_string(), None)?)?.0)
-    }
+/// The server that an agent's pane is on.
+pub fn server_of(context: &Context, agent: AgentId) -> Result<Server> {
+    let registry = context.store.registry()?;
+    Ok(read::locate(context, registry.find(&agent.to_string(), None)?)?.0)
 }
 
 pub(super) fn paneless(name: &AgentName) -> Error {

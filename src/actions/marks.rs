@@ -1,35 +1,31 @@
 //! What the person can say about an agent from the dashboard: its bell, a snooze, its name.
 
-use super::Context;
-use super::jump::paneless;
-use super::register::Details;
+use super::jump::{self, paneless};
+use super::register::{self, Details};
+use super::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::id::AgentId;
 use crate::model::mark::Mark;
-use crate::model::name::AgentName;
-use crate::model::snapshot::Row;
+use crate::model::{AgentId, AgentName, Row};
 use crate::os;
-use crate::store::change::{Change, Trust};
-use crate::store::doorbell::Depth;
+use crate::store::change::{self, Change, Trust};
+use crate::store::doorbell::{self, Depth};
 
-impl Context {
-    pub fn mark(&self, agent: AgentId, mark: Mark) -> Result<()> {
-        self.store.prepare()?;
-        self.store.submit(&Change::Mark { agent, mark, at: os::now() }, Trust::Verified)?;
-        if !self.store.await_monitor(Depth::Files) && !self.has_monitor()? {
-            self.scan(Access::Record, None)?;
-        }
-        Ok(())
+pub fn mark(context: &Context, agent: AgentId, mark: Mark) -> Result<()> {
+    context.store.prepare()?;
+    change::submit(&context.store, &Change::Mark { agent, mark, at: os::now() }, Trust::Verified)?;
+    if !doorbell::await_monitor(&context.store, Depth::Files) && !context.has_monitor()? {
+        look::scan(context, Access::Record, None)?;
     }
+    Ok(())
+}
 
-    /// Registers an agent's pane under a name.
-    pub fn rename(&self, row: &Row, name: &AgentName) -> Result<()> {
-        let pane = row.pane.ok_or_else(|| paneless(&row.name))?;
-        if self.server_of(row.id)?.process != self.server()?.process {
-            return Err(Error::failed(format!("{} is on another tmux server", row.name))
-                .hint("name it from there"));
-        }
-        self.register(name, Some(pane), &Details::default()).map(drop)
+/// Registers an agent's pane under a name.
+pub fn rename(context: &Context, row: &Row, name: &AgentName) -> Result<()> {
+    let pane = row.pane.ok_or_else(|| paneless(&row.name))?;
+    if jump::server_of(context, row.id)?.process != context.server()?.process {
+        return Err(Error::failed(format!("{} is on another tmux server", row.name))
+            .hint("name it from there"));
     }
+    register::register(context, name, Some(pane), &Details::default()).map(drop)
 }

@@ -2,21 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Context, typing};
+use super::{Context, look, read, typing};
 use crate::agents::kinds::{self, Kinds};
 use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::registry::{PaneRef, Record};
-use crate::model::server::Server;
-use crate::model::snapshot::Agent;
-use crate::model::state::{Basis, Reason, State};
-use crate::model::text;
+use crate::model::{Agent, Basis, PaneRef, Reason, Record, Server, State, text};
 use crate::os::lock::Lock;
 use crate::os::process::{self, Process, Tree};
 use crate::os::terminal::Terminal;
-use crate::store::doorbell::Depth;
+use crate::store::doorbell::{self, Depth};
 use crate::tmux::window;
 
 /// Long enough for several others to type there first.
@@ -45,34 +41,31 @@ pub fn refused(why: String) -> Error {
     Error::new(Kind::Refused, why)
 }
 
-impl Context {
-    pub(super) fn target(&self, name: &str) -> Result<Target> {
-        // An agent that has only just started must be known for what it is.
-        self.store.await_monitor(Depth::FilesAndTmux);
-        let registry = self.registry(Access::Record)?;
-        typing::check_caller(&registry)?;
-        let is_pane = name.parse::<crate::model::id::PaneId>().is_ok();
-        let record = self
-            .find(&registry, name)
-            .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
-            .clone();
-        if record.live_pane().is_none() {
-            let why = if record.pane.is_some() { "has exited" } else { "has no pane" };
-            return Err(refused(format!("{} {why}", record.name)));
-        }
-        let (server, pane) = self
-            .locate(&record)
-            .map(|(server, pane)| (server, pane.clone()))
-            .map_err(|e| refused(e.message))?;
-        let lock = self.store.lock_typing(record.id, LOCK_PATIENCE)?;
-        let agent = self.examine(&record.id.to_string())?.agent;
-        let kinds = Kinds::load(&Kinds::dir()).0;
-        let mut target = Target { record, agent, pane, server, kinds, _lock: lock };
-        if target.await_redraw() {
-            target.agent = self.examine(&target.record.id.to_string())?.agent;
-        }
-        Ok(target)
+pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
+    // An agent that has only just started must be known for what it is.
+    doorbell::await_monitor(&context.store, Depth::FilesAndTmux);
+    let registry = look::registry(context, Access::Record)?;
+    typing::check_caller(&registry)?;
+    let is_pane = name.parse::<crate::model::id::PaneId>().is_ok();
+    let record = context
+        .find(&registry, name)
+        .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
+        .clone();
+    if record.live_pane().is_none() {
+        let why = if record.pane.is_some() { "has exited" } else { "has no pane" };
+        return Err(refused(format!("{} {why}", record.name)));
     }
+    let (server, pane) = read::locate(context, &record)
+        .map(|(server, pane)| (server, pane.clone()))
+        .map_err(|e| refused(e.message))?;
+    let lock = context.store.lock_typing(record.id, LOCK_PATIENCE)?;
+    let agent = look::at_agent(context, &record.id.to_string())?.agent;
+    let kinds = Kinds::load(&Kinds::dir()).0;
+    let mut target = Target { record, agent, pane, server, kinds, _lock: lock };
+    if target.await_redraw() {
+        target.agent = look::at_agent(context, &target.record.id.to_string())?.agent;
+    }
+    Ok(target)
 }
 
 impl Target {

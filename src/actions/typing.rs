@@ -5,20 +5,19 @@
 
 use std::time::{Duration, Instant};
 
-use super::Context;
 use super::caller::{self, Caller};
-use super::target::{Ready, Target, refused};
+use super::target::{self, Ready, Target, refused};
+use super::{Context, look};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::cli::Cli;
-use crate::model::id::ConversationKey;
-use crate::model::journal::{Entry, Event, Typing};
-use crate::model::mail::{self, Message};
-use crate::model::registry::{Record, Registry};
-use crate::model::state::State;
-use crate::model::{envelope, text};
+use crate::model::journal::Typing;
+use crate::model::{
+    ConversationKey, Entry, Event, Message, Record, Registry, State, envelope, mail, text,
+};
 use crate::os;
 use crate::store::entry::Stage;
+use crate::store::{journal, mailbox, reader, recent_mail};
 use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.
@@ -35,141 +34,145 @@ pub enum Answer {
     Deny,
 }
 
-impl Context {
-    /// Types text as it is given, and submits it.
-    pub fn type_text(&self, name: &str, text: &str, force: bool) -> Result<()> {
-        mail::check_body(&text::printable(text))?;
-        let target = self.target(name)?;
-        let ready = target.check_prompt(force)?;
-        self.paste(&target, &ready, Typing::Type, text)?;
-        if ready.may_submit && !text.starts_with(['/', '!']) {
-            self.store.update_recent_mail(
-                target.record.id,
-                &[crate::model::recent_mail::Update::Typed(os::now())],
-            )?;
-        }
-        self.submit(&target, &ready, text)?;
-        if matches!(text.trim(), "/clear" | "/new") {
-            self.await_new_conversation(&target)?;
-        }
-        Ok(())
+/// Types text as it is given, and submits it.
+pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Result<()> {
+    mail::check_body(&text::printable(text))?;
+    let target = target::take(context, name)?;
+    let ready = target.check_prompt(force)?;
+    paste(context, &target, &ready, Typing::Type, text)?;
+    if ready.may_submit && !text.starts_with(['/', '!']) {
+        recent_mail::update(
+            &context.store,
+            target.record.id,
+            &[crate::model::recent_mail::Update::Typed(os::now())],
+        )?;
     }
+    submit(context, &target, &ready, text)?;
+    if matches!(text.trim(), "/clear" | "/new") {
+        await_new_conversation(context, &target)?;
+    }
+    Ok(())
+}
 
-    /// Codex and opencode keep the old conversation running, and fire no hook on leaving it.
-    /// Until belfry has seen that, mail would start a turn there that nobody sees.
-    fn await_new_conversation(&self, target: &Target) -> Result<()> {
-        let Record { id, name, .. } = &target.record;
-        let (Some(Cli::Codex | Cli::Opencode), Some(old)) =
-            (target.record.cli(), target.record.conversation())
-        else {
-            return Ok(());
+/// Codex and opencode keep the old conversation running, and fire no hook on leaving it.
+/// Until belfry has seen that, mail would start a turn there that nobody sees.
+fn await_new_conversation(context: &Context, target: &Target) -> Result<()> {
+    let Record { id, name, .. } = &target.record;
+    let (Some(Cli::Codex | Cli::Opencode), Some(old)) =
+        (target.record.cli(), target.record.conversation())
+    else {
+        return Ok(());
+    };
+    confirm(format!("typed, but {name} still seems to be in its old conversation"), || {
+        let asks = look::at_agent(context, &id.to_string())?.agent.row.state == State::Waiting;
+        Ok(asks || context.store.registry()?.get(*id).and_then(Record::conversation) != Some(old))
+    })
+}
+
+/// Types a message instead of queueing it. One that is refused is not stored.
+pub fn type_message(context: &Context, message: &Message, force: bool) -> Result<()> {
+    if message.mailbox == crate::model::id::AgentId::ADMIN {
+        return Err(refused("the person has no pane to type into".into()));
+    }
+    let target = target::take(context, &message.mailbox.to_string())?;
+    if message.parked {
+        return Err(refused("the loop guard would hold this message".into())
+            .hint("send it without --keys, and a person can release it"));
+    }
+    let ready = target.check_prompt(force)?;
+    let Message { id, from, to, topic, priority, body, .. } = message;
+    let key = target.record.conversation().map(ConversationKey::of);
+    // With hooks, the id comes back in the prompt as the receipt.
+    let receipt = key.map(|_| format!(" (id {id})")).unwrap_or_default();
+    let text =
+        format!("{} {body}{receipt}", envelope::heading(from, to, topic.as_ref(), *priority));
+    paste(context, &target, &ready, Typing::Send, &text)?;
+
+    // It is in the pane now, and must not come a second time by another way.
+    let entry = mailbox::post_at(
+        &context.store,
+        message,
+        key.map_or(Stage::Claimed(os::process::own_id()?), Stage::Handed),
+    )?;
+    if key.is_none() {
+        reader::confirm(&context.store, &reader::peek(&context.store, &[entry]))?;
+    }
+    submit(context, &target, &ready, &text)?;
+    reader::confirm(&context.store, &reader::peek(&context.store, &[entry]))
+}
+
+fn paste(
+    context: &Context,
+    target: &Target,
+    ready: &Ready,
+    action: Typing,
+    text: &str,
+) -> Result<()> {
+    let mut text = text::printable(text);
+    // Claude Code takes Enter after a backslash as a line break.
+    if text.ends_with('\\') && target.record.cli() == Some(Cli::Claude) {
+        text.push(' ');
+    }
+    target.paste(&text, ready.before.as_ref().map_or("", |before| &before.lines))?;
+    journal(context, &target.record, action, Some(&text))
+}
+
+fn submit(context: &Context, target: &Target, ready: &Ready, text: &str) -> Result<()> {
+    let name = &target.record.name;
+    let withheld = |why: &dyn std::fmt::Display| {
+        Error::new(Kind::TimedOut, format!("pasted, but not submitted: {why}"))
+    };
+    if !ready.may_submit {
+        return Err(withheld(&format!("{name} is working")));
+    }
+    std::thread::sleep(AFTER_PASTE);
+    let Some(before) = &ready.before else {
+        // A program without rules has read the text, and gives nothing else to go by.
+        return target.press("\r", "").map_err(|error| withheld(&error));
+    };
+    let look = || look::at_agent(context, &target.record.id.to_string()).map(|found| found.agent);
+    let (pasted, text) = (Instant::now(), text::printable(text));
+    let (prompted, shown) = loop {
+        let (agent, is_late) = (look()?, pasted.elapsed() > PATIENCE);
+        let shown = target.read().map_err(|error| withheld(&error))?;
+        let shown = shown.filter(|s| agent.row.request.is_none() && s.state != State::Waiting);
+        let shown = shown.ok_or_else(|| withheld(&format!("{name} has opened a dialog")))?;
+        let takes_text = shown.prompt != Prompt::None
+            || shown.state == State::Idle && text.starts_with(['/', '!']);
+        let both = shown.typed.as_ref().zip(before.typed.as_ref());
+        if takes_text && both.is_some_and(|(now, before)| now.has_gained(before, &text)) {
+            break (agent.prompted, shown);
+        }
+        if is_late {
+            return Err(withheld(&format!("{name} does not show the text in its prompt")));
+        }
+        std::thread::sleep(LOOK_AGAIN);
+    };
+    target.press("\r", &shown.lines).map_err(|error| withheld(&error))?;
+    confirm(format!("typed, but {name} has not shown that it took the text"), || {
+        let has_moved_on = |now: Reading| {
+            now.state != shown.state || shown.prompt != Prompt::Empty && now.prompt == Prompt::Empty
         };
-        confirm(format!("typed, but {name} still seems to be in its old conversation"), || {
-            let asks = self.examine(&id.to_string())?.agent.row.state == State::Waiting;
-            Ok(asks || self.store.registry()?.get(*id).and_then(Record::conversation) != Some(old))
-        })
-    }
+        // `/exit` leaves nothing to read.
+        Ok(look()?.prompted > prompted
+            || !target.read().is_ok_and(|now| !now.is_some_and(has_moved_on)))
+    })
+}
 
-    /// Types a message instead of queueing it. One that is refused is not stored.
-    pub fn type_message(&self, message: &Message, force: bool) -> Result<()> {
-        if message.mailbox == crate::model::id::AgentId::ADMIN {
-            return Err(refused("the person has no pane to type into".into()));
-        }
-        let target = self.target(&message.mailbox.to_string())?;
-        if message.parked {
-            return Err(refused("the loop guard would hold this message".into())
-                .hint("send it without --keys, and a person can release it"));
-        }
-        let ready = target.check_prompt(force)?;
-        let Message { id, from, to, topic, priority, body, .. } = message;
-        let key = target.record.conversation().map(ConversationKey::of);
-        // With hooks, the id comes back in the prompt as the receipt.
-        let receipt = key.map(|_| format!(" (id {id})")).unwrap_or_default();
-        let text =
-            format!("{} {body}{receipt}", envelope::heading(from, to, topic.as_ref(), *priority));
-        self.paste(&target, &ready, Typing::Send, &text)?;
-
-        // It is in the pane now, and must not come a second time by another way.
-        let entry = self
-            .store
-            .post_at(message, key.map_or(Stage::Claimed(os::process::own_id()?), Stage::Handed))?;
-        if key.is_none() {
-            self.store.confirm(&self.store.peek(&[entry]))?;
-        }
-        self.submit(&target, &ready, &text)?;
-        self.store.confirm(&self.store.peek(&[entry]))
-    }
-
-    fn paste(&self, target: &Target, ready: &Ready, action: Typing, text: &str) -> Result<()> {
-        let mut text = text::printable(text);
-        // Claude Code takes Enter after a backslash as a line break.
-        if text.ends_with('\\') && target.record.cli() == Some(Cli::Claude) {
-            text.push(' ');
-        }
-        target.paste(&text, ready.before.as_ref().map_or("", |before| &before.lines))?;
-        self.journal(&target.record, action, Some(&text))
-    }
-
-    fn submit(&self, target: &Target, ready: &Ready, text: &str) -> Result<()> {
-        let name = &target.record.name;
-        let withheld = |why: &dyn std::fmt::Display| {
-            Error::new(Kind::TimedOut, format!("pasted, but not submitted: {why}"))
-        };
-        if !ready.may_submit {
-            return Err(withheld(&format!("{name} is working")));
-        }
-        std::thread::sleep(AFTER_PASTE);
-        let Some(before) = &ready.before else {
-            // A program without rules has read the text, and gives nothing else to go by.
-            return target.press("\r", "").map_err(|error| withheld(&error));
-        };
-        let look = || self.examine(&target.record.id.to_string()).map(|found| found.agent);
-        let (pasted, text) = (Instant::now(), text::printable(text));
-        let (prompted, shown) = loop {
-            let (agent, is_late) = (look()?, pasted.elapsed() > PATIENCE);
-            let shown = target.read().map_err(|error| withheld(&error))?;
-            let shown = shown.filter(|s| agent.row.request.is_none() && s.state != State::Waiting);
-            let shown = shown.ok_or_else(|| withheld(&format!("{name} has opened a dialog")))?;
-            let takes_text = shown.prompt != Prompt::None
-                || shown.state == State::Idle && text.starts_with(['/', '!']);
-            let both = shown.typed.as_ref().zip(before.typed.as_ref());
-            if takes_text && both.is_some_and(|(now, before)| now.has_gained(before, &text)) {
-                break (agent.prompted, shown);
-            }
-            if is_late {
-                return Err(withheld(&format!("{name} does not show the text in its prompt")));
-            }
-            std::thread::sleep(LOOK_AGAIN);
-        };
-        target.press("\r", &shown.lines).map_err(|error| withheld(&error))?;
-        confirm(format!("typed, but {name} has not shown that it took the text"), || {
-            let has_moved_on = |now: Reading| {
-                now.state != shown.state
-                    || shown.prompt != Prompt::Empty && now.prompt == Prompt::Empty
-            };
-            // `/exit` leaves nothing to read.
-            Ok(look()?.prompted > prompted
-                || !target.read().is_ok_and(|now| !now.is_some_and(has_moved_on)))
-        })
-    }
-
-    pub(super) fn journal(
-        &self,
-        record: &Record,
-        action: Typing,
-        text: Option<&str>,
-    ) -> Result<()> {
-        let by = Caller::identify(&self.store.registry()?)?
-            .name("")
-            .unwrap_or_else(|_| crate::model::name::AgentName::agent());
-        let event = Event::Typing { action, by, message: text.map(text::summary) };
-        self.store.record(&[Entry::new(
-            &ulid::Ulid::generate().to_string(),
-            os::now(),
-            &record.name,
-            event,
-        )])
-    }
+pub(super) fn journal(
+    context: &Context,
+    record: &Record,
+    action: Typing,
+    text: Option<&str>,
+) -> Result<()> {
+    let by = Caller::identify(&context.store.registry()?)?
+        .name("")
+        .unwrap_or_else(|_| crate::model::name::AgentName::agent());
+    let event = Event::Typing { action, by, message: text.map(text::summary) };
+    journal::record(
+        &context.store,
+        &[Entry::new(&ulid::Ulid::generate().to_string(), os::now(), &record.name, event)],
+    )
 }
 
 /// What a program leaves unread goes to the shell that outlives it. So no line feed or Enter is

@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::{Line, text_of};
-use crate::model::evidence::{Evidence, Says};
-use crate::model::state::{Basis, Reason};
-use crate::model::time::Time;
+use crate::model::{Basis, Evidence, Reason, Says, Time};
 
 /// `sessions/<pid>.json`. It is no heartbeat, and it says `idle` after a failure too.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::Line;
-use crate::model::evidence::{Evidence, Says};
-use crate::model::state::Reason;
+use crate::model::{Evidence, Reason, Says};
 
 /// The daemon runs every pane's hooks and commands, with the first pane's environment.
 pub fn is_daemon(arguments: &[String]) -> bool {

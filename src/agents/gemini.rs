@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::payload::failure;
 use super::transcript::{Line, text_of};
-use crate::model::evidence::{Evidence, Says};
-use crate::model::state::Reason;
+use crate::model::{Evidence, Reason, Says};
 
 pub fn transcript_line(record: &Value, item: impl Fn(Says) -> Evidence) -> Option<Line> {
     let text = text_of(&record["content"]);

@@ -131,7 +131,7 @@ mod tests {
 
     use super::*;
     use crate::agents::screen::{Key, Prompt};
-    use crate::model::state::State;
+    use crate::model::State;
 
     fn load(files: &[(&str, &str)]) -> (Kinds, Vec<Error>) {
         let dir = tempfile::tempdir().unwrap();

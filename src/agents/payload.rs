@@ -8,10 +8,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::evidence::{Evidence, Says};
 use crate::model::request::Subject;
-use crate::model::state::{Basis, Reason};
-use crate::model::time::Time;
+use crate::model::{Basis, Evidence, Reason, Says, Time};
 
 /// Fields are kept as they come, so that one of an unexpected type costs only itself. Those
 /// not named here, such as a tool's whole output, are skipped without being stored.

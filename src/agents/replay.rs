@@ -13,13 +13,9 @@ use super::payload::Payload;
 use super::transcript::Transcript;
 use crate::actions::hook;
 use crate::model::cli::Cli;
-use crate::model::conversation::{self, Conversation, Source};
-use crate::model::evidence::{Evidence, Says};
+use crate::model::conversation::{self, Source};
 use crate::model::fold::{Facts, Life, fold};
-use crate::model::history::History;
-use crate::model::id::ConversationKey;
-use crate::model::state::Basis;
-use crate::model::time::{Time, age};
+use crate::model::{Basis, Conversation, ConversationKey, Evidence, History, Says, Time, age};
 use crate::settings::Settings;
 use crate::store::{Store, events};
 
@@ -91,8 +87,8 @@ impl Replay {
 
     fn conversation(&self) -> Option<Conversation> {
         let mut conversations = BTreeMap::<ConversationKey, Conversation>::new();
-        for slot in self.store.slots().unwrap() {
-            let event = self.store.read_event(&slot).unwrap().unwrap();
+        for slot in events::slots(&self.store).unwrap() {
+            let event = events::read(&self.store, &slot).unwrap().unwrap();
             conversations
                 .entry(events::key_of(&slot).unwrap())
                 .or_default()

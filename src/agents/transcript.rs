@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use super::{claude, codex, gemini};
 use crate::model::cli::Cli;
-use crate::model::evidence::{Evidence, Says};
-use crate::model::state::Basis;
-use crate::model::time::Time;
+use crate::model::{Basis, Evidence, Says, Time};
 use crate::os::file::{self, Links, Stamp};
 use crate::sources::json_lines;
 

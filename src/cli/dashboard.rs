@@ -1,6 +1,6 @@
 //! `dashboard`.
 
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::dashboard::{self, Opening};
 use crate::error::Result;
 use crate::fleet::Access;
@@ -25,8 +25,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: Context) -> Result<()> {
         let Self { mail, select, client, unasked } = self;
-        let find =
-            |name: String| context.find(&context.registry(Access::Record)?, &name).map(|r| r.id);
+        let find = |name: String| {
+            context.find(&actions::look::registry(&context, Access::Record)?, &name).map(|r| r.id)
+        };
         let select = select.map(find).transpose()?;
         dashboard::run(context, Opening { mail, select, client, unasked })
     }

@@ -8,8 +8,7 @@ use serde::Serialize;
 use super::output;
 use crate::actions::Context;
 use crate::error::{Error, Result};
-use crate::model::text;
-use crate::model::version::Version;
+use crate::model::{Version, text};
 use crate::render::table::Terminal;
 use crate::setup::doctor::{self, Check, Status};
 

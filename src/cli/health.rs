@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::output;
-use crate::actions::{Context, Look, health};
+use crate::actions::look::Look;
+use crate::actions::{self, Context, health};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::health::{Health, Verdict};
@@ -41,7 +42,7 @@ struct Json<'a> {
 impl Args {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let Look { snapshot, monitor } = match (&self.paths[..], &self.topic) {
-            ([], None) => context()?.look(Access::Record)?,
+            ([], None) => actions::look::at_fleet(&context()?, Access::Record)?,
             (paths, topic) => health::look_at(paths, topic.as_ref())?,
         };
         let (now, warnings) = (os::now(), &snapshot.warnings);

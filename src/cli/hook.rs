@@ -16,7 +16,6 @@ use crate::actions::hook;
 use crate::agents::payload::{HookEvent, Payload};
 use crate::model::cli::Cli;
 use crate::sources::json_size::Shortener;
-use crate::store::Store;
 
 /// An agent writes the payload at once, but need not close the pipe after it.
 const PATIENCE: Duration = Duration::from_millis(800);
@@ -38,7 +37,7 @@ pub fn run(kind: Option<OsString>) -> ExitCode {
         let cli: Cli = kind?.to_str()?.parse().ok()?;
         let payload = read_payload()?;
         let say = |answer: &Answer| print(cli, &payload, answer).map(|code| status = code);
-        hook::handle(&Store::open().ok()?, cli, &payload, say).ok()
+        hook::handle(&crate::store::machine::open().ok()?, cli, &payload, say).ok()
     };
     attempt();
     status

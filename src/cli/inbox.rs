@@ -4,11 +4,11 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use super::output;
-use crate::actions::Context;
 use crate::actions::inbox::Reading;
+use crate::actions::{self, Context};
 use crate::error::{Kind, Result};
-use crate::model::mail::{MailRow, MailState};
 use crate::model::time::parse_duration;
+use crate::model::{MailRow, MailState};
 use crate::render;
 
 /// Print queued mail, urgent first, and mark it delivered
@@ -33,15 +33,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let at_terminal = std::io::stdin().is_terminal() || std::io::stdout().is_terminal();
-        let mailbox = context.own_mailbox(self.name.as_deref(), at_terminal)?;
+        let mailbox = actions::inbox::own_mailbox(context, self.name.as_deref(), at_terminal)?;
         let (reading, state) = if self.peek {
             (Reading::Peek, MailState::Queued)
         } else {
             (Reading::Take, MailState::Delivered)
         };
         let batch = match self.wait || self.timeout.is_some() {
-            true => context.await_mail(mailbox, reading, self.timeout),
-            false => context.collect(mailbox, reading),
+            true => actions::inbox::await_mail(context, mailbox, reading, self.timeout),
+            false => actions::inbox::collect(context, mailbox, reading),
         };
         if batch.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
             print_letters([], self.json)?;
@@ -50,7 +50,9 @@ impl Args {
         output::warn(&batch.faults);
         let mut fault = None;
         let whole = batch.mail.iter().map_while(|(entry, _)| {
-            context.reread(entry.id, Some(*entry)).map_err(|error| fault = Some(error)).ok()
+            actions::messages::reread(context, entry.id, Some(*entry))
+                .map_err(|error| fault = Some(error))
+                .ok()
         });
         let rows = whole.flatten().map(|(message, _)| MailRow::new(message, state, None));
         print_letters(rows, self.json)?;
@@ -58,7 +60,7 @@ impl Args {
         if batch.mail.is_empty() && !self.json && at_terminal {
             output::remark("note", "no mail");
         }
-        if self.peek { Ok(()) } else { context.confirm(mailbox, &batch) }
+        if self.peek { Ok(()) } else { actions::inbox::confirm(context, mailbox, &batch) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! `jump`.
 
 use super::output;
-use crate::actions::Context;
 use crate::actions::jump::Jump;
+use crate::actions::{self, Context};
 use crate::error::Result;
 
 /// Go to an agent's pane
@@ -17,13 +17,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        match (context.jump(self.name.as_deref(), self.client.as_deref()), &self.client) {
+        match (
+            actions::jump::jump(context, self.name.as_deref(), self.client.as_deref()),
+            &self.client,
+        ) {
             (Ok(Jump::Moved), _) => Ok(()),
             (Ok(jump), None) => output::line(jump),
-            (Ok(jump), Some(client)) => context.tell(client, &jump.to_string()),
+            (Ok(jump), Some(client)) => actions::jump::tell(context, client, &jump.to_string()),
             (Err(error), None) => Err(error),
             (Err(error), Some(client)) => {
-                context.tell(client, &format!("belfry: {error}")).and(Err(error))
+                actions::jump::tell(context, client, &format!("belfry: {error}")).and(Err(error))
             }
         }
     }

@@ -7,12 +7,12 @@ use clap::Subcommand;
 use serde::Serialize;
 
 use super::{input, output, report};
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::{Context as _, Error, Result};
 use crate::ledger::Url;
 use crate::ledger::findings::{self, Draft, Finding};
 use crate::ledger::manifest::{self, Fetch, Standing};
-use crate::model::version::Version;
+use crate::model::Version;
 use crate::os::{self, place};
 use crate::settings::Settings;
 use crate::sources::status::Topic;
@@ -128,12 +128,15 @@ impl Urls {
             UrlAction::List => return print_list("urls", manifest::list(&path, os::now())?),
             UrlAction::Check { url } => (url, None, manifest::check(&path, url, os::now())?),
             UrlAction::Register { url, local, agent, tokens } => {
-                let agent = &context()?.author(agent.as_deref())?;
+                let agent = &actions::declare::author(&context()?, agent.as_deref())?;
                 let fetch = Fetch { local, agent, tokens: *tokens };
                 (url, None, manifest::register(&path, url, &fetch, os::now())?)
             }
             UrlAction::Claim { url, agent } => {
-                let (agent, span) = (context()?.author(agent.as_deref())?, Settings::load()?.stall);
+                let (agent, span) = (
+                    actions::declare::author(&context()?, agent.as_deref())?,
+                    Settings::load()?.stall,
+                );
                 let (claimed, standing) = manifest::claim(&path, url, &agent, span, os::now)?;
                 (url, Some(claimed), standing)
             }
@@ -155,7 +158,7 @@ impl Findings {
             FindingAction::Add { topic, summary, agent, sources, quality, related } => {
                 let summary = filled(&input::text(summary)?)
                     .map_err(|cause| Error::usage(format!("--summary: {cause}")))?;
-                let agent = context()?.author(agent.as_deref())?;
+                let agent = actions::declare::author(&context()?, agent.as_deref())?;
                 let draft = Draft { agent, topic, summary, sources, quality, related };
                 print(findings::add(&path, &draft, os::now())?)
             }

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::output;
-use crate::actions::{Context, Look};
+use crate::actions::look::Look;
+use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::id::AgentId;
-use crate::model::snapshot::{Agent, Snapshot};
 use crate::model::team::team;
+use crate::model::{Agent, AgentId, Snapshot};
 use crate::os::{self, place};
 use crate::render;
 use crate::render::table::Terminal;
@@ -38,7 +38,7 @@ impl Args {
         let is_unfiltered = self.project.is_none() && self.team.is_none();
         if self.json
             && is_unfiltered
-            && let Some(snapshot) = context.published()?
+            && let Some(snapshot) = actions::look::published(context)?
         {
             let shown = snapshot.agents.iter().filter(|agent| self.all || !agent.hidden);
             return print_json(&snapshot, true, &Vec::from_iter(shown.map(|agent| &agent.row)));
@@ -46,8 +46,8 @@ impl Args {
         let project =
             self.project.as_deref().map(place::given).transpose()?.map(|place| place.project);
         let Look { snapshot, monitor } = match &project {
-            Some(dir) => context.look_in(dir)?,
-            None => context.look(Access::Record)?,
+            Some(dir) => actions::look::at_project(context, dir)?,
+            None => actions::look::at_fleet(context, Access::Record)?,
         };
         let team = self.team.as_deref().map(|name| members(context, name)).transpose()?;
         let (shown, hidden): (Vec<_>, Vec<_>) = (snapshot.agents.iter())

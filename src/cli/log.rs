@@ -4,12 +4,11 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::output;
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::journal::Entry;
-use crate::model::name::AgentName;
-use crate::model::time::{Time, parse_duration, whole_seconds};
+use crate::model::time::{parse_duration, whole_seconds};
+use crate::model::{AgentName, Entry, Time};
 use crate::os::watch::FolderWatch;
 use crate::store::journal::Reader;
 use crate::{os, render};
@@ -32,7 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = context.registry(Access::Record)?;
+        let registry = actions::look::registry(context, Access::Record)?;
         // The journal also knows agents that the registry has forgotten.
         let resolve = |name: &String| match context.find(&registry, name) {
             Ok(record) => Ok((record.name.clone(), None)),
@@ -41,7 +40,7 @@ impl Args {
         let (name, mut unknown): (Option<AgentName>, Option<Option<Error>>) =
             self.name.as_ref().map(resolve).transpose()?.unzip();
         let since = self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span);
-        context.gap_in_journal(since)?.inspect(|gap| output::remark("note", gap));
+        actions::look::gap_in_journal(context, since)?.inspect(|gap| output::remark("note", gap));
         let mut reader = Reader::new(&context.store, since);
         let watch = self.follow.then(|| FolderWatch::new(&[&context.store.journal_dir()], None));
         loop {

@@ -8,8 +8,7 @@ use super::{inbox, output, send};
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::id::MessageId;
-use crate::model::mail::{MailRow, MailState};
+use crate::model::{MailRow, MailState, MessageId};
 use crate::render::table::Terminal;
 use crate::{os, render};
 
@@ -50,29 +49,34 @@ impl Args {
         match self.action {
             None => self.list(context),
             Some(Action::Show { id }) => {
-                let snapshot = context.look(Access::TakeSignals)?.snapshot;
-                let (message, state) = context.message(id)?;
+                let snapshot = actions::look::at_fleet(context, Access::TakeSignals)?.snapshot;
+                let (message, state) = actions::messages::message(context, id)?;
                 let row = [actions::send::row(&snapshot, message, state)];
                 inbox::print_letters(row.clone(), self.json)?;
                 if self.json { Ok(()) } else { send::print_receipts(row, false) }
             }
             Some(Action::Release { name }) => {
-                let mut rows = readable(context.release(name.as_deref())?);
+                let mut rows = readable(actions::messages::release(context, name.as_deref())?);
                 if rows.peek().is_none() && !self.json {
                     return output::line("The loop guard holds nothing.");
                 }
                 send::print_receipts(rows, self.json)
             }
             Some(Action::Cancel { id }) => send::print_receipts(
-                [MailRow::new(context.cancel(id)?, MailState::Cancelled, None)],
+                [MailRow::new(actions::messages::cancel(context, id)?, MailState::Cancelled, None)],
                 self.json,
             ),
         }
     }
 
     fn list(&self, context: &Context) -> Result<()> {
-        let find = |name| context.find_mailbox(&context.registry(Access::TakeSignals)?, name);
-        let mut rows = readable(context.messages(self.agent.as_deref().map(find).transpose()?)?);
+        let find = |name| {
+            context.find_mailbox(&actions::look::registry(context, Access::TakeSignals)?, name)
+        };
+        let mut rows = readable(actions::messages::messages(
+            context,
+            self.agent.as_deref().map(find).transpose()?,
+        )?);
         match (self.json, rows.peek().is_none()) {
             (true, _) => output::mail_json(rows),
             (false, true) => output::line("No mail."),

@@ -1,12 +1,13 @@
 //! `notify`.
 
 use super::{input, output};
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::mail;
 use crate::model::state::SignalKind;
 use crate::os;
 use crate::sources::signal::Signal;
+use crate::store::machine;
 
 /// Signal the orchestrator that a task is complete, blocked, has a question or has failed
 #[derive(clap::Args)]
@@ -34,14 +35,15 @@ impl Args {
             self.summary.map(input::text).transpose()?.filter(|text| !text.trim().is_empty());
         summary.as_deref().map(mail::check_body).transpose()?;
         let signal = Signal {
-            name: context.subject(self.agent.as_deref())?,
+            name: actions::declare::subject(context, self.agent.as_deref())?,
             kind: self.kind.unwrap_or(SignalKind::Completion),
             at: os::now(),
             summary,
             beads_id: self.beads_id,
-            fleet: (!context.store.neighbours().is_empty()).then(|| context.store.label()),
+            fleet: (!machine::neighbours(&context.store).is_empty())
+                .then(|| machine::label(&context.store)),
         };
-        context.notify(&signal)?;
+        actions::declare::notify(context, &signal)?;
         output::line(format!("signalled {} for {}", signal.kind, signal.name))
     }
 }

@@ -6,10 +6,8 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use serde::{Serialize, Serializer};
 
 use crate::error::{Error, Kind, Result};
-use crate::model::mail::MailRow;
-use crate::model::snapshot::{Row, Unbound};
-use crate::model::text;
-use crate::model::version::Version;
+use crate::model::snapshot::Unbound;
+use crate::model::{MailRow, Row, Version, text};
 
 /// Runs `write` on buffered standard output, and flushes it.
 pub fn print(

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use super::output;
-use crate::actions::Context;
 use crate::actions::register::{Details, Unregistered};
+use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::id::PaneId;
-use crate::model::name::AgentName;
-use crate::model::registry::Record;
+use crate::model::{AgentName, PaneId, Record};
 use crate::os::place;
 
 /// Name a pane's agent, or outside tmux an agent without a pane
@@ -71,13 +69,16 @@ impl Options {
 
 impl Register {
     pub fn run(self, context: &Context) -> Result<()> {
-        announce("registered", &context.register(&self.name, self.pane, &self.options.details()?)?)
+        announce(
+            "registered",
+            &actions::register::register(context, &self.name, self.pane, &self.options.details()?)?,
+        )
     }
 }
 
 impl Unregister {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Unregistered { name, still_in } = context.unregister(&self.name)?;
+        let Unregistered { name, still_in } = actions::register::unregister(context, &self.name)?;
         output::line(format!("unregistered {name}"))?;
         if let Some(file) = still_in {
             output::remark("note", format!("{name} stays listed while {file} names it"));
@@ -88,7 +89,10 @@ impl Unregister {
 
 impl Spawn {
     pub fn run(self, context: &Context) -> Result<()> {
-        announce("spawned", &context.spawn(&self.name, &self.command, &self.options.details()?)?)
+        announce(
+            "spawned",
+            &actions::spawn::spawn(context, &self.name, &self.command, &self.options.details()?)?,
+        )
     }
 }
 

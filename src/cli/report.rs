@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{output, suggest};
-use crate::actions::Context;
 use crate::actions::declare::Destination;
+use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::state::State;
+use crate::model::State;
 use crate::os;
 use crate::sources::status::{self, Report};
 
@@ -45,7 +45,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { status, message, agent, progress, role, findings, quality, dir, file } = self;
-        let name = context.subject(agent.as_deref())?;
+        let name = actions::declare::subject(context, agent.as_deref())?;
         let report = Report {
             name,
             state: status,
@@ -57,7 +57,7 @@ impl Args {
             quality,
         };
         let destination = dir.map(Destination::Dir).or(file.map(Destination::File));
-        output::line(context.report(report, destination)?.display())
+        output::line(actions::declare::report(context, report, destination)?.display())
     }
 }
 

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::{inbox, input, output, send};
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
+use crate::model::MailRow;
 use crate::model::envelope::{self, BodyEnds};
-use crate::model::mail::MailRow;
 use crate::sources::text::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
@@ -41,7 +41,12 @@ impl Args {
             return inbox::print_letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
         }
         let context = context()?;
-        let sent = context.send(&context.registry(Access::Record)?, &envelopes, None)?;
-        send::print_receipts(context.follow_up(sent)?, self.json)
+        let sent = actions::send::send(
+            &context,
+            &actions::look::registry(&context, Access::Record)?,
+            &envelopes,
+            None,
+        )?;
+        send::print_receipts(actions::send::follow_up(&context, sent)?, self.json)
     }
 }

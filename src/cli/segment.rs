@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::output;
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::Result;
 
 /// Print the status-line segment, for other bars and prompts
@@ -23,7 +23,7 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let segment = context.segment()?;
+        let segment = actions::look::segment(context)?;
         output::line(match self.format {
             Format::Plain => segment.plain,
             Format::Tmux => segment.tmux,

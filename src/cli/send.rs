@@ -6,19 +6,16 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{inbox, input, output, suggest};
-use crate::actions::Context;
 use crate::actions::caller::Caller;
+use crate::actions::{self, Context};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::envelope::{self, Envelope, Topic};
-use crate::model::id::{MessageId, PaneId};
-use crate::model::mail::{MailRow, MailState, Message};
-use crate::model::name::AgentName;
-use crate::model::registry::Registry;
-use crate::model::state::Priority;
 use crate::model::team::Leads;
 use crate::model::time::parse_duration;
-use crate::model::version::Version;
+use crate::model::{
+    AgentName, Envelope, MailRow, MailState, Message, MessageId, PaneId, Priority, Registry, Topic,
+    Version, envelope,
+};
 use crate::render;
 use crate::settings::{self, Settings};
 
@@ -71,10 +68,11 @@ enum Receipt {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = context.registry(Access::Record)?;
+        let registry = actions::look::registry(context, Access::Record)?;
         let caller = Caller::identify(&registry)?;
         let envelope = self.envelope(context, &registry, &caller)?;
-        let mut messages = context.address(&registry, &caller, &[envelope], self.reply_to)?;
+        let mut messages =
+            actions::send::address(context, &registry, &caller, &[envelope], self.reply_to)?;
         let leads = Leads::of(&registry);
         for message in &mut messages {
             message.wants_reply |= self.wait == Some(Receipt::Answered);
@@ -85,19 +83,19 @@ impl Args {
             }
         }
         let (sent, typed) = match &messages[..] {
-            _ if !self.keys => (context.dispatch(messages)?, Ok(())),
-            [message] => match context.type_message(message, self.force) {
+            _ if !self.keys => (actions::send::dispatch(context, messages)?, Ok(())),
+            [message] => match actions::typing::type_message(context, message, self.force) {
                 Err(error) if error.kind != Kind::TimedOut => return Err(error),
                 typed => (messages, typed),
             },
             _ => return Err(Error::usage("--keys types to one agent at a time")),
         };
         let Some(receipt) = self.wait.filter(|_| typed.is_ok()) else {
-            return print_receipts(context.follow_up(sent)?, self.json).and(typed);
+            return print_receipts(actions::send::follow_up(context, sent)?, self.json).and(typed);
         };
         let state =
             if receipt == Receipt::Answered { MailState::Answered } else { MailState::Delivered };
-        let reached = context.await_receipts(&sent, state, self.timeout);
+        let reached = actions::wait::await_receipts(context, &sent, state, self.timeout);
         self.print_with_answers(context, sent)?;
         reached?.then_some(()).ok_or_else(|| {
             Error::new(Kind::TimedOut, format!("the mail is stored, but was not {state} in time"))
@@ -106,19 +104,19 @@ impl Args {
 
     fn print_with_answers(&self, context: &Context, sent: Vec<Message>) -> Result<()> {
         let (batch, taker) = match self.wait {
-            Some(Receipt::Answered) => context.answers_to(&sent)?,
+            Some(Receipt::Answered) => actions::wait::answers_to(context, &sent)?,
             _ => Default::default(),
         };
         let state = if taker.is_some() { MailState::Delivered } else { MailState::Queued };
         let answers: Vec<_> =
             batch.messages().map(|answer| MailRow::new(answer.clone(), state, None)).collect();
-        let rows = context.follow_up(sent)?;
+        let rows = actions::send::follow_up(context, sent)?;
         if self.json {
             output::json(&json!({"version": Version, "messages": rows, "answers": answers}))?;
         } else {
             print_receipts(rows, false).and_then(|()| inbox::print_letters(answers, false))?;
         }
-        taker.map_or(Ok(()), |mailbox| context.confirm(mailbox, &batch))
+        taker.map_or(Ok(()), |mailbox| actions::inbox::confirm(context, mailbox, &batch))
     }
 
     fn envelope(

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::output;
-use crate::actions::Context;
 use crate::actions::caller::Caller;
+use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::version::Version;
+use crate::model::Version;
 use crate::os;
 use crate::render::agents::{self, EvidenceRow};
 
@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let found = context.examine(&self.name)?;
+        let found = actions::look::at_agent(context, &self.name)?;
         let (row, evidence) =
             (&found.agent.row, EvidenceRow::all(&found.agent.row, &found.history.evidence));
         if self.json {
@@ -50,9 +50,9 @@ pub struct Read {
 impl Read {
     pub fn run(self, context: &Context) -> Result<()> {
         let text = if self.screen {
-            context.pane_text(&self.name)?
+            actions::read::pane_text(context, &self.name)?
         } else {
-            context.last_reply(&self.name)?
+            actions::read::last_reply(context, &self.name)?
         };
         output::line(text.trim_end())
     }
@@ -60,6 +60,7 @@ impl Read {
 
 pub fn whoami(context: &Context) -> Result<()> {
     output::line(
-        Caller::identify(&context.registry(Access::Record)?)?.name("`belfry register NAME`")?,
+        Caller::identify(&actions::look::registry(context, Access::Record)?)?
+            .name("`belfry register NAME`")?,
     )
 }

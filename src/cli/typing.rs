@@ -1,8 +1,8 @@
 //! `type`, `approve` and `deny`.
 
 use super::{input, output};
-use crate::actions::Context;
 use crate::actions::typing::Answer;
+use crate::actions::{self, Context};
 use crate::error::Result;
 
 /// Type text at an agent's empty prompt, and submit it
@@ -40,7 +40,8 @@ pub struct Request {
 
 impl Type {
     pub fn run(self, context: &Context) -> Result<()> {
-        context.type_text(
+        actions::typing::type_text(
+            context,
             &self.name,
             input::text(self.text)?.trim_end_matches('\n'),
             self.force,
@@ -57,7 +58,7 @@ impl Approve {
 
 impl Request {
     pub fn answer(self, context: &Context, answer: Answer) -> Result<()> {
-        context.answer(&self.name, answer, self.request.as_deref())?;
+        actions::answer::answer(context, &self.name, answer, self.request.as_deref())?;
         output::line(format!(
             "{} {}",
             if answer == Answer::Deny { "denied" } else { "approved" },

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use super::{output, suggest};
-use crate::actions::Context;
 use crate::actions::wait::{Awaited, Ending};
+use crate::actions::{self, Context};
 use crate::error::{Error, Kind, Result};
-use crate::model::snapshot::Agent;
 use crate::model::state::State::{Done, Idle};
-use crate::model::text;
 use crate::model::time::parse_duration;
 use crate::model::waiting::{Goal, Standing, Until};
+use crate::model::{Agent, text};
 use crate::render::table::Terminal;
 use crate::settings::Settings;
 use crate::{os, render};
@@ -59,7 +58,8 @@ impl Args {
             let hint = text::aside(error.hint.as_ref().filter(|hint| hint.ends_with('?')));
             output::remark("note", format!("{error} yet; waiting for it{hint}"));
         };
-        let ending = context.wait(
+        let ending = actions::wait::wait(
+            context,
             &Awaited { names: &names, team: team.as_deref() },
             &goal,
             timeout,

@@ -11,13 +11,9 @@ use super::request::{Draft, Outcome, Request};
 use super::roster::Roster;
 use super::threads::{Letter, Threads};
 use super::timeline::History;
-use crate::actions::Look;
+use crate::actions::look::Look;
 use crate::error::{Error, Result};
-use crate::model::id::AgentId;
-use crate::model::journal::Entry;
-use crate::model::snapshot::{Agent, Row, Snapshot};
-use crate::model::state::State;
-use crate::model::time::{Time, age};
+use crate::model::{Agent, AgentId, Entry, Row, Snapshot, State, Time, age};
 use crate::render::segment::Theme;
 
 /// A notice goes with the next key that is not typed into a prompt, or else after this long.

@@ -9,19 +9,16 @@ use std::time::{Duration, Instant};
 use super::app::News;
 use super::threads::Letter;
 use super::{Wake, timeline};
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::id::{AgentId, MessageId};
-use crate::model::journal::Event;
-use crate::model::mail::MailState;
-use crate::model::text;
+use crate::model::{AgentId, Event, MailState, MessageId, text};
 use crate::os;
 use crate::os::file::Stamp;
 use crate::os::watch::FolderWatch;
-use crate::store::Store;
 use crate::store::entry::QueueEntry;
 use crate::store::journal::Reader;
+use crate::store::{Store, mailbox};
 
 /// A busy fleet is read no more often than this.
 const BREATH: Duration = Duration::from_millis(50);
@@ -45,7 +42,7 @@ pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
             return Ok(None);
         }
         scanned = Instant::now();
-        context.look(Access::Record).map(|look| Some(News::Fleet(look)))
+        actions::look::at_fleet(context, Access::Record).map(|look| Some(News::Fleet(look)))
     });
 }
 
@@ -74,7 +71,7 @@ pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
         })?;
         moved.extend(shelf.iter().flat_map(|shelf| shelf.released(&context.store)));
         if shelf.is_none() {
-            let mut closed = context.store.closed_ids()?;
+            let mut closed = mailbox::closed_ids(&context.store)?;
             closed.sort_unstable();
             moved.extend(closed.into_iter().rev().take(MOST_MAIL));
         } else if moved.is_empty() {
@@ -120,13 +117,15 @@ impl Shelf {
     fn released(&self, store: &Store) -> impl Iterator<Item = MessageId> {
         let held = self.0.values().filter(|l| l.state == MailState::Queued && l.message.parked);
         let entries = held.map(|letter| QueueEntry::queued(&letter.message));
-        entries.filter(|&entry| !store.entry_path(entry).exists()).map(|entry| entry.id)
+        entries.filter(|&entry| !mailbox::entry_path(store, entry).exists()).map(|entry| entry.id)
     }
 
     fn restock(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
         let mut entries = BTreeMap::new();
-        for mailbox in store.mailboxes()? {
-            entries.extend(store.entries(mailbox)?.into_iter().map(|entry| (entry.id, entry)));
+        for mailbox in mailbox::all(store)? {
+            entries.extend(
+                mailbox::entries(store, mailbox)?.into_iter().map(|entry| (entry.id, entry)),
+            );
         }
         let mut ids = moved.clone();
         ids.extend(entries.keys().chain(self.0.keys()));
@@ -145,10 +144,11 @@ impl Shelf {
         for id in wanted.into_iter().rev() {
             // A file that cannot be read is left out; `belfry messages` names it.
             let read = || {
-                let queued = entries.get(&id).and_then(|&entry| store.message(entry).ok()?);
+                let queued =
+                    entries.get(&id).and_then(|&entry| mailbox::read(store, entry).ok()?);
                 queued
                     .map(|message| (message, MailState::Queued))
-                    .or_else(|| store.find_closed(id).ok()?)
+                    .or_else(|| mailbox::find_closed(store, id).ok()?)
             };
             if let Some((message, state)) = (!self.0.contains_key(&id)).then(read).flatten() {
                 self.0.insert(id, Letter { message: Arc::new(message), state });

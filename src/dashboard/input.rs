@@ -17,12 +17,9 @@ use super::roster::Grouping;
 use super::threads::Thread;
 use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
-use crate::model::id::AgentId;
 use crate::model::mark::Mark;
-use crate::model::name::{ADMIN, ALL, AgentName, BELFRY};
-use crate::model::snapshot::Agent;
-use crate::model::state::{Priority, Reason};
-use crate::model::time::{Time, age};
+use crate::model::name::{ADMIN, ALL, BELFRY};
+use crate::model::{Agent, AgentId, AgentName, Priority, Reason, Time, age};
 
 /// After this long without a key, whoever was typing has noticed the dashboard.
 const PAUSE: Duration = Duration::from_secs(1);

@@ -11,7 +11,7 @@ mod editor;
 mod feed;
 mod input;
 mod preview;
-pub mod request;
+mod request;
 mod roster;
 mod search;
 mod terminal;
@@ -31,10 +31,10 @@ use signal_hook::iterator::Signals;
 
 use self::app::{App, News};
 use self::terminal::Screen;
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::id::AgentId;
+use crate::model::AgentId;
 use crate::os;
 use crate::render::segment::Theme;
 use crate::tmux::Surroundings;
@@ -68,7 +68,7 @@ pub fn run(context: Context, opening: Opening) -> Result<()> {
     app.colour = os::env("NO_COLOR").is_none();
     app.in_popup =
         opening.client.is_some() || Surroundings::read().is_some_and(|here| here.pane.is_none());
-    app.hear(News::Fleet(context.look(Access::Record)?), os::now());
+    app.hear(News::Fleet(actions::look::at_fleet(&context, Access::Record)?), os::now());
 
     let (wakes, woken) = mpsc::channel();
     hear_signals(wakes.clone())?;

@@ -9,11 +9,9 @@ use ratatui::text::Line;
 
 use super::app::News;
 use super::{Wake, ansi};
-use crate::actions::Context;
+use crate::actions::{self, Context};
 use crate::error::{Error, Result};
-use crate::model::id::{AgentId, PaneId};
-use crate::model::snapshot::Row;
-use crate::model::time::Time;
+use crate::model::{AgentId, PaneId, Row, Time};
 use crate::tmux::window;
 
 /// Each picture costs a call to tmux, so a pane that stays the same is looked at ever less often.
@@ -69,6 +67,6 @@ fn film(context: &Context, aimed: &Receiver<Option<Row>>, wakes: &Sender<Wake>) 
 }
 
 fn capture(context: &Context, row: &Row, pane: PaneId) -> Result<String> {
-    let screen = window::screen(&context.server_of(row.id)?, pane)?;
+    let screen = window::screen(&actions::jump::server_of(context, row.id)?, pane)?;
     screen.map(|(_, screen)| screen).ok_or_else(|| Error::failed("its pane has gone"))
 }

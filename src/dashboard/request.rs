@@ -7,21 +7,18 @@ use std::thread::{self, JoinHandle};
 use super::Wake;
 use super::app::News;
 use super::editor::Editor;
-use crate::actions::Context;
 use crate::actions::jump::Jump;
 use crate::actions::typing::Answer;
+use crate::actions::{self, Context};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::envelope::{Envelope, Topic};
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailState, Message};
 use crate::model::mark::{Mark, SNOOZE};
-use crate::model::name::AgentName;
-use crate::model::snapshot::Row;
-use crate::model::state::Priority;
-use crate::model::text;
 use crate::model::time::short;
+use crate::model::{
+    AgentId, AgentName, Envelope, MailState, Message, MessageId, Priority, Row, Topic, text,
+};
 use crate::store::entry::QueueEntry;
+use crate::store::mailbox;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -95,13 +92,18 @@ impl Worker {
 impl Request {
     fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
         Ok(Outcome::Said(match self {
-            Self::Jump(id) => match context.jump(Some(&id.to_string()), client)? {
+            Self::Jump(id) => match actions::jump::jump(context, Some(&id.to_string()), client)? {
                 Jump::Moved => return Ok(Outcome::Jumped),
                 other => other.to_string(),
             },
             Self::Send(draft) => draft.send(context)?,
             Self::Answer(row, answer) => {
-                context.answer(&row.id.to_string(), *answer, row.request.as_deref())?;
+                actions::answer::answer(
+                    context,
+                    &row.id.to_string(),
+                    *answer,
+                    row.request.as_deref(),
+                )?;
                 match answer {
                     Answer::Approve => format!("Approved for {}.", row.name),
                     Answer::Always => format!("Approved for {}, and from now on.", row.name),
@@ -109,7 +111,7 @@ impl Request {
                 }
             }
             Self::Mark(row, mark) => {
-                context.mark(row.id, *mark)?;
+                actions::marks::mark(context, row.id, *mark)?;
                 match mark {
                     Mark::SetBell => format!("BELL set on {}, until your next visit.", row.name),
                     Mark::ClearBell => format!("BELL cleared on {}.", row.name),
@@ -119,11 +121,16 @@ impl Request {
             }
             Self::Name(row, name) => {
                 let name = name.text().trim().parse().map_err(Error::failed)?;
-                context.rename(row, &name)?;
+                actions::marks::rename(context, row, &name)?;
                 format!("{} is now {name}.", row.name)
             }
             Self::Release(agent) => {
-                match context.release(agent.map(|id| id.to_string()).as_deref())?.count() {
+                match actions::messages::release(
+                    context,
+                    agent.map(|id| id.to_string()).as_deref(),
+                )?
+                .count()
+                {
                     0 => "The loop guard holds no such mail.".into(),
                     1 => "Released 1 message.".into(),
                     count => format!("Released {count} messages."),
@@ -131,7 +138,8 @@ impl Request {
             }
             Self::Read(messages) => {
                 for message in messages {
-                    context.store.close(
+                    mailbox::close(
+                        &context.store,
                         QueueEntry::queued(message),
                         message,
                         MailState::Delivered,
@@ -150,7 +158,7 @@ impl Draft {
     }
 
     fn send(&self, context: &Context) -> Result<String> {
-        let registry = context.registry(Access::Record)?;
+        let registry = actions::look::registry(context, Access::Record)?;
         let by_id = self.mailbox.filter(|&id| registry.get(id).is_some());
         let to = by_id.and_then(|id| id.to_string().parse().ok()).unwrap_or(self.to.clone());
         let envelope = Envelope {
@@ -160,7 +168,10 @@ impl Draft {
             priority: self.priority,
             body: self.body.text().trim().into(),
         };
-        let rows = context.follow_up(context.send(&registry, &[envelope], self.reply_to)?)?;
+        let rows = actions::send::follow_up(
+            context,
+            actions::send::send(context, &registry, &[envelope], self.reply_to)?,
+        )?;
         Ok(match &rows[..] {
             [row] => {
                 let state = row.state.unwrap_or(MailState::Queued);

@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::cursor::Cursor;
 use super::search::Search;
-use crate::model::id::AgentId;
-use crate::model::snapshot::Snapshot;
 use crate::model::state::words;
+use crate::model::{AgentId, Snapshot};
 use crate::render::agents;
 
 words! {

@@ -3,7 +3,7 @@
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 
-use crate::model::snapshot::Row;
+use crate::model::Row;
 use crate::render::agents;
 
 /// A match in the name beats any match elsewhere.

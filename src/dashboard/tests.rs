@@ -13,16 +13,14 @@ use super::app::{App, Mode, News};
 use super::request::Request;
 use super::threads::Letter;
 use super::{Opening, ansi, draw};
-use crate::actions::Look;
+use crate::actions::look::Look;
 use crate::actions::typing::Answer;
 use crate::error::Error;
-use crate::model::id::AgentId;
-use crate::model::journal::{self, Entry};
-use crate::model::mail::{MailState, Message, Recipient};
-use crate::model::snapshot::{Agent, Attention, Snapshot};
-use crate::model::state::{Basis, State};
-use crate::model::text;
-use crate::model::time::{Time, at};
+use crate::model::time::at;
+use crate::model::{
+    Agent, AgentId, Attention, Basis, Entry, MailState, Message, Recipient, Snapshot, State, Time,
+    journal, text,
+};
 
 const SIZES: [(u16, u16); 3] = [(40, 12), (80, 24), (200, 50)];
 const NOW: i64 = 7200;

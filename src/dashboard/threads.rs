@@ -6,10 +6,8 @@ use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::search::Search;
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailState, Message};
 use crate::model::name::ADMIN;
-use crate::model::text;
+use crate::model::{AgentId, MailState, Message, MessageId, text};
 
 /// The filter reads this much of each body.
 const SEARCHED: usize = 4096;

@@ -3,11 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use crate::model::journal::{Entry, Event};
-use crate::model::name::AgentName;
-use crate::model::snapshot::Agent;
-use crate::model::state::State;
-use crate::model::time::{Time, age};
+use crate::model::{Agent, AgentName, Entry, Event, State, Time, age};
 
 pub const SPAN: Duration = Duration::from_secs(3600);
 /// The hour of an agent that has not been there for long would be mostly empty.

@@ -7,7 +7,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use crate::model::time::{Time, age};
+use crate::model::{Time, age};
 use crate::os;
 use crate::os::file::Stamp;
 use crate::tmux::panes::Pane;

@@ -6,12 +6,9 @@ use std::time::Duration;
 
 use super::{Fleet, Job};
 use crate::error::Error;
-use crate::model::declaration::{Declaration, Phase};
+use crate::model::declaration::Phase;
 use crate::model::fold::Life;
-use crate::model::id::AgentId;
-use crate::model::registry::{Presence, Record};
-use crate::model::state::State;
-use crate::model::time::{Time, age};
+use crate::model::{AgentId, Declaration, Presence, Record, State, Time, age};
 use crate::os::file::Stamp;
 use crate::sources::beads::{self, Issue};
 

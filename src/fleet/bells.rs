@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use super::Fleet;
-use crate::model::id::{PaneId, WindowId};
-use crate::model::journal::{Entry, Event};
-use crate::model::state::State;
-use crate::model::time::{Time, age};
+use crate::model::{Entry, Event, PaneId, State, Time, WindowId, age};
+use crate::store::journal;
 
 /// A new pane can ring before it has been listed or named.
 const PATIENCE: Duration = Duration::from_secs(6);
@@ -90,7 +88,7 @@ impl Fleet {
                 let seed = format!("bell {} {}", record.id, bell.at);
                 let entry = Entry::new(&seed, bell.at, &record.name, Event::Bell { times });
                 // Whatever stops this write also stops the snapshot, which reports it.
-                self.store.record(&[entry]).ok();
+                journal::record(&self.store, &[entry]).ok();
             }
         }
         placed

@@ -5,9 +5,7 @@ use std::time::Duration;
 use super::view::{View, Watched};
 use crate::agents::kinds::Kinds;
 use crate::agents::process::is_anonymous;
-use crate::model::id::ProcessId;
-use crate::model::registry::AgentProcess;
-use crate::model::time::{Time, age};
+use crate::model::{AgentProcess, ProcessId, Time, age};
 use crate::os::process::{self, Process, Tree};
 
 /// A program that has drawn nothing like an agent by this age is not one.

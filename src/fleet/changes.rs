@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use super::{Fleet, Job};
 use crate::error::{Error, Kind, Result};
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::Message;
-use crate::model::registry::Record;
 use crate::model::reply::Reply;
-use crate::model::time::{Time, age};
+use crate::model::{AgentId, Message, MessageId, Record, Time, age};
 use crate::os::file;
 use crate::os::lock::Lock;
 use crate::store::change::{self, Change, Trust};
+use crate::store::{mailbox, reader, recent_mail, rejected};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -21,7 +19,9 @@ impl Fleet {
     pub(super) fn apply_changes(&mut self, lock: &Lock, now: Time) -> bool {
         let (mut reported, mut faults) = (false, Vec::new());
         for trust in [Trust::Verified, Trust::Unverified] {
-            for path in self.store.pending(trust).map_err(|e| faults.push(e)).unwrap_or_default() {
+            for path in
+                change::pending(&self.store, trust).map_err(|e| faults.push(e)).unwrap_or_default()
+            {
                 let checked = |change: Change| match trust {
                     Trust::Verified => Ok(change),
                     Trust::Unverified => {
@@ -44,7 +44,7 @@ impl Fleet {
                         self.apply(change, lock).and_then(|()| file::remove(&path))
                     }
                     Err(error) if error.kind == Kind::Corrupt => {
-                        self.store.reject(&path, &error, now)
+                        rejected::reject(&self.store, &path, &error, now)
                     }
                     Err(error) => Err(error),
                 };
@@ -80,11 +80,11 @@ impl Fleet {
     /// The reply of a conversation that is no agent's, such as an agent's own child, is not mail.
     fn route(&mut self, reply: Reply) -> Result<()> {
         let Some(writer) = self.writer(&reply) else { return Ok(()) };
-        let recent_mail =
-            self.store.unanswered(reply.recent_mail.clone()).given(writer.signal.as_ref());
+        let recent_mail = recent_mail::unanswered(&self.store, reply.recent_mail.clone())
+            .given(writer.signal.as_ref());
         let reply = Reply { recent_mail, ..reply };
         let mut mail = match self.settings.mail.route_replies {
-            true => reply.mail(&self.registry, writer, self.store.room_check()),
+            true => reply.mail(&self.registry, writer, mailbox::room_check(&self.store)),
             false => reply.as_answer(&self.registry, writer),
         };
         for message in &mut mail {
@@ -95,10 +95,10 @@ impl Fleet {
     }
 
     fn receive(&mut self, mailbox: AgentId, ids: &[MessageId]) -> Result<()> {
-        let mut entries = self.store.entries(mailbox)?;
+        let mut entries = mailbox::entries(&self.store, mailbox)?;
         let ids: HashSet<_> = ids.iter().collect();
         entries.retain(|entry| ids.contains(&entry.id));
-        self.store.confirm(&self.store.skim(&entries))?;
+        reader::confirm(&self.store, &reader::skim(&self.store, &entries))?;
         self.load_mailbox(mailbox);
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Fleet {
         match change {
             Change::Mail(messages) => {
                 messages.iter().try_for_each(Message::check_unverified)?;
-                self.store.room_check()(messages)
+                mailbox::room_check(&self.store)(messages)
             }
             Change::Receipt { mailbox: AgentId::ADMIN, .. } => {
                 Err(Error::failed("a sandbox cannot mark the person's mail as read"))

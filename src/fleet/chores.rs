@@ -5,14 +5,13 @@ use std::time::Duration;
 use super::notices::was_named;
 use super::{Fleet, Job};
 use crate::error::Result;
-use crate::model::id::{AgentId, MessageId};
 use crate::model::lifecycle::{self, Lifecycle, Step, Task};
-use crate::model::mail::{MailKind, MailState, Message, Recipient};
-use crate::model::name::AgentName;
-use crate::model::registry::Record;
-use crate::model::state::Priority;
-use crate::model::time::{Time, age};
+use crate::model::{
+    AgentId, AgentName, MailKind, MailState, Message, MessageId, Priority, Recipient, Record, Time,
+    age,
+};
 use crate::store::entry::Stage;
+use crate::store::{mailbox, reader};
 
 const SPAWNING: Duration = Duration::from_secs(10);
 
@@ -68,7 +67,7 @@ impl Fleet {
             .filter(|step| step.task == Task::Restore)
             .map(|step| step.message);
         if self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.gate) != only {
-            self.store.set_gate(record.id, only)?;
+            reader::set_gate(&self.store, record.id, only)?;
             self.load_mailbox(record.id);
         }
         Ok(())
@@ -122,7 +121,7 @@ impl Fleet {
         if step.task != Task::Restore || !is_unread || entries.len() == 1 {
             return Ok(step);
         }
-        let batch = self.store.skim(entries);
+        let batch = reader::skim(&self.store, entries);
         let is_restore = |message: &&Message| {
             message.topic.as_ref().is_some_and(|topic| topic.is(Task::Restore.topic()))
         };
@@ -148,7 +147,7 @@ impl Fleet {
         if self.is_open(record.id, step.message) {
             return Ok(false);
         }
-        let state = self.store.find_closed(step.message)?.map(|(_, state)| state);
+        let state = mailbox::find_closed(&self.store, step.message)?.map(|(_, state)| state);
         let delivered =
             self.mailboxes.get(&record.id).and_then(|mailbox| mailbox.recent_mail.delivered);
         let evidence =

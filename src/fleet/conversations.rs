@@ -6,16 +6,16 @@ use std::time::Duration;
 use super::{Access, Fleet, Job, census};
 use crate::agents::codex;
 use crate::model::cli::Cli;
-use crate::model::conversation::{Conversation, HookRecord};
-use crate::model::evidence::{Evidence, Says};
 use crate::model::history::Heard;
-use crate::model::id::{AgentId, ConversationKey, PaneId, ProcessId};
-use crate::model::registry::{AgentProcess, Record};
 use crate::model::snapshot::Unbound;
-use crate::model::time::{Time, age, whole_seconds};
+use crate::model::time::whole_seconds;
+use crate::model::{
+    AgentId, AgentProcess, Conversation, ConversationKey, Evidence, HookRecord, PaneId, ProcessId,
+    Record, Says, Time, age,
+};
 use crate::os::file::Stamp;
 use crate::os::process;
-use crate::store::events::{is_lasting, key_of};
+use crate::store::events::{self, is_lasting, key_of};
 
 /// A conversation that is nobody's is kept this long after its end, in case its pane turns up.
 const LINGER: Duration = Duration::from_secs(120);
@@ -44,7 +44,7 @@ impl Talks {
 impl Fleet {
     /// Reads the slots whose files have changed.
     pub fn load_events(&mut self) {
-        let listed = self.store.slots();
+        let listed = events::slots(&self.store);
         self.note(Job::Events, listed.clone().err());
         let mut slots = BTreeSet::from_iter(listed.unwrap_or_default());
         slots.extend(self.conversations.stamps.keys().cloned());
@@ -63,7 +63,7 @@ impl Fleet {
         let Some(id) = key_of(slot) else { return false };
         let stamp = Stamp::of(&self.store.events_dir().join(slot));
         // One that is being written is read again when the write is done.
-        let Ok(event) = self.store.read_event(slot) else { return false };
+        let Ok(event) = events::read(&self.store, slot) else { return false };
         if event.is_none() && self.cannot_spare(id, slot) {
             self.conversations.stamps.insert(slot.into(), None);
             return false;
@@ -110,7 +110,7 @@ impl Fleet {
     pub(super) fn has_unread_event(&self, agent: AgentId, slots: &[String]) -> bool {
         let c = self.registry.get(agent).and_then(Record::conversation).map(ConversationKey::of);
         let is_unread =
-            |slot: &String| self.slot_has_changed(slot) && self.store.read_event(slot).is_ok();
+            |slot: &String| self.slot_has_changed(slot) && events::read(&self.store, slot).is_ok();
         slots.iter().filter(|slot| c.is_some() && key_of(slot) == c).any(is_unread)
     }
 
@@ -129,7 +129,7 @@ impl Fleet {
         let lost = self.conversations.stamps.iter().filter(|(_, stamp)| stamp.is_none());
         let restore = |(slot, _): (&String, _)| {
             let event = self.conversations.all.get(&key_of(slot)?)?.slots.get(slot)?;
-            self.store.restore_event(slot, event).err()
+            events::restore(&self.store, slot, event).err()
         };
         let faults: Vec<_> = lost.filter_map(restore).collect();
         self.note(Job::LostEvents, faults);
@@ -282,7 +282,7 @@ impl Fleet {
             .map(|(&id, _)| id)
             .collect();
         if !old.is_empty() && self.access > Access::Read {
-            self.note(Job::OldEvents, self.store.forget_conversations(&old).err());
+            self.note(Job::OldEvents, events::forget_conversations(&self.store, &old).err());
             self.load_events();
         }
     }

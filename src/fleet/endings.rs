@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::view::View;
 use super::{Access, Fleet};
-use crate::model::id::PaneId;
-use crate::model::registry::{PaneEnd, PaneRef, Presence, Record};
-use crate::model::time::{Time, age};
+use crate::model::registry::PaneEnd;
+use crate::model::{PaneId, PaneRef, Presence, Record, Time, age};
 use crate::os::process;
 
 /// tmux runs its `pane-exited` hook within this time of closing a pane.

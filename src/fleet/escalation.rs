@@ -2,12 +2,10 @@
 
 use super::{Fleet, Job};
 use crate::error::Result;
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MailKind, Message, Recipient};
-use crate::model::state::Priority;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::time::short;
+use crate::model::{AgentId, MailKind, Message, MessageId, Priority, Recipient, Time, age, text};
 use crate::store::entry::{QueueEntry, Stage};
+use crate::store::mailbox;
 
 const ESCALATED: &str = "ESCALATED";
 const LOOP: &str = "LOOP";
@@ -48,7 +46,7 @@ impl Fleet {
         let examined = overdue().map(|entry| entry.id).collect();
         for entry in due {
             // Whoever reads the mailbox reports a file that cannot be read.
-            let Ok(Some(message)) = &self.store.message(entry) else { continue };
+            let Ok(Some(message)) = &mailbox::read(&self.store, entry) else { continue };
             let matters = message.priority == Priority::Urgent
                 || message.kind == MailKind::Notice && !message.is_lifecycle_task();
             if matters && !self.memory.escalated.contains_key(&message.id) {
@@ -86,7 +84,8 @@ impl Fleet {
                 self.memory.loop_notice = None;
             }
             (Some(first), None) => {
-                let Some(Message { from, to, depth, .. }) = self.store.message(first)? else {
+                let Some(Message { from, to, depth, .. }) = mailbox::read(&self.store, first)?
+                else {
                     return Ok(());
                 };
                 let body = format!(

@@ -2,13 +2,8 @@
 
 use super::{Fleet, orch};
 use crate::agents::kinds::Kind;
-use crate::model::conversation;
-use crate::model::evidence::{Evidence, Says};
 use crate::model::fold::{self, Assessment, Facts, LastCapture};
-use crate::model::history::History;
-use crate::model::registry::Record;
-use crate::model::state::{Basis, State};
-use crate::model::time::Time;
+use crate::model::{Basis, Evidence, History, Record, Says, State, Time, conversation};
 
 impl Fleet {
     pub(super) fn evidence(&self, record: &Record, now: Time) -> Vec<Evidence> {

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::Fleet;
 use crate::error::Error;
-use crate::model::text;
-use crate::model::time::{Time, age};
+use crate::model::{Time, age, text};
 use crate::tmux::keys;
 
 const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);

@@ -5,10 +5,7 @@ use std::path::PathBuf;
 
 use super::{CLOCK_SLACK, Fleet};
 use crate::error::Error;
-use crate::model::declaration::Declaration;
-use crate::model::id::AgentId;
-use crate::model::registry::{Origin, Presence, Record};
-use crate::model::time::Time;
+use crate::model::{AgentId, Declaration, Origin, Presence, Record, Time};
 use crate::os::place;
 use crate::sources::cached::Cached;
 use crate::sources::orch;

@@ -43,18 +43,15 @@ pub use self::rows::Transition;
 use self::view::View;
 use crate::agents::kinds::Kinds;
 use crate::error::{Kind, Result};
-use crate::model::history::Memory;
-use crate::model::id::{AgentId, ConversationKey, MessageId, PaneId, ProcessId};
-use crate::model::journal::Entry;
-use crate::model::registry::Registry;
-use crate::model::server::Server;
-use crate::model::snapshot::Snapshot;
-use crate::model::time::Time;
+use crate::model::{
+    AgentId, ConversationKey, Entry, Memory, MessageId, PaneId, ProcessId, Registry, Server,
+    Snapshot, Time,
+};
 use crate::os::process;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::binding::Binding;
-use crate::store::servers::Known;
+use crate::store::servers::{self, Known};
 use crate::tmux::options::Options;
 
 /// File times come from a coarser clock than the start times of processes.
@@ -149,19 +146,19 @@ impl Fleet {
         let mut faults = Vec::new();
         let mut wanted =
             BTreeMap::from_iter(extra.map(|s| (s.process, Known::unloaded(s.clone()))));
-        for known in self.store.servers().unwrap_or_else(|error| vec![Err(error)]) {
+        for known in servers::all(&self.store).unwrap_or_else(|error| vec![Err(error)]) {
             match known {
                 Ok(known) if process::is_alive(known.server.process) => {
                     wanted.insert(known.server.process, known);
                 }
                 Ok(_) if self.access == Access::Read => {}
-                Ok(dead) => drop(self.store.forget_server(dead.server.process)),
+                Ok(dead) => drop(servers::forget(&self.store, dead.server.process)),
                 Err(error) => faults.push(error),
             }
         }
         wanted.retain(|id, _| process::is_alive(*id));
         // Only `stop` takes a running server away from the monitor.
-        let stays = |id| process::is_alive(id) && !self.store.was_stopped(id);
+        let stays = |id| process::is_alive(id) && !servers::was_stopped(&self.store, id);
         self.views.retain(|id, view| wanted.contains_key(id) || view.loaded && stays(*id));
         for (id, known) in wanted {
             let view = self.views.entry(id).or_insert_with(|| View::new(known.server));

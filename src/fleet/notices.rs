@@ -6,15 +6,14 @@ use super::signals::Taken;
 use super::{Fleet, Job};
 use crate::error::Result;
 use crate::model::history::Notice;
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::{MAX_BODY, MailState, Message, Recipient};
-use crate::model::registry::{Origin, Record};
-use crate::model::snapshot::Agent;
-use crate::model::state::{Basis, Priority, Reason, State};
+use crate::model::mail::MAX_BODY;
 use crate::model::team::Leads;
-use crate::model::text;
-use crate::model::time::{Time, age};
+use crate::model::{
+    Agent, AgentId, Basis, MailState, Message, MessageId, Origin, Priority, Reason, Recipient,
+    Record, State, Time, age, text,
+};
 use crate::os::file::Durability;
+use crate::store::{mailbox, recent_mail};
 
 /// A signal this soon after a notice of the same state is about the same event.
 const SAME_EVENT: Duration = Duration::from_secs(10 * 60);
@@ -96,7 +95,7 @@ impl Fleet {
             is_notice && !has_request && told.state == state && same_event
         });
         let read = |told: &Notice| {
-            let found = self.store.find_closed(told.message).ok().flatten();
+            let found = mailbox::find_closed(&self.store, told.message).ok().flatten();
             matches!(found, Some((_, MailState::Delivered | MailState::Answered)))
         };
         let at = worker.signal.as_ref().map_or(now, |signal| signal.at.max(now));
@@ -123,9 +122,10 @@ impl Fleet {
             };
             // A question and its answer can go round for ever too. Only a completion is progress.
             if state != State::Done {
-                self.store.recent_mail(worker.id).stamp(&mut message, self.settings.mail.hop_limit);
+                recent_mail::read(&self.store, worker.id)
+                    .stamp(&mut message, self.settings.mail.hop_limit);
             }
-            if !taken.leftover || self.store.find_message(taken.id)?.is_none() {
+            if !taken.leftover || mailbox::find_message(&self.store, taken.id)?.is_none() {
                 self.post(&message)?;
             }
             // The agent's own words replace a notice that has not been read.

@@ -6,10 +6,7 @@ use std::path::PathBuf;
 use super::conversations::Spot;
 use super::{Fleet, Job, seats};
 use crate::agents::kinds::Kinds;
-use crate::model::id::ProcessId;
-use crate::model::registry::{AgentProcess, Origin, Presence};
-use crate::model::state::State;
-use crate::model::time::Time;
+use crate::model::{AgentProcess, Origin, Presence, ProcessId, State, Time};
 use crate::os::file::{self, Stamp};
 use crate::os::process::{self, Tree};
 

@@ -5,9 +5,10 @@ use std::thread;
 use super::view::{Query, View};
 use super::{Access, Fleet, Job, Reread};
 use crate::error::{Kind, Result};
-use crate::model::server::Server;
+use crate::model::Server;
 use crate::os;
 use crate::os::file::Durability;
+use crate::store::prune;
 use crate::tmux::script::Script;
 
 impl Fleet {
@@ -48,7 +49,7 @@ impl Fleet {
                 self.evaluate(now);
             }
             self.store.save_memory(&self.memory, Durability::Unsynced)?;
-            if self.store.is_due_for_pruning(self.settings.prune_every(), now) {
+            if prune::is_due_for_pruning(&self.store, self.settings.prune_every(), now) {
                 self.prune(now);
             }
         }

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use super::view::{View, Watched};
 use super::{Fleet, seats};
-use crate::model::evidence::{Evidence, Says};
-use crate::model::id::{AgentId, ProcessId, WindowId};
-use crate::model::registry::{Origin, Presence, Record, Registry};
-use crate::model::state::{Basis, State};
-use crate::model::time::{Time, age};
+use crate::model::{
+    AgentId, Basis, Evidence, Origin, Presence, ProcessId, Record, Registry, Says, State, Time,
+    WindowId, age,
+};
 use crate::os::{place, process};
 use crate::sources::orch::{self, Status};
 

@@ -4,20 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Fleet, Job};
 use crate::error::{Kind, Result};
-use crate::model::id::{AgentId, ConversationKey, MessageId};
-use crate::model::mail::{MailKind, MailState, Message, Recipient};
 use crate::model::recent_mail::RecentMail;
-use crate::model::registry::{Origin, Presence, Record};
-use crate::model::state::Priority;
 use crate::model::team::Leads;
-use crate::model::time::{Time, age};
-use crate::model::version::Version;
-use crate::model::{frame, text};
+use crate::model::{
+    AgentId, ConversationKey, MailKind, MailState, Message, MessageId, Origin, Presence, Priority,
+    Recipient, Record, Time, Version, age, frame, text,
+};
 use crate::os::lock::Lock;
 use crate::sources::status::Report;
-use crate::store::binding::Binding;
+use crate::store::binding::{self, Binding};
 use crate::store::entry::{QueueEntry, Stage};
-use crate::store::reader::Listener;
+use crate::store::reader::{self, Listener};
+use crate::store::{journal, mailbox, prune, recent_mail, rejected};
 
 #[derive(Default)]
 pub(super) struct Mailbox {
@@ -39,7 +37,7 @@ impl Mailbox {
 
 impl Fleet {
     pub fn load_mailboxes(&mut self) {
-        let ids = self.store.mailboxes();
+        let ids = mailbox::all(&self.store);
         self.note(Job::Mailboxes, ids.clone().err());
         if let Ok(ids) = ids {
             self.mailboxes.clear();
@@ -48,10 +46,13 @@ impl Fleet {
     }
 
     pub fn load_mailbox(&mut self, id: AgentId) {
-        match self.store.entries(id) {
+        match mailbox::entries(&self.store, id) {
             Ok(entries) => {
-                let (recent_mail, listener, gate) =
-                    (self.store.recent_mail(id), self.store.listener(id), self.store.gate(id));
+                let (recent_mail, listener, gate) = (
+                    recent_mail::read(&self.store, id),
+                    reader::listener(&self.store, id),
+                    reader::gate(&self.store, id),
+                );
                 self.mailboxes.insert(id, Mailbox { entries, recent_mail, listener, gate });
             }
             Err(error) => self.faults.entry(Job::Mailboxes).or_default().push(error.message),
@@ -72,19 +73,19 @@ impl Fleet {
         let unowned = |(id, mailbox): &(&AgentId, &Mailbox)| {
             **id != AgentId::ADMIN && !owners.contains(id) && mailbox.entries.is_empty()
         };
-        let result = (self.store.prune_journal(before))
-            .and_then(|()| self.store.prune_mail(before))
-            .and_then(|()| self.store.prune_rejected(before))
-            .and_then(|()| self.store.prune_backups(before))
+        let result = (journal::prune(&self.store, before))
+            .and_then(|()| mailbox::prune_mail(&self.store, before))
+            .and_then(|()| prune::rejected(&self.store, before))
+            .and_then(|()| prune::backups(&self.store, before))
             .and_then(|()| {
-                self.store.prune_statuses(before.min(now - self.settings.forget), &named)
+                prune::statuses(&self.store, before.min(now - self.settings.forget), &named)
             })
-            .and_then(|()| self.store.sweep(now))
+            .and_then(|()| prune::sweep(&self.store, now))
             .and_then(|()| {
                 self.mailboxes
                     .iter()
                     .filter(unowned)
-                    .try_for_each(|(&id, _)| self.store.prune_mailbox(id))
+                    .try_for_each(|(&id, _)| mailbox::prune_mailbox(&self.store, id))
             });
         self.note(Job::Pruning, result.err());
     }
@@ -116,7 +117,7 @@ impl Fleet {
     }
 
     pub(super) fn post(&mut self, message: &Message) -> Result<()> {
-        let entry = self.store.post(message)?;
+        let entry = mailbox::post(&self.store, message)?;
         // Noted without listing the folder, which would make a burst quadratic.
         let entries = &mut self.mailboxes.entry(message.mailbox).or_default().entries;
         let key = |entry: &QueueEntry| (entry.priority, entry.id);
@@ -131,8 +132,8 @@ impl Fleet {
         let Some(index) = self.position(mailbox, id) else { return Ok(()) };
         let entry = self.entries(mailbox)[index];
         if !entry.is_under_way()
-            && let Some(message) = self.store.message(entry)?
-            && self.store.close(entry, &message, MailState::Cancelled)?
+            && let Some(message) = mailbox::read(&self.store, entry)?
+            && mailbox::close(&self.store, entry, &message, MailState::Cancelled)?
         {
             self.mailboxes.entry(mailbox).or_default().entries.remove(index);
         }
@@ -164,12 +165,17 @@ impl Fleet {
         let conversations: HashSet<_> =
             self.conversations.all.keys().chain(self.bindings.keys()).copied().collect();
         let known = |key| {
-            if is_first { self.store.binding(key) } else { self.bindings.get(&key).cloned() }
+            if is_first {
+                binding::read(&self.store, key)
+            } else {
+                self.bindings.get(&key).cloned()
+            }
         };
         let changed =
             conversations.into_iter().filter(|&key| known(key).as_ref() != wanted.get(&key));
-        let faults: Vec<_> =
-            changed.filter_map(|key| self.store.bind(key, wanted.get(&key)).err()).collect();
+        let faults: Vec<_> = changed
+            .filter_map(|key| binding::write(&self.store, key, wanted.get(&key)).err())
+            .collect();
         self.bindings = if faults.is_empty() { wanted } else { HashMap::new() };
         self.note(Job::Bindings, faults);
     }
@@ -201,25 +207,33 @@ impl Fleet {
     }
 
     fn tend(&mut self, id: AgentId, lock: &Lock, now: Time) -> Result<()> {
-        let entries = self.store.entries(id)?;
-        self.store.recover(&entries, lock)?;
+        let entries = mailbox::entries(&self.store, id)?;
+        mailbox::recover(&self.store, &entries, lock)?;
         for &entry in entries.iter().filter(|entry| self.is_stranded(entry)) {
-            self.store.restage(entry, Stage::Queued)?;
+            mailbox::restage(&self.store, entry, Stage::Queued)?;
         }
         let owner = self.registry.get(id);
         let successor = owner.and_then(|owner| Leads::of(&self.registry).successor(owner));
         let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
         let awaited = owner.is_some_and(|owner| matches!(owner.presence, Presence::Gone(at) if age(at, now) < self.settings.forget));
         let mut touched = vec![id];
-        let entries =
-            if ended || successor.is_some() { self.store.entries(id)? } else { Vec::new() };
+        let entries = if ended || successor.is_some() {
+            mailbox::entries(&self.store, id)?
+        } else {
+            Vec::new()
+        };
         for entry in entries.into_iter().filter(|entry| !entry.is_under_way()) {
-            let message = match self.store.message(entry) {
+            let message = match mailbox::read(&self.store, entry) {
                 Ok(Some(message)) => message,
                 Ok(None) => continue,
                 Err(error) if error.kind != Kind::Corrupt => return Err(error),
                 Err(error) => {
-                    self.store.reject(&self.store.entry_path(entry), &error, now)?;
+                    rejected::reject(
+                        &self.store,
+                        &mailbox::entry_path(&self.store, entry),
+                        &error,
+                        now,
+                    )?;
                     continue;
                 }
             };
@@ -236,7 +250,7 @@ impl Fleet {
                     continue;
                 }
             };
-            self.store.forward(entry, &heir, lock)?;
+            mailbox::forward(&self.store, entry, &heir, lock)?;
             touched.push(heir.mailbox);
         }
         touched.dedup();
@@ -259,12 +273,15 @@ impl Fleet {
                 message.id
             );
             let id = MessageId::about(message.id, "undeliverable");
-            self.store.post(&Message {
-                reply_to: Some(message.id),
-                ..Message::notice(id, sender, "UNDELIVERABLE", body)
-            })?;
+            mailbox::post(
+                &self.store,
+                &Message {
+                    reply_to: Some(message.id),
+                    ..Message::notice(id, sender, "UNDELIVERABLE", body)
+                },
+            )?;
         }
-        self.store.close(entry, message, MailState::Undeliverable)?;
+        mailbox::close(&self.store, entry, message, MailState::Undeliverable)?;
         Ok(told)
     }
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::{Access, Fleet, Job, Reread};
 use crate::error::{Kind, Result};
-use crate::model::registry::Registry;
 use crate::model::team::Leads;
-use crate::model::time::Time;
+use crate::model::{Registry, Time};
 use crate::os::file::Stamp;
 use crate::os::lock::Lock;
+use crate::store::rejected;
 
 /// The registry file as it was last read or written.
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Fleet {
         if *reread == Reread::All {
             self.prune_talks(now);
         }
-        let rejections = self.store.rejections(now - self.settings.forget);
+        let rejections = rejected::rejections(&self.store, now - self.settings.forget);
         self.faults.insert(Job::Rejected, rejections.unwrap_or_else(|error| vec![error.message]));
 
         let leads = Leads::of(&self.registry);
@@ -92,7 +92,7 @@ impl Fleet {
                         && self.on_disk.stamp.is_some()
                         && lock.is_some() =>
                 {
-                    self.store.reject(&path, &error, now)?
+                    rejected::reject(&self.store, &path, &error, now)?
                 }
                 Err(error) => return Err(error),
             }

@@ -5,17 +5,15 @@ use std::collections::HashMap;
 use super::view::Watched;
 use super::{Fleet, Job};
 use crate::agents;
-use crate::model::evidence::{Evidence, Says, newest};
+use crate::model::evidence::newest;
 use crate::model::fold::{self, Assessment, Facts, Life};
-use crate::model::history::History;
-use crate::model::id::AgentId;
-use crate::model::journal::{Entry, Event};
-use crate::model::name::AgentName;
-use crate::model::registry::{Origin, PaneEnd, PaneRef, Record};
-use crate::model::request;
-use crate::model::snapshot::{Agent, Attention, Row, Snapshot};
-use crate::model::state::{Basis, Reason, State};
-use crate::model::time::{Time, age, whole_seconds};
+use crate::model::registry::PaneEnd;
+use crate::model::time::whole_seconds;
+use crate::model::{
+    Agent, AgentId, AgentName, Attention, Basis, Entry, Event, Evidence, History, Origin, PaneRef,
+    Reason, Record, Row, Says, Snapshot, State, Time, age, request,
+};
+use crate::store::journal;
 
 const MOST_UNRECORDED: usize = 1000;
 
@@ -73,7 +71,7 @@ impl Fleet {
     pub fn record(&mut self, transitions: &[Transition]) {
         self.unrecorded.extend(transitions.iter().map(Transition::entry));
         if !self.unrecorded.is_empty() {
-            let result = self.store.record(&self.unrecorded);
+            let result = journal::record(&self.store, &self.unrecorded);
             self.unrecorded.truncate(if result.is_ok() { 0 } else { MOST_UNRECORDED });
             self.unrecorded.shrink_to_fit();
             self.note(Job::Journal, result.err());

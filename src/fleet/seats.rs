@@ -4,14 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::view::{View, Watched};
 use super::{Access, Fleet};
-use crate::model::id::{AgentId, PaneId, ProcessId, WindowId};
-use crate::model::name::AgentName;
-use crate::model::registry::{
-    ORCHESTRATOR_ROLE, Origin, PaneRef, Place, Presence, Record, Registry,
+use crate::model::registry::ORCHESTRATOR_ROLE;
+use crate::model::{
+    AgentId, AgentName, Origin, PaneId, PaneRef, Place, Presence, ProcessId, Record, Registry,
+    Server, State, Time, WindowId, age,
 };
-use crate::model::server::Server;
-use crate::model::state::State;
-use crate::model::time::{Time, age};
 use crate::os::{file, process};
 use crate::sources::status::Report;
 use crate::tmux::panes::Pane;

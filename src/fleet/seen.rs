@@ -1,10 +1,8 @@
 //! Turns a series of screens into clues.
 
 use crate::agents::screen::{Prompt, Reading};
-use crate::model::evidence::{Evidence, Says};
 use crate::model::fold::LastCapture;
-use crate::model::state::{Reason, State};
-use crate::model::time::Time;
+use crate::model::{Evidence, Reason, Says, State, Time};
 
 #[derive(Default)]
 pub(super) struct Seen {

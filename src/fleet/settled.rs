@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use super::postroom::Mailbox;
 use super::{Fleet, Job};
-use crate::model::evidence::{Says, newest};
+use crate::model::evidence::newest;
 use crate::model::fold::Life;
-use crate::model::history::History;
 use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::recent_mail::Update;
-use crate::model::registry::Record;
-use crate::model::state::{Basis, Reason, State};
-use crate::model::time::{Time, age};
+use crate::model::{Basis, History, Reason, Record, Says, State, Time, age};
 use crate::store::entry::QueueEntry;
+use crate::store::recent_mail;
 
 /// An agent CLI looks idle until it submits the prompt on its command line, which Codex has taken
 /// 18 seconds to do on a busy machine. If it has not done so by now, that was no prompt.
@@ -53,7 +51,7 @@ impl Fleet {
             at.filter(|&at| own.recent_mail.is_cut_by(at)).map(|at| (id, at))
         };
         for (id, at) in owing.filter_map(cut).collect::<Vec<_>>() {
-            let result = self.store.update_recent_mail(id, &[Update::TurnCut(at)]);
+            let result = recent_mail::update(&self.store, id, &[Update::TurnCut(at)]);
             self.note(Job::InterruptedTurns, result.err());
             self.load_mailbox(id);
         }

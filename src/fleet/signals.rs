@@ -9,16 +9,14 @@ use std::time::Duration;
 
 use super::{Access, Fleet, Job};
 use crate::error::{Error, Kind, Result};
-use crate::model::declaration::Declaration;
-use crate::model::id::{AgentId, MessageId};
-use crate::model::journal::{Entry, Event};
-use crate::model::registry::{Origin, Record, Registry};
-use crate::model::state::Basis;
-use crate::model::text;
-use crate::model::time::{Time, age, is_future};
+use crate::model::time::is_future;
+use crate::model::{
+    AgentId, Basis, Declaration, Entry, Event, MessageId, Origin, Record, Registry, Time, age, text,
+};
 use crate::os::file::{self, Links, Stamp};
 use crate::os::lock::Lock;
 use crate::sources::signal::{self, Signal};
+use crate::store::{journal, machine, rejected};
 
 const TAKEN: &str = ".taken-";
 
@@ -71,7 +69,10 @@ impl Fleet {
             let event =
                 Event::Signal { kind: *kind, message: summary.as_deref().map(text::summary) };
             let name = self.registry.get(taken.agent).map_or(name, |record| &record.name);
-            self.store.record(&[Entry::new(&format!("signal {}", taken.id), now, name, event)])?;
+            journal::record(
+                &self.store,
+                &[Entry::new(&format!("signal {}", taken.id), now, name, event)],
+            )?;
             self.tell_of_signal(&taken, now)?;
             Ok(taken.path)
         };
@@ -123,8 +124,8 @@ impl Fleet {
         let knows = |registry: &Registry| {
             registry.named(signal.name.as_str(), None).iter().any(|r| r.origin != Origin::File)
         };
-        self.store.neighbours().iter().any(|other| match &signal.fleet {
-            Some(label) => *label == other.label(),
+        machine::neighbours(&self.store).iter().any(|other| match &signal.fleet {
+            Some(label) => *label == machine::label(other),
             None => !knows(&self.registry) && other.registry().is_ok_and(|its| knows(&its)),
         })
     }
@@ -154,7 +155,7 @@ impl Fleet {
                 Err(error)
             }
             Err(error) if quiet_for >= GIVE_UP => {
-                self.store.reject(path, &error, now).map(|()| None)
+                rejected::reject(&self.store, path, &error, now).map(|()| None)
             }
             unfinished => {
                 self.files.signal_pending = true;

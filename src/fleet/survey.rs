@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use super::{Fleet, Job};
 use crate::error::Error;
-use crate::model::registry::Record;
-use crate::model::snapshot::Snapshot;
-use crate::model::time::Time;
+use crate::model::{Record, Snapshot, Time};
 use crate::os::file::folder_of;
 use crate::os::place;
 use crate::sources::status::{Place, Statuses, team_of};

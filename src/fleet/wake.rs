@@ -10,14 +10,12 @@ use std::time::Duration;
 use super::Fleet;
 use super::postroom::Mailbox;
 use crate::model::cli::Cli;
-use crate::model::conversation::Conversation;
-use crate::model::evidence::Says;
-use crate::model::id::{AgentId, ConversationKey, MessageId};
-use crate::model::registry::{Presence, Record};
-use crate::model::snapshot::Agent;
-use crate::model::state::{Basis, Priority, Reason, State};
-use crate::model::time::{Time, age};
+use crate::model::{
+    Agent, AgentId, Basis, Conversation, ConversationKey, MessageId, Presence, Priority, Reason,
+    Record, Says, State, Time, age,
+};
 use crate::store::entry::Stage;
+use crate::store::events;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);
@@ -66,7 +64,7 @@ impl Fleet {
     /// The agents to wake now. Each is counted as rung.
     pub fn take_wakes(&mut self, now: Time) -> Vec<(AgentId, Channel)> {
         let mut wakes = Vec::new();
-        let slots = LazyCell::new(|| self.store.slots().unwrap_or_default());
+        let slots = LazyCell::new(|| events::slots(&self.store).unwrap_or_default());
         for (id, first, channel) in std::mem::take(&mut self.wakes.due) {
             let last = self.wakes.ringing.get(&id).filter(|last| last.first == first);
             let pause =

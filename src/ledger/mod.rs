@@ -14,7 +14,8 @@ use serde_json::Value;
 
 pub use self::url::Url;
 use crate::error::{Error, Result};
-use crate::model::time::{Time, whole_seconds};
+use crate::model::Time;
+use crate::model::time::whole_seconds;
 use crate::sources::json::{self, Object};
 use crate::sources::timestamp::Clock;
 

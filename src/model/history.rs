@@ -10,6 +10,7 @@ use super::evidence::{Evidence, Says, newest};
 use super::fold::Assessment;
 use super::id::{AgentId, MessageId};
 use super::lifecycle::Lifecycle;
+use super::mark::{Mark, SNOOZE};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age, is_future};
 use super::version::Version;
@@ -121,6 +122,22 @@ pub struct Notice {
 }
 
 impl History {
+    /// Saying the same again changes nothing.
+    pub fn mark(&mut self, mark: Mark, at: Time) {
+        match mark {
+            Mark::SetBell => self.bell.pin(at),
+            Mark::ClearBell => self.bell.see(at),
+            Mark::Snooze => self.snoozed = Some(at),
+            Mark::Wake => self.snoozed = None,
+        }
+    }
+
+    /// When its snooze ends. A new state ends it early, as that is not what was put off.
+    pub fn snoozed_until(&self, now: Time) -> Option<Time> {
+        let at = self.snoozed.filter(|&at| self.period.is_none_or(|period| period.since <= at))?;
+        Some(at + SNOOZE).filter(|&until| now < until)
+    }
+
     /// Replaces the clues.
     pub fn take(&mut self, evidence: Vec<Evidence>) {
         let is_sure = |item: &Evidence| matches!(item.basis, Basis::Hook | Basis::Transcript);

@@ -14,13 +14,11 @@ use crate::launch;
 use crate::model::alert::{
     self, Alert, Alerted, Call, News, Occasion, Pending, Person, Whereabouts,
 };
-use crate::model::id::{AgentId, ProcessId};
-use crate::model::server::Server;
-use crate::model::time::{Time, age};
+use crate::model::{AgentId, ProcessId, Server, Time, age};
 use crate::os::file::Durability;
 use crate::settings::AlertStyle;
-use crate::store::Store;
 use crate::store::entry::QueueEntry;
+use crate::store::{Store, mailbox};
 use crate::tmux::notify;
 use crate::tmux::panes::Client;
 
@@ -209,7 +207,7 @@ fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
 
 fn news_of_mail(fleet: &Fleet, call: Call, entry: Option<&QueueEntry>) -> News {
     // Mail that cannot be opened is still worth an alert; reading it reports the fault.
-    let message = entry.and_then(|&entry| fleet.store.message(entry).ok().flatten());
+    let message = entry.and_then(|&entry| mailbox::read(&fleet.store, entry).ok().flatten());
     let name = message.as_ref().map_or("someone".into(), |message| message.from.to_string());
     let body = message.map(|message| format!(": {}", message.body)).unwrap_or_default();
     let text = format!("mail from {name}{body}");

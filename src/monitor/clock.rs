@@ -7,9 +7,10 @@ use chrono::TimeDelta;
 
 use super::{Monitor, log};
 use crate::error::Result;
-use crate::model::time::{self, Time, age};
+use crate::model::{Time, age, time};
 use crate::os;
 use crate::os::file::Durability;
+use crate::store::clock;
 
 /// Anything less rights itself before anyone notices.
 const LEAST_JUMP: TimeDelta = TimeDelta::seconds(5);
@@ -58,6 +59,6 @@ impl Monitor {
         memory.list_foreign_times();
         store.save_memory(memory, Durability::Unsynced)?;
         let is_new = |at| (checked..=os::now()).contains(&at);
-        store.redate(&|at| if is_new(at) { at } else { at - by }, &lock)
+        clock::redate(store, &|at| if is_new(at) { at } else { at - by }, &lock)
     }
 }

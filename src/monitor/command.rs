@@ -13,9 +13,7 @@ use serde::Serialize;
 
 use crate::error::{Context, Error, Result};
 use crate::fleet::Transition;
-use crate::model::journal::Entry;
-use crate::model::snapshot::Row;
-use crate::model::{alert, text};
+use crate::model::{Entry, Row, alert, text};
 use crate::os::poll::pause_since;
 use crate::settings;
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::Monitor;
 use super::link::Link;
 use crate::fleet::Job;
-use crate::model::time::Time;
+use crate::model::Time;
 use crate::os::file;
-use crate::store::doorbell::{Depth, Ring};
+use crate::store::doorbell::{self, Depth, Ring};
 
 /// A command that is waiting to see its change published.
 pub(super) struct Waiter {
@@ -17,7 +17,7 @@ pub(super) struct Waiter {
 
 impl Monitor {
     pub(super) fn answer_doorbell(&mut self, now: Time) {
-        let rings = self.fleet.store.rings();
+        let rings = doorbell::take_rings(&self.fleet.store);
         self.fleet.note(Job::Doorbell, rings.clone().err());
         for ring in rings.unwrap_or_default() {
             match ring {

@@ -12,11 +12,9 @@ use super::Wake;
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::fleet::view::{Query, Reply, View};
-use crate::model::id::{PaneId, ProcessId};
-use crate::model::server::Server;
-use crate::model::time::{Time, age};
+use crate::model::{PaneId, ProcessId, Server, Time, age};
 use crate::render::segment::{self, Theme};
-use crate::store::Store;
+use crate::store::{Store, servers};
 use crate::tmux::options::Options;
 use crate::tmux::panes::Client;
 use crate::tmux::plugin;
@@ -194,8 +192,9 @@ impl Link {
 
 /// Puts back whatever a reload of tmux's configuration has removed.
 fn repair(mut reply: Reply, server: &Server, store: &Store) -> Result<Reply> {
-    let is_loaded =
-        || store.server(server.process).map(|known| known.is_some_and(|k| k.launch.is_some()));
+    let is_loaded = || {
+        servers::read(store, server.process).map(|known| known.is_some_and(|k| k.launch.is_some()))
+    };
     if reply.options.as_ref().is_some_and(|options| !plugin::is_whole(options, &store.doorbell()))
         && is_loaded()?
     {

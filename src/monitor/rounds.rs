@@ -11,11 +11,11 @@ use super::{Monitor, Wake, log};
 use crate::error::{Error, Result};
 use crate::fleet::{Job, Reread};
 use crate::launch;
-use crate::model::snapshot::Row;
-use crate::model::time::{Time, age};
+use crate::model::{Row, Time, age};
 use crate::os::file::Stamp;
 use crate::os::{self, process};
 use crate::settings::Settings;
+use crate::store::servers;
 
 const TICK: Duration = Duration::from_secs(1);
 const RESCAN: Duration = Duration::from_secs(30);
@@ -191,8 +191,8 @@ impl Monitor {
             .views
             .values()
             .filter(|view| view.loaded && process::is_alive(view.server.process));
-        for view in loaded.filter(|view| store.has_lost(view.server.process)) {
-            store.save_server(&launch::loaded(view.server.clone())?)?;
+        for view in loaded.filter(|view| servers::has_lost(store, view.server.process)) {
+            servers::save(store, &launch::loaded(view.server.clone())?)?;
         }
         Ok(())
     }

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use super::{Monitor, log};
 use crate::error::{Context, Error, Result};
 use crate::fleet::Job;
-use crate::model::time::Time;
+use crate::model::Time;
 use crate::os::file::Stamp;
 use crate::os::{child, process};
-use crate::store::Store;
 use crate::store::entry::Stage;
+use crate::store::{Store, mailbox};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(30);
@@ -75,10 +75,10 @@ impl Monitor {
 /// since its holder seems to be alive.
 pub(super) fn release_claims(store: &Store) -> Result<()> {
     let own = Stage::Claimed(process::own_id()?);
-    for mailbox in store.mailboxes()? {
-        for entry in store.entries_in(mailbox, "claimed")? {
+    for mailbox in mailbox::all(store)? {
+        for entry in mailbox::entries_in(store, mailbox, "claimed")? {
             if entry.stage == own {
-                store.restage(entry, Stage::Queued)?;
+                mailbox::restage(store, entry, Stage::Queued)?;
             }
         }
     }

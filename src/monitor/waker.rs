@@ -11,13 +11,10 @@ use crate::error::{Context, Error, Result};
 use crate::fleet::Fleet;
 use crate::fleet::wake::Channel;
 use crate::model::cli::Cli;
-use crate::model::id::{AgentId, ConversationKey};
-use crate::model::state::Priority;
-use crate::model::text;
-use crate::model::time::Time;
+use crate::model::{AgentId, ConversationKey, Priority, Time, text};
 use crate::os::{child, file, process};
-use crate::store::Store;
 use crate::store::entry::Stage;
+use crate::store::{Store, binding, reader};
 
 /// Codex starts slowly on a busy machine.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,10 +25,9 @@ pub(super) fn wake(fleet: &mut Fleet, wakes: &Sender<Wake>, now: Time) {
         // Someone who is typing there has proved that it is at rest, and relies on that.
         let Ok(typing) = store.lock_typing(id, Duration::ZERO) else { continue };
         let result = match channel {
-            Channel::Doorbell(key) => store.ring_conversation(key),
-            Channel::Listener => {
-                file::overwrite(&store.permit_path(id), b"x").doing("write", &store.permit_path(id))
-            }
+            Channel::Doorbell(key) => binding::ring(&store, key),
+            Channel::Listener => file::overwrite(&reader::permit_path(&store, id), b"x")
+                .doing("write", &reader::permit_path(&store, id)),
             Channel::CodexQueue { thread, pid } => {
                 let (wakes, by_reply) = (wakes.clone(), fleet.settings.mail.route_replies);
                 thread::spawn(move || {
@@ -68,5 +64,5 @@ fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> 
     });
     let stage =
         if result.is_ok() { Stage::Handed(ConversationKey::of(thread)) } else { Stage::Queued };
-    store.restage_all(&batch.mail, stage).and(result)
+    reader::restage_all(store, &batch.mail, stage).and(result)
 }

@@ -10,7 +10,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use tempfile::NamedTempFile;
 
 use crate::error::{Context, Error, Result};
-use crate::model::time::Time;
+use crate::model::Time;
 
 /// The most that is read of a status, signal or settings file.
 pub const MAX_BYTES: u64 = 8 << 20;

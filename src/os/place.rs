@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{self, Links};
 use crate::error::{Context, Error, Result};
-use crate::model::registry::Place;
+use crate::model::Place;
 
 /// A folder, within its git checkout if it has one.
 pub fn of(folder: &Path) -> Place {

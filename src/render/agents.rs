@@ -7,11 +7,8 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::table::{Cell, Table, Terminal};
-use crate::model::evidence::{Evidence, Says};
-use crate::model::snapshot::Row;
-use crate::model::state::{Basis, Reason, State};
-use crate::model::text;
-use crate::model::time::{Time, age, short, whole_seconds};
+use crate::model::time::{short, whole_seconds};
+use crate::model::{Basis, Evidence, Reason, Row, Says, State, Time, age, text};
 
 /// A piece of evidence as `show` prints it.
 #[derive(Debug, Serialize)]

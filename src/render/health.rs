@@ -7,9 +7,8 @@ use std::time::Duration;
 use super::agents::{self, colour};
 use super::table::{Cell, Table, Terminal};
 use crate::model::health::{Awaits, Health, Next};
-use crate::model::snapshot::Row;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::time::short;
+use crate::model::{Row, Time, age, text};
 
 const HEADINGS: [&str; 8] =
     ["Agent", "State", "Age", "Role", "Findings", "Quality", "Project", "Progress"];

@@ -2,8 +2,7 @@
 
 use chrono::Local;
 
-use crate::model::journal::{Entry, Event};
-use crate::model::text;
+use crate::model::{Entry, Event, text};
 
 pub fn line(entry: &Entry) -> String {
     let (what, message) = match &entry.event {

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use super::table::{Table, Terminal};
-use crate::model::mail::MailRow;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::time::short;
+use crate::model::{MailRow, Time, age, text};
 
 /// A whole message. Only its heading starts a line, so a body cannot pose as another message.
 pub fn letter(row: &MailRow) -> String {

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::server::Server;
-use crate::model::snapshot::{Attention, Row, Segment, Snapshot};
-use crate::model::state::{State, words};
-use crate::model::text;
-use crate::model::version::Version;
+use crate::model::snapshot::Segment;
+use crate::model::state::words;
+use crate::model::{Attention, Row, Server, Snapshot, State, Version, text};
 use crate::tmux::escape::Drawn;
 use crate::tmux::options::Options;
 use crate::tmux::push::{Display, FITS};

@@ -10,11 +10,11 @@ use super::{Editor, Role, Wiring, codex, tmux_conf};
 use crate::actions::Context;
 use crate::error::{Error, Result};
 use crate::launch;
+use crate::model::Server;
 use crate::model::cli::Cli;
-use crate::model::server::Server;
 use crate::os::{file, process};
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{Store, servers};
 
 #[derive(Default)]
 pub struct Plan {
@@ -74,7 +74,7 @@ impl Plan {
         if let Some(path) = tmux_conf::loaded_by_user(&confs) {
             plan.notes.push(format!("your own line in {} still loads belfry", path.display()));
         }
-        let known = context.store.servers()?.into_iter().flatten();
+        let known = servers::all(&context.store)?.into_iter().flatten();
         let loaded = known.filter(|k| k.launch.is_some() && process::is_alive(k.server.process));
         plan.steps.extend(loaded.map(|known| Step::Stop(known.server)));
         Ok(plan)
@@ -117,7 +117,7 @@ impl Plan {
         }
         if let Some(server) = server {
             let is_loaded =
-                context.store.server(server.process)?.is_some_and(|k| k.launch.is_some());
+                servers::read(&context.store, server.process)?.is_some_and(|k| k.launch.is_some());
             if !is_loaded || context.store.monitor()?.is_none() {
                 self.steps.push(Step::Start(server));
             }

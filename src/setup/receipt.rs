@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Role;
 use super::binary::Binary;
 use crate::error::{Error, Result};
-use crate::model::id;
-use crate::model::version::Version;
+use crate::model::{Version, id};
 use crate::os::file::{self, Durability, Links};
 use crate::store::Store;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::binary::Binary;
-use crate::model::server::Server;
+use crate::model::Server;
 use crate::os;
 use crate::os::file::{self, Links};
 use crate::settings::home;

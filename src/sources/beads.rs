@@ -10,9 +10,9 @@ use super::json::{self, Object};
 use super::json_lines;
 use super::timestamp::Clock;
 use crate::error::{Context, Error, Result};
-use crate::model::declaration::{Declaration, Phase};
-use crate::model::state::{Basis, Reason, State};
+use crate::model::declaration::Phase;
 use crate::model::text::summary;
+use crate::model::{Basis, Declaration, Reason, State};
 use crate::os::file::{self, Links};
 
 #[derive(Clone, Debug, PartialEq)]

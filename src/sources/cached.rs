@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::model::time::{Time, age};
+use crate::model::{Time, age};
 use crate::os::file::{self, Links, Stamp};
 
 /// Long enough for any writer to finish a file that it is rewriting or replacing.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
-use crate::model::name::AgentName;
+use crate::model::AgentName;
 use crate::model::text::prefix;
 
 /// The name of an id that stands alone.

@@ -9,9 +9,7 @@ use super::json::{self, Object};
 use super::names::names_of;
 use super::status::parse_word;
 use super::timestamp::Clock;
-use crate::model::name::AgentName;
-use crate::model::state::State;
-use crate::model::time::Time;
+use crate::model::{AgentName, State, Time};
 
 const END_TIMES: &[&str] = &["completed_at", "terminated_at", "abandoned_at"];
 

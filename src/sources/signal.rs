@@ -12,10 +12,9 @@ use super::status::parse_word;
 use super::text::decode;
 use super::timestamp::Clock;
 use crate::error::Result;
-use crate::model::name::AgentName;
-use crate::model::state::{Reason, SignalKind, State};
+use crate::model::state::SignalKind;
 use crate::model::text::{printable, summary};
-use crate::model::time::Time;
+use crate::model::{AgentName, Reason, State, Time};
 use crate::os::file;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

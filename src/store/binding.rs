@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, read_json, write_json};
+use super::Store;
+use super::json::{read_json, write_json};
 use crate::error::{Context, Result};
-use crate::model::id::{AgentId, ConversationKey, digest};
-use crate::model::version::Version;
+use crate::model::id::digest;
+use crate::model::{AgentId, ConversationKey, Version};
 use crate::os::file::{self, Durability};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,51 +26,54 @@ pub enum Once {
     Reply,
 }
 
-impl Store {
-    pub fn binding(&self, key: ConversationKey) -> Option<Binding> {
-        read_json(&self.conversation_path(key, "binding")).ok().flatten()
-    }
+pub fn read(store: &Store, key: ConversationKey) -> Option<Binding> {
+    read_json(&store.conversation_path(key, "binding")).ok().flatten()
+}
 
-    pub fn bind(&self, key: ConversationKey, binding: Option<&Binding>) -> Result<()> {
-        let path = self.conversation_path(key, "binding");
-        binding.map_or_else(
-            || file::remove(&path),
-            |binding| write_json(&path, binding, Durability::Unsynced),
-        )
-    }
+pub fn write(store: &Store, key: ConversationKey, binding: Option<&Binding>) -> Result<()> {
+    let path = store.conversation_path(key, "binding");
+    binding.map_or_else(
+        || file::remove(&path),
+        |binding| write_json(&path, binding, Durability::Unsynced),
+    )
+}
 
-    /// The file that a conversation's agent watches. Its folder is there after this call.
-    pub fn conversation_bell(&self, key: ConversationKey) -> Result<PathBuf> {
-        file::create_private_dir(&self.conversation_path(key, ""))
-            .map(|()| self.conversation_path(key, "bell"))
-    }
+/// The file that a conversation's agent watches. Its folder is there after this call.
+pub fn doorbell(store: &Store, key: ConversationKey) -> Result<PathBuf> {
+    file::create_private_dir(&store.conversation_path(key, ""))
+        .map(|()| store.conversation_path(key, "bell"))
+}
 
-    pub fn ring_conversation(&self, key: ConversationKey) -> Result<()> {
-        let path = self.conversation_bell(key)?;
-        file::overwrite(&path, crate::os::now().format("%s%.6f\n").to_string().as_bytes())
-            .doing("write", &path)
-    }
+pub fn ring(store: &Store, key: ConversationKey) -> Result<()> {
+    let path = doorbell(store, key)?;
+    file::overwrite(&path, crate::os::now().format("%s%.6f\n").to_string().as_bytes())
+        .doing("write", &path)
+}
 
-    pub fn was_done(&self, key: ConversationKey, once: Once, text: &str) -> bool {
-        std::fs::read_to_string(self.once_path(key, once)).is_ok_and(|done| done == digest(text))
-    }
+pub fn was_done(store: &Store, key: ConversationKey, once: Once, text: &str) -> bool {
+    std::fs::read_to_string(once_path(store, key, once)).is_ok_and(|done| done == digest(text))
+}
 
-    /// With `None`, it may be done again.
-    pub fn note_done(&self, key: ConversationKey, once: Once, text: Option<&str>) -> Result<()> {
-        let path = self.once_path(key, once);
-        text.map_or_else(
-            || file::remove(&path),
-            |text| file::replace(&path, digest(text).as_bytes(), Durability::Unsynced),
-        )
-    }
+/// With `None`, it may be done again.
+pub fn note_done(
+    store: &Store,
+    key: ConversationKey,
+    once: Once,
+    text: Option<&str>,
+) -> Result<()> {
+    let path = once_path(store, key, once);
+    text.map_or_else(
+        || file::remove(&path),
+        |text| file::replace(&path, digest(text).as_bytes(), Durability::Unsynced),
+    )
+}
 
-    fn once_path(&self, key: ConversationKey, once: Once) -> PathBuf {
-        self.conversation_path(
-            key,
-            match once {
-                Once::Briefing => "briefed",
-                Once::Reply => "routed",
-            },
-        )
-    }
+fn once_path(store: &Store, key: ConversationKey, once: Once) -> PathBuf {
+    store.conversation_path(
+        key,
+        match once {
+            Once::Briefing => "briefed",
+            Once::Reply => "routed",
+        },
+    )
 }

@@ -9,12 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::model::id::{AgentId, MessageId};
-use crate::model::mail::Message;
 use crate::model::mark::Mark;
 use crate::model::reply::Reply;
-use crate::model::time::Time;
-use crate::model::version::Version;
+use crate::model::{AgentId, Message, MessageId, Time, Version};
 use crate::os::file::{self, Durability, Links};
 use crate::sources::status::Report;
 
@@ -49,46 +46,40 @@ pub enum Trust {
     Unverified,
 }
 
-impl Store {
-    pub fn incoming(&self) -> PathBuf {
-        self.path("incoming")
+pub fn submit(store: &Store, change: &Change, trust: Trust) -> Result<PathBuf> {
+    let id = MessageId::fresh(crate::os::now());
+    let path = change_dir(store, trust).join(format!("{id}.json"));
+    let bytes = serde_json::to_vec(&Stored { version: Version, change })?;
+    if trust == Trust::Unverified && bytes.len() as u64 > file::MAX_BYTES {
+        return Err(Error::failed("that is over the limit of 8 MiB at once from a sandbox")
+            .hint("send it in parts"));
     }
+    file::replace(&path, &bytes, Durability::Synced)?;
+    Ok(path)
+}
 
-    pub fn submit(&self, change: &Change, trust: Trust) -> Result<PathBuf> {
-        let id = MessageId::fresh(crate::os::now());
-        let path = self.change_dir(trust).join(format!("{id}.json"));
-        let bytes = serde_json::to_vec(&Stored { version: Version, change })?;
-        if trust == Trust::Unverified && bytes.len() as u64 > file::MAX_BYTES {
-            return Err(Error::failed("that is over the limit of 8 MiB at once from a sandbox")
-                .hint("send it in parts"));
-        }
-        file::replace(&path, &bytes, Durability::Synced)?;
-        Ok(path)
-    }
+/// The files waiting to be applied, oldest first.
+pub fn pending(store: &Store, trust: Trust) -> Result<Vec<PathBuf>> {
+    let dir = change_dir(store, trust);
+    // Codex's sandbox mounts over `.git` and the like in each folder that it may write, and
+    // can run no command if they are moved away.
+    let names = file::names(&dir)?.into_iter().filter(|name| !name.starts_with('.'));
+    Ok(names.map(|name| dir.join(name)).collect())
+}
 
-    /// The files waiting to be applied, oldest first.
-    pub fn pending(&self, trust: Trust) -> Result<Vec<PathBuf>> {
-        let dir = self.change_dir(trust);
-        // Codex's sandbox mounts over `.git` and the like in each folder that it may write, and
-        // can run no command if they are moved away.
-        let names = file::names(&dir)?.into_iter().filter(|name| !name.starts_with('.'));
-        Ok(names.map(|name| dir.join(name)).collect())
-    }
-
-    fn change_dir(&self, trust: Trust) -> PathBuf {
-        match trust {
-            Trust::Verified => self.path("changes"),
-            Trust::Unverified => self.incoming(),
-        }
+fn change_dir(store: &Store, trust: Trust) -> PathBuf {
+    match trust {
+        Trust::Verified => store.path("changes"),
+        Trust::Unverified => store.incoming(),
     }
 }
 
 /// `None` if someone else has applied it.
 pub fn read(path: &Path, trust: Trust) -> Result<Option<Change>> {
     let stored: Option<Stored<Change>> = match trust {
-        Trust::Verified => super::read_json(path)?,
+        Trust::Verified => super::json::read_json(path)?,
         Trust::Unverified => file::read(path, Links::Refuse)?
-            .map(|(bytes, _)| super::parse_json(path, &bytes))
+            .map(|(bytes, _)| super::json::parse_json(path, &bytes))
             .transpose()?,
     };
     Ok(stored.map(|stored| stored.change))

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use super::Store;
 use crate::error::{Context, Result};
-use crate::model::id::{AgentId, PaneId, WindowId};
-use crate::model::time::Time;
+use crate::model::{AgentId, PaneId, Time, WindowId};
 use crate::os::file::{self, Stamp};
 use crate::os::poll;
 
@@ -64,65 +63,59 @@ pub enum Depth {
     FilesAndTmux,
 }
 
-impl Store {
-    pub fn doorbell(&self) -> PathBuf {
-        self.path("doorbell")
-    }
+/// Says that a mailbox has changed. A lost ring only delays the news until the next rescan.
+pub fn ring_for_mail(store: &Store, mailbox: AgentId) {
+    ring(store, &format!("mail_{mailbox}")).ok();
+}
 
-    /// Says that a mailbox has changed. A lost ring only delays the news until the next rescan.
-    pub fn ring_for_mail(&self, mailbox: AgentId) {
-        self.ring(&format!("mail_{mailbox}")).ok();
-    }
+pub fn ask_monitor_to_quit(store: &Store) -> Result<()> {
+    ring(store, "quit").map(drop)
+}
 
-    pub fn ask_monitor_to_quit(&self) -> Result<()> {
-        self.ring("quit").map(drop)
-    }
+/// Returns once a running monitor has published everything written so far, so that the
+/// next command sees it. False if there is no monitor, or it did not answer.
+pub fn await_monitor(store: &Store, depth: Depth) -> bool {
+    await_monitor_within(store, depth, PATIENCE)
+}
 
-    /// Returns once a running monitor has published everything written so far, so that the
-    /// next command sees it. False if there is no monitor, or it did not answer.
-    pub fn await_monitor(&self, depth: Depth) -> bool {
-        self.await_monitor_within(depth, PATIENCE)
-    }
+pub fn await_monitor_within(store: &Store, depth: Depth, patience: Duration) -> bool {
+    let word = if depth == Depth::Files { "sync" } else { "rescan" };
+    let name = format!("{word}_{}", ulid::Ulid::generate());
+    let Some(Ok(path)) = store.has_monitor().then(|| ring(store, &name)) else { return false };
+    outwait(store, &path, patience);
+    std::fs::remove_file(&path).is_err()
+}
 
-    pub fn await_monitor_within(&self, depth: Depth, patience: Duration) -> bool {
-        let word = if depth == Depth::Files { "sync" } else { "rescan" };
-        let name = format!("{word}_{}", ulid::Ulid::generate());
-        let Some(Ok(path)) = self.has_monitor().then(|| self.ring(&name)) else { return false };
-        self.outwait(&path, patience);
-        std::fs::remove_file(&path).is_err()
-    }
+/// Waits a moment for a running monitor to deal with a file.
+pub fn await_removal(store: &Store, path: &Path) {
+    outwait(store, path, PATIENCE);
+}
 
-    /// Waits a moment for a running monitor to deal with a file.
-    pub fn await_removal(&self, path: &Path) {
-        self.outwait(path, PATIENCE);
-    }
+fn outwait(store: &Store, path: &Path, patience: Duration) {
+    poll::until(patience, || !path.exists() || !store.has_monitor());
+}
 
-    fn outwait(&self, path: &Path, patience: Duration) {
-        poll::until(patience, || !path.exists() || !self.has_monitor());
-    }
-
-    /// Takes what has rung, oldest first.
-    pub fn rings(&self) -> Result<Vec<Ring>> {
-        let mut rings = Vec::new();
-        for name in file::names(&self.doorbell())? {
-            let path = self.doorbell().join(&name);
-            let Some(stamp) = Stamp::of(&path) else { continue };
-            let ring = parse(&name, stamp, &path);
-            if !matches!(ring, Some(Ring::Settle { .. })) {
-                file::remove(&path)?;
-            }
-            rings.extend(ring.map(|ring| (stamp.modified, ring)));
+/// Takes what has rung, oldest first.
+pub fn take_rings(store: &Store) -> Result<Vec<Ring>> {
+    let mut rings = Vec::new();
+    for name in file::names(&store.doorbell())? {
+        let path = store.doorbell().join(&name);
+        let Some(stamp) = Stamp::of(&path) else { continue };
+        let ring = parse(&name, stamp, &path);
+        if !matches!(ring, Some(Ring::Settle { .. })) {
+            file::remove(&path)?;
         }
-        rings.sort_by_key(|(at, _)| *at);
-        Ok(rings.into_iter().map(|(_, ring)| ring).collect())
+        rings.extend(ring.map(|ring| (stamp.modified, ring)));
     }
+    rings.sort_by_key(|(at, _)| *at);
+    Ok(rings.into_iter().map(|(_, ring)| ring).collect())
+}
 
-    fn ring(&self, name: &str) -> Result<PathBuf> {
-        let path = self.doorbell().join(name);
-        // A new name is news enough, and an empty file fits on a full disk.
-        let bytes: &[u8] = if name.starts_with("mail_") { b"x" } else { b"" };
-        file::overwrite(&path, bytes).doing("write", &path).map(|()| path)
-    }
+fn ring(store: &Store, name: &str) -> Result<PathBuf> {
+    let path = store.doorbell().join(name);
+    // A new name is news enough, and an empty file fits on a full disk.
+    let bytes: &[u8] = if name.starts_with("mail_") { b"x" } else { b"" };
+    file::overwrite(&path, bytes).doing("write", &path).map(|()| path)
 }
 
 fn parse(name: &str, stamp: Stamp, path: &Path) -> Option<Ring> {

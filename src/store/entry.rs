@@ -1,8 +1,6 @@
 //! An undelivered message, as its file name describes it.
 
-use crate::model::id::{AgentId, ConversationKey, MessageId, ProcessId};
-use crate::model::mail::Message;
-use crate::model::state::Priority;
+use crate::model::{AgentId, ConversationKey, Message, MessageId, Priority, ProcessId};
 use crate::os::process;
 
 /// Slips sort in order of delivery.

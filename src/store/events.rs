@@ -5,12 +5,10 @@
 //! one that meets a write half done is told of the change again.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use super::Store;
 use crate::error::{Context, Result};
-use crate::model::conversation::HookRecord;
-use crate::model::id::ConversationKey;
+use crate::model::{ConversationKey, HookRecord};
 use crate::os::file::{self, Durability};
 
 /// With more slots than this and no monitor, a prompt drops the conversations longest unheard.
@@ -35,82 +33,71 @@ fn line(event: &HookRecord) -> Result<Vec<u8>> {
     Ok([serde_json::to_vec(event)?, b"\n".into()].concat())
 }
 
-impl Store {
-    pub fn events_dir(&self) -> PathBuf {
-        self.path("events")
-    }
+pub fn write(store: &Store, slot: &str, event: &HookRecord) -> Result<()> {
+    let path = store.events_dir().join(slot);
+    file::overwrite(&path, &line(event)?).doing("write", &path)
+}
 
-    pub fn write_event(&self, slot: &str, event: &HookRecord) -> Result<()> {
-        let path = self.events_dir().join(slot);
-        file::overwrite(&path, &line(event)?).doing("write", &path)
-    }
+/// Writes an event again, unless a hook has filled its slot meanwhile.
+pub fn restore(store: &Store, slot: &str, event: &HookRecord) -> Result<()> {
+    let dir = store.events_dir();
+    let created = file::create(&dir, std::iter::once(slot.into()), &line(event)?);
+    if dir.join(slot).exists() { Ok(()) } else { created.map(drop) }
+}
 
-    /// Writes an event again, unless a hook has filled its slot meanwhile.
-    pub fn restore_event(&self, slot: &str, event: &HookRecord) -> Result<()> {
-        let dir = self.events_dir();
-        let created = file::create(&dir, std::iter::once(slot.into()), &line(event)?);
-        if dir.join(slot).exists() { Ok(()) } else { created.map(drop) }
-    }
+/// `None` if the slot has gone.
+pub fn read(store: &Store, slot: &str) -> Result<Option<HookRecord>> {
+    let path = store.events_dir().join(slot);
+    let Some((bytes, _)) = file::read(&path, file::Links::Refuse)? else { return Ok(None) };
+    super::json::parse_json(&path, bytes.split(|&byte| byte == b'\n').next().unwrap_or_default())
+        .map(Some)
+}
 
-    /// `None` if the slot has gone.
-    pub fn read_event(&self, slot: &str) -> Result<Option<HookRecord>> {
-        let path = self.events_dir().join(slot);
-        let Some((bytes, _)) = file::read(&path, file::Links::Refuse)? else { return Ok(None) };
-        super::parse_json(&path, bytes.split(|&byte| byte == b'\n').next().unwrap_or_default())
-            .map(Some)
-    }
+pub fn slots(store: &Store) -> Result<Vec<String>> {
+    file::names(&store.events_dir())
+}
 
-    pub fn slots(&self) -> Result<Vec<String>> {
-        file::names(&self.events_dir())
-    }
+pub fn clear_slot(store: &Store, slot: &str) -> Result<()> {
+    file::remove(&store.events_dir().join(slot))
+}
 
-    pub fn clear_slot(&self, slot: &str) -> Result<()> {
-        file::remove(&self.events_dir().join(slot))
-    }
+pub fn clear_slots(store: &Store, unwanted: impl Fn(&str) -> bool) -> Result<()> {
+    slots(store)?.iter().filter(|slot| unwanted(slot)).try_for_each(|slot| clear_slot(store, slot))
+}
 
-    pub fn clear_slots(&self, unwanted: impl Fn(&str) -> bool) -> Result<()> {
-        self.slots()?
-            .iter()
-            .filter(|slot| unwanted(slot))
-            .try_for_each(|slot| self.clear_slot(slot))
+/// Keeps the folder bounded where no monitor does.
+pub fn trim_slots(store: &Store) -> Result<()> {
+    let mut slots = slots(store)?;
+    if slots.len() <= MOST_SLOTS {
+        return Ok(());
     }
+    slots.sort_by_cached_key(|slot| {
+        file::Stamp::of(&store.events_dir().join(slot)).map(|s| s.modified)
+    });
+    let conversations = |slots: &[String]| slots.iter().filter_map(|slot| key_of(slot)).collect();
+    let (old, new) = slots.split_at(slots.len() - MOST_SLOTS / 2);
+    let (old, new): (BTreeSet<_>, _) = (conversations(old), conversations(new));
+    // A long conversation's first event is old, but is still needed.
+    forget_conversations(store, &(&old - &new))
+}
 
-    /// Keeps the folder bounded where no monitor does.
-    pub fn trim_slots(&self) -> Result<()> {
-        let mut slots = self.slots()?;
-        if slots.len() <= MOST_SLOTS {
-            return Ok(());
-        }
-        slots.sort_by_cached_key(|slot| {
-            file::Stamp::of(&self.events_dir().join(slot)).map(|s| s.modified)
-        });
-        let conversations =
-            |slots: &[String]| slots.iter().filter_map(|slot| key_of(slot)).collect();
-        let (old, new) = slots.split_at(slots.len() - MOST_SLOTS / 2);
-        let (old, new): (BTreeSet<_>, _) = (conversations(old), conversations(new));
-        // A long conversation's first event is old, but is still needed.
-        self.forget_conversations(&(&old - &new))
+/// Removes conversations' events, and everything else that is kept for them.
+pub fn forget_conversations(
+    store: &Store,
+    conversations: &BTreeSet<ConversationKey>,
+) -> Result<()> {
+    for dir in conversations.iter().map(|&key| store.conversation_path(key, "")) {
+        file::if_present(std::fs::remove_dir_all(&dir)).doing("remove", &dir)?;
     }
+    clear_slots(store, |slot| key_of(slot).is_some_and(|key| conversations.contains(&key)))
+}
 
-    /// Removes conversations' events, and everything else that is kept for them.
-    pub fn forget_conversations(&self, conversations: &BTreeSet<ConversationKey>) -> Result<()> {
-        for dir in conversations.iter().map(|&key| self.conversation_path(key, "")) {
-            file::if_present(std::fs::remove_dir_all(&dir)).doing("remove", &dir)?;
-        }
-        self.clear_slots(|slot| key_of(slot).is_some_and(|key| conversations.contains(&key)))
-    }
+pub fn save_reply(store: &Store, key: ConversationKey, reply: &str) -> Result<()> {
+    file::replace(&store.conversation_path(key, "reply"), reply.as_bytes(), Durability::Unsynced)
+}
 
-    pub fn save_reply(&self, key: ConversationKey, reply: &str) -> Result<()> {
-        file::replace(&self.conversation_path(key, "reply"), reply.as_bytes(), Durability::Unsynced)
-    }
-
-    /// The last reply that a hook has seen.
-    pub fn reply(&self, key: ConversationKey) -> Result<Option<String>> {
-        let path = self.conversation_path(key, "reply");
-        file::if_present(std::fs::read_to_string(&path)).doing("read", &path)
-    }
-
-    pub(super) fn conversation_path(&self, key: ConversationKey, name: &str) -> PathBuf {
-        self.path(&format!("talks/{key}/{name}"))
-    }
+/// The last reply that a hook has seen.
+pub fn reply(store: &Store, key: ConversationKey) -> Result<Option<String>> {
+    let path = store.conversation_path(key, "reply");
+    file::if_present(std::fs::read_to_string(&path)).doing("read", &path)
 }

@@ -9,41 +9,46 @@ use std::path::PathBuf;
 
 use super::Store;
 use crate::error::{Context, Result};
-use crate::model::journal::Entry;
-use crate::model::time::Time;
-use crate::os::{self, file};
+use crate::model::{Entry, Time};
+use crate::os;
+use crate::os::file::{self, Stamp};
 
 /// Far longer than any entry. Only damage makes such a line, which is passed over in pieces.
 const LONG_LINE: u64 = 1 << 20;
 
-impl Store {
-    pub fn journal_dir(&self) -> PathBuf {
-        self.path("journal")
+/// Appends in one write, which the kernel keeps whole among concurrent writers.
+pub fn record(store: &Store, entries: &[Entry]) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
     }
+    file::create_private_dir(&store.journal_dir())?;
+    let path = store.journal_dir().join(day_file(os::now()));
+    let file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&path);
+    let mut file = file.doing("write", &path)?;
+    // A full disk can leave half a line, which must not swallow the next.
+    let mut lines = if ends_mid_line(&file) { b"\n".to_vec() } else { Vec::new() };
+    for entry in entries {
+        serde_json::to_writer(&mut lines, entry)?;
+        lines.push(b'\n');
+    }
+    file.write_all(&lines).doing("write", &path)
+}
 
-    /// Appends in one write, which the kernel keeps whole among concurrent writers.
-    pub fn record(&self, entries: &[Entry]) -> Result<()> {
-        if entries.is_empty() {
-            return Ok(());
-        }
-        file::create_private_dir(&self.journal_dir())?;
-        let path = self.journal_dir().join(day_file(os::now()));
-        let file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&path);
-        let mut file = file.doing("write", &path)?;
-        // A full disk can leave half a line, which must not swallow the next.
-        let mut lines = if ends_mid_line(&file) { b"\n".to_vec() } else { Vec::new() };
-        for entry in entries {
-            serde_json::to_writer(&mut lines, entry)?;
-            lines.push(b'\n');
-        }
-        file.write_all(&lines).doing("write", &path)
-    }
+/// Without a monitor, the journal has only the states that commands see.
+pub fn note_unwatched(store: &Store) -> Result<()> {
+    let path = store.path("unwatched");
+    file::overwrite(&path, b"\n").doing("write", &path)
+}
 
-    pub fn prune_journal(&self, before: Time) -> Result<()> {
-        let dir = self.journal_dir();
-        let old = file::names(&dir)?.into_iter().filter(|name| *name < day_file(before));
-        old.map(|name| dir.join(name)).try_for_each(|path| file::remove(&path))
-    }
+/// When a turn or a conversation last began with no monitor.
+pub fn last_unwatched(store: &Store) -> Option<Time> {
+    Stamp::of(&store.path("unwatched")).map(|stamp| stamp.modified)
+}
+
+pub fn prune(store: &Store, before: Time) -> Result<()> {
+    let dir = store.journal_dir();
+    let old = file::names(&dir)?.into_iter().filter(|name| *name < day_file(before));
+    old.map(|name| dir.join(name)).try_for_each(|path| file::remove(&path))
 }
 
 /// Reads the journal from a time on, and then whatever has been added since the last call.

@@ -16,12 +16,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::entry::{QueueEntry, Stage};
-use super::{Store, read_json, write_json};
+use super::json::{read_json, write_json};
+use super::{Store, doorbell, journal};
 use crate::error::{Error, Result};
-use crate::model::id::{AgentId, MessageId};
-use crate::model::journal::Entry;
-use crate::model::mail::{MAX_QUEUED, MailState, Message, Recipient};
-use crate::model::time::Time;
+use crate::model::mail::MAX_QUEUED;
+use crate::model::{AgentId, Entry, MailState, Message, MessageId, Recipient, Time};
 use crate::os::file::{self, Durability, Stamp};
 use crate::os::lock::Lock;
 use crate::os::{self, process};
@@ -30,268 +29,270 @@ const OPEN: [&str; 4] = ["held", "queued", "claimed", "handed"];
 const CLOSED: [MailState; 4] =
     [MailState::Delivered, MailState::Answered, MailState::Undeliverable, MailState::Cancelled];
 
-impl Store {
-    /// Puts a message in its mailbox, unless it has been there before.
-    pub fn post(&self, message: &Message) -> Result<QueueEntry> {
-        self.post_at(message, QueueEntry::queued(message).stage)
-    }
+/// Puts a message in its mailbox, unless it has been there before.
+pub fn post(store: &Store, message: &Message) -> Result<QueueEntry> {
+    post_at(store, message, QueueEntry::queued(message).stage)
+}
 
-    pub fn post_at(&self, message: &Message, stage: Stage) -> Result<QueueEntry> {
-        let entry = QueueEntry::queued(message).at(stage);
-        let is_in = |folder| {
-            self.entries_in(entry.mailbox, folder)
-                .map(|all| all.iter().any(|other| other.id == entry.id))
-        };
-        let known = [Stage::Held, Stage::Queued]
-            .iter()
-            .any(|&stage| self.entry_path(entry.at(stage)).exists())
-            || is_in("claimed")?
-            || is_in("handed")?
-            || CLOSED.iter().any(|&state| self.closed_path(state, entry.id).exists());
-        if !known {
-            write_json(&self.entry_path(entry), message, Durability::Synced)?;
-        }
-        self.announce(message, MailState::Queued, message.sent);
-        self.mark_all_answered(message).map(|()| entry)
+pub fn post_at(store: &Store, message: &Message, stage: Stage) -> Result<QueueEntry> {
+    let entry = QueueEntry::queued(message).at(stage);
+    let is_in = |folder| {
+        entries_in(store, entry.mailbox, folder)
+            .map(|all| all.iter().any(|other| other.id == entry.id))
+    };
+    let known = [Stage::Held, Stage::Queued]
+        .iter()
+        .any(|&stage| entry_path(store, entry.at(stage)).exists())
+        || is_in("claimed")?
+        || is_in("handed")?
+        || CLOSED.iter().any(|&state| closed_path(store, state, entry.id).exists());
+    if !known {
+        write_json(&entry_path(store, entry), message, Durability::Synced)?;
     }
+    announce(store, message, MailState::Queued, message.sent);
+    mark_all_answered(store, message).map(|()| entry)
+}
 
-    /// Posts a message for the first and only time. Its reader need not wait for the disk, as
-    /// its sender does.
-    pub fn post_new(&self, message: &Message) -> Result<()> {
-        let announce = || self.announce(message, MailState::Queued, message.sent);
-        file::publish(
-            &self.entry_path(QueueEntry::queued(message)),
-            &serde_json::to_vec(message)?,
-            announce,
-        )?;
-        self.mark_all_answered(message)
-    }
+/// Posts a message for the first and only time. Its reader need not wait for the disk, as
+/// its sender does.
+pub fn post_new(store: &Store, message: &Message) -> Result<()> {
+    let announce = || announce(store, message, MailState::Queued, message.sent);
+    file::publish(
+        &entry_path(store, QueueEntry::queued(message)),
+        &serde_json::to_vec(message)?,
+        announce,
+    )?;
+    mark_all_answered(store, message)
+}
 
-    fn mark_all_answered(&self, answer: &Message) -> Result<()> {
-        answer.answers.iter().try_for_each(|&id| self.mark_answered(id, answer.sender))
-    }
+fn mark_all_answered(store: &Store, answer: &Message) -> Result<()> {
+    answer.answers.iter().try_for_each(|&id| mark_answered(store, id, answer.sender))
+}
 
-    /// Refuses messages that would overfill a mailbox, counting those that it has let through.
-    pub fn room_check(&self) -> impl FnMut(&[Message]) -> Result<()> {
-        let mut counts = HashMap::new();
-        move |messages| {
-            for Message { mailbox, to, .. } in messages {
-                let count = match counts.get(mailbox) {
-                    Some(&count) => count,
-                    None => file::names(&self.queue_dir(*mailbox))?.len(),
-                };
-                counts.insert(*mailbox, count + 1);
-                if count >= MAX_QUEUED {
-                    return Err(Error::failed(format!(
-                        "{to} would have more than the limit of 10,000 queued messages"
-                    ))
-                    .hint(format!("read them with `belfry inbox {to}`")));
-                }
-            }
-            Ok(())
-        }
-    }
-
-    /// Every mailbox that has ever had mail.
-    pub fn mailboxes(&self) -> Result<Vec<AgentId>> {
-        Ok(file::names(&self.path("mail"))?.iter().filter_map(|name| name.parse().ok()).collect())
-    }
-
-    pub fn queue_dir(&self, mailbox: AgentId) -> PathBuf {
-        self.mailbox_path(mailbox, "queued")
-    }
-
-    /// A mailbox's undelivered mail, urgent first.
-    pub fn entries(&self, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
-        // One that moves on while they are listed is seen twice, and the later sight counts.
-        let mut found = BTreeMap::new();
-        for folder in OPEN {
-            found.extend(
-                self.entries_in(mailbox, folder)?
-                    .into_iter()
-                    .map(|entry| ((entry.priority, entry.id), entry)),
-            );
-        }
-        Ok(found.into_values().collect())
-    }
-
-    /// `None` if it has moved on.
-    pub fn message(&self, entry: QueueEntry) -> Result<Option<Message>> {
-        read_json(&self.entry_path(entry))
-    }
-
-    /// Moves a message to another stage. `None` if someone else moved it first.
-    pub fn restage(&self, entry: QueueEntry, stage: Stage) -> Result<Option<QueueEntry>> {
-        let moved = QueueEntry { stage, ..entry };
-        Ok(file::rename(&self.entry_path(entry), &self.entry_path(moved))?.then_some(moved))
-    }
-
-    /// Puts back what a reader claimed and did not live to hand over.
-    pub fn recover(&self, entries: &[QueueEntry], _: &Lock) -> Result<()> {
-        for &entry in entries.iter().filter(|entry| entry.is_abandoned()) {
-            self.restage(entry, Stage::Queued)?;
-        }
-        Ok(())
-    }
-
-    /// Ends a message's journey. False if someone else moved it first.
-    pub fn close(&self, entry: QueueEntry, message: &Message, state: MailState) -> Result<bool> {
-        let moved = close_file(&self.entry_path(entry), &self.closed_path(state, entry.id))?;
-        if moved {
-            self.announce(message, state, os::now());
-        }
-        Ok(moved)
-    }
-
-    /// Notes that a message has had its reply.
-    fn mark_answered(&self, id: MessageId, writer: Option<AgentId>) -> Result<()> {
-        // Its reader may be quicker to answer than to confirm it, or may only have peeked.
-        if let Some(writer) = writer
-            && !self.closed_path(MailState::Delivered, id).exists()
-            && let Some(entry) = self.entries(writer)?.into_iter().find(|entry| entry.id == id)
-            && let Some(message) = self.message(entry)?
-        {
-            self.close(entry, &message, MailState::Delivered)?;
-        }
-        let answered = self.closed_path(MailState::Answered, id);
-        if close_file(&self.closed_path(MailState::Delivered, id), &answered)?
-            && let Some(message) = read_json::<Message>(&answered)?
-        {
-            self.announce(&message, MailState::Answered, os::now());
-        }
-        Ok(())
-    }
-
-    /// Moves queued mail to another mailbox, under the same id.
-    pub fn forward(&self, entry: QueueEntry, to: &Recipient, lock: &Lock) -> Result<()> {
-        self.requeue(entry, lock, |old| Message {
-            to: to.name.clone(),
-            mailbox: to.mailbox,
-            note: to.note.clone().or(old.note.clone()),
-            ..old
-        })
-    }
-
-    /// Lets a message that the loop guard holds go on, as the first of a new chain.
-    pub fn release(&self, entry: QueueEntry, lock: &Lock) -> Result<()> {
-        self.requeue(entry, lock, |old| Message { parked: false, depth: 0, ..old })
-    }
-
-    fn requeue(
-        &self,
-        entry: QueueEntry,
-        _: &Lock,
-        change: impl FnOnce(Message) -> Message,
-    ) -> Result<()> {
-        let Some(claimed) = self.restage(entry, Stage::Claimed(process::own_id()?))? else {
-            return Ok(());
-        };
-        let Some(message) = self.message(claimed)?.map(change) else { return Ok(()) };
-        write_json(&self.entry_path(claimed), &message, Durability::Synced)?;
-        file::rename(&self.entry_path(claimed), &self.entry_path(QueueEntry::queued(&message)))?;
-        self.ring_for_mail(entry.mailbox);
-        self.ring_for_mail(message.mailbox);
-        Ok(())
-    }
-
-    /// Where a message is while it is undelivered.
-    pub fn find_entry(&self, id: MessageId) -> Result<Option<QueueEntry>> {
-        for mailbox in self.mailboxes()? {
-            if let Some(entry) = self.entries(mailbox)?.into_iter().find(|entry| entry.id == id) {
-                return Ok(Some(entry));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A message whose journey has ended.
-    pub fn find_closed(&self, id: MessageId) -> Result<Option<(Message, MailState)>> {
-        for state in CLOSED {
-            if let Some(message) = read_json(&self.closed_path(state, id))? {
-                return Ok(Some((message, state)));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A message, wherever it is.
-    pub fn find_message(&self, id: MessageId) -> Result<Option<(Message, MailState)>> {
-        while let Some(entry) = self.find_entry(id)? {
-            if let Some(message) = self.message(entry)? {
-                return Ok(Some((message, MailState::Queued)));
-            }
-        }
-        self.find_closed(id)
-    }
-
-    /// The ids of all mail whose journey has ended.
-    pub fn closed_ids(&self) -> Result<Vec<MessageId>> {
-        let mut ids = Vec::new();
-        for state in CLOSED {
-            let names = file::names(&self.path(&format!("mail/{state}")))?;
-            ids.extend(names.iter().filter_map(|name| name.parse::<MessageId>().ok()));
-        }
-        Ok(ids)
-    }
-
-    /// Deletes the mail that was closed before a time. Queued mail is never pruned.
-    pub fn prune_mail(&self, before: Time) -> Result<()> {
-        for state in CLOSED {
-            let dir = self.path(&format!("mail/{state}"));
-            // Streamed, since there may be far more than the monitor should hold at once.
-            for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
-                let id = entry.file_name().to_str().and_then(|name| name.parse::<MessageId>().ok());
-                let is_old = || Stamp::of(&entry.path()).is_some_and(|file| file.modified < before);
-                if id.is_some_and(|id| id.time() < before) && is_old() {
-                    file::remove(&entry.path())?;
-                }
+/// Refuses messages that would overfill a mailbox, counting those that it has let through.
+pub fn room_check(store: &Store) -> impl FnMut(&[Message]) -> Result<()> {
+    let mut counts = HashMap::new();
+    move |messages| {
+        for Message { mailbox, to, .. } in messages {
+            let count = match counts.get(mailbox) {
+                Some(&count) => count,
+                None => file::names(&queue_dir(store, *mailbox))?.len(),
+            };
+            counts.insert(*mailbox, count + 1);
+            if count >= MAX_QUEUED {
+                return Err(Error::failed(format!(
+                    "{to} would have more than the limit of 10,000 queued messages"
+                ))
+                .hint(format!("read them with `belfry inbox {to}`")));
             }
         }
         Ok(())
     }
+}
 
-    /// Removes the folders of a mailbox that has no owner, if they are empty.
-    pub fn prune_mailbox(&self, mailbox: AgentId) -> Result<()> {
-        let names = file::names(&self.mailbox_path(mailbox, ""))?;
-        let notes = names.iter().map(String::as_str).filter(|name| !OPEN.contains(name));
-        for name in notes.chain(["queued/.permit"]) {
-            file::remove(&self.mailbox_path(mailbox, name))?;
+/// Every mailbox that has ever had mail.
+pub fn all(store: &Store) -> Result<Vec<AgentId>> {
+    Ok(file::names(&store.path("mail"))?.iter().filter_map(|name| name.parse().ok()).collect())
+}
+
+pub fn queue_dir(store: &Store, mailbox: AgentId) -> PathBuf {
+    store.mailbox_path(mailbox, "queued")
+}
+
+/// A mailbox's undelivered mail, urgent first.
+pub fn entries(store: &Store, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
+    // One that moves on while they are listed is seen twice, and the later sight counts.
+    let mut found = BTreeMap::new();
+    for folder in OPEN {
+        found.extend(
+            entries_in(store, mailbox, folder)?
+                .into_iter()
+                .map(|entry| ((entry.priority, entry.id), entry)),
+        );
+    }
+    Ok(found.into_values().collect())
+}
+
+/// `None` if it has moved on.
+pub fn read(store: &Store, entry: QueueEntry) -> Result<Option<Message>> {
+    read_json(&entry_path(store, entry))
+}
+
+/// Moves a message to another stage. `None` if someone else moved it first.
+pub fn restage(store: &Store, entry: QueueEntry, stage: Stage) -> Result<Option<QueueEntry>> {
+    let moved = QueueEntry { stage, ..entry };
+    Ok(file::rename(&entry_path(store, entry), &entry_path(store, moved))?.then_some(moved))
+}
+
+/// Puts back what a reader claimed and did not live to hand over.
+pub fn recover(store: &Store, entries: &[QueueEntry], _: &Lock) -> Result<()> {
+    for &entry in entries.iter().filter(|entry| entry.is_abandoned()) {
+        restage(store, entry, Stage::Queued)?;
+    }
+    Ok(())
+}
+
+/// Ends a message's journey. False if someone else moved it first.
+pub fn close(
+    store: &Store,
+    entry: QueueEntry,
+    message: &Message,
+    state: MailState,
+) -> Result<bool> {
+    let moved = close_file(&entry_path(store, entry), &closed_path(store, state, entry.id))?;
+    if moved {
+        announce(store, message, state, os::now());
+    }
+    Ok(moved)
+}
+
+/// Notes that a message has had its reply.
+fn mark_answered(store: &Store, id: MessageId, writer: Option<AgentId>) -> Result<()> {
+    // Its reader may be quicker to answer than to confirm it, or may only have peeked.
+    if let Some(writer) = writer
+        && !closed_path(store, MailState::Delivered, id).exists()
+        && let Some(entry) = entries(store, writer)?.into_iter().find(|entry| entry.id == id)
+        && let Some(message) = read(store, entry)?
+    {
+        close(store, entry, &message, MailState::Delivered)?;
+    }
+    let answered = closed_path(store, MailState::Answered, id);
+    if close_file(&closed_path(store, MailState::Delivered, id), &answered)?
+        && let Some(message) = read_json::<Message>(&answered)?
+    {
+        announce(store, &message, MailState::Answered, os::now());
+    }
+    Ok(())
+}
+
+/// Moves queued mail to another mailbox, under the same id.
+pub fn forward(store: &Store, entry: QueueEntry, to: &Recipient, lock: &Lock) -> Result<()> {
+    requeue(store, entry, lock, |old| Message {
+        to: to.name.clone(),
+        mailbox: to.mailbox,
+        note: to.note.clone().or(old.note.clone()),
+        ..old
+    })
+}
+
+/// Lets a message that the loop guard holds go on, as the first of a new chain.
+pub fn release(store: &Store, entry: QueueEntry, lock: &Lock) -> Result<()> {
+    requeue(store, entry, lock, |old| Message { parked: false, depth: 0, ..old })
+}
+
+fn requeue(
+    store: &Store,
+    entry: QueueEntry,
+    _: &Lock,
+    change: impl FnOnce(Message) -> Message,
+) -> Result<()> {
+    let Some(claimed) = restage(store, entry, Stage::Claimed(process::own_id()?))? else {
+        return Ok(());
+    };
+    let Some(message) = read(store, claimed)?.map(change) else { return Ok(()) };
+    write_json(&entry_path(store, claimed), &message, Durability::Synced)?;
+    file::rename(&entry_path(store, claimed), &entry_path(store, QueueEntry::queued(&message)))?;
+    doorbell::ring_for_mail(store, entry.mailbox);
+    doorbell::ring_for_mail(store, message.mailbox);
+    Ok(())
+}
+
+/// Where a message is while it is undelivered.
+pub fn find_entry(store: &Store, id: MessageId) -> Result<Option<QueueEntry>> {
+    for mailbox in all(store)? {
+        if let Some(entry) = entries(store, mailbox)?.into_iter().find(|entry| entry.id == id) {
+            return Ok(Some(entry));
         }
-        for part in OPEN.into_iter().chain([""]) {
-            // Fails, rightly, if mail has just come.
-            std::fs::remove_dir(self.mailbox_path(mailbox, part)).ok();
+    }
+    Ok(None)
+}
+
+/// A message whose journey has ended.
+pub fn find_closed(store: &Store, id: MessageId) -> Result<Option<(Message, MailState)>> {
+    for state in CLOSED {
+        if let Some(message) = read_json(&closed_path(store, state, id))? {
+            return Ok(Some((message, state)));
         }
-        Ok(())
     }
+    Ok(None)
+}
 
-    pub fn entry_path(&self, QueueEntry { priority, id, mailbox, stage }: QueueEntry) -> PathBuf {
-        let name = match stage {
-            Stage::Held => format!("held/{id}.{priority}"),
-            Stage::Handed(key) => format!("handed/{id}.{priority}.{key}"),
-            Stage::Queued => format!("queued/{id}.{priority}"),
-            Stage::Claimed(holder) => format!("claimed/{id}.{priority}.{holder}"),
-        };
-        self.mailbox_path(mailbox, &name)
+/// A message, wherever it is.
+pub fn find_message(store: &Store, id: MessageId) -> Result<Option<(Message, MailState)>> {
+    while let Some(entry) = find_entry(store, id)? {
+        if let Some(message) = read(store, entry)? {
+            return Ok(Some((message, MailState::Queued)));
+        }
     }
+    find_closed(store, id)
+}
 
-    /// The mail itself is safe by now, so a journal that cannot be written fails nothing.
-    fn announce(&self, message: &Message, state: MailState, at: Time) {
-        self.record(&[Entry::mail(message, state, at)]).ok();
-        self.ring_for_mail(message.mailbox);
+/// The ids of all mail whose journey has ended.
+pub fn closed_ids(store: &Store) -> Result<Vec<MessageId>> {
+    let mut ids = Vec::new();
+    for state in CLOSED {
+        let names = file::names(&store.path(&format!("mail/{state}")))?;
+        ids.extend(names.iter().filter_map(|name| name.parse::<MessageId>().ok()));
     }
+    Ok(ids)
+}
 
-    pub fn entries_in(&self, mailbox: AgentId, part: &str) -> Result<Vec<QueueEntry>> {
-        let names = file::names(&self.mailbox_path(mailbox, part))?;
-        Ok(names.iter().filter_map(|name| QueueEntry::parse(mailbox, part, name)).collect())
+/// Deletes the mail that was closed before a time. Queued mail is never pruned.
+pub fn prune_mail(store: &Store, before: Time) -> Result<()> {
+    for state in CLOSED {
+        let dir = store.path(&format!("mail/{state}"));
+        // Streamed, since there may be far more than the monitor should hold at once.
+        for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
+            let id = entry.file_name().to_str().and_then(|name| name.parse::<MessageId>().ok());
+            let is_old = || Stamp::of(&entry.path()).is_some_and(|file| file.modified < before);
+            if id.is_some_and(|id| id.time() < before) && is_old() {
+                file::remove(&entry.path())?;
+            }
+        }
     }
+    Ok(())
+}
 
-    pub(super) fn mailbox_path(&self, mailbox: AgentId, part: &str) -> PathBuf {
-        self.path(&format!("mail/{mailbox}/{part}"))
+/// Removes the folders of a mailbox that has no owner, if they are empty.
+pub fn prune_mailbox(store: &Store, mailbox: AgentId) -> Result<()> {
+    let names = file::names(&store.mailbox_path(mailbox, ""))?;
+    let notes = names.iter().map(String::as_str).filter(|name| !OPEN.contains(name));
+    for name in notes.chain(["queued/.permit"]) {
+        file::remove(&store.mailbox_path(mailbox, name))?;
     }
+    for part in OPEN.into_iter().chain([""]) {
+        // Fails, rightly, if mail has just come.
+        std::fs::remove_dir(store.mailbox_path(mailbox, part)).ok();
+    }
+    Ok(())
+}
 
-    pub(super) fn closed_path(&self, state: MailState, id: MessageId) -> PathBuf {
-        self.path(&format!("mail/{state}/{id}"))
-    }
+pub fn entry_path(
+    store: &Store,
+    QueueEntry { priority, id, mailbox, stage }: QueueEntry,
+) -> PathBuf {
+    let name = match stage {
+        Stage::Held => format!("held/{id}.{priority}"),
+        Stage::Handed(key) => format!("handed/{id}.{priority}.{key}"),
+        Stage::Queued => format!("queued/{id}.{priority}"),
+        Stage::Claimed(holder) => format!("claimed/{id}.{priority}.{holder}"),
+    };
+    store.mailbox_path(mailbox, &name)
+}
+
+/// The mail itself is safe by now, so a journal that cannot be written fails nothing.
+fn announce(store: &Store, message: &Message, state: MailState, at: Time) {
+    journal::record(store, &[Entry::mail(message, state, at)]).ok();
+    doorbell::ring_for_mail(store, message.mailbox);
+}
+
+pub fn entries_in(store: &Store, mailbox: AgentId, part: &str) -> Result<Vec<QueueEntry>> {
+    let names = file::names(&store.mailbox_path(mailbox, part))?;
+    Ok(names.iter().filter_map(|name| QueueEntry::parse(mailbox, part, name)).collect())
+}
+
+pub(super) fn closed_path(store: &Store, state: MailState, id: MessageId) -> PathBuf {
+    store.path(&format!("mail/{state}/{id}"))
 }
 
 /// The file's time becomes that of its closing, from which `keep` counts.

@@ -5,73 +5,68 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use super::Store;
-use super::events::key_of;
+use super::events::{self, key_of};
+use super::{Store, mailbox};
 use crate::error::{Context, Result};
-use crate::model::id::MessageId;
-use crate::model::time::{Time, age};
+use crate::model::{MessageId, Time, age};
 use crate::os::file::{self, Stamp};
 
 /// No write takes this long.
 const ABANDONED: Duration = Duration::from_secs(3600);
 const LOG_LIMIT: u64 = 1 << 20;
 
-impl Store {
-    /// Whether pruning is due where no monitor keeps the time, noting that it is done.
-    pub fn is_due_for_pruning(&self, every: Duration, now: Time) -> bool {
-        let path = self.path("pruned");
-        let is_recent = |last: Stamp| last.modified <= now && age(last.modified, now) < every;
-        !Stamp::of(&path).is_some_and(is_recent) && file::overwrite(&path, b"\n").is_ok()
-    }
+/// Whether pruning is due where no monitor keeps the time, noting that it is done.
+pub fn is_due_for_pruning(store: &Store, every: Duration, now: Time) -> bool {
+    let path = store.path("pruned");
+    let is_recent = |last: Stamp| last.modified <= now && age(last.modified, now) < every;
+    !Stamp::of(&path).is_some_and(is_recent) && file::overwrite(&path, b"\n").is_ok()
+}
 
-    pub fn prune_rejected(&self, before: Time) -> Result<()> {
-        remove_where(&self.path("rejected"), |name, _| {
-            let id = name.split(['-', '.']).next().and_then(|id| id.parse::<MessageId>().ok());
-            id.is_some_and(|id| id.time() < before)
-        })
-    }
+pub fn rejected(store: &Store, before: Time) -> Result<()> {
+    remove_where(&store.path("rejected"), |name, _| {
+        let id = name.split(['-', '.']).next().and_then(|id| id.parse::<MessageId>().ok());
+        id.is_some_and(|id| id.time() < before)
+    })
+}
 
-    /// The first backup of each file stays, as the user's own from before any `setup`.
-    pub fn prune_backups(&self, before: Time) -> Result<()> {
-        let mut files = HashSet::new();
-        remove_where(&self.path("backups"), |name, written| {
-            name.splitn(3, '-').nth(2).is_some_and(|file| !files.insert(file.to_owned()))
-                && written < before
-        })
-    }
+/// The first backup of each file stays, as the user's own from before any `setup`.
+pub fn backups(store: &Store, before: Time) -> Result<()> {
+    let mut files = HashSet::new();
+    remove_where(&store.path("backups"), |name, written| {
+        name.splitn(3, '-').nth(2).is_some_and(|file| !files.insert(file.to_owned()))
+            && written < before
+    })
+}
 
-    /// Removes old reports, but for the files that are named in `kept`.
-    pub fn prune_statuses(&self, before: Time, kept: &HashSet<String>) -> Result<()> {
-        remove_where(&self.status_dir(), |name, written| written < before && !kept.contains(name))
-    }
+/// Removes old reports, but for the files that are named in `kept`.
+pub fn statuses(store: &Store, before: Time, kept: &HashSet<String>) -> Result<()> {
+    remove_where(&store.status_dir(), |name, written| written < before && !kept.contains(name))
+}
 
-    /// Removes the files that were never finished, and those that nobody has come for.
-    pub fn sweep(&self, now: Time) -> Result<()> {
-        let before = now - ABANDONED;
-        let mut dirs = vec![self.root.clone(), self.incoming()];
-        dirs.extend(["servers", "changes", "status", "rejected"].map(|name| self.path(name)));
-        for mailbox in self.mailboxes()? {
-            dirs.extend(["", "queued"].map(|part| self.mailbox_path(mailbox, part)));
-        }
-        for dir in dirs {
-            remove_where(&dir, |name, written| {
-                name.starts_with(file::TEMPORARY) && written < before
-            })?;
-        }
-        remove_where(&self.doorbell(), |_, rung| rung < before)?;
-        let heard: HashSet<_> = self.slots()?.iter().filter_map(|slot| key_of(slot)).collect();
-        remove_where(&self.path("talks"), |name, written| {
-            written < before && name.parse().is_ok_and(|key| !heard.contains(&key))
-        })?;
-        self.trim_log()
+/// Removes the files that were never finished, and those that nobody has come for.
+pub fn sweep(store: &Store, now: Time) -> Result<()> {
+    let before = now - ABANDONED;
+    let mut dirs = vec![store.root.clone(), store.incoming()];
+    dirs.extend(["servers", "changes", "status", "rejected"].map(|name| store.path(name)));
+    for mailbox in mailbox::all(store)? {
+        dirs.extend(["", "queued"].map(|part| store.mailbox_path(mailbox, part)));
     }
+    for dir in dirs {
+        remove_where(&dir, |name, written| name.starts_with(file::TEMPORARY) && written < before)?;
+    }
+    remove_where(&store.doorbell(), |_, rung| rung < before)?;
+    let heard: HashSet<_> = events::slots(store)?.iter().filter_map(|slot| key_of(slot)).collect();
+    remove_where(&store.path("talks"), |name, written| {
+        written < before && name.parse().is_ok_and(|key| !heard.contains(&key))
+    })?;
+    trim_log(store)
+}
 
-    /// Emptied and not removed, since a running monitor has it open.
-    pub fn trim_log(&self) -> Result<()> {
-        let path = self.path("monitor.log");
-        let is_long = Stamp::of(&path).is_some_and(|log| log.len > LOG_LIMIT);
-        if is_long { fs::write(&path, "").doing("write", &path) } else { Ok(()) }
-    }
+/// Emptied and not removed, since a running monitor has it open.
+pub fn trim_log(store: &Store) -> Result<()> {
+    let path = store.path("monitor.log");
+    let is_long = Stamp::of(&path).is_some_and(|log| log.len > LOG_LIMIT);
+    if is_long { fs::write(&path, "").doing("write", &path) } else { Ok(()) }
 }
 
 /// Goes through a folder in the order of its names. `unwanted` is given each file's time too.

@@ -5,14 +5,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{QueueEntry, Stage};
-use super::{Store, read_json, write_json};
+use super::json::{read_json, write_json};
+use super::{Store, doorbell, mailbox, recent_mail, rejected};
 use crate::error::{Error, Kind, Result};
-use crate::model::id::{AgentId, MessageId, ProcessId};
-use crate::model::mail::{MailState, Message};
 use crate::model::recent_mail::Update;
-use crate::model::text;
-use crate::model::time::Time;
-use crate::model::version::Version;
+use crate::model::{AgentId, MailState, Message, MessageId, ProcessId, Time, Version, text};
 use crate::os::file::{self, Durability};
 use crate::os::{self, process};
 
@@ -60,110 +57,109 @@ impl Batch {
     }
 }
 
-impl Store {
-    /// The mail that may be handed over now, in order of delivery.
-    pub fn deliverable(&self, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
-        let mut entries = self.entries_in(mailbox, "queued")?;
-        if !entries.is_empty()
-            && let Some(only) = self.gate(mailbox)
-        {
-            entries.retain(|entry| entry.id == only);
+/// The mail that may be handed over now, in order of delivery.
+pub fn deliverable(store: &Store, mailbox: AgentId) -> Result<Vec<QueueEntry>> {
+    let mut entries = mailbox::entries_in(store, mailbox, "queued")?;
+    if !entries.is_empty()
+        && let Some(only) = gate(store, mailbox)
+    {
+        entries.retain(|entry| entry.id == only);
+    }
+    entries.sort_unstable();
+    Ok(entries)
+}
+
+/// Reads messages without claiming them.
+pub fn peek(store: &Store, entries: &[QueueEntry]) -> Batch {
+    let mut batch = Batch::default();
+    for &entry in entries {
+        match mailbox::read(store, entry) {
+            Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
+            Err(error) => batch.faults.push(error),
         }
-        entries.sort_unstable();
-        Ok(entries)
     }
+    batch
+}
 
-    /// Reads messages without claiming them.
-    pub fn peek(&self, entries: &[QueueEntry]) -> Batch {
-        let mut batch = Batch::default();
-        for &entry in entries {
-            match self.message(entry) {
-                Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
-                Err(error) => batch.faults.push(error),
-            }
-        }
-        batch
-    }
+/// The same with only the start of each body.
+pub fn skim(store: &Store, entries: &[QueueEntry]) -> Batch {
+    let mut batch = Batch::default();
+    entries.iter().for_each(|&entry| batch.add_abridged(peek(store, &[entry])));
+    batch
+}
 
-    /// The same with only the start of each body.
-    pub fn skim(&self, entries: &[QueueEntry]) -> Batch {
-        let mut batch = Batch::default();
-        entries.iter().for_each(|&entry| batch.add_abridged(self.peek(&[entry])));
-        batch
-    }
-
-    /// Claims those of these messages that nobody else has, for this process.
-    pub fn claim(&self, entries: &[QueueEntry]) -> Result<Batch> {
-        self.check_in_sight()?;
-        let mut batch = Batch::default();
-        for &entry in entries {
-            let Some(entry) = self.restage(entry, Stage::Claimed(process::own_id()?))? else {
-                continue;
-            };
-            match self.message(entry) {
-                Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
-                Err(error) => {
-                    if error.kind == Kind::Corrupt {
-                        self.reject(&self.entry_path(entry), &error, os::now())?;
-                    }
-                    batch.faults.push(error);
+/// Claims those of these messages that nobody else has, for this process.
+pub fn claim(store: &Store, entries: &[QueueEntry]) -> Result<Batch> {
+    store.check_in_sight()?;
+    let mut batch = Batch::default();
+    for &entry in entries {
+        let Some(entry) = mailbox::restage(store, entry, Stage::Claimed(process::own_id()?))?
+        else {
+            continue;
+        };
+        match mailbox::read(store, entry) {
+            Ok(message) => batch.mail.extend(message.map(|message| (entry, message))),
+            Err(error) => {
+                if error.kind == Kind::Corrupt {
+                    rejected::reject(store, &mailbox::entry_path(store, entry), &error, os::now())?;
                 }
+                batch.faults.push(error);
             }
         }
-        // The monitor puts back the claims of a reader that dies, if it knows of them.
-        batch.mail.first().inspect(|(entry, _)| self.ring_for_mail(entry.mailbox));
-        Ok(batch)
     }
+    // The monitor puts back the claims of a reader that dies, if it knows of them.
+    batch.mail.first().inspect(|(entry, _)| doorbell::ring_for_mail(store, entry.mailbox));
+    Ok(batch)
+}
 
-    /// Moves a batch on to another stage, or back to the queue.
-    pub fn restage_all(&self, mail: &[(QueueEntry, Message)], stage: Stage) -> Result<()> {
-        for (entry, _) in mail {
-            self.restage(*entry, stage)?;
-        }
-        mail.first().inspect(|(entry, _)| self.ring_for_mail(entry.mailbox));
-        Ok(())
+/// Moves a batch on to another stage, or back to the queue.
+pub fn restage_all(store: &Store, mail: &[(QueueEntry, Message)], stage: Stage) -> Result<()> {
+    for (entry, _) in mail {
+        mailbox::restage(store, *entry, stage)?;
     }
+    mail.first().inspect(|(entry, _)| doorbell::ring_for_mail(store, entry.mailbox));
+    Ok(())
+}
 
-    /// Marks a batch as delivered.
-    pub fn confirm(&self, batch: &Batch) -> Result<()> {
-        let Some((QueueEntry { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
-        // Written first, so that nobody sees an empty mailbox and an agent without work. It is
-        // only a hint, and a full disk must not have the mail delivered twice for its sake.
-        self.update_recent_mail(*mailbox, &[Update::read(batch.messages(), os::now())]).ok();
-        batch.mail.iter().try_for_each(|(entry, message)| {
-            self.close(*entry, message, MailState::Delivered).map(drop)
-        })
-    }
+/// Marks a batch as delivered.
+pub fn confirm(store: &Store, batch: &Batch) -> Result<()> {
+    let Some((QueueEntry { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
+    // Written first, so that nobody sees an empty mailbox and an agent without work. It is
+    // only a hint, and a full disk must not have the mail delivered twice for its sake.
+    recent_mail::update(store, *mailbox, &[Update::read(batch.messages(), os::now())]).ok();
+    batch.mail.iter().try_for_each(|(entry, message)| {
+        mailbox::close(store, *entry, message, MailState::Delivered).map(drop)
+    })
+}
 
-    pub fn listen(&self, mailbox: AgentId, for_mail: bool) -> Result<()> {
-        self.check_in_sight()?;
-        let listener =
-            Listener { version: Version, process: process::own_id()?, since: os::now(), for_mail };
-        write_json(&self.mailbox_path(mailbox, "listener"), &listener, Durability::Unsynced)?;
-        self.ring_for_mail(mailbox);
-        Ok(())
-    }
+pub fn listen(store: &Store, mailbox: AgentId, for_mail: bool) -> Result<()> {
+    store.check_in_sight()?;
+    let listener =
+        Listener { version: Version, process: process::own_id()?, since: os::now(), for_mail };
+    write_json(&store.mailbox_path(mailbox, "listener"), &listener, Durability::Unsynced)?;
+    doorbell::ring_for_mail(store, mailbox);
+    Ok(())
+}
 
-    /// The last process that waited for a mailbox's owner, running or not.
-    pub fn listener(&self, mailbox: AgentId) -> Option<Listener> {
-        read_json(&self.mailbox_path(mailbox, "listener")).ok().flatten()
-    }
+/// The last process that waited for a mailbox's owner, running or not.
+pub fn listener(store: &Store, mailbox: AgentId) -> Option<Listener> {
+    read_json(&store.mailbox_path(mailbox, "listener")).ok().flatten()
+}
 
-    /// While an agent restores its context, the one message that it may have.
-    pub fn gate(&self, mailbox: AgentId) -> Option<MessageId> {
-        read_json::<Gate>(&self.mailbox_path(mailbox, "gate")).ok().flatten().map(|gate| gate.only)
-    }
+/// While an agent restores its context, the one message that it may have.
+pub fn gate(store: &Store, mailbox: AgentId) -> Option<MessageId> {
+    read_json::<Gate>(&store.mailbox_path(mailbox, "gate")).ok().flatten().map(|gate| gate.only)
+}
 
-    pub fn set_gate(&self, mailbox: AgentId, only: Option<MessageId>) -> Result<()> {
-        let path = self.mailbox_path(mailbox, "gate");
-        match only {
-            Some(only) => write_json(&path, &Gate { version: Version, only }, Durability::Unsynced),
-            None => file::remove(&path),
-        }
+pub fn set_gate(store: &Store, mailbox: AgentId, only: Option<MessageId>) -> Result<()> {
+    let path = store.mailbox_path(mailbox, "gate");
+    match only {
+        Some(only) => write_json(&path, &Gate { version: Version, only }, Durability::Unsynced),
+        None => file::remove(&path),
     }
+}
 
-    /// Under `max_working`, a waiting `inbox` takes its mail only once this file appears.
-    pub fn permit_path(&self, mailbox: AgentId) -> PathBuf {
-        self.mailbox_path(mailbox, "queued/.permit")
-    }
+/// Under `max_working`, a waiting `inbox` takes its mail only once this file appears.
+pub fn permit_path(store: &Store, mailbox: AgentId) -> PathBuf {
+    store.mailbox_path(mailbox, "queued/.permit")
 }

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, read_json, write_json};
+use super::Store;
+use super::json::{read_json, write_json};
 use crate::error::Result;
-use crate::model::id::ProcessId;
-use crate::model::server::Server;
-use crate::model::version::Version;
+use crate::model::{ProcessId, Server, Version};
 use crate::os::file::{self, Durability};
 use crate::os::process::is_alive;
 
@@ -37,69 +36,67 @@ impl Known {
     }
 }
 
-impl Store {
-    /// Every server on file, running or not, and the fault of each file that cannot be read.
-    pub fn servers(&self) -> Result<Vec<Result<Known>>> {
-        let dir = self.path("servers");
-        let read = |name: String| read_json(&dir.join(name)).transpose();
-        let names = file::names(&dir)?.into_iter().filter(|name| !name.ends_with(STOPPED));
-        Ok(names.filter_map(read).collect())
-    }
+/// Every server on file, running or not, and the fault of each file that cannot be read.
+pub fn all(store: &Store) -> Result<Vec<Result<Known>>> {
+    let dir = store.path("servers");
+    let read = |name: String| read_json(&dir.join(name)).transpose();
+    let names = file::names(&dir)?.into_iter().filter(|name| !name.ends_with(STOPPED));
+    Ok(names.filter_map(read).collect())
+}
 
-    pub fn server(&self, process: ProcessId) -> Result<Option<Known>> {
-        read_json(&self.server_path(process))
-    }
+pub fn read(store: &Store, process: ProcessId) -> Result<Option<Known>> {
+    read_json(&server_path(store, process))
+}
 
-    pub fn save_server(&self, known: &Known) -> Result<()> {
-        write_json(&self.server_path(known.server.process), known, Durability::Synced)?;
-        file::remove(&self.stopped_path(known.server.process))
-    }
+pub fn save(store: &Store, known: &Known) -> Result<()> {
+    write_json(&server_path(store, known.server.process), known, Durability::Synced)?;
+    file::remove(&stopped_path(store, known.server.process))
+}
 
-    /// Has a server watched, leaving the plugin as it is.
-    pub fn note_server(&self, server: &Server) -> Result<()> {
-        if self.server_path(server.process).exists() {
-            return Ok(());
-        }
-        let _lock = self.lock_plugin()?;
-        match self.server(server.process)? {
-            Some(_) => Ok(()),
-            None => self.save_server(&Known::unloaded(server.clone())),
-        }
+/// Has a server watched, leaving the plugin as it is.
+pub fn note(store: &Store, server: &Server) -> Result<()> {
+    if server_path(store, server.process).exists() {
+        return Ok(());
     }
+    let _lock = store.lock_plugin()?;
+    match read(store, server.process)? {
+        Some(_) => Ok(()),
+        None => save(store, &Known::unloaded(server.clone())),
+    }
+}
 
-    /// Has a server no longer watched, in a way that the monitor can tell from an accident.
-    pub fn stop_server(&self, process: ProcessId) -> Result<()> {
-        let names = file::names(&self.path("servers"))?;
-        let stopped = names.iter().filter_map(|name| name.strip_suffix(STOPPED)?.parse().ok());
-        for ended in stopped.filter(|&earlier| !is_alive(earlier)) {
-            file::remove(&self.stopped_path(ended))?;
-        }
-        let path = self.server_path(process);
-        if path.exists() {
-            file::rename(&path, &self.stopped_path(process))?;
-        }
-        Ok(())
+/// Has a server no longer watched, in a way that the monitor can tell from an accident.
+pub fn stop(store: &Store, process: ProcessId) -> Result<()> {
+    let names = file::names(&store.path("servers"))?;
+    let stopped = names.iter().filter_map(|name| name.strip_suffix(STOPPED)?.parse().ok());
+    for ended in stopped.filter(|&earlier| !is_alive(earlier)) {
+        file::remove(&stopped_path(store, ended))?;
     }
+    let path = server_path(store, process);
+    if path.exists() {
+        file::rename(&path, &stopped_path(store, process))?;
+    }
+    Ok(())
+}
 
-    pub fn was_stopped(&self, process: ProcessId) -> bool {
-        self.stopped_path(process).exists()
-    }
+pub fn was_stopped(store: &Store, process: ProcessId) -> bool {
+    stopped_path(store, process).exists()
+}
 
-    /// Whether a server's file has gone without `stop`.
-    pub fn has_lost(&self, process: ProcessId) -> bool {
-        let is_missing = |path: PathBuf| path.try_exists().is_ok_and(|exists| !exists);
-        is_missing(self.server_path(process)) && is_missing(self.stopped_path(process))
-    }
+/// Whether a server's file has gone without `stop`.
+pub fn has_lost(store: &Store, process: ProcessId) -> bool {
+    let is_missing = |path: PathBuf| path.try_exists().is_ok_and(|exists| !exists);
+    is_missing(server_path(store, process)) && is_missing(stopped_path(store, process))
+}
 
-    pub fn forget_server(&self, process: ProcessId) -> Result<()> {
-        file::remove(&self.server_path(process))
-    }
+pub fn forget(store: &Store, process: ProcessId) -> Result<()> {
+    file::remove(&server_path(store, process))
+}
 
-    fn stopped_path(&self, process: ProcessId) -> PathBuf {
-        self.path(&format!("servers/{process}{STOPPED}"))
-    }
+fn stopped_path(store: &Store, process: ProcessId) -> PathBuf {
+    store.path(&format!("servers/{process}{STOPPED}"))
+}
 
-    fn server_path(&self, process: ProcessId) -> PathBuf {
-        self.path(&format!("servers/{process}.json"))
-    }
+fn server_path(store: &Store, process: ProcessId) -> PathBuf {
+    store.path(&format!("servers/{process}.json"))
 }

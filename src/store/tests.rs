@@ -8,9 +8,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Store;
 use super::change::{self, Trust};
-use crate::model::id::AgentId;
+use super::{Store, binding, events, mailbox, reader, recent_mail, servers};
+use crate::model::AgentId;
 
 /// Whether everything in `old` is in `new`, which may have more fields.
 fn is_kept(old: &Value, new: &Value) -> bool {
@@ -43,26 +43,26 @@ fn every_field_of_a_folder_of_format_1_is_read() {
     check(&store.path("memory.json"), value(store.memory()));
     check(&store.path("alerted.json"), value(store.alerted()));
     check(&store.path("jump.json"), value(store.last_jump()));
-    for known in store.servers().unwrap().into_iter().map(Result::unwrap) {
+    for known in servers::all(&store).unwrap().into_iter().map(Result::unwrap) {
         check(&store.path(&format!("servers/{}.json", known.server.process)), json!(known));
     }
     for trust in [Trust::Verified, Trust::Unverified] {
-        for path in store.pending(trust).unwrap() {
+        for path in change::pending(&store, trust).unwrap() {
             check(&path, json!({"version": 1, "change": value(change::read(&path, trust))}));
         }
     }
-    for slot in store.slots().unwrap() {
-        check(&store.events_dir().join(&slot), value(store.read_event(&slot)));
+    for slot in events::slots(&store).unwrap() {
+        check(&store.events_dir().join(&slot), value(events::read(&store, &slot)));
         let key = super::events::key_of(&slot).unwrap();
-        check(&store.conversation_path(key, "binding"), json!(store.binding(key)));
+        check(&store.conversation_path(key, "binding"), json!(binding::read(&store, key)));
     }
-    for id in store.closed_ids().unwrap() {
-        let (message, state) = store.find_closed(id).unwrap().unwrap();
-        check(&store.closed_path(state, id), json!(message));
+    for id in mailbox::closed_ids(&store).unwrap() {
+        let (message, state) = mailbox::find_closed(&store, id).unwrap().unwrap();
+        check(&mailbox::closed_path(&store, state, id), json!(message));
     }
-    for mailbox in store.mailboxes().unwrap() {
-        for entry in store.entries(mailbox).unwrap() {
-            check(&store.entry_path(entry), value(store.message(entry)));
+    for mailbox in mailbox::all(&store).unwrap() {
+        for entry in mailbox::entries(&store, mailbox).unwrap() {
+            check(&mailbox::entry_path(&store, entry), value(mailbox::read(&store, entry)));
         }
         for (name, read) in notes(&store, mailbox) {
             let path = store.mailbox_path(mailbox, name);
@@ -83,8 +83,8 @@ fn every_field_of_a_folder_of_format_1_is_read() {
 
 fn notes(store: &Store, mailbox: AgentId) -> [(&'static str, Value); 3] {
     [
-        ("intake", json!(store.recent_mail(mailbox))),
-        ("listener", json!(store.listener(mailbox))),
-        ("gate", json!({"version": 1, "only": store.gate(mailbox)})),
+        ("intake", json!(recent_mail::read(store, mailbox))),
+        ("listener", json!(reader::listener(store, mailbox))),
+        ("gate", json!({"version": 1, "only": reader::gate(store, mailbox)})),
     ]
 }

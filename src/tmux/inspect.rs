@@ -10,8 +10,7 @@ use super::escape::unquote;
 use super::options::Options;
 use super::script::Script;
 use crate::error::{Error, Result};
-use crate::model::server::Server;
-use crate::model::text;
+use crate::model::{Server, text};
 use crate::os::child;
 
 const PATIENCE: Duration = Duration::from_secs(5);

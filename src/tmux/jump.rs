@@ -7,8 +7,7 @@ use tmux_interface::SwitchClient;
 use super::panes::{self, Client, Pane};
 use super::script::Script;
 use crate::error::{Error, Result};
-use crate::model::id::PaneId;
-use crate::model::server::Server;
+use crate::model::{PaneId, Server};
 
 /// A server's panes and clients, as they are now.
 pub struct Layout {

@@ -12,7 +12,7 @@ use super::options::Options;
 use super::script::{self, Output, Script};
 use super::{escape, push};
 use crate::error::{Error, Result};
-use crate::model::server::Server;
+use crate::model::Server;
 
 /// The name of the segment's range in the status line.
 pub const RANGE: &str = "belfry";

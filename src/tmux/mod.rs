@@ -20,8 +20,7 @@ use tmux_interface::DisplayMessage;
 
 use self::script::Script;
 use crate::error::{Error, Result};
-use crate::model::id::PaneId;
-use crate::model::server::Server;
+use crate::model::{PaneId, Server};
 use crate::os::process::Process;
 use crate::os::{self, child};
 

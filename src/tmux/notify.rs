@@ -13,8 +13,7 @@ use super::panes::Client;
 use super::push;
 use super::script::Script;
 use crate::error::{Context, Result};
-use crate::model::server::Server;
-use crate::model::text;
+use crate::model::{Server, text};
 
 const TOAST: &str = "BELFRY_TOAST";
 /// In milliseconds. Any key ends it sooner, and still reaches the pane.

@@ -8,7 +8,7 @@ use super::escape::unquote;
 use super::keys::Bindings;
 use super::script::{Output, Script};
 use crate::error::Result;
-use crate::model::server::Server;
+use crate::model::Server;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {

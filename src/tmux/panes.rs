@@ -7,8 +7,7 @@ use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
 
 use super::script::{Output, Script};
 use crate::error::{Error, Result};
-use crate::model::id::{PaneId, SessionId, WindowId};
-use crate::model::time::Time;
+use crate::model::{PaneId, SessionId, Time, WindowId};
 
 /// Free text has its tabs and line feeds replaced, so that it stays in its own field.
 pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}\t\

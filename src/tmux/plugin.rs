@@ -11,7 +11,7 @@ use super::options::Options;
 use super::script::Script;
 use super::{escape, keys, push};
 use crate::error::Result;
-use crate::model::server::Server;
+use crate::model::Server;
 use crate::os;
 use crate::store::doorbell::{BELL, CLIENTS, EXIT, LOOK, PANES};
 

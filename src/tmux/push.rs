@@ -11,8 +11,7 @@ use super::escape::Drawn;
 use super::options::Options;
 use super::panes::Client;
 use super::script::Script;
-use crate::model::id::WindowId;
-use crate::model::time::Time;
+use crate::model::{Time, WindowId};
 
 /// The least width of a client, and the columns that the segment may take there. tmux's own
 /// status line leaves about 30 of 80 for the segment and the window tabs together.

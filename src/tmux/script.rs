@@ -11,8 +11,7 @@ use tmux_interface::{DisplayMessage, TmuxCommand};
 
 use super::escape;
 use crate::error::{Error, Result};
-use crate::model::server::Server;
-use crate::model::text;
+use crate::model::{Server, text};
 use crate::os::{child, process};
 
 const TIMEOUT: Duration = Duration::from_secs(5);

@@ -8,8 +8,7 @@ use tmux_interface::{DisplayMessage, SetBuffer, TmuxCommand};
 use super::options::Options;
 use super::script::Script;
 use crate::error::{Error, Kind, Result};
-use crate::model::registry::PaneRef;
-use crate::model::server::Server;
+use crate::model::{PaneRef, Server};
 
 /// Each costs tmux a search of the screen.
 const MOST_LINES: usize = 60;

@@ -8,9 +8,7 @@ use super::escape;
 use super::panes::{self, PANE, Pane};
 use super::script::Script;
 use crate::error::{Error, Result};
-use crate::model::id::{PaneId, SessionId};
-use crate::model::name::AgentName;
-use crate::model::server::Server;
+use crate::model::{AgentName, PaneId, Server, SessionId};
 
 pub struct Window<'a> {
     pub name: &'a AgentName,

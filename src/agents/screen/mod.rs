@@ -19,8 +19,8 @@ use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
 pub use self::typed::Typed;
 use crate::model::request::Dialog;
-use crate::model::state::{Basis, Reason, State, words};
-use crate::model::text;
+use crate::model::state::words;
+use crate::model::{Basis, Reason, State, text};
 
 words! {
     /// What typed text would meet.

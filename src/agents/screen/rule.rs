@@ -8,8 +8,7 @@ use super::layout::{Parts, Region};
 use super::pattern::{Found, Pattern};
 use crate::model::id::digest;
 use crate::model::request::{Dialog, plain};
-use crate::model::state::{Basis, Reason, State};
-use crate::model::text;
+use crate::model::{Basis, Reason, State, text};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -9,10 +9,8 @@ use ratatui::text::{Line, Span};
 use super::{list, style};
 use crate::dashboard::app::{App, Mode};
 use crate::dashboard::timeline::Timeline;
-use crate::model::snapshot::{Agent, Row};
-use crate::model::state::State;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::time::short;
+use crate::model::{Agent, Row, State, Time, age, text};
 use crate::render::agents;
 use crate::render::segment::Item;
 

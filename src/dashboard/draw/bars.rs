@@ -8,9 +8,7 @@ use ratatui::text::{Line, Span};
 use super::style::{self, ACCENT};
 use crate::dashboard::app::{App, Mode, Tab};
 use crate::dashboard::roster::{Entry, Grouping};
-use crate::model::state::{Priority, Reason, State};
-use crate::model::text;
-use crate::model::time::Time;
+use crate::model::{Priority, Reason, State, Time, text};
 use crate::render::segment::{self, Item};
 
 const GAUGE: usize = 12;

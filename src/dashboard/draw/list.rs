@@ -8,10 +8,8 @@ use unicode_width::UnicodeWidthStr;
 use super::style;
 use crate::dashboard::app::App;
 use crate::dashboard::roster::{Entry, Grouping};
-use crate::model::snapshot::Agent;
-use crate::model::state::State;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::time::short;
+use crate::model::{Agent, State, Time, age, text};
 use crate::render::agents;
 use crate::render::segment::Item;
 

@@ -9,11 +9,9 @@ use super::style::{self, ACCENT};
 use crate::actions::send;
 use crate::dashboard::app::App;
 use crate::dashboard::threads::{Entry, Letter, Thread};
-use crate::model::mail::MailState;
-use crate::model::name::{ADMIN, AgentName};
-use crate::model::state::Priority;
-use crate::model::text;
-use crate::model::time::{Time, age, short};
+use crate::model::name::ADMIN;
+use crate::model::time::short;
+use crate::model::{AgentName, MailState, Priority, Time, age, text};
 use crate::render::segment::Item;
 
 /// A thread is laid out for each frame, so a huge one is shown only this far back.

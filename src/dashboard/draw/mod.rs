@@ -13,7 +13,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Modifier};
 
 use super::app::{App, Mode, Tab};
-use crate::model::time::Time;
+use crate::model::Time;
 
 /// From this width on, the detail is beside the list and not below it.
 const SIDE_BY_SIDE: u16 = 160;

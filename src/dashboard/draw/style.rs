@@ -7,8 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::model::state::State;
-use crate::model::text;
+use crate::model::{State, text};
 use crate::render::segment::{Item, Theme};
 
 pub const ACCENT: Color = Color::Blue;

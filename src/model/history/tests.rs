@@ -114,3 +114,25 @@ fn the_wait_for_an_answer_lasts_until_the_request_is_seen_closed() {
     since(&mut history, &found(State::Working, 5), 3700);
     assert_eq!(history.waited(at(9000)), Some(at(3601)));
 }
+
+#[test]
+fn a_snooze_ends_with_its_time_or_with_the_state() {
+    let period = |since| Some(Period { state: State::Waiting, since: at(since) });
+    let mut history = History { period: period(0), ..History::default() };
+    history.mark(Mark::Snooze, at(100));
+    assert_eq!(history.snoozed_until(at(999)), Some(at(1000)));
+    assert_eq!(history.snoozed_until(at(1000)), None);
+    history.period = period(200);
+    assert_eq!(history.snoozed_until(at(201)), None);
+}
+
+#[test]
+fn a_bell_set_by_hand_lasts_until_the_next_visit() {
+    let mut history = History::default();
+    history.mark(Mark::SetBell, at(10));
+    history.mark(Mark::SetBell, at(10));
+    history.bell.watch(&[], at(20));
+    assert_eq!(history.bell.count(), 1);
+    history.bell.see(at(30));
+    assert_eq!(history.bell.count(), 0);
+}

@@ -10,8 +10,7 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::{Files, Process, split_at_zeroes};
-use crate::model::id::ProcessId;
-use crate::model::time::Time;
+use crate::model::{ProcessId, Time};
 
 pub fn read(pid: u32) -> Option<Process> {
     let mut buffer = [0; 1024];

@@ -4,8 +4,7 @@ use std::mem::{MaybeUninit, size_of};
 use std::path::PathBuf;
 
 use super::{Files, Process, split_at_zeroes};
-use crate::model::id::ProcessId;
-use crate::model::time::Time;
+use crate::model::{ProcessId, Time};
 
 #[allow(unsafe_code)]
 pub fn read(pid: u32) -> Option<Process> {

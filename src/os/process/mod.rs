@@ -12,7 +12,7 @@ use rustix::process::Pid;
 pub use self::native::{arguments, executable, started};
 pub use self::tree::Tree;
 use crate::error::{Error, Result};
-use crate::model::id::ProcessId;
+use crate::model::ProcessId;
 
 pub const SHELLS: [&str; 13] = [
     "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "nu", "pwsh", "xonsh",

@@ -9,15 +9,13 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use crate::actions::Context;
+use crate::actions::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::history::Memory;
-use crate::model::registry::Registry;
-use crate::model::snapshot::Snapshot;
 use crate::model::state::words;
+use crate::model::{Memory, Registry, Snapshot};
 use crate::settings::Settings;
-use crate::store::doorbell::Depth;
+use crate::store::doorbell::{self, Depth};
 
 const RUN_SETUP: &str = "run `belfry setup`";
 const RUN_START: &str = "run `belfry start` inside tmux";
@@ -94,7 +92,7 @@ fn examine_links(report: &mut Report, context: &Context, settings: Option<Settin
 
 fn monitor(report: &mut Report, context: &Context, has_server: bool) {
     match context.has_monitor() {
-        Ok(true) if context.store.await_monitor(Depth::Files) => report.ok("monitor", "it answers"),
+        Ok(true) if doorbell::await_monitor(&context.store, Depth::Files) => report.ok("monitor", "it answers"),
         Ok(true) => report.fail(
             "monitor",
             "the monitor runs but does not answer",
@@ -107,7 +105,7 @@ fn monitor(report: &mut Report, context: &Context, has_server: bool) {
 }
 
 fn look(context: &Context) -> Result<Seen> {
-    let snapshot = context.look(Access::Record)?.snapshot;
+    let snapshot = look::at_fleet(context, Access::Record)?.snapshot;
     Ok(Seen { snapshot, memory: context.store.memory()?, registry: context.store.registry()? })
 }
 

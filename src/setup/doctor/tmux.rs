@@ -3,9 +3,10 @@
 use super::{RUN_SETUP, RUN_START, Report};
 use crate::actions::Context;
 use crate::error::Result;
-use crate::model::server::Server;
+use crate::model::Server;
 use crate::os::child;
 use crate::setup::tmux_conf;
+use crate::store::servers;
 use crate::tmux::inspect::{self, Session};
 use crate::tmux::options::Options;
 use crate::tmux::plugin;
@@ -42,7 +43,7 @@ fn startup(report: &mut Report, server: Option<&Server>) {
 fn running(report: &mut Report, context: &Context, server: &Server) -> Result<()> {
     let (options, sessions) = (Options::read(server)?, inspect::sessions(server)?);
     let socket = server.socket.display();
-    if context.store.server(server.process)?.is_none_or(|known| known.launch.is_none()) {
+    if servers::read(&context.store, server.process)?.is_none_or(|known| known.launch.is_none()) {
         report.fail("plugin", format!("it is not loaded in {socket}"), RUN_START);
     } else {
         if plugin::is_whole(&options, &context.store.doorbell()) {

@@ -24,10 +24,7 @@ use super::cached::{Cached, GRACE};
 use super::names::name_of;
 use super::timestamp::Clock;
 use crate::error::Error;
-use crate::model::declaration::Declaration;
-use crate::model::name::AgentName;
-use crate::model::state::{Basis, Reason, State};
-use crate::model::time::Time;
+use crate::model::{AgentName, Basis, Declaration, Reason, State, Time};
 use crate::os::file::{Stamp, folder_of};
 
 /// What one file says about one agent.

@@ -10,9 +10,8 @@ use super::Entry;
 use super::record::{self, TIME};
 use super::shape::{self, Member, Shape};
 use crate::error::Error;
-use crate::model::state::State;
 use crate::model::text::cut;
-use crate::model::time::Time;
+use crate::model::{State, Time};
 use crate::sources::json;
 use crate::sources::timestamp::{Clock, is_meant_as_time};
 

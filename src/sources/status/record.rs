@@ -3,10 +3,8 @@
 use serde_json::Value;
 
 use super::words::{parse_phase, parse_word};
-use crate::model::declaration::Declaration;
-use crate::model::state::{Basis, State};
 use crate::model::text::summary;
-use crate::model::time::Time;
+use crate::model::{Basis, Declaration, State, Time};
 use crate::sources::json::{self, Object};
 use crate::sources::text::uncoloured;
 

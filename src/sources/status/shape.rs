@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::place::id_in_path;
 use super::record::{self, ID, NAME, ROLE, TIME};
 use super::words::parse_word;
-use crate::model::name::AgentName;
+use crate::model::AgentName;
 use crate::sources::json::{self, Object};
 use crate::sources::names::{name_of, names_of};
 

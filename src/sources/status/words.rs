@@ -1,6 +1,6 @@
 //! The words that agents use for their state.
 
-use crate::model::state::{Reason, State};
+use crate::model::{Reason, State};
 use crate::sources::json::same;
 use crate::sources::text::uncoloured;
 

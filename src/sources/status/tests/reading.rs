@@ -5,8 +5,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{read, states};
-use crate::model::declaration::Declaration;
-use crate::model::state::Reason;
+use crate::model::{Declaration, Reason};
 use crate::sources::samples::{self, any_json, at, clock, clocks, now, resaved};
 use crate::sources::status::Entry;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::states;
-use crate::model::state::Reason;
+use crate::model::Reason;
 use crate::sources::samples::{self, at, now, write};
 use crate::sources::status::{Place, Statuses, matters_in_root};
 

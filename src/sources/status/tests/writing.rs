@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{read, states};
 use crate::error::{Kind, Result};
-use crate::model::state::State;
+use crate::model::State;
 use crate::sources::samples::{self, any_json, at, now};
 use crate::sources::status::{Entry, Report};
 use crate::sources::timestamp::Clock;

@@ -1,0 +1,238 @@
+//! The state folder: where each thing is, its locks, and the files that stand alone in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::json::{read_derived, read_json, write_json};
+use crate::error::{Context, Error, Kind, Result};
+use crate::model::alert::Alerted;
+use crate::model::jump::LastJump;
+use crate::model::snapshot::{Segment, Verbatim};
+use crate::model::{AgentId, ConversationKey, Memory, Registry, Snapshot, Version};
+use crate::os;
+use crate::os::file::{self, Durability};
+use crate::os::lock::{HeldLock, Holder, Lock};
+use crate::os::machine::Machine;
+use crate::settings;
+
+/// The machine whose processes the folder names.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Owner {
+    version: Version,
+    #[serde(flatten)]
+    pub machine: Machine,
+}
+
+/// Nobody holds the store lock across a call to another program, so this is generous.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub(super) root: PathBuf,
+    /// Set where the folder's processes cannot be seen from here, as in a container.
+    pub(super) out_of_sight: Option<Error>,
+}
+
+impl Store {
+    /// The same without reading it, for a command that can do without it.
+    pub fn locate() -> Result<Self> {
+        let state = || dirs::state_dir().unwrap_or_else(|| settings::home().join(".local/state"));
+        let root = os::env("BELFRY_HOME").map_or_else(|| state().join("belfry"), PathBuf::from);
+        Ok(Self::unread(std::path::absolute(&root).doing("open", &root)?))
+    }
+
+    pub(super) fn unread(root: PathBuf) -> Self {
+        Self { root, out_of_sight: None }
+    }
+
+    pub fn at(root: PathBuf) -> Result<Self> {
+        let store = Self::unread(root);
+        read_json::<Version>(&store.path("format"))?;
+        Ok(store)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// Creates whatever is missing of the folders that others write to and the monitor watches.
+    pub fn prepare(&self) -> Result<()> {
+        self.check_in_sight()?;
+        if !self.root.exists() {
+            let parent = file::folder_of(&self.root);
+            fs::create_dir_all(parent).doing("create", parent)?;
+        }
+        for dir in self.watched() {
+            file::create_private_dir(&dir)?;
+        }
+        if !self.path("format").exists() {
+            write_json(&self.path("format"), &Version, Durability::Synced)?;
+        }
+        if !self.path("machine").exists() {
+            self.claim_for_this_machine()?;
+        }
+        Ok(())
+    }
+
+    pub fn watched(&self) -> [PathBuf; 5] {
+        [
+            self.doorbell(),
+            self.incoming(),
+            self.path("changes"),
+            self.status_dir(),
+            self.events_dir(),
+        ]
+    }
+
+    pub fn status_dir(&self) -> PathBuf {
+        self.path("status")
+    }
+
+    /// Guards the registry, and the applying of changes and signals.
+    pub fn lock(&self) -> Result<Lock> {
+        self.lock_within(LOCK_PATIENCE)
+    }
+
+    pub fn lock_within(&self, patience: Duration) -> Result<Lock> {
+        self.prepare()?;
+        Lock::take(&self.path("store.lock"), patience)
+    }
+
+    /// Guards changes to tmux's options and hooks.
+    pub fn lock_plugin(&self) -> Result<Lock> {
+        self.prepare()?;
+        Lock::take(&self.path("plugin.lock"), LOCK_PATIENCE)
+    }
+
+    /// Held while someone types to an agent, or wakes it.
+    pub fn lock_typing(&self, agent: AgentId, patience: Duration) -> Result<Lock> {
+        file::create_private_dir(&self.mailbox_path(agent, ""))?;
+        Lock::take(&self.mailbox_path(agent, "typing"), patience)
+    }
+
+    /// Makes this process the monitor, unless there is one.
+    pub fn become_monitor(&self) -> Result<Option<HeldLock>> {
+        self.prepare()?;
+        HeldLock::take(&self.path("monitor.lock"))
+    }
+
+    /// The running monitor. The monitor itself must not ask.
+    pub fn monitor(&self) -> Result<Option<Holder>> {
+        HeldLock::holder(&self.path("monitor.lock"))
+    }
+
+    pub fn has_monitor(&self) -> bool {
+        self.monitor().is_ok_and(|monitor| monitor.is_some())
+    }
+
+    pub fn doorbell(&self) -> PathBuf {
+        self.path("doorbell")
+    }
+
+    pub fn incoming(&self) -> PathBuf {
+        self.path("incoming")
+    }
+
+    pub fn events_dir(&self) -> PathBuf {
+        self.path("events")
+    }
+
+    pub(super) fn conversation_path(&self, key: ConversationKey, name: &str) -> PathBuf {
+        self.path(&format!("talks/{key}/{name}"))
+    }
+
+    pub fn journal_dir(&self) -> PathBuf {
+        self.path("journal")
+    }
+
+    pub(super) fn mailbox_path(&self, mailbox: AgentId, part: &str) -> PathBuf {
+        self.path(&format!("mail/{mailbox}/{part}"))
+    }
+
+    pub(super) fn claim_for_this_machine(&self) -> Result<()> {
+        let owner = Owner { version: Version, machine: Machine::this() };
+        write_json(&self.path("machine"), &owner, Durability::Synced)
+    }
+
+    /// Refuses as a sandbox would, so that mail and reports go by `incoming/`.
+    pub fn check_in_sight(&self) -> Result<()> {
+        self.out_of_sight.clone().map_or(Ok(()), Err)
+    }
+
+    /// Fails if a file that the monitor writes without reading it is of a newer format.
+    pub fn check_formats(&self) -> Result<()> {
+        let faults = [self.snapshot().err(), self.segment().err(), self.alerted().err()];
+        faults.into_iter().flatten().find(|error| error.kind == Kind::TooNew).map_or(Ok(()), Err)
+    }
+
+    pub fn registry_path(&self) -> PathBuf {
+        self.path("registry.json")
+    }
+
+    pub fn registry(&self) -> Result<Registry> {
+        let advise = |error: Error| match error.kind {
+            Kind::Corrupt => error.hint("mend it, or delete it and register the agents again"),
+            _ => error,
+        };
+        read_json(&self.registry_path()).map(Option::unwrap_or_default).map_err(advise)
+    }
+
+    pub fn save_registry(&self, registry: &Registry, _: &Lock) -> Result<()> {
+        write_json(&self.registry_path(), registry, Durability::Synced)
+    }
+
+    pub fn snapshot_path(&self) -> PathBuf {
+        self.path("snapshot.json")
+    }
+
+    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
+        read_derived(&self.snapshot_path())
+    }
+
+    pub fn verbatim_snapshot(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
+        read_derived(&self.snapshot_path())
+    }
+
+    pub fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        write_json(&self.snapshot_path(), snapshot, Durability::Unsynced)
+    }
+
+    pub fn segment(&self) -> Result<Option<Segment>> {
+        read_derived(&self.path("segment.json"))
+    }
+
+    pub fn save_segment(&self, segment: &Segment) -> Result<()> {
+        write_json(&self.path("segment.json"), segment, Durability::Unsynced)
+    }
+
+    pub fn memory(&self) -> Result<Memory> {
+        read_derived(&self.path("memory.json")).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_memory(&self, memory: &Memory, durability: Durability) -> Result<()> {
+        write_json(&self.path("memory.json"), memory, durability)
+    }
+
+    pub fn alerted(&self) -> Result<Alerted> {
+        read_json(&self.path("alerted.json")).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_alerted(&self, alerted: &Alerted) -> Result<()> {
+        write_json(&self.path("alerted.json"), alerted, Durability::Unsynced)
+    }
+
+    pub fn last_jump(&self) -> Result<Option<LastJump>> {
+        read_json(&self.path("jump.json"))
+    }
+
+    pub fn save_jump(&self, stop: &LastJump) -> Result<()> {
+        write_json(&self.path("jump.json"), stop, Durability::Unsynced)
+    }
+}

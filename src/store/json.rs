@@ -1,0 +1,36 @@
+//! Reads and writes belfry's own JSON files, refusing those of a later format.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Context, Error, Kind, Result};
+use crate::model::version::NEWER;
+use crate::os::file::{self, Durability};
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = file::if_present(fs::read(path)).doing("read", path)? else {
+        return Ok(None);
+    };
+    parse_json(path, &bytes).map(Some)
+}
+
+/// For a file that the next look makes again, so that a corrupt one is as good as none.
+pub fn read_derived<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_json(path).or_else(|error| if error.kind == Kind::Corrupt { Ok(None) } else { Err(error) })
+}
+
+pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|cause| match Error::in_file(path, cause) {
+        error if error.message.contains(NEWER) => {
+            Error { kind: Kind::TooNew, ..error }.hint("upgrade belfry")
+        }
+        error => error,
+    })
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
+    file::replace(path, &serde_json::to_vec(value).doing("write", path)?, durability)
+}
