@@ -69,6 +69,11 @@ impl Error {
         Self::new(Kind::Corrupt, format!("{}: {cause}", path.display()))
     }
 
+    /// For a file whose loss costs little: the default, unless the file must be left untouched.
+    pub fn unless_too_new<T: Default>(self) -> Result<T> {
+        if self.kind == Kind::TooNew { Err(self) } else { Ok(T::default()) }
+    }
+
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());

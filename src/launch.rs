@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
+use crate::agents::{Profile, Profiles};
 use crate::error::{Context, Error, Result};
 use crate::model::{Server, Version};
 use crate::os::{self, child, poll, process};
@@ -16,9 +17,9 @@ use crate::store::servers::{self, Known, Launch};
 use crate::store::{Store, prune};
 use crate::tmux::{keys, plugin};
 
-/// All that the monitor inherits. Whoever restarts it may be an agent, with keys and variables
+/// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an agent, with keys and variables
 /// that are not the monitor's to hold.
-const INHERITED: [&str; 18] = [
+const INHERITED: [&str; 16] = [
     "HOME",
     "USER",
     "LOGNAME",
@@ -35,8 +36,6 @@ const INHERITED: [&str; 18] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "DBUS_SESSION_BUS_ADDRESS",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
 ];
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -134,7 +133,9 @@ pub(super) fn invocation(store: &Store) -> Result<Vec<String>> {
 
 /// The record of a server that has the plugin, with this process's way of starting a monitor.
 pub(super) fn loaded(server: Server) -> Result<Known> {
-    let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), os::env(name)?)));
+    let profiles = Profiles::without_rules();
+    let names = INHERITED.into_iter().chain(profiles.iter().filter_map(Profile::folder_variable));
+    let inherited = names.filter_map(|name| Some((name.into(), os::env(name)?)));
     let settings = ("BELFRY_CONFIG".into(), Settings::path().to_string_lossy().into_owned());
     let launch = Launch {
         program: child::own_program()?,

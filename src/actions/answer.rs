@@ -7,14 +7,11 @@ use super::typing::{self, Answer, confirm};
 use super::{Context, caller, look};
 use crate::agents::screen::{Key, Reading};
 use crate::error::Result;
-use crate::model::cli::Cli;
 use crate::model::journal::Typing;
 use crate::model::request::{self, Dialog};
 use crate::model::{Agent, Basis, Evidence, age};
 use crate::os;
 
-/// Claude Code ignores keys in a dialog's first moments.
-const DEAF_DIALOG: Duration = Duration::from_secs(1);
 /// A dialog is drawn some time after its request is made.
 const DRAW_LAG: Duration = Duration::from_secs(2);
 
@@ -28,12 +25,11 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     }
     let (_, first) = read_dialog(&target)?;
     let meant = prove(&target, agent, &first, request)?;
+    let delay = Duration::from_millis(target.profile.keys.dialog_delay_ms);
     let is_known = |item: &Evidence| item.dialog.as_deref() == Some(&first);
-    let is_new = |item: &Evidence| age(item.at, os::now()) < DEAF_DIALOG + DRAW_LAG;
-    if record.cli() == Some(Cli::Claude)
-        && (!agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new))
-    {
-        std::thread::sleep(DEAF_DIALOG);
+    let is_new = |item: &Evidence| age(item.at, os::now()) < delay + DRAW_LAG;
+    if !agent.asking.iter().any(is_known) || agent.asking.iter().any(is_new) {
+        std::thread::sleep(delay);
     }
 
     // The screen is read last, since all that follows adds to the time in which it can change.

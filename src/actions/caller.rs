@@ -1,21 +1,15 @@
 //! Works out who is running a command.
 
+use std::sync::LazyLock;
+
+use crate::agents::Profiles;
 use crate::error::{Error, Kind, Result};
 use crate::model::{AgentName, PaneRef, Record, Registry};
 use crate::os::process::{self, Process};
 use crate::os::{self, place};
 use crate::tmux::Surroundings;
 
-/// Variables that agent CLIs set for the commands they run.
-const AGENT_VARIABLES: [&str; 7] = [
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "GEMINI_CLI",
-    "GEMINI_SESSION_ID",
-    "OPENCODE",
-];
+static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::without_rules);
 
 #[derive(Clone, Debug)]
 pub enum Caller<'a> {
@@ -29,8 +23,7 @@ pub enum Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub fn identify(registry: &'a Registry) -> Result<Self> {
-        // Under Codex's daemon, every other variable is that of the first pane.
-        if let Some(thread) = os::env("CODEX_THREAD_ID") {
+        if let Some((_, thread)) = named_conversation() {
             let holders =
                 registry.agents.iter().filter(|record| record.conversation() == Some(&thread));
             return Ok(holders
@@ -49,7 +42,7 @@ impl<'a> Caller<'a> {
         }
         Ok(match in_pane(registry) {
             Some(record) => Self::Agent(record),
-            None if AGENT_VARIABLES.iter().any(|name| os::env(name).is_some()) => Self::Stranger,
+            None if has_agent_variables() => Self::Stranger,
             None => Self::Person,
         })
     }
@@ -69,6 +62,19 @@ impl<'a> Caller<'a> {
     }
 }
 
+/// The CLI and the conversation that a variable names. Under a daemon that serves many panes,
+/// every other variable is that of the first pane.
+pub fn named_conversation() -> Option<(&'static str, String)> {
+    PROFILES
+        .iter()
+        .find_map(|own| Some((own.name(), os::env(own.cli.conversation_variable.as_ref()?)?)))
+}
+
+fn has_agent_variables() -> bool {
+    let names = PROFILES.iter().flat_map(|own| &own.cli.variables).map(String::as_str);
+    names.chain(["AI_AGENT"]).any(|name| os::env(name).is_some())
+}
+
 pub fn nameless(flag: &str) -> Error {
     Error::failed("cannot tell which agent this command is from")
         .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
@@ -76,23 +82,18 @@ pub fn nameless(flag: &str) -> Error {
 
 /// The agent CLI in a watched pane that started this command, if one did.
 pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
-    if os::env("CODEX_THREAD_ID").is_some() {
-        let unknown = || {
-            Error::new(
-                Kind::Refused,
-                "this command comes from a Codex thread that belfry does not know",
-            )
-        };
-        return Caller::identify(registry)?.agent().map(Some).ok_or_else(unknown);
+    if let Some((cli, _)) = named_conversation() {
+        let why = format!("this command comes from a {cli} conversation that belfry does not know");
+        return Caller::identify(registry)?.agent().map(Some).ok_or(Error::new(Kind::Refused, why));
     }
     let is_its = |record: &&Record, id| record.cli.as_ref().is_some_and(|cli| cli.process == id);
     let mut ancestors = Process::current().into_iter().flat_map(|own| own.ancestors());
     let by_descent = ancestors
         .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
     // A command that an agent has put in the background may have lost its ancestors.
-    let has_variables = AGENT_VARIABLES.iter().any(|name| os::env(name).is_some());
-    Ok(by_descent
-        .or_else(|| in_pane(registry).filter(|record| has_variables && record.cli.is_some())))
+    Ok(by_descent.or_else(|| {
+        in_pane(registry).filter(|record| has_agent_variables() && record.cli.is_some())
+    }))
 }
 
 /// The agent whose pane this process descends from, else the one that its variables name.

@@ -103,7 +103,7 @@ fn calling_agent(context: &Context) -> Result<AgentName> {
             }
             Ok(name)
         }
-        Caller::Stranger if os::env("CODEX_THREAD_ID").is_some() => {
+        Caller::Stranger if caller::named_conversation().is_some() => {
             Err(caller::nameless("--agent"))
         }
         Caller::Stranger | Caller::Person => {

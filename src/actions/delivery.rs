@@ -3,9 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::agents::payload::{HookEvent, Payload};
+use crate::agents::answer::HookAnswer;
+use crate::agents::hooks::{AtTurnEnd, HookEvent};
+use crate::agents::payload::Payload;
+use crate::agents::profile::WakeBy;
 use crate::error::Result;
-use crate::model::cli::Cli;
 use crate::model::recent_mail::Update;
 use crate::model::reply::Reply;
 use crate::model::{
@@ -15,67 +17,23 @@ use crate::model::{
 use crate::os;
 use crate::store::binding::{self, Binding, Once};
 use crate::store::change::{self, Change, Trust};
+use crate::store::claimed::{ClaimedMail, with_own_path};
 use crate::store::entry::Stage;
 use crate::store::reader::{self, Batch};
 use crate::store::{Store, mailbox, recent_mail};
 
-/// More than this would not fit in one batch in any case.
-const MOST_AT_ONCE: usize = 100;
 /// A typed message becomes a prompt within this time.
 const TYPING: std::time::Duration = std::time::Duration::from_secs(60);
 
-/// What a hook tells its agent.
-#[derive(Debug, Default, serde::Serialize)]
-pub struct Answer {
-    /// A file to watch, which belfry writes when there is mail.
-    pub watch: Option<PathBuf>,
-    /// Text to add to the turn.
-    pub context: Option<String>,
-    /// Text to start a turn with.
-    pub wake: Option<String>,
-}
-
 pub struct Delivery<'a> {
     pub store: &'a Store,
-    pub cli: Cli,
-    pub payload: &'a Payload,
+    pub payload: &'a Payload<'a>,
     pub key: ConversationKey,
     pub binding: Option<Binding>,
     /// It provably runs under tmux.
     pub in_tmux: bool,
     /// The event is a prompt that a person gave.
     pub by_person: bool,
-}
-
-/// Claimed mail, and its text.
-#[derive(Default)]
-pub struct ClaimedMail {
-    pub batch: Batch,
-    pub text: Option<String>,
-}
-
-impl ClaimedMail {
-    /// Claims as much as fits of what is queued, if any of it is at least this pressing. Low
-    /// mail rides along.
-    pub fn pack(
-        store: &Store,
-        mailbox: AgentId,
-        least: Priority,
-        cli: Cli,
-        by_reply: bool,
-    ) -> Result<Self> {
-        let mut entries = reader::deliverable(store, mailbox)?;
-        if entries.first().is_none_or(|first| first.priority > least) {
-            return Ok(Self::default());
-        }
-        entries.retain(|entry| entry.priority <= least || entry.priority == Priority::Low);
-        entries.truncate(MOST_AT_ONCE);
-        let mut batch = reader::claim(store, &entries)?;
-        let (text, count) = frame::batch(batch.messages(), cli.most_context(), by_reply);
-        let text = with_own_path(text);
-        reader::restage_all(store, &batch.mail.split_off(count), Stage::Queued)?;
-        Ok(Self { batch, text: (count > 0).then_some(text) })
-    }
 }
 
 impl Delivery<'_> {
@@ -99,21 +57,21 @@ impl Delivery<'_> {
         }
         let (text, is_final) = (self.payload.reply(), !self.payload.has_background("subagent"));
         let reply = text.map(|text| Reply {
-            conversation: self.payload.session_id.clone(),
+            conversation: self.payload.conversation.clone(),
             agent,
             first: MessageId::fresh(os::now()),
             text: text.into(),
             recent_mail: (agent
                 .map(|agent| recent_mail::read(self.store, agent))
                 .unwrap_or_default())
-            .for_reply_in(&self.payload.session_id),
+            .for_reply_in(&self.payload.conversation),
             is_final,
         });
         if let Some(reply) = reply.filter(Reply::has_mail) {
             change::submit(self.store, &Change::Reply(reply), Trust::Verified)?;
             binding::note_done(self.store, self.key, Once::Reply, text)?;
         }
-        let conversation = self.payload.session_id.clone();
+        let conversation = self.payload.conversation.clone();
         self.update(if is_final {
             Update::TurnEnded
         } else {
@@ -149,7 +107,11 @@ impl Delivery<'_> {
         if mail.is_empty() {
             return Ok(());
         }
-        self.update(Update::MailBeganTurn { conversation: self.payload.session_id.clone(), mail })
+        self.update(Update::MailBeganTurn {
+            conversation: self.payload.conversation.clone(),
+            at: os::now(),
+            mail,
+        })
     }
 
     pub fn end_turn(&self) -> Result<()> {
@@ -167,35 +129,32 @@ impl Delivery<'_> {
         let Some(Binding { agent, route_replies, .. }) = self.binding else {
             return Ok(ClaimedMail::default());
         };
-        let payload = self.payload;
+        let (payload, profile) = (self.payload, self.payload.profile);
         let least = match event {
-            HookEvent::Prompt if !payload.prompt().starts_with('/') => Priority::Low,
-            HookEvent::AfterTool if payload.hook_event_name != "PostToolUseFailure" => {
-                Priority::Urgent
-            }
-            // Claude Code overrides a hook that prolongs a turn again and again, and Gemini CLI
-            // shows it as a failure. Mail that is left here comes by a wake-up, or the next turn.
+            HookEvent::UserPromptSubmit if !payload.prompt().starts_with('/') => Priority::Low,
+            HookEvent::PostToolUse => Priority::Urgent,
+            // A CLI overrides a hook that prolongs a turn again and again. Mail that is left here
+            // comes by a wake-up, or with the next turn.
             HookEvent::Stop
-                if matches!(self.cli, Cli::Claude | Cli::Codex) && !payload.was_prolonged() =>
+                if profile.hooks.at_turn_end != AtTurnEnd::Nothing && !payload.was_prolonged() =>
             {
                 Priority::Normal
             }
-            HookEvent::Doorbell
-                if matches!(self.cli, Cli::Claude | Cli::Opencode)
+            HookEvent::FileChanged
+                if profile.wake.by == WakeBy::File
                     && payload
-                        .file_path
-                        .as_ref()
+                        .get::<PathBuf>("file_path")
                         .is_none_or(|path| path.ends_with(format!("{}/bell", self.key))) =>
             {
                 Priority::Normal
             }
-            HookEvent::Refusal => {
+            HookEvent::MailRefused => {
                 reader::restage_all(self.store, &self.named_in_prompt(agent)?.mail, Stage::Queued)?;
                 return Ok(ClaimedMail::default());
             }
             _ => return Ok(ClaimedMail::default()),
         };
-        ClaimedMail::pack(self.store, agent, least, self.cli, route_replies)
+        ClaimedMail::pack(self.store, agent, least, profile.hooks.max_context(), route_replies)
     }
 
     /// Says what there is to say, and only then counts the mail as handed over.
@@ -203,40 +162,41 @@ impl Delivery<'_> {
         &self,
         event: HookEvent,
         claimed: ClaimedMail,
-        say: impl FnOnce(&Answer) -> io::Result<()>,
+        say: impl FnOnce(HookAnswer) -> io::Result<()>,
     ) -> Result<()> {
-        let can_watch = matches!(self.cli, Cli::Claude | Cli::Opencode)
-            && (self.in_tmux || self.binding.is_some());
-        let watches = can_watch && matches!(event, HookEvent::Start | HookEvent::NewFolder);
+        let profile = self.payload.profile;
+        let can_watch = profile.wake.by == WakeBy::File && (self.in_tmux || self.binding.is_some());
+        let watches = can_watch && matches!(event, HookEvent::SessionStart | HookEvent::CwdChanged);
         // A context that starts afresh, or has been compacted, has forgotten its briefing.
-        let briefing = self
-            .binding
-            .as_ref()
-            .and_then(|binding| binding.briefing.as_deref())
-            .filter(|text| match event {
-                HookEvent::Start => self.cli != Cli::Opencode,
-                HookEvent::Prompt => !binding::was_done(self.store, self.key, Once::Briefing, text),
-                _ => false,
+        let briefing =
+            self.binding.as_ref().and_then(|binding| binding.briefing.as_deref()).filter(|text| {
+                match event {
+                    HookEvent::SessionStart => !profile.hooks.no_context_at_start,
+                    HookEvent::UserPromptSubmit => {
+                        !binding::was_done(self.store, self.key, Once::Briefing, text)
+                    }
+                    _ => false,
+                }
             });
-        let mut answer = Answer {
+        let mut answer = HookAnswer {
             watch: watches.then(|| binding::doorbell(self.store, self.key)).transpose()?,
-            ..Answer::default()
+            ..HookAnswer::default()
         };
-        if event == HookEvent::Doorbell {
+        if event == HookEvent::FileChanged {
             answer.wake = claimed.text;
         } else {
             let briefing = briefing.map(|text| with_own_path(text.into()));
             let parts: Vec<_> = briefing.into_iter().chain(claimed.text).collect();
             answer.context = (!parts.is_empty()).then(|| parts.join("\n\n"));
         }
-        if answer.watch.is_some() || answer.context.is_some() || answer.wake.is_some() {
-            say(&answer)?;
+        if answer != HookAnswer::default() {
+            say(answer)?;
         }
         match event {
-            HookEvent::Doorbell => {
+            HookEvent::FileChanged => {
                 reader::restage_all(self.store, &claimed.batch.mail, Stage::Handed(self.key))?
             }
-            HookEvent::AfterCompaction if self.cli != Cli::Claude => {
+            HookEvent::PostCompact if !profile.hooks.starts_after_compaction => {
                 binding::note_done(self.store, self.key, Once::Briefing, None)?
             }
             _ => reader::confirm(self.store, &claimed.batch)?,
@@ -268,15 +228,6 @@ impl Delivery<'_> {
             *entry = entry.at(Stage::Handed(self.key));
         }
         Ok(reader::skim(self.store, &entries))
-    }
-}
-
-/// Says where belfry is, if a text asks for it to be run. TPM puts it on no `PATH`, and Codex runs
-/// commands in a login shell, whose `PATH` no hook can know.
-fn with_own_path(text: String) -> String {
-    match text.contains("`belfry ").then(os::child::own_program) {
-        Some(Ok(path)) => format!("{text}\nIf `belfry` is not found, it is {}", path.display()),
-        _ => text,
     }
 }
 

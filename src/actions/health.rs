@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::look::Look;
 use crate::error::{Error, Result};
-use crate::fleet::{Access, Fleet};
-use crate::os::{self, place};
+use crate::fleet::{Access, RoundContext, survey};
+use crate::os::place;
 use crate::settings::Settings;
 use crate::sources::status::Topic;
 use crate::store::Store;
@@ -21,8 +21,8 @@ pub fn look_at(paths: &[PathBuf], topic: Option<&Topic>) -> Result<Look> {
     };
     let store = Store::locate()?;
     let monitor = store.has_monitor();
-    let fleet = Fleet::new(store, Settings::load()?, Access::Read);
-    Ok(Look { snapshot: fleet.survey(&paths, os::now()), monitor })
+    let cx = RoundContext::new(store, Settings::load()?, Access::Read);
+    Ok(Look { snapshot: survey(cx, &paths), monitor })
 }
 
 fn within(project: &Path, topic: &Path) -> Result<PathBuf> {

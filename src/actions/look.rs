@@ -6,16 +6,16 @@ use chrono::Local;
 
 use super::Context;
 use crate::error::{Error, Kind, Result};
-use crate::fleet::{Access, Fleet, Job};
+use crate::fleet::{Access, Due, Fleet, Job, RoundContext};
 use crate::model::snapshot::{Segment, Verbatim};
 use crate::model::{Agent, History, Registry, Snapshot, Time};
 use crate::os::lock::Holder;
 use crate::os::process::Process;
-use crate::os::{file, place};
+use crate::os::{self, file, place};
 use crate::render;
 use crate::settings::Settings;
 use crate::store::doorbell::{self, Depth};
-use crate::store::journal;
+use crate::store::{journal, prune};
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {
@@ -83,20 +83,28 @@ pub fn at_project(context: &Context, project: &Path) -> Result<Look> {
 
 /// Does once what the monitor does all the time.
 pub fn scan(context: &Context, access: Access, project: Option<&Path>) -> Result<Fleet> {
-    let mut fleet = Fleet::new(context.store.clone(), Settings::load()?, access);
-    let here = place::current().into_iter().flat_map(|place| [place.folder, place.project]);
-    fleet.extra_projects = here.chain(project.map(PathBuf::from)).collect();
-    let server = context.server();
-    let expected = context.expects_tmux();
+    let (store, settings, server) = (&context.store, Settings::load()?, context.server());
+    // Where the folder's processes cannot be seen, each would be taken for dead.
+    let access = store.check_in_sight().map_or(Access::Read, |()| access);
+    let prune = access > Access::Read
+        && prune::is_due_for_pruning(store, settings.prune_every(), os::now());
+    let cx = RoundContext::new(store.clone(), settings, access);
     let fault = |error| Error::failed(format!("cannot tell what tmux's panes are doing: {error}"));
-    fleet.note(Job::Tmux, server.clone().err().filter(|_| expected).map(fault));
-    match fleet.look_once(server.ok()) {
+    let mute = server.clone().err().filter(|_| context.expects_tmux()).map(fault);
+    cx.note(Job::Tmux, mute.into_iter().chain(store.check_in_sight().err()));
+    let here = place::current().into_iter().flat_map(|place| [place.folder, place.project]);
+    let mut fleet = Fleet::new(cx, server.ok(), here.chain(project.map(PathBuf::from)).collect());
+    let mut due = Due { ask_tmux: true, prune, ..Due::default() };
+    due.rescan();
+    fleet.round(&mut due);
+    match fleet.cx.faults.first(Job::Store) {
         // What cannot be saved can still be shown.
-        Err(error) if error.kind == Kind::Full && access > Access::Read => {
+        Some(error) if error.kind == Kind::Full && access > Access::Read => {
             fleet = scan(context, Access::Read, project)?;
             fleet.snapshot.warnings.push(error.message);
         }
-        other => other?,
+        Some(error) => return Err(error),
+        None => {}
     }
     Ok(fleet)
 }
@@ -123,7 +131,7 @@ pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
             )
         } else {
             let fleet = scan(context, if monitor { Access::Read } else { Access::Record }, None)?;
-            (fleet.registry, fleet.snapshot, fleet.memory)
+            (fleet.roster.registry().clone(), fleet.snapshot, fleet.status.memory().clone())
         };
     let record = context.find(&registry, name)?.clone();
     let agent = snapshot.get(record.id).cloned().ok_or_else(|| {
@@ -153,5 +161,5 @@ pub fn segment(context: &Context) -> Result<Segment> {
         return Ok(segment);
     }
     let fleet = scan(context, if monitor { Access::Read } else { Access::Record }, None)?;
-    Ok(render::segment::for_commands(&fleet.snapshot, fleet.options()))
+    Ok(render::segment::for_commands(&fleet.snapshot, fleet.observer.seen().options()))
 }

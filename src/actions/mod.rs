@@ -15,6 +15,8 @@ pub mod marks;
 pub mod messages;
 pub mod read;
 pub mod register;
+#[cfg(test)]
+mod replay;
 pub mod send;
 pub mod spawn;
 pub mod target;

@@ -1,7 +1,6 @@
 //! What an agent last said, and what its pane shows.
 
 use super::{Context, look};
-use crate::agents::transcript::Transcript;
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::{ConversationKey, PaneRef, Record, Server};
@@ -20,8 +19,8 @@ pub fn last_reply(context: &Context, name: &str) -> Result<String> {
         return Ok(reply);
     }
     let fleet = look::scan(context, Access::Read, None)?;
-    let transcript = record.cli().zip(fleet.transcript_of(&record));
-    transcript.and_then(|(cli, path)| Transcript::last_reply(cli, path)).ok_or_else(|| {
+    let signs = fleet.observer.seen().agents.get(&record.id);
+    signs.and_then(|own| own.files.transcript.as_ref()?.last_reply()).ok_or_else(|| {
         Error::failed(format!("no reply of {} is known", record.name))
             .hint(format!("`belfry read {} --screen` prints its pane", record.name))
     })

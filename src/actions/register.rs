@@ -2,7 +2,7 @@
 
 use super::{Context, caller, look};
 use crate::error::{Error, Kind, Result};
-use crate::fleet::{Access, seats};
+use crate::fleet::{Access, Names, pane_ref};
 use crate::model::registry::ORCHESTRATOR_ROLE;
 use crate::model::{
     AgentId, AgentName, Origin, PaneId, PaneRef, Place, Presence, Recipient, Record, Registry,
@@ -73,7 +73,7 @@ pub fn register_calling_pane(context: &Context) -> Result<Option<AgentName>> {
         if let Some(record) = registry.in_pane(pane.key()) {
             return Ok(record.name.clone());
         }
-        let name = seats::Names::of(registry).allot(&listed, place.as_ref());
+        let name = Names::of(registry).allot(&listed, place.as_ref());
         let found =
             Record::new(AgentId::fresh(pane.taken), name.clone(), Origin::Found, pane.taken);
         registry.add(Record { pane: Some(pane), place, ..found });
@@ -135,7 +135,7 @@ fn describe_pane(context: &Context, server: &Server, pane: PaneId) -> Result<Fou
         root.ok_or_else(|| Error::failed(format!("nothing is running in pane {}", pane.id)))?;
     servers::note(&context.store, server)?;
     let place = pane.folder.as_deref().map(place::of);
-    Ok(FoundPane { pane: seats::pane_ref(server, &pane, root.id, os::now()), place, listed: pane })
+    Ok(FoundPane { pane: pane_ref(server, &pane, root.id, os::now()), place, listed: pane })
 }
 
 /// Checks the terms, and returns the orchestrator that they name.

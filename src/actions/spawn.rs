@@ -6,7 +6,7 @@ use super::caller::Caller;
 use super::register::{self, Details, FoundPane, in_use, running_pane};
 use super::{Context, look};
 use crate::error::{Error, Result};
-use crate::fleet::{Access, seats};
+use crate::fleet::{Access, pane_ref};
 use crate::model::recent_mail::Update;
 use crate::model::{AgentName, Origin, PaneRef, Presence, ProcessId, Record};
 use crate::os::process::Process;
@@ -74,8 +74,7 @@ pub fn spawn(
             let ended = ProcessId { pid: pane.pid, start: 0 };
             let root = Process::read(pane.pid).map_or(ended, |process| process.id);
             let listed = pane.clone();
-            let pane =
-                PaneRef { started: opened_at, ..seats::pane_ref(&server, pane, root, os::now()) };
+            let pane = PaneRef { started: opened_at, ..pane_ref(&server, pane, root, os::now()) };
             let found = FoundPane { pane, place: Some(place::of(&folder)), listed };
             register::give_name(context, registry, lock, name, Some(found), details, lead)
         }

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::{Context, look, read, typing};
-use crate::agents::kinds::{self, Kinds};
 use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::screen::{Prompt, Reading};
+use crate::agents::{Profile, Profiles};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::{Agent, Basis, PaneRef, Reason, Record, Server, State, text};
@@ -26,7 +26,7 @@ pub struct Target {
     pub agent: Agent,
     pub pane: PaneRef,
     pub server: Server,
-    kinds: Kinds,
+    pub profile: Profile,
     _lock: Lock,
 }
 
@@ -60,8 +60,8 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
         .map_err(|e| refused(e.message))?;
     let lock = context.store.lock_typing(record.id, LOCK_PATIENCE)?;
     let agent = look::at_agent(context, &record.id.to_string())?.agent;
-    let kinds = Kinds::load(&Kinds::dir()).0;
-    let mut target = Target { record, agent, pane, server, kinds, _lock: lock };
+    let profile = Profiles::load(&Profiles::dir()).0.take(record.kind().unwrap_or_default());
+    let mut target = Target { record, agent, pane, server, profile, _lock: lock };
     if target.await_redraw() {
         target.agent = look::at_agent(context, &target.record.id.to_string())?.agent;
     }
@@ -132,8 +132,8 @@ impl Target {
     }
 
     /// Its kind, if that has screen rules.
-    pub fn kind(&self) -> Option<&kinds::Kind> {
-        self.kinds.get(self.record.kind()?).filter(|kind| kind.has_rules())
+    pub fn kind(&self) -> Option<&Profile> {
+        Some(&self.profile).filter(|profile| profile.screen.has_rules())
     }
 
     /// What the screen shows now. `None` for a program without screen rules.

@@ -10,7 +10,6 @@ use super::target::{self, Ready, Target, refused};
 use super::{Context, look};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
-use crate::model::cli::Cli;
 use crate::model::journal::Typing;
 use crate::model::{
     ConversationKey, Entry, Event, Message, Record, Registry, State, envelope, mail, text,
@@ -54,12 +53,12 @@ pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Resu
     Ok(())
 }
 
-/// Codex and opencode keep the old conversation running, and fire no hook on leaving it.
+/// Some CLIs keep the old conversation running, and fire no hook on leaving it.
 /// Until belfry has seen that, mail would start a turn there that nobody sees.
 fn await_new_conversation(context: &Context, target: &Target) -> Result<()> {
     let Record { id, name, .. } = &target.record;
-    let (Some(Cli::Codex | Cli::Opencode), Some(old)) =
-        (target.record.cli(), target.record.conversation())
+    let Some(old) =
+        target.record.conversation().filter(|_| target.profile.hooks.starts_with_prompt)
     else {
         return Ok(());
     };
@@ -109,8 +108,7 @@ fn paste(
     text: &str,
 ) -> Result<()> {
     let mut text = text::printable(text);
-    // Claude Code takes Enter after a backslash as a line break.
-    if text.ends_with('\\') && target.record.cli() == Some(Cli::Claude) {
+    if text.ends_with('\\') && target.profile.keys.backslash_breaks_line {
         text.push(' ');
     }
     target.paste(&text, ready.before.as_ref().map_or("", |before| &before.lines))?;
@@ -180,7 +178,7 @@ pub(super) fn journal(
 impl Target {
     fn paste(&self, text: &str, shown: &str) -> Result<()> {
         let (server, pane) = (&self.server, &self.pane);
-        if text.contains('\n') && self.kind().is_some_and(|kind| kind.takes_brackets()) {
+        if text.contains('\n') && self.kind().is_some_and(|kind| kind.screen.brackets) {
             let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
             return self
                 .feed(pieces, shown, |piece, shown| typing::press(server, pane, piece, shown));

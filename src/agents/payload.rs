@@ -1,92 +1,64 @@
 //! Reads what an agent CLI gives its hook.
-//!
-//! Claude Code and Codex share their event names, belfry's plugin for opencode uses the same
-//! ones, and Gemini CLI has others for the same things.
 
-use std::path::PathBuf;
+use std::cell::LazyCell;
+use std::collections::HashMap;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::model::request::Subject;
+use super::failure::failure;
+use super::hooks::{HookEvent, at_path};
+use super::{Profile, asked};
 use crate::model::{Basis, Evidence, Reason, Says, Time};
 
-/// Fields are kept as they come, so that one of an unexpected type costs only itself. Those
-/// not named here, such as a tool's whole output, are skipped without being stored.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Payload {
-    pub hook_event_name: String,
-    pub session_id: String,
-    pub transcript_path: Option<PathBuf>,
-    pub cwd: Option<String>,
-    pub file_path: Option<PathBuf>,
-    agent_id: Value,
-    source: Value,
-    trigger: Value,
-    status: Value,
-    error: Value,
-    prompt: Value,
-    tool_name: Value,
-    tool_input: Value,
-    notification_type: Value,
-    details: Value,
-    last_assistant_message: Value,
-    prompt_response: Value,
-    background_tasks: Value,
-    stop_hook_active: Value,
+/// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a
+/// field of an unexpected type costs only itself.
+pub struct Payload<'a> {
+    pub profile: &'a Profile,
+    /// The CLI's own name for the event, and what it means.
+    pub name: String,
+    pub event: HookEvent,
+    pub conversation: String,
+    fields: HashMap<String, &'a RawValue>,
+    prompt: String,
+    reply: String,
+    subagent: String,
 }
 
-/// The points in a conversation that belfry tells apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HookEvent {
-    Start,
-    End,
-    Prompt,
-    BeforeTool,
-    Request,
-    /// A request was answered, and its tool has yet to finish.
-    Answer,
-    AfterTool,
-    Stop,
-    Failure,
-    Interrupt,
-    SubagentStart,
-    SubagentStop,
-    BeforeCompaction,
-    AfterCompaction,
-    ModelRequest,
-    NewFolder,
-    /// belfry has rung for the agent to fetch its mail.
-    Doorbell,
-    /// The agent could not take the mail that it fetched.
-    Refusal,
-}
-
-impl Payload {
-    pub fn event(&self) -> Option<HookEvent> {
-        Some(match self.hook_event_name.as_str() {
-            "SessionStart" => HookEvent::Start,
-            "SessionEnd" => HookEvent::End,
-            "UserPromptSubmit" | "BeforeAgent" => HookEvent::Prompt,
-            "PreToolUse" | "BeforeTool" => HookEvent::BeforeTool,
-            "PermissionRequest" => HookEvent::Request,
-            "Notification" if self.notification_type == "ToolPermission" => HookEvent::Request,
-            "PermissionAnswer" | "PermissionDenied" => HookEvent::Answer,
-            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => HookEvent::AfterTool,
-            "Stop" | "AfterAgent" => HookEvent::Stop,
-            "StopFailure" => HookEvent::Failure,
-            "Interrupt" => HookEvent::Interrupt,
-            "SubagentStart" => HookEvent::SubagentStart,
-            "SubagentStop" => HookEvent::SubagentStop,
-            "PreCompact" => HookEvent::BeforeCompaction,
-            "PostCompact" => HookEvent::AfterCompaction,
-            "PostModelRequest" => HookEvent::ModelRequest,
-            "CwdChanged" => HookEvent::NewFolder,
-            "FileChanged" => HookEvent::Doorbell,
-            "MailRefused" => HookEvent::Refusal,
-            _ => return None,
+impl<'a> Payload<'a> {
+    /// `None` unless it is an event that belfry knows, in some conversation.
+    pub fn parse(profile: &'a Profile, json: &'a str) -> Option<Self> {
+        let fields = serde_json::from_str(json).ok()?;
+        let text = |name| field::<String>(profile, &fields, name).unwrap_or_default();
+        let (name, conversation) = (text("hook_event_name"), text("session_id"));
+        let rule = profile.hooks.rule(&name);
+        let event = rule.and_then(|rule| rule.means).or_else(|| HookEvent::named(&name))?;
+        let holds = |(path, wanted): (&String, &Value)| {
+            field(profile, &fields, path).as_ref() == Some(wanted)
+        };
+        let counts =
+            !conversation.is_empty() && rule.is_none_or(|rule| rule.when.iter().all(holds));
+        let [prompt, reply, subagent] = ["prompt", "last_assistant_message", "agent_id"].map(text);
+        counts.then_some(Self {
+            profile,
+            name,
+            event,
+            conversation,
+            fields,
+            prompt,
+            reply,
+            subagent,
         })
+    }
+
+    /// A field, by its usual name.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        field(self.profile, &self.fields, name)
+    }
+
+    fn value(&self, name: &str) -> Value {
+        self.get(name).unwrap_or_default()
     }
 
     /// What the event says of the agent's state, if anything.
@@ -95,36 +67,40 @@ impl Payload {
             subagent: self.subagent().map(String::from),
             ..Evidence::new(at, Basis::Hook, says)
         };
-        let tool = self.tool();
-        let is_question = self.details["type"] == "ask_user"
-            || ["AskUserQuestion", "request_user_input", "question"]
-                .iter()
-                .any(|name| self.tool_name == *name);
-        Some(match self.event()? {
-            HookEvent::Start if self.source == "compact" => return None,
-            HookEvent::Start => item(Says::Opened),
-            HookEvent::End => item(Says::Closed),
-            HookEvent::Prompt if self.prompt().starts_with("/compact") => {
+        let (call, error) = (LazyCell::new(|| self.tool_call()), self.value("error"));
+        let tool = || call.describe();
+        Some(match self.event {
+            HookEvent::SessionStart if self.value("source") == "compact" => return None,
+            HookEvent::SessionStart => item(Says::Opened),
+            HookEvent::SessionEnd => item(Says::Closed),
+            HookEvent::UserPromptSubmit if self.prompt().starts_with("/compact") => {
                 item(Says::Working).because(Reason::Compacting)
             }
             // What a finished background task reports is the same work going on.
-            HookEvent::Prompt if self.is_notification() => item(Says::Working),
-            HookEvent::Prompt => item(Says::Prompted).saying(Some(self.prompt())),
-            // Codex asks its questions without a request event.
-            HookEvent::BeforeTool if self.tool_name == "request_user_input" => {
-                item(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            HookEvent::UserPromptSubmit if self.is_notification() => item(Says::Working),
+            HookEvent::UserPromptSubmit => item(Says::Prompted).saying(Some(self.prompt())),
+            HookEvent::PreToolUse
+                if self.profile.hooks.asks_without_request && call.is_question =>
+            {
+                item(Says::Asking).because(Reason::Question).saying(tool().as_deref())
             }
-            HookEvent::BeforeTool | HookEvent::SubagentStart => {
-                item(Says::Working).saying(tool.as_deref())
+            HookEvent::PreToolUse | HookEvent::SubagentStart => {
+                item(Says::Working).saying(tool().as_deref())
             }
-            HookEvent::Request if is_question => {
-                item(Says::Asking).because(Reason::Question).saying(tool.as_deref())
+            HookEvent::PermissionRequest if call.is_question => {
+                item(Says::Asking).because(Reason::Question).saying(tool().as_deref())
             }
-            HookEvent::Request => Evidence {
-                subject: Some(Box::new(self.subject())),
-                ..item(Says::Asking).because(Reason::Approval).saying(tool.as_deref())
+            HookEvent::PermissionRequest => Evidence {
+                subject: Some(Box::new(asked::subject(
+                    &call.tool,
+                    &call.input,
+                    self.get::<String>("cwd").as_deref(),
+                ))),
+                ..item(Says::Asking).because(Reason::Approval).saying(tool().as_deref())
             },
-            HookEvent::Answer | HookEvent::AfterTool => item(Says::Answered),
+            HookEvent::PermissionAnswer
+            | HookEvent::PostToolUse
+            | HookEvent::PostToolUseFailure => item(Says::Answered),
             HookEvent::Stop if self.has_background("subagent") => {
                 item(Says::Working).because(Reason::Background).saying(self.reply())
             }
@@ -132,77 +108,99 @@ impl Payload {
                 let reason = self.has_background("").then_some(Reason::Background);
                 item(Says::Finished).because(reason).saying(self.reply())
             }
-            HookEvent::Failure => item(Says::Failed)
-                .because(failure(&self.error.to_string()))
-                .saying(self.reply().or(self.error.as_str())),
+            HookEvent::StopFailure => item(Says::Failed)
+                .because(failure(&error.to_string()))
+                .saying(self.reply().or(error.as_str())),
             HookEvent::Interrupt => item(Says::Resting).because(Reason::Interrupted),
-            HookEvent::BeforeCompaction => item(Says::Working).because(Reason::Compacting),
-            HookEvent::AfterCompaction if self.trigger == "manual" => item(Says::Resting),
-            HookEvent::AfterCompaction => item(Says::Working),
+            HookEvent::PreCompact => item(Says::Working).because(Reason::Compacting),
+            HookEvent::PostCompact if self.value("trigger") == "manual" => item(Says::Resting),
+            HookEvent::PostCompact => item(Says::Working),
             // A request that failed may be tried again; if not, the transcript has the last word.
-            HookEvent::ModelRequest if self.status == "failed" => {
-                item(Says::Working).because(Reason::Retrying).saying(self.error.as_str())
+            HookEvent::PostModelRequest if self.value("status") == "failed" => {
+                item(Says::Working).because(Reason::Retrying).saying(error.as_str())
             }
             _ => return None,
         })
     }
 
     pub fn subagent(&self) -> Option<&str> {
-        self.agent_id.as_str().filter(|id| !id.is_empty())
+        Some(self.subagent.as_str()).filter(|id| !id.is_empty())
     }
 
     pub fn prompt(&self) -> &str {
-        self.prompt.as_str().unwrap_or_default().trim_start()
+        self.prompt.trim_start()
     }
 
-    /// The prompt comes from Claude Code itself, not from a person.
+    /// The prompt comes from the CLI itself, not from a person.
     pub fn is_notification(&self) -> bool {
-        self.prompt().starts_with("<task-notification>")
+        self.profile.hooks.own_prompt.as_ref().is_some_and(|mark| self.prompt().starts_with(mark))
     }
 
     pub fn reply(&self) -> Option<&str> {
-        let reply = self.last_assistant_message.as_str().or(self.prompt_response.as_str())?.trim();
-        (!reply.is_empty() && reply != "[no response text]").then_some(reply)
+        Some(self.reply.trim()).filter(|&reply| {
+            !reply.is_empty() && Some(reply) != self.profile.hooks.no_reply.as_deref()
+        })
     }
 
     /// A hook has already kept this turn from ending.
     pub fn was_prolonged(&self) -> bool {
-        self.stop_hook_active == true
+        self.value("stop_hook_active") == true
     }
 
     /// Whether a task whose type holds this word is still running.
     pub fn has_background(&self, kind: &str) -> bool {
-        let mut tasks = self.background_tasks.as_array().into_iter().flatten();
+        let tasks = self.value("background_tasks");
+        let mut tasks = tasks.as_array().into_iter().flatten();
         let is_over = |task: &Value| {
             ["completed", "failed", "killed"].iter().any(|end| task["status"] == *end)
         };
         tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
     }
 
-    /// It has a list of background tasks, as only Claude Code's do, and none is running.
+    /// It has a list of background tasks, and none is running.
     pub fn lists_no_task(&self) -> bool {
-        self.background_tasks.is_array() && !self.has_background("")
+        self.value("background_tasks").is_array() && !self.has_background("")
     }
 
-    fn subject(&self) -> Subject {
-        let input = if self.details.is_object() { &self.details } else { &self.tool_input };
-        let shell = (self.details["type"] == "exec").then_some("Shell");
-        let tool = self.tool_name.as_str().or(shell).or(self.details["title"].as_str());
-        super::asked::subject(tool.unwrap_or_default(), input, self.cwd.as_deref())
+    fn tool_call(&self) -> ToolCall {
+        let input = self.value("tool_input");
+        let tool =
+            self.get("tool_name").or_else(|| Some(self.profile.native().tool_for(&input)?.into()));
+        let tool = tool.unwrap_or_default();
+        ToolCall { is_question: self.profile.hooks.question_tools.contains(&tool), tool, input }
     }
+}
 
-    /// Such as `Bash: cargo publish`.
-    fn tool(&self) -> Option<String> {
-        let input = if self.details.is_object() { &self.details } else { &self.tool_input };
-        if let Some(question) = input["questions"][0]["question"].as_str() {
-            return Some(question.into());
+/// Looks under the usual name first, and then where the profile says.
+fn field<T: DeserializeOwned>(
+    profile: &Profile,
+    fields: &HashMap<String, &RawValue>,
+    name: &str,
+) -> Option<T> {
+    let at = |path: &str| match path.split_once('.') {
+        None => serde_json::from_str(fields.get(path)?.get()).ok(),
+        Some((first, rest)) => {
+            T::deserialize(at_path(&serde_json::from_str(fields.get(first)?.get()).ok()?, rest))
+                .ok()
         }
-        // Its title, "Ask User", is the same for every question.
-        if self.details["type"] == "ask_user" {
-            return None;
+    };
+    at(name).or_else(|| at(profile.hooks.fields.get(name)?))
+}
+
+struct ToolCall {
+    tool: String,
+    input: Value,
+    is_question: bool,
+}
+
+impl ToolCall {
+    /// Such as `Bash: cargo publish`. A question is its own words, or nothing.
+    fn describe(&self) -> Option<String> {
+        let (name, input) = (&self.tool, &self.input);
+        let question = input["questions"][0]["question"].as_str();
+        if question.is_some() || self.is_question || name.is_empty() {
+            return question.map(String::from);
         }
-        let shell = (self.details["type"] == "exec").then_some("Shell");
-        let name = self.tool_name.as_str().or(shell).or(self.details["title"].as_str())?;
         let subjects = [
             "command",
             "file_path",
@@ -221,35 +219,22 @@ impl Payload {
     }
 }
 
-/// The kind of an API failure, from whatever names or describes it.
-pub fn failure(text: &str) -> Reason {
-    let text = text.to_ascii_lowercase();
-    let has_code =
-        |code: &str| text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == code);
-    let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    if has_code("429") || has(&["rate_limit", "rate limit", "usage_limit", "usage limit", "quota"])
-    {
-        Reason::RateLimit
-    } else if has_code("401")
-        || has_code("403")
-        || has(&["authentication", "unauthorized", "autherror", "billing"])
-    {
-        Reason::Auth
-    } else {
-        Reason::Api
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::agents::profiles::Profiles;
     use crate::model::time::at;
 
     fn item(payload: Value) -> Option<Evidence> {
-        serde_json::from_value::<Payload>(payload).unwrap().evidence(at(0))
+        let mut payload = payload;
+        payload["session_id"] = json!("c");
+        let profile = Profiles::load(Path::new("/nonexistent")).0;
+        Payload::parse(profile.get("claude").unwrap(), &payload.to_string())?.evidence(at(0))
     }
 
     #[test]

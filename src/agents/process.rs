@@ -151,20 +151,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::agents::kinds::Kinds;
+    use crate::agents::profiles::Profiles;
 
-    fn kinds() -> Kinds {
-        Kinds::load(tempfile::tempdir().unwrap().path()).0
+    fn profiles() -> Profiles {
+        Profiles::load(tempfile::tempdir().unwrap().path()).0
     }
 
-    fn kind_of<'a>(kinds: &'a Kinds, line: &str, exe: Option<&str>) -> Option<&'a str> {
-        let kind = kinds.recognise(&shlex::split(line).unwrap(), exe.map(Path::new));
-        kind.map(|kind| kind.name.as_str())
+    fn kind_of<'a>(profiles: &'a Profiles, line: &str, exe: Option<&str>) -> Option<&'a str> {
+        let kind = profiles.recognise(&shlex::split(line).unwrap(), exe.map(Path::new));
+        kind.map(|kind| kind.kind.as_str())
     }
 
     #[test]
     fn agents_are_recognised_however_they_were_started() {
-        let kinds = kinds();
+        let profiles = profiles();
         for (kind, line) in [
             ("claude", "claude --permission-mode manual"),
             ("claude", "claude --model opus 'update the docs' mcp"),
@@ -180,16 +180,16 @@ mod tests {
             ("gemini", "/usr/bin/node --max-old-space-size=8192 -r ./preload.js /usr/bin/gemini"),
             ("opencode", "opencode ../project"),
         ] {
-            assert_eq!(kind_of(&kinds, line, None), Some(kind), "{line}");
+            assert_eq!(kind_of(&profiles, line, None), Some(kind), "{line}");
         }
         let versioned = Some("/home/user/.local/share/claude/versions/2.1.9 (deleted)");
-        assert_eq!(kind_of(&kinds, "2.1.9", versioned), Some("claude"));
-        assert_eq!(kind_of(&kinds, "rg needle", versioned), None);
+        assert_eq!(kind_of(&profiles, "2.1.9", versioned), Some("claude"));
+        assert_eq!(kind_of(&profiles, "rg needle", versioned), None);
     }
 
     #[test]
     fn programs_that_only_name_an_agent_and_its_helpers_are_no_agents() {
-        let kinds = kinds();
+        let profiles = profiles();
         for line in [
             "",
             "-bash",
@@ -213,7 +213,7 @@ mod tests {
             "gemini extensions list",
             "opencode serve",
         ] {
-            assert_eq!(kind_of(&kinds, line, None), None, "{line}");
+            assert_eq!(kind_of(&profiles, line, None), None, "{line}");
         }
     }
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{claude, codex, gemini};
-use crate::model::cli::Cli;
+use super::native::Native;
 use crate::model::{Basis, Evidence, Says, Time};
 use crate::os::file::{self, Links, Stamp};
 use crate::sources::json_lines;
@@ -14,21 +13,8 @@ use crate::sources::json_lines;
 /// Of what is new, no more than this much is read. Only the last turn matters.
 const TAIL: u64 = 512 << 10;
 
-/// What one line of a transcript tells.
-#[derive(Default)]
-pub struct Line {
-    pub evidence: Option<Evidence>,
-    pub reply: Option<String>,
-}
-
-impl From<Evidence> for Line {
-    fn from(item: Evidence) -> Self {
-        Self { evidence: Some(item), reply: None }
-    }
-}
-
 pub struct Transcript {
-    cli: Cli,
+    native: &'static dyn Native,
     path: PathBuf,
     stamp: Option<Stamp>,
     offset: u64,
@@ -37,8 +23,8 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(cli: Cli, path: PathBuf) -> Self {
-        Self { cli, path, stamp: None, offset: 0, evidence: Vec::new() }
+    pub fn new(native: &'static dyn Native, path: PathBuf) -> Self {
+        Self { native, path, stamp: None, offset: 0, evidence: Vec::new() }
     }
 
     pub fn path(&self) -> &Path {
@@ -61,10 +47,10 @@ impl Transcript {
     }
 
     /// Searches further and further back, since a reply can be long, or far from the end.
-    pub fn last_reply(cli: Cli, path: &Path) -> Option<String> {
+    pub fn last_reply(&self) -> Option<String> {
         [TAIL, TAIL << 3, TAIL << 6]
             .into_iter()
-            .find_map(|tail| Self::new(cli, path.into()).read(tail))
+            .find_map(|tail| Self::new(self.native, self.path.clone()).read(tail))
     }
 
     /// Returns the last reply among the lines read.
@@ -94,22 +80,11 @@ impl Transcript {
     pub fn take(&mut self, record: &Value, written: Time) -> Option<String> {
         let at = record["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(written);
         let item = |says: Says| Evidence::new(at, Basis::Transcript, says);
-        let line = match self.cli {
-            Cli::Claude => claude::transcript_line(record, item),
-            Cli::Codex => codex::transcript_line(record, item),
-            Cli::Gemini => gemini::transcript_line(record, item),
-            Cli::Opencode => None,
-        }?;
+        let line = self.native.transcript_line(record, &item)?;
         if let Some(item) = line.evidence {
             self.evidence.retain(|old| old.says != item.says);
             self.evidence.push(item);
         }
         line.reply
     }
-}
-
-/// The text of a message, whether it is a string or a list of parts.
-pub fn text_of(content: &Value) -> String {
-    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-    content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
 }

@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::output;
 use crate::actions::Context;
 use crate::error::{Error, Result};
+use crate::model::check::{Check, Outcome};
 use crate::model::{Version, text};
 use crate::render::table::Terminal;
-use crate::setup::doctor::{self, Check, Status};
+use crate::setup::doctor;
 
 /// Check every link from the agents' hooks to the status line, and name the fix for each fault
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ struct Json<'a> {
 impl Args {
     pub fn run(self, context: Result<Context>) -> Result<()> {
         let checks = doctor::examine(context);
-        let failures = checks.iter().filter(|check| check.status == Status::Fail).count();
+        let failures = checks.iter().filter(|check| check.status == Outcome::Fail).count();
         let printed = if self.json {
             output::json(&Json { version: Version, ok: failures == 0, checks: &checks })
         } else {
@@ -50,10 +51,10 @@ fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()>
         for Check { name, status, message, fix, .. } in area {
             let style = match status {
                 _ if !colour => Style::new(),
-                Status::Ok => AnsiColor::Green.on_default(),
-                Status::Skipped => Style::new().dimmed(),
-                Status::Tip => AnsiColor::Yellow.on_default(),
-                Status::Fail => AnsiColor::Red.on_default().bold(),
+                Outcome::Ok => AnsiColor::Green.on_default(),
+                Outcome::Skipped => Style::new().dimmed(),
+                Outcome::Tip => AnsiColor::Yellow.on_default(),
+                Outcome::Fail => AnsiColor::Red.on_default().bold(),
             };
             writeln!(out, "  {style}{status:7}{style:#}  {name:8}  {}", text::one_line(message))?;
             if let Some(fix) = fix {

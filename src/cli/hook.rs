@@ -8,14 +8,14 @@ use std::str::Utf8Chunk;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use serde_json::json;
 
 use super::suggest;
-use crate::actions::delivery::Answer;
 use crate::actions::hook;
-use crate::agents::payload::{HookEvent, Payload};
-use crate::model::cli::Cli;
+use crate::agents::answer::{HookAnswer, Printed};
+use crate::agents::payload::Payload;
+use crate::agents::{Profile, Profiles};
 use crate::sources::json_size::Shortener;
+use crate::store::machine;
 
 /// An agent writes the payload at once, but need not close the pipe after it.
 const PATIENCE: Duration = Duration::from_millis(800);
@@ -24,51 +24,36 @@ const MOST_BYTES: usize = 32 << 20;
 /// What agents' hooks call, with the event on standard input
 #[derive(clap::Args)]
 pub struct Args {
-    /// One of claude, codex, gemini, opencode
+    /// One of claude, codex, gemini, opencode, or a kind of your own
     #[arg(hide_possible_values = true)]
-    #[arg(value_parser = suggest::words(str::parse::<Cli>, Cli::ALL.iter().map(|cli| cli.as_str())))]
-    kind: Cli,
+    #[arg(value_parser = suggest::words(str::parse::<String>, Profiles::built_in_with_hooks()))]
+    kind: String,
 }
 
 pub fn run(kind: Option<OsString>) -> ExitCode {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     let mut status = ExitCode::SUCCESS;
     let attempt = || {
-        let cli: Cli = kind?.to_str()?.parse().ok()?;
-        let payload = read_payload()?;
-        let say = |answer: &Answer| print(cli, &payload, answer).map(|code| status = code);
-        hook::handle(&crate::store::machine::open().ok()?, cli, &payload, say).ok()
+        let kind = kind?.into_string().ok()?;
+        let mut kinds = [kind.clone(), kind.to_ascii_lowercase()].into_iter();
+        let profile = kinds
+            .find_map(|kind| Some(Profiles::one_without_rules(&kind)).filter(Profile::has_hooks))?;
+        let json = read_payload()?;
+        let text = String::from_utf8_lossy(&json);
+        let payload = Payload::parse(&profile, text.trim_start_matches('\u{feff}'))?;
+        let say = |answer: HookAnswer| match answer.printed(&payload) {
+            Printed::Json(json) => writeln!(io::stdout(), "{json}"),
+            Printed::WakeUp(text) => {
+                io::stderr().write_all(text.as_bytes()).map(|()| status = 2.into())
+            }
+        };
+        hook::handle(&machine::open().ok()?, &payload, say).ok()
     };
     attempt();
     status
 }
 
-/// Says an answer in the form that each agent takes.
-fn print(cli: Cli, payload: &Payload, answer: &Answer) -> io::Result<ExitCode> {
-    let json = match (cli, answer) {
-        (Cli::Opencode, _) => json!(answer),
-        // This status alone makes Claude Code start a turn, with standard error as its prompt.
-        (_, Answer { wake: Some(text), .. }) => {
-            return io::stderr().write_all(text.as_bytes()).map(|()| 2.into());
-        }
-        (Cli::Codex, _) if payload.event() == Some(HookEvent::Stop) => {
-            json!({"decision": "block", "reason": answer.context})
-        }
-        _ => {
-            let mut output = json!({"hookEventName": payload.hook_event_name});
-            if let Some(context) = &answer.context {
-                output["additionalContext"] = json!(context);
-            }
-            if let Some(path) = &answer.watch {
-                output["watchPaths"] = json!([path.to_string_lossy()]);
-            }
-            json!({"hookSpecificOutput": output})
-        }
-    };
-    writeln!(io::stdout(), "{json}").map(|()| ExitCode::SUCCESS)
-}
-
-fn read_payload() -> Option<Payload> {
+fn read_payload() -> Option<Vec<u8>> {
     let (stdin, mut patience) = (rustix::stdio::stdin(), PATIENCE);
     let (mut piece, mut total) = (Vec::with_capacity(64 << 10), 0);
     let mut json = Shortener::new(usize::MAX);
@@ -90,7 +75,5 @@ fn read_payload() -> Option<Payload> {
     // Each byte that is not UTF-8 grows to three.
     let size = |part: Utf8Chunk| part.valid().len() + 3 * part.invalid().len();
     (total < MOST_BYTES / 3 || json.bytes.utf8_chunks().map(size).sum::<usize>() < MOST_BYTES)
-        .then_some(())?;
-    let text = String::from_utf8_lossy(&json.bytes);
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
+        .then_some(json.bytes)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{input, output};
-use crate::agents::kinds::Kinds;
+use crate::agents::Profiles;
 use crate::error::{Error, Result};
 use crate::model::text;
 
@@ -30,7 +30,7 @@ pub enum Action {
 impl Action {
     pub fn run(self) -> Result<()> {
         let Self::Test { kind, file, title, json } = self;
-        let (kinds, mut faults) = Kinds::load(&Kinds::dir());
+        let (profiles, mut faults) = Profiles::load(&Profiles::dir());
         // Testing the built-in rules in place of a broken file would mislead.
         if let Some(own) =
             faults.iter().position(|fault| fault.message.contains(&format!("/{kind}.toml")))
@@ -38,8 +38,8 @@ impl Action {
             return Err(faults.swap_remove(own));
         }
         output::warn(faults);
-        let rules = kinds.get(&kind).ok_or_else(|| {
-            let known = kinds.names().collect::<Vec<_>>().join(", ");
+        let rules = profiles.get(&kind).ok_or_else(|| {
+            let known = profiles.names().collect::<Vec<_>>().join(", ");
             Error::failed(format!("no agent kind is named {kind:?}"))
                 .hint(format!("the kinds are {known}"))
         })?;

@@ -3,12 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::output;
+use super::{output, suggest};
 use crate::actions::Context;
+use crate::agents::Profiles;
 use crate::error::{Error, Result};
-use crate::model::cli::Cli;
 use crate::model::text;
 use crate::render::table::Terminal;
 use crate::setup::{Plan, Refusal, Step};
@@ -17,8 +16,8 @@ use crate::setup::{Plan, Refusal, Step};
 #[derive(clap::Args)]
 pub struct Setup {
     /// Wire up only this agent, installed or not; may be repeated
-    #[arg(long = "agent", value_name = "KIND", value_parser = agents())]
-    agents: Vec<Cli>,
+    #[arg(long = "agent", value_name = "KIND", value_parser = suggest::words(kind, Profiles::built_in_with_hooks()))]
+    agents: Vec<String>,
     /// Leave tmux and its configuration alone
     #[arg(long)]
     no_tmux: bool,
@@ -141,7 +140,11 @@ fn explain(refusal: &Refusal) {
     }
 }
 
-fn agents() -> impl TypedValueParser<Value = Cli> {
-    let words = PossibleValuesParser::new(Cli::ALL.iter().map(|agent| agent.as_str()));
-    words.try_map(|word| word.parse::<Cli>())
+fn kind(word: &str) -> Result<String, String> {
+    let profiles = Profiles::without_rules();
+    let kinds: Vec<_> = profiles.with_hooks().map(|profile| profile.kind.as_str()).collect();
+    kinds
+        .contains(&word)
+        .then(|| word.into())
+        .ok_or_else(|| format!("expected one of: {}", kinds.join(", ")))
 }

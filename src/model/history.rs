@@ -1,6 +1,6 @@
 //! What belfry remembers of an agent from one look to the next.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::bell::Bell;
 use super::evidence::{Evidence, Says, newest};
 use super::fold::Assessment;
-use super::id::{AgentId, MessageId};
-use super::lifecycle::Lifecycle;
+use super::id::AgentId;
 use super::mark::{Mark, SNOOZE};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age, is_future};
@@ -26,13 +25,6 @@ pub struct Memory {
     pub histories: BTreeMap<AgentId, History>,
     /// The last hook event from each kind of agent.
     pub heard: BTreeMap<String, Heard>,
-    /// Unread mail that the person has been told of, and its mailbox.
-    pub escalated: BTreeMap<MessageId, AgentId>,
-    /// The notice that told the person of what the loop guard holds.
-    pub loop_notice: Option<MessageId>,
-    /// Notices whose cause has cleared, until they are out of their mailboxes.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub withdrawn: BTreeSet<MessageId>,
     /// Times in other programs' files from before the clock was set back, and what they are now.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub redated: BTreeMap<Time, Time>,
@@ -79,10 +71,8 @@ pub struct History {
     pub finished: Option<Time>,
     /// When it was last known to have come to rest, in any way.
     pub rested: Option<Time>,
-    pub told: Option<Notice>,
     /// When the person snoozed it.
     pub snoozed: Option<Time>,
-    pub lifecycle: Lifecycle,
     /// When it was last known to be given work.
     pub prompted: Option<Time>,
     /// When a request of its was last seen to close, or the machine woke in mid-turn.
@@ -103,22 +93,6 @@ pub enum Pause {
 pub struct Period {
     pub state: State,
     pub since: Time,
-}
-
-/// The mail that told an orchestrator about the current state.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Notice {
-    pub state: State,
-    pub at: Time,
-    pub mailbox: AgentId,
-    pub message: MessageId,
-    /// The id is saved before the mail is posted, so that a crash in between doubles nothing.
-    pub posted: bool,
-    /// The agent's own signal, if this mail is that signal or stood in for it.
-    pub signal: Option<MessageId>,
-    /// The open request that it told of.
-    #[serde(default)]
-    pub request: Option<String>,
 }
 
 impl History {

@@ -6,6 +6,7 @@ use super::envelope::{self, Envelope, Topic};
 use super::id::{AgentId, MessageId};
 use super::lifecycle::Task;
 use super::name::AgentName;
+use super::registry::Record;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
 use super::version::Version;
@@ -79,6 +80,11 @@ pub struct Recipient {
 impl Recipient {
     pub fn new(name: &AgentName, mailbox: AgentId) -> Self {
         Self { name: name.clone(), mailbox, for_role: false, note: None }
+    }
+
+    /// An orchestrator, or whoever takes its place.
+    pub fn role_of(lead: &Record) -> Self {
+        Self { for_role: true, ..Self::new(&lead.name, lead.id) }
     }
 
     pub fn admin() -> Self {

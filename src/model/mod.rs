@@ -2,7 +2,7 @@
 
 pub mod alert;
 pub mod bell;
-pub mod cli;
+pub mod check;
 pub mod conversation;
 pub mod declaration;
 pub mod envelope;
@@ -16,6 +16,7 @@ pub mod journal;
 pub mod jump;
 pub mod lifecycle;
 pub mod mail;
+pub mod mail_memory;
 pub mod mark;
 pub mod name;
 pub mod recent_mail;

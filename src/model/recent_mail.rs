@@ -36,14 +36,14 @@ pub struct RecentMail {
 pub struct Turn {
     conversation: Option<String>,
     by_mail: bool,
-    /// When a turn that mail did not begin went into the background.
-    yielded: Option<Time>,
+    /// When it began, or else went into the background.
+    since: Option<Time>,
 }
 
 impl Turn {
     /// The first release did not record the turn, and owed a reply in any.
     fn unrecorded() -> Option<Self> {
-        Some(Self { conversation: None, by_mail: true, yielded: None })
+        Some(Self { conversation: None, by_mail: true, since: None })
     }
 }
 
@@ -61,6 +61,7 @@ pub enum Update {
     /// These messages are the prompt of a turn.
     MailBeganTurn {
         conversation: String,
+        at: Time,
         mail: Vec<MessageId>,
     },
     /// The turn has yielded to work in the background, and will go on.
@@ -122,13 +123,13 @@ impl RecentMail {
                 self.letters.extend_from_slice(letters);
                 self.letters.drain(..self.letters.len().saturating_sub(MOST_LETTERS));
             }
-            Update::MailBeganTurn { conversation, mail } => {
+            Update::MailBeganTurn { conversation, at, mail } => {
                 if self.turn_in(conversation).is_none() {
                     self.end_turn(mail);
                     self.turn = Some(Turn {
                         conversation: Some(conversation.clone()),
                         by_mail: true,
-                        yielded: None,
+                        since: Some(*at),
                     });
                 }
             }
@@ -137,7 +138,7 @@ impl RecentMail {
                     self.turn = Some(Turn {
                         conversation: Some(conversation.clone()),
                         by_mail: false,
-                        yielded: Some(*at),
+                        since: Some(*at),
                     });
                 }
             }
@@ -166,7 +167,7 @@ impl RecentMail {
 
     /// Whether an interruption at this time came in the turn that is on record.
     pub fn is_cut_by(&self, at: Time) -> bool {
-        self.turn.as_ref().is_some_and(|turn| Some(at) > self.delivered.max(turn.yielded))
+        self.turn.as_ref().is_some_and(|turn| Some(at) > self.delivered.max(turn.since))
     }
 
     fn turn_in(&self, conversation: &str) -> Option<&Turn> {
@@ -208,5 +209,18 @@ impl RecentMail {
                 self.letters.iter().filter(is_answered).map(|letter| letter.id).collect();
             message.reply_to = message.answers.last().copied();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::at;
+
+    #[test]
+    fn what_came_before_a_turn_does_not_cut_it_short() {
+        let (mut recent, conversation) = (RecentMail::default(), "c".into());
+        recent.apply(&Update::MailBeganTurn { conversation, at: at(10), mail: Vec::new() });
+        assert!(!recent.is_cut_by(at(5)) && recent.is_cut_by(at(15)));
     }
 }

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::cli::Cli;
 use super::declaration::{Declaration, Phase};
 use super::fold::Life;
-use super::id::{AgentId, PaneId, ProcessId};
+use super::id::{AgentId, ConversationKey, PaneId, ProcessId};
 use super::name::AgentName;
 use super::time::{Time, age};
 use super::version::Version;
@@ -128,19 +127,18 @@ pub struct Place {
     pub main: Option<PathBuf>,
 }
 
+/// A pane on a server.
+pub type PaneKey = (ProcessId, PaneId);
+
 impl PaneRef {
-    pub fn key(&self) -> (ProcessId, PaneId) {
+    pub fn key(&self) -> PaneKey {
         (self.server, self.id)
     }
 }
 
 impl AgentProcess {
-    pub fn cli(&self) -> Option<Cli> {
-        self.kind.parse().ok()
-    }
-
-    pub fn is(&self, cli: Cli) -> bool {
-        self.kind == cli.as_str()
+    pub fn new(kind: &str, process: ProcessId, started: Time) -> Self {
+        Self { kind: kind.into(), process, started, conversation: None }
     }
 }
 
@@ -225,12 +223,17 @@ impl Record {
         self.cli.as_ref().map(|cli| cli.kind.as_str())
     }
 
-    pub fn cli(&self) -> Option<Cli> {
-        self.cli.as_ref()?.cli()
-    }
-
     pub fn conversation(&self) -> Option<&str> {
         self.cli.as_ref()?.conversation.as_deref()
+    }
+
+    pub fn conversation_key(&self) -> Option<ConversationKey> {
+        self.conversation().map(ConversationKey::of)
+    }
+
+    /// When its process ended.
+    pub fn ended(&self) -> Option<Time> {
+        if let Presence::Gone(at) = self.presence { Some(at) } else { None }
     }
 
     pub fn is_present(&self) -> bool {
@@ -302,6 +305,15 @@ impl Registry {
         self.agents.iter_mut().find(|record| record.id == id)
     }
 
+    pub fn present(&self) -> impl Iterator<Item = &Record> {
+        self.agents.iter().filter(|record| record.is_present())
+    }
+
+    /// The agent that is in a conversation; of several, the one that is running.
+    pub fn in_conversation(&self, id: &str) -> Option<&Record> {
+        self.agents.iter().filter(|r| r.conversation() == Some(id)).max_by_key(|r| r.is_present())
+    }
+
     /// Adds a record, unless there is one with its id, and returns whichever is kept.
     pub fn add(&mut self, record: Record) -> &mut Record {
         let index = self.agents.iter().position(|known| known.id == record.id);
@@ -313,7 +325,7 @@ impl Registry {
     }
 
     /// Whoever has this pane, running or not; of several, the one that is running.
-    pub fn in_pane(&self, key: (ProcessId, PaneId)) -> Option<&Record> {
+    pub fn in_pane(&self, key: PaneKey) -> Option<&Record> {
         let here = |record: &&Record| record.pane.as_ref().is_some_and(|pane| pane.key() == key);
         self.agents.iter().filter(here).filter(|r| !r.has_lapsed()).max_by_key(|r| r.is_present())
     }

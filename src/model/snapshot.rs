@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::conversation::HookRecord;
 use super::evidence::Evidence;
 use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::name::AgentName;
 use super::registry::Place;
 use super::state::{Basis, Reason, State, words};
-use super::time::Time;
+use super::time::{Time, whole_seconds};
 use super::version::Version;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,13 @@ pub struct Unbound {
     pub conversation: String,
     pub folder: Option<String>,
     pub updated: Time,
+}
+
+impl From<&HookRecord> for Unbound {
+    fn from(event: &HookRecord) -> Self {
+        let HookRecord { kind, conversation, folder, .. } = event.clone();
+        Self { kind, conversation, folder, updated: whole_seconds(event.at) }
+    }
 }
 
 /// A row, and what belfry's own commands need beside it.

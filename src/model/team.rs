@@ -58,7 +58,7 @@ impl<'a> Leads<'a> {
         };
         let found = agent.and_then(|agent| self.above(agent));
         if let Some(lead) = found.or_else(|| inferred().filter(|_| !leading)) {
-            return Recipient { for_role: true, ..Recipient::new(&lead.name, lead.id) };
+            return Recipient::role_of(lead);
         }
         let who = agent.map_or("the sender", |agent| agent.name.as_str());
         let why = match standing().count() {

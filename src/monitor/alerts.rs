@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use super::command::Runner;
 use super::link::Link;
-use super::log;
+use super::log::log;
 use crate::error::Result;
-use crate::fleet::view::View;
-use crate::fleet::{Fleet, Job, Transition};
+use crate::fleet::{Fleet, Job, ServerView, Transition};
 use crate::launch;
 use crate::model::alert::{
     self, Alert, Alerted, Call, News, Occasion, Pending, Person, Whereabouts,
@@ -55,20 +54,20 @@ impl Alerts {
     }
 
     /// Hands transitions to `alerts.command`.
-    pub fn pass_on(&mut self, fleet: &mut Fleet, transitions: &[Transition]) {
-        if !transitions.is_empty() && !fleet.settings.alerts.command.is_empty() {
+    pub fn pass_on(&mut self, fleet: &Fleet, transitions: &[Transition]) {
+        if !transitions.is_empty() && !fleet.cx.settings.alerts.command.is_empty() {
             // Remembered first, so that the next monitor does not find the same transitions.
-            let saved = fleet.store.save_memory(&fleet.memory, Durability::Unsynced);
-            fleet.note(Job::Alerts, saved.err());
-            self.runner.queue(&fleet.settings.alerts.command, transitions);
+            let saved = fleet.status.save(&fleet.cx.store, Durability::Unsynced);
+            fleet.cx.note(Job::Alerts, saved.err());
+            self.runner.queue(&fleet.cx.settings.alerts.command, transitions);
         }
-        fleet.note(Job::AlertsCommand, self.runner.fault(&fleet.settings.alerts.command));
+        fleet.cx.note(Job::AlertsCommand, self.runner.fault(&fleet.cx.settings.alerts.command));
     }
 
     /// Alerts whoever should be. It costs no call to tmux until an alert is due.
-    pub fn tend(&mut self, fleet: &mut Fleet, links: &mut BTreeMap<ProcessId, Link>, now: Time) {
+    pub fn tend(&mut self, fleet: &Fleet, links: &mut BTreeMap<ProcessId, Link>, now: Time) {
         self.follow(fleet, now);
-        let grace = fleet.settings.alerts.grace;
+        let grace = fleet.cx.settings.alerts.grace;
         // With nobody attached, calls wait for whoever comes next.
         self.next = self.pending.due(grace).filter(|_| audience(fleet).next().is_some());
         if self.next.is_none_or(|due| due > now) {
@@ -88,12 +87,12 @@ impl Alerts {
         let calls = self.pending.take(grace, now);
         (self.asked, self.next) = (None, self.pending.due(grace));
         let saved = self.enter(fleet, &calls);
-        fleet.note(Job::Alerts, saved.err());
+        fleet.cx.note(Job::Alerts, saved.err());
         raise(fleet, &calls);
     }
 
     fn follow(&mut self, fleet: &Fleet, now: Time) {
-        let on = &fleet.settings.alerts.on;
+        let on = &fleet.cx.settings.alerts.on;
         let mut standing = Vec::new();
         // With no orchestrator, a signal comes to the person as mail too. That is one event.
         let mut echoes = BTreeSet::new();
@@ -101,8 +100,7 @@ impl Alerts {
             let Some(call) = Call::of(agent).filter(|call| on.contains(&call.occasion())) else {
                 continue;
             };
-            let told =
-                fleet.memory.histories.get(&agent.row.id).and_then(|history| history.told.as_ref());
+            let told = fleet.mail.memory().notices.get(&agent.row.id);
             echoes.extend(told.map(|told| told.message));
             match agent.snoozed {
                 Some(_) if call.occasion() <= Occasion::Stalled => {
@@ -113,7 +111,7 @@ impl Alerts {
             }
         }
         if on.contains(&Occasion::Mail) {
-            for entry in fleet.entries(AgentId::ADMIN) {
+            for entry in fleet.mail.mailboxes().entries(AgentId::ADMIN) {
                 match echoes.contains(&entry.id) {
                     true => self.alerted.enter(Call::Mail(entry.id)),
                     false => standing.push(Call::Mail(entry.id)),
@@ -127,20 +125,21 @@ impl Alerts {
     fn enter(&mut self, fleet: &Fleet, calls: &[Call]) -> Result<()> {
         calls.iter().for_each(|&call| self.alerted.enter(call));
         let agents = fleet.snapshot.agents.iter().map(|agent| agent.row.id).collect();
-        let mail = fleet.entries(AgentId::ADMIN).iter().map(|entry| entry.id).collect();
+        let mail =
+            fleet.mail.mailboxes().entries(AgentId::ADMIN).iter().map(|entry| entry.id).collect();
         self.alerted.keep(&agents, &mail);
         // A call is known by the time at which its state began, which is in the memory.
-        fleet.store.save_memory(&fleet.memory, Durability::Unsynced)?;
-        fleet.store.save_alerted(&self.alerted)
+        fleet.status.save(&fleet.cx.store, Durability::Unsynced)?;
+        fleet.cx.store.save_alerted(&self.alerted)
     }
 }
 
-fn audience(fleet: &Fleet) -> impl Iterator<Item = (&View, &Client)> {
-    let answering = fleet.views.values().filter(|view| view.fault.is_none());
+fn audience(fleet: &Fleet) -> impl Iterator<Item = (&ServerView, &Client)> {
+    let answering = fleet.observer.seen().servers.values().filter(|view| view.fault.is_none());
     answering.flat_map(|view| view.clients.iter().map(move |client| (view, client)))
 }
 
-fn person(view: &View, client: &Client) -> Person {
+fn person(view: &ServerView, client: &Client) -> Person {
     Person {
         server: view.server.process,
         session: client.session,
@@ -155,7 +154,7 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
         Call::Agent { id, .. } => news_of_agent(fleet, call, id),
         Call::Mail(id) => {
             opened += 1;
-            let entries = fleet.entries(AgentId::ADMIN);
+            let entries = fleet.mail.mailboxes().entries(AgentId::ADMIN);
             let entry =
                 (opened <= MOST_OPENED).then(|| entries.iter().find(|entry| entry.id == id));
             Some(news_of_mail(fleet, call, entry.flatten()))
@@ -163,15 +162,15 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
     };
     let burst: Vec<_> = calls.iter().filter_map(news).collect();
     let everyone: Vec<_> = audience(fleet).map(|(view, client)| person(view, client)).collect();
-    for view in fleet.views.values().filter(|view| view.fault.is_none()) {
+    for view in fleet.observer.seen().servers.values().filter(|view| view.fault.is_none()) {
         let alert = |client: &Client| {
             Some((client.clone(), alert::alert(&burst, &person(view, client), &everyone)?))
         };
         let delivery = Delivery {
-            store: fleet.store.clone(),
+            store: fleet.cx.store.clone(),
             server: view.server.clone(),
             version: view.options.version,
-            styles: fleet.settings.alerts.styles.clone(),
+            styles: fleet.cx.settings.alerts.styles.clone(),
             alerts: view.clients.iter().filter_map(alert).collect(),
         };
         if !delivery.alerts.is_empty() {
@@ -185,7 +184,7 @@ fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
     let own = whereabouts(fleet, id);
     let options = own
         .as_ref()
-        .and_then(|whereabouts| fleet.views.get(&whereabouts.server))
+        .and_then(|whereabouts| fleet.observer.seen().servers.get(&whereabouts.server))
         .map(|v| &v.options);
     let is_audible = options.is_some_and(|options| {
         options.get("visual-bell") != Some("on")
@@ -200,14 +199,14 @@ fn news_of_agent(fleet: &Fleet, call: Call, id: AgentId) -> Option<News> {
         name: row.name.to_string(),
         text,
         whereabouts: own,
-        orchestrator: fleet.lead_of(id).and_then(|lead| whereabouts(fleet, lead)),
-        rang: fleet.memory.histories.get(&id).and_then(|t| t.bell.rang()).filter(|_| is_audible),
+        orchestrator: fleet.roster.lead_of(id).and_then(|lead| whereabouts(fleet, lead)),
+        rang: fleet.status.history(id).and_then(|t| t.bell.rang()).filter(|_| is_audible),
     })
 }
 
 fn news_of_mail(fleet: &Fleet, call: Call, entry: Option<&QueueEntry>) -> News {
     // Mail that cannot be opened is still worth an alert; reading it reports the fault.
-    let message = entry.and_then(|&entry| mailbox::read(&fleet.store, entry).ok().flatten());
+    let message = entry.and_then(|&entry| mailbox::read(&fleet.cx.store, entry).ok().flatten());
     let name = message.as_ref().map_or("someone".into(), |message| message.from.to_string());
     let body = message.map(|message| format!(": {}", message.body)).unwrap_or_default();
     let text = format!("mail from {name}{body}");
@@ -215,8 +214,8 @@ fn news_of_mail(fleet: &Fleet, call: Call, entry: Option<&QueueEntry>) -> News {
 }
 
 fn whereabouts(fleet: &Fleet, agent: AgentId) -> Option<Whereabouts> {
-    let pane = fleet.registry.get(agent)?.pane.as_ref()?;
-    let links = &fleet.views.get(&pane.server)?.panes.get(&pane.id)?.pane.links;
+    let pane = fleet.roster.registry().get(agent)?.pane.as_ref()?;
+    let links = &fleet.observer.seen().servers.get(&pane.server)?.panes.get(&pane.id)?.pane.links;
     let sessions = links.iter().map(|link| link.session).collect();
     Some(Whereabouts { server: pane.server, pane: pane.id, sessions })
 }

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 
-use super::{Monitor, log};
+use super::log::log;
 use crate::error::Result;
+use crate::fleet::Fleet;
 use crate::model::{Time, age, time};
 use crate::os;
 use crate::os::file::Durability;
@@ -30,35 +31,34 @@ impl Clock {
             }
         }
     }
-}
 
-impl Monitor {
     /// False if the clock has been set back, after which no time held in memory is of any use.
-    pub(super) fn follow_clock(&mut self) -> bool {
-        let last = std::mem::replace(&mut self.clock, Clock::read());
-        let (now, passed) = (self.clock.now, self.clock.steady - last.steady);
+    pub fn follow(&mut self, fleet: &mut Fleet) -> bool {
+        let last = std::mem::replace(self, Self::read());
+        let (now, passed) = (self.now, self.steady - last.steady);
         let expected = last.now + passed;
         if now - expected > LEAST_JUMP {
             let span = time::short(age(expected, now));
             log(format_args!("the machine slept, or its clock was set forward, for {span}"));
-            self.fleet.memory.histories.values_mut().for_each(|history| history.excuse(now));
+            fleet.status.excuse_all(now);
         } else if expected - now > LEAST_JUMP {
             log(format_args!("the clock was set back by {}", time::short(age(now, expected))));
-            if let Err(error) = self.set_back(expected - now, now - passed) {
+            if let Err(error) = set_back(fleet, expected - now, now - passed) {
                 log(format_args!("warning: {error}"));
             }
             return false;
         }
         true
     }
+}
 
-    /// Times from `checked` until now were read from the new clock already.
-    fn set_back(&mut self, by: TimeDelta, checked: Time) -> Result<()> {
-        let (store, memory) = (&self.fleet.store, &mut self.fleet.memory);
-        let lock = store.lock()?;
-        memory.list_foreign_times();
-        store.save_memory(memory, Durability::Unsynced)?;
-        let is_new = |at| (checked..=os::now()).contains(&at);
-        clock::redate(store, &|at| if is_new(at) { at } else { at - by }, &lock)
+/// Times from `checked` until now were read from the new clock already.
+fn set_back(fleet: &mut Fleet, by: TimeDelta, checked: Time) -> Result<()> {
+    let (store, lock) = (&fleet.cx.store, fleet.cx.store.lock()?);
+    if fleet.is_ready {
+        fleet.status.list_foreign_times();
+        fleet.status.save(store, Durability::Unsynced)?;
     }
+    let is_new = |at| (checked..=os::now()).contains(&at);
+    clock::redate(store, &|at| if is_new(at) { at } else { at - by }, &lock)
 }

@@ -8,10 +8,9 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Wake;
+use super::news::News;
 use crate::error::Result;
-use crate::fleet::Fleet;
-use crate::fleet::view::{Query, Reply, View};
+use crate::fleet::{Fleet, Query, Response, ServerView, panes_to_capture};
 use crate::model::{PaneId, ProcessId, Server, Time, age};
 use crate::render::segment::{self, Theme};
 use crate::store::{Store, servers};
@@ -23,16 +22,13 @@ use crate::tmux::script::Script;
 
 /// Windows often open in bursts, and one list of panes covers them all.
 const BETWEEN_SCANS: Duration = Duration::from_millis(200);
-/// Commands do not wait for a server that takes longer than this.
-const SLOW: Duration = Duration::from_millis(1500);
 /// tmux serves nobody else during a call. If more panes than this are printing, they take turns.
 const SCREENS_PER_CALL: usize = 100;
 
 pub(super) struct Link {
     server: ProcessId,
     jobs: Sender<(Script, Query)>,
-    /// When the call that is under way began.
-    calling: Option<Time>,
+    is_busy: bool,
     last_scan: Option<Time>,
     /// What the server's variables hold. `None` after a failed call, which may have half worked.
     pushed: Option<Variables>,
@@ -48,13 +44,13 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn open(server: &Server, store: &Store, wakes: Sender<Wake>) -> Self {
+    pub fn open(server: &Server, store: &Store, news: Sender<News>) -> Self {
         let (jobs, queue) = mpsc::channel::<(Script, Query)>();
         let (own, store) = (server.clone(), store.clone());
         thread::spawn(move || {
             for (script, query) in queue {
                 let reply = query.run(script, &own).and_then(|reply| repair(reply, &own, &store));
-                if wakes.send(Wake::Replied(own.process, Box::new(reply))).is_err() {
+                if news.send(News::Answered(own.process, Box::new(reply))).is_err() {
                     break;
                 }
             }
@@ -62,7 +58,7 @@ impl Link {
         Self {
             server: server.process,
             jobs,
-            calling: None,
+            is_busy: false,
             last_scan: None,
             pushed: None,
             theme: Theme::default(),
@@ -89,20 +85,20 @@ impl Link {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.calling.is_some()
+        self.is_busy
     }
 
     pub fn is_behind(&self) -> bool {
         self.behind
     }
 
-    pub fn is_slow(&self, now: Time) -> bool {
-        self.calling.is_some_and(|since| age(since, now) > SLOW)
-    }
-
     /// Makes one call with everything that is wanted, if anything is.
-    pub fn call(&mut self, fleet: &mut Fleet, may_push: bool, now: Time) {
-        let Some(view) = fleet.views.get(&self.server).filter(|_| !self.is_busy()) else { return };
+    pub fn call(&mut self, fleet: &mut Fleet, now: Time) {
+        let Some(view) =
+            fleet.observer.seen().servers.get(&self.server).filter(|_| !self.is_busy())
+        else {
+            return;
+        };
         // A server that has failed is tried again once a second, with everything.
         if view.fault.is_some() {
             if !self.capture && !self.renew {
@@ -119,43 +115,43 @@ impl Link {
         };
         let mut script = Script::new();
         if view.loaded {
-            self.push(&mut script, fleet, view, may_push, now);
+            self.push(&mut script, fleet, view, now);
         }
         let wanted = self.clients || !script.is_empty() || !query.is_empty();
         (self.renew, self.capture, self.clients) = (false, false, false);
-        if let Some(view) = fleet.views.get_mut(&self.server) {
-            view.capture_now.clear();
-            if query.panes {
-                (view.outdated, self.last_scan) = (false, Some(now));
-            }
+        if query.panes {
+            self.last_scan = Some(now);
         }
-        if wanted && self.jobs.send((script, query)).is_ok() {
-            self.calling = Some(now);
+        if wanted {
+            fleet.observer.note_call(self.server, &query, now);
+            self.is_busy = self.jobs.send((script, query)).is_ok();
         }
     }
 
-    /// Takes in the answer. True if it may have changed who is where.
-    pub fn finish(&mut self, view: Option<&mut View>, reply: Result<Reply>, now: Time) -> bool {
-        self.calling = None;
-        match reply.as_ref().map(|reply| reply.options.as_ref()) {
-            Ok(Some(options)) => {
-                (self.pushed, self.theme) = (Some(Variables::found(options)), Theme::of(options))
-            }
-            Ok(None) => {}
-            Err(_) => self.pushed = None,
+    /// Notes an answer, before the fleet takes it in.
+    pub fn finish(&mut self, view: Option<&ServerView>, response: &Result<Response>) {
+        self.is_busy = false;
+        let Ok(Response { options, clients, .. }) = response else { return self.pushed = None };
+        if let Some(options) = options {
+            (self.pushed, self.theme) = (Some(Variables::found(options)), Theme::of(options));
         }
-        let Some(view) = view else { return false };
         // A client that has just attached may have drawn its line before the last push.
-        let is_new = |client: &Client| view.clients.iter().all(|known| known.name != client.name);
-        self.undrawn |= reply.as_ref().is_ok_and(|reply| reply.clients.iter().any(is_new));
-        view.absorb(reply, now)
+        let is_known = |client: &Client| {
+            view.iter().flat_map(|view| &view.clients).any(|own| own.name == client.name)
+        };
+        self.undrawn |= !clients.iter().all(is_known);
     }
 
-    fn choose_screens(&mut self, fleet: &Fleet, view: &View, now: Time) -> Query {
+    fn choose_screens(&mut self, fleet: &Fleet, view: &ServerView, now: Time) -> Query {
         let captured = |pane: &PaneId| view.panes[pane].activity.captured;
         // A pane that has never been captured, or whose agent has just spoken, does not wait.
         let is_urgent = |pane: &PaneId| view.capture_now.contains(pane) || captured(pane).is_none();
-        let mut screens = fleet.panes_to_capture(view, now);
+        let mut screens = panes_to_capture(
+            fleet.observer.seen(),
+            view,
+            fleet.roster.registry().agents.iter(),
+            now,
+        );
         screens.retain(|pane| self.capture || !self.tried.contains(pane) && is_urgent(pane));
         screens.sort_by_key(|pane| (!is_urgent(pane), captured(pane)));
         let new = screens.partition_point(|pane| captured(pane).is_none());
@@ -167,9 +163,9 @@ impl Link {
         Query { screens, bare: new > SCREENS_PER_CALL, ..Query::default() }
     }
 
-    fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &View, may_push: bool, now: Time) {
+    fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &ServerView, now: Time) {
         let mut changed = false;
-        if let Some(pushed) = self.pushed.as_mut().filter(|_| may_push) {
+        if let Some(pushed) = self.pushed.as_mut().filter(|_| fleet.is_ready) {
             let wanted =
                 Variables::wanted(&segment::display(&fleet.snapshot, &view.server, &self.theme));
             changed = *pushed != wanted;
@@ -191,7 +187,7 @@ impl Link {
 }
 
 /// Puts back whatever a reload of tmux's configuration has removed.
-fn repair(mut reply: Reply, server: &Server, store: &Store) -> Result<Reply> {
+fn repair(mut reply: Response, server: &Server, store: &Store) -> Result<Response> {
     let is_loaded = || {
         servers::read(store, server.process).map(|known| known.is_some_and(|k| k.launch.is_some()))
     };

@@ -48,13 +48,16 @@ impl Published {
     }
 
     pub fn save(&mut self, fleet: &Fleet) -> Result<()> {
-        let Fleet { store, snapshot, memory, .. } = fleet;
+        if !fleet.is_ready {
+            return Ok(());
+        }
+        let (store, snapshot, memory) = (&fleet.cx.store, &fleet.snapshot, fleet.status.memory());
         self.behind = false;
         for warning in snapshot.warnings.iter().filter(|warning| !self.logged.contains(warning)) {
-            super::log(format_args!("warning: {warning}"));
+            super::log::log(format_args!("warning: {warning}"));
         }
         self.logged.clone_from(&snapshot.warnings);
-        let segment = render::segment::for_commands(snapshot, fleet.options());
+        let segment = render::segment::for_commands(snapshot, fleet.observer.seen().options());
         let changed =
             update(&mut self.memory, memory, |memory| {
                 store.save_memory(memory, Durability::Unsynced)

@@ -5,10 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::{Monitor, log};
+use super::log::log;
 use crate::error::{Context, Error, Result};
-use crate::fleet::Job;
-use crate::model::Time;
 use crate::os::file::Stamp;
 use crate::os::{child, process};
 use crate::store::entry::Stage;
@@ -22,7 +20,7 @@ pub(super) struct Upgrade {
     running: Option<Stamp>,
     /// What has taken its place, and when that last failed to run.
     found: Option<Stamp>,
-    failed: Option<Instant>,
+    failed: Option<(Instant, Error)>,
 }
 
 impl Upgrade {
@@ -39,6 +37,19 @@ impl Upgrade {
         }
     }
 
+    /// Hands over if there is a new program, after `save`.
+    pub fn attempt(&mut self, save: impl FnOnce() -> Result<()>) {
+        if self.found.is_some() && self.failed.as_ref().is_none_or(|(at, _)| at.elapsed() >= RETRY)
+        {
+            self.failed = save().and_then(|()| self.hand_over()).err().map(|e| (Instant::now(), e));
+        }
+    }
+
+    pub fn fault(&self) -> Option<Error> {
+        let (_, cause) = self.failed.as_ref()?;
+        Some(Error::failed(format!("the monitor stays the old belfry: {cause}")))
+    }
+
     /// Returns only if it fails. The process stays the same, so whoever started it still has it.
     fn hand_over(&self) -> Result<()> {
         // It may be half copied, or built for another machine, and there is no way back.
@@ -50,24 +61,6 @@ impl Upgrade {
         log(format_args!("handing over to {}, {}", self.program.display(), version.trim()));
         Err(Command::new(&self.program).args(std::env::args_os().skip(1)).exec())
             .doing("run", &self.program)
-    }
-}
-
-impl Monitor {
-    /// Waits for a moment at which no command or call to tmux would be cut off.
-    pub(super) fn upgrade(&mut self, now: Time) {
-        if self.upgrade.found.is_none() {
-            return self.fleet.note(Job::Upgrade, None);
-        }
-        let is_calling = self.links.values().any(|link| link.is_busy() && !link.is_slow(now));
-        let has_failed = self.upgrade.failed.is_some_and(|at| at.elapsed() < RETRY);
-        if has_failed || is_calling || !self.ready || !self.waiters.is_empty() {
-            return;
-        }
-        let result = self.published.save(&self.fleet).and_then(|()| self.upgrade.hand_over());
-        self.upgrade.failed = Some(Instant::now());
-        let stays = |error| Error::failed(format!("the monitor stays the old belfry: {error}"));
-        self.fleet.note(Job::Upgrade, result.err().map(stays));
     }
 }
 

@@ -1,68 +1,86 @@
 //! Wakes agents through their own channels. Nothing here touches a pane.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Duration;
 
-use super::Wake;
-use crate::actions::delivery::ClaimedMail;
-use crate::error::{Context, Error, Result};
-use crate::fleet::Fleet;
-use crate::fleet::wake::Channel;
-use crate::model::cli::Cli;
-use crate::model::{AgentId, ConversationKey, Priority, Time, text};
+use super::news::News;
+use crate::error::{Context as _, Error, Result};
+use crate::fleet::{Channel, Fleet, RoundContext};
+use crate::model::{AgentId, AgentProcess, ConversationKey, Priority, text};
 use crate::os::{child, file, process};
+use crate::store::claimed::ClaimedMail;
 use crate::store::entry::Stage;
 use crate::store::{Store, binding, reader};
 
-/// Codex starts slowly on a busy machine.
-const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
+/// An agent CLI starts slowly on a busy machine.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) fn wake(fleet: &mut Fleet, wakes: &Sender<Wake>, now: Time) {
-    for (id, channel) in fleet.take_wakes(now) {
-        let store = fleet.store.clone();
+pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<News>) {
+    let RoundContext { store, settings, profiles, .. } = &fleet.cx;
+    for (id, channel) in wakes {
         // Someone who is typing there has proved that it is at rest, and relies on that.
         let Ok(typing) = store.lock_typing(id, Duration::ZERO) else { continue };
+        let permit = reader::permit_path(store, id);
         let result = match channel {
-            Channel::Doorbell(key) => binding::ring(&store, key),
-            Channel::Listener => file::overwrite(&reader::permit_path(&store, id), b"x")
-                .doing("write", &reader::permit_path(&store, id)),
-            Channel::CodexQueue { thread, pid } => {
-                let (wakes, by_reply) = (wakes.clone(), fleet.settings.mail.route_replies);
+            Channel::Doorbell(key) => binding::ring(store, key),
+            Channel::Listener => file::overwrite(&permit, b"x").doing("write", &permit),
+            Channel::Command(cli) => {
+                let Some(profile) = profiles.get(&cli.kind) else { continue };
+                let (words, room) = (profile.wake.command.clone(), profile.hooks.max_context());
+                // The agent's own variables lead to the program that it runs, and to its daemon.
+                let names =
+                    ["PATH", "HOME", "TMPDIR", profile.folder_variable().unwrap_or_default()];
+                let variables = process::variables(cli.process.pid, &names);
+                let (store, news, by_reply) =
+                    (store.clone(), news.clone(), settings.mail.route_replies);
                 thread::spawn(move || {
-                    let result = queue(&store, id, &thread, pid, by_reply);
+                    let mail = ClaimedMail::pack(&store, id, Priority::Normal, room, by_reply);
+                    let result =
+                        mail.and_then(|mail| hand_over(&store, &mail, &words, &cli, variables));
                     drop(typing);
                     // The receiver goes only when the monitor does.
-                    wakes.send(Wake::Queued(id, result.err())).ok();
+                    news.send(News::Woken(id, result.err())).ok();
                 });
                 continue;
             }
         };
-        fleet.note_wake(id, result.err().map(|error| error.message));
+        fleet.mail.note_wake(id, result.err());
     }
 }
 
-fn queue(store: &Store, id: AgentId, thread: &str, pid: u32, by_reply: bool) -> Result<()> {
-    let ClaimedMail { batch, text: Some(text) } =
-        ClaimedMail::pack(store, id, Priority::Normal, Cli::Codex, by_reply)?
-    else {
+fn hand_over(
+    store: &Store,
+    mail: &ClaimedMail,
+    words: &[String],
+    cli: &AgentProcess,
+    variables: BTreeMap<String, String>,
+) -> Result<()> {
+    let Some((text, conversation)) = mail.text.as_ref().zip(cli.conversation.as_ref()) else {
         return Ok(());
     };
-    // The agent's own PATH and home lead to the Codex that it runs, and to that one's daemon.
-    let mut command = Command::new("codex");
-    command.envs(process::variables(pid, &["PATH", "HOME", "CODEX_HOME", "TMPDIR"]));
-    command.args(["queue", "--thread", thread, "--message", &text]);
-    let result = child::run(&mut command, b"", QUEUE_TIMEOUT).and_then(|output| {
-        match output.status.success() {
-            true => Ok(()),
-            false => Err(Error::failed(format!(
-                "`codex queue` failed: {}",
-                text::summary_of(&output.stderr)
-            ))),
-        }
+    let mut filled = words.iter().map(|word| match word.as_str() {
+        "{conversation}" => conversation,
+        "{text}" => text,
+        _ => word,
     });
-    let stage =
-        if result.is_ok() { Stage::Handed(ConversationKey::of(thread)) } else { Stage::Queued };
-    reader::restage_all(store, &batch.mail, stage).and(result)
+    let mut command = Command::new(filled.next().map_or("", String::as_str));
+    let result =
+        child::run(command.args(filled).envs(variables), b"", TIMEOUT).and_then(|output| {
+            let (start, said) =
+                (words[..words.len().min(2)].join(" "), text::summary_of(&output.stderr));
+            output
+                .status
+                .success()
+                .then_some(())
+                .ok_or(Error::failed(format!("`{start}` failed: {said}")))
+        });
+    let stage = if result.is_ok() {
+        Stage::Handed(ConversationKey::of(conversation))
+    } else {
+        Stage::Queued
+    };
+    reader::restage_all(store, &mail.batch.mail, stage).and(result)
 }

@@ -7,22 +7,11 @@ use std::sync::{Arc, RwLock};
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::Wake;
+use super::news::News;
 use crate::error::Error;
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, RoundContext};
 use crate::os::{self, file, watch};
 use crate::sources::status;
-
-pub(super) enum Topic {
-    Doorbell,
-    /// A hook has written this slot.
-    Event(String),
-    Folder(PathBuf),
-    /// The kernel has dropped events.
-    Overflow,
-    /// The watcher has failed, or a watched folder has gone.
-    Anything,
-}
 
 /// What the watcher's thread needs to tell news from noise.
 #[derive(Default)]
@@ -45,17 +34,17 @@ pub(super) struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(wakes: Sender<Wake>) -> Self {
+    pub fn new(wakes: Sender<News>) -> Self {
         let interests = Arc::<RwLock<Interests>>::default();
         let shared = Arc::clone(&interests);
         let hear = move |event: notify::Result<Event>| {
-            let topics = match (event, shared.read()) {
-                (Ok(event), _) if event.need_rescan() => vec![Topic::Overflow],
-                (Ok(event), Ok(interests)) => interests.topics(&event),
-                _ => vec![Topic::Anything],
+            let news_in = match (event, shared.read()) {
+                (Ok(event), _) if event.need_rescan() => vec![News::Overflow],
+                (Ok(event), Ok(interests)) => interests.news_in(&event),
+                _ => vec![News::Anything],
             };
             // The receiver goes only when the monitor does.
-            topics.into_iter().for_each(|topic| drop(wakes.send(Wake::Heard(topic))));
+            news_in.into_iter().for_each(|news| drop(wakes.send(news)));
         };
         let inner = (!os::polling()).then(|| watch::watcher(hear)).transpose();
         let fault = inner.as_ref().err().map(ToString::to_string);
@@ -110,18 +99,16 @@ impl Watcher {
 
 impl Interests {
     fn of(fleet: &Fleet) -> Self {
-        let projects: BTreeSet<_> = fleet.projects().cloned().collect();
+        let (RoundContext { store, settings, .. }, seen) = (&fleet.cx, fleet.observer.seen());
+        let projects: BTreeSet<_> = seen.status_files.projects().cloned().collect();
         let mut whole: BTreeSet<_> =
-            fleet.status_folders().filter(|dir| !projects.contains(*dir)).cloned().collect();
-        whole.extend(fleet.store.watched());
-        whole.insert(fleet.settings.signal_dir());
-        let mut awaited = vec![
-            fleet.settings.signal_dir(),
-            fleet.settings.orch_registry(),
-            fleet.store.registry_path(),
-        ];
-        awaited.extend(fleet.settings.status_files.iter().chain(fleet.beads_exports()).cloned());
-        awaited.extend(fleet.registry.agents.iter().filter_map(|r| r.status_file.clone()));
+            seen.status_files.folders().filter(|dir| !projects.contains(*dir)).cloned().collect();
+        whole.extend(store.watched());
+        whole.insert(settings.signal_dir());
+        let mut awaited =
+            vec![settings.signal_dir(), settings.orch_registry(), store.registry_path()];
+        awaited.extend(settings.status_files.iter().chain(seen.exports.keys()).cloned());
+        awaited.extend(fleet.roster.registry().agents.iter().filter_map(|r| r.status_file.clone()));
         let nearest =
             |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
         let watched = awaited
@@ -130,8 +117,8 @@ impl Interests {
             .chain(whole.iter().chain(&projects).cloned())
             .collect();
         Self {
-            doorbell: fleet.store.doorbell(),
-            events: fleet.store.events_dir(),
+            doorbell: store.doorbell(),
+            events: store.events_dir(),
             watched,
             whole,
             projects,
@@ -139,27 +126,27 @@ impl Interests {
         }
     }
 
-    fn topics(&self, event: &Event) -> Vec<Topic> {
+    fn news_in(&self, event: &Event) -> Vec<News> {
         let removed = event.kind.is_remove();
         let moved =
             matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)));
-        let topic = |path: &PathBuf| {
+        let news = |path: &PathBuf| {
             let (dir, name) = (path.parent()?, path.file_name()?);
             if (removed || moved) && self.watched.contains(path) {
-                return Some(Topic::Anything);
+                return Some(News::Anything);
             }
             if dir == self.doorbell {
-                return (!removed).then_some(Topic::Doorbell);
+                return (!removed).then_some(News::Doorbell);
             }
             if dir == self.events {
-                return Some(Topic::Event(name.to_string_lossy().into()));
+                return Some(News::Event(name.to_string_lossy().into()));
             }
             let matters = self.whole.contains(dir)
                 && !name.to_string_lossy().starts_with(file::TEMPORARY)
                 || self.projects.contains(dir) && status::matters_in_root(name)
                 || self.awaited.iter().any(|awaited| awaited.starts_with(path));
-            matters.then(|| Topic::Folder(dir.into()))
+            matters.then(|| News::Folder(dir.into()))
         };
-        event.paths.iter().filter_map(topic).collect()
+        event.paths.iter().filter_map(news).collect()
     }
 }

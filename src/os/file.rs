@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use tempfile::NamedTempFile;
@@ -14,6 +15,9 @@ use crate::model::Time;
 
 /// The most that is read of a status, signal or settings file.
 pub const MAX_BYTES: u64 = 8 << 20;
+
+/// File times come from a coarser clock than the start times of processes.
+pub const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 /// Starts the name of every file that is still being written.
 pub const TEMPORARY: &str = ".tmp";

@@ -26,7 +26,7 @@ impl Binary {
 
     /// A shell command that runs it with these arguments.
     pub fn command(&self, arguments: &str) -> String {
-        // Gemini CLI expands `$NAME` in its settings, quoted or not, so a quote follows each `$`.
+        // Some CLIs expand `$NAME` in their settings, quoted or not, so a quote follows each `$`.
         let parts = self.0.split_inclusive('$').flat_map(shlex::try_quote);
         format!("{} {arguments}", parts.collect::<String>())
     }

@@ -1,15 +1,17 @@
-//! belfry's entries under `hooks`, in the JSON that Claude Code, Codex and Gemini CLI share:
+//! belfry's entries under `hooks`, in the JSON that most agent CLIs share:
 //! `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. Comments and layout around them are kept.
 
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::agent::Installed;
 use super::binary::{self, Binary};
-use crate::model::cli::Cli;
+use crate::agents::Profile;
+use crate::agents::hooks::Leniency;
+use crate::agents::native::Handler;
 
 /// JSON with comments and trailing commas. Anything looser is more likely a slip of the hand.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -25,34 +27,25 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub struct Hooks<'a> {
+pub struct HookFile<'a> {
     root: CstRootNode,
-    agent: Cli,
+    agent: &'a Profile,
     /// Paths that are belfry's, whatever their file name.
     known: &'a [&'a Binary],
 }
 
 /// One of belfry's handlers, and where it is.
-pub struct Entry {
-    pub event: String,
-    pub program: String,
-    /// Of its group among the event's, and of itself in that group.
-    pub position: (usize, usize),
+struct Entry {
+    event: String,
+    program: String,
     handler: CstObject,
     group: CstObject,
     groups: CstArray,
     property: CstObjectProp,
 }
 
-impl Entry {
-    /// Its handler in [`Hooks::value`].
-    pub fn handler<'a>(&self, file: &'a Value) -> &'a Value {
-        &file["hooks"][&self.event][self.position.0]["hooks"][self.position.1]
-    }
-}
-
-impl<'a> Hooks<'a> {
-    pub fn parse(text: &str, agent: Cli, known: &'a [&'a Binary]) -> Result<Self, String> {
+impl<'a> HookFile<'a> {
+    pub fn parse(text: &str, agent: &'a Profile, known: &'a [&'a Binary]) -> Result<Self, String> {
         let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| error.to_string())?;
         if root.value().is_some() && root.object_value().is_none() {
             return Err("is not a JSON object".into());
@@ -68,13 +61,14 @@ impl<'a> Hooks<'a> {
     /// forms of JSON than the agents read.
     pub fn unreadable(&self, bom: &str, path: &Path) -> Vec<(String, String)> {
         let strict = ParseOptions { allow_trailing_commas: false, ..SYNTAX };
+        let allows = |form| self.agent.hooks.file_allows.contains(&form);
         let faults = [
-            ("a byte-order mark", !bom.is_empty() && self.agent != Cli::Claude),
-            ("comments", has_comments(&self.root.children()) && self.agent != Cli::Gemini),
+            ("a byte-order mark", !bom.is_empty() && !allows(Leniency::ByteOrderMark)),
+            ("comments", has_comments(&self.root.children()) && !allows(Leniency::Comments)),
             ("trailing commas", CstRootNode::parse(&self.root.to_string(), &strict).is_err()),
         ];
         let explain = |(fault, _)| {
-            let (agent, path) = (self.agent.title(), path.display());
+            let (agent, path) = (self.agent.name(), path.display());
             (
                 format!("{agent} does not read {path} with {fault}"),
                 format!("save it without {fault}"),
@@ -83,7 +77,17 @@ impl<'a> Hooks<'a> {
         faults.into_iter().filter(|(_, found)| *found).map(explain).collect()
     }
 
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn handlers(&self) -> Vec<Handler> {
+        let describe = |Entry { event, program, handler, group, .. }| Handler {
+            event,
+            program,
+            position: (index(&group), index(&handler)),
+            json: handler.to_serde_value().unwrap_or_default(),
+        };
+        self.entries().into_iter().map(describe).collect()
+    }
+
+    fn entries(&self) -> Vec<Entry> {
         let events = self.section().and_then(|section| section.object_value());
         let mut entries = Vec::new();
         for property in events.iter().flat_map(CstObject::properties) {
@@ -95,7 +99,6 @@ impl<'a> Hooks<'a> {
                     entries.extend(self.program(&handler).map(|program| Entry {
                         event: event.clone(),
                         program,
-                        position: (index(&group), index(&handler)),
                         handler,
                         group: group.clone(),
                         groups: groups.clone(),
@@ -110,7 +113,7 @@ impl<'a> Hooks<'a> {
     /// Leaves one handler for each event that the agent knows. Those already there stay in place,
     /// with any timeout that the user gave them.
     pub fn install(self, installed: &Installed, binary: &Binary) -> Result<String, String> {
-        let command = binary.command(&format!("hook {}", self.agent));
+        let command = binary.command(&format!("hook {}", self.agent.kind));
         let (wanted, left_out) = installed.events();
         let mut present = Vec::new();
         for entry in self.entries() {
@@ -121,8 +124,8 @@ impl<'a> Hooks<'a> {
                 continue;
             }
             for (name, value) in self.fields(&entry.event, &command) {
-                match entry.handler.get(name) {
-                    None => drop(entry.handler.append(name, value)),
+                match entry.handler.get(&name) {
+                    None => drop(entry.handler.append(&name, value)),
                     Some(old) if name == "command" && text_of(&old).as_ref() != Some(&command) => {
                         old.set_value(value);
                     }
@@ -132,8 +135,9 @@ impl<'a> Hooks<'a> {
             present.push(entry.event);
         }
         for event in wanted.into_iter().filter(|event| !present.iter().any(|own| own == event)) {
-            let handler = object(self.fields(event, &command));
-            self.groups(event)?.append(object(vec![("hooks", vec![handler].into())]));
+            let handler = CstInputValue::Object(self.fields(event, &command));
+            self.groups(event)?
+                .append(CstInputValue::Object(vec![("hooks".into(), vec![handler].into())]));
         }
         Ok(self.root.to_string())
     }
@@ -143,24 +147,17 @@ impl<'a> Hooks<'a> {
         self.root.to_string()
     }
 
-    fn fields(&self, event: &str, command: &str) -> Vec<(&'static str, CstInputValue)> {
-        let mut fields = vec![("type", "command".into()), ("command", command.into())];
-        match self.agent {
-            // Without a name, the whole command is drawn over the status row.
-            Cli::Gemini => fields.extend([("name", "belfry".into()), ("timeout", 5000.into())]),
-            Cli::Codex => fields.push(("timeout", 3.into())),
-            _ => fields.push(("timeout", 5.into())),
-        }
-        if event == "FileChanged" {
-            fields.push(("asyncRewake", true.into()));
-            fields.push(("rewakeMessage", "Belfry message:".into()));
-            fields.push(("rewakeSummary", "Mail from belfry".into()));
-        }
-        fields
+    fn fields(&self, event: &str, command: &str) -> Vec<(String, CstInputValue)> {
+        let hooks = &self.agent.hooks;
+        let mut fields =
+            Map::from_iter([("type".into(), json!("command")), ("command".into(), json!(command))]);
+        fields.extend(hooks.handler.clone());
+        fields.extend(hooks.rule(event).into_iter().flat_map(|rule| rule.handler.clone()));
+        fields.into_iter().map(|(name, value)| (name, input(value))).collect()
     }
 
     fn program(&self, handler: &CstObject) -> Option<String> {
-        binary::hook_program(&text_of(&handler.get("command")?)?, self.agent.as_str(), self.known)
+        binary::hook_program(&text_of(&handler.get("command")?)?, &self.agent.kind, self.known)
     }
 
     fn section(&self) -> Option<CstObjectProp> {
@@ -169,7 +166,7 @@ impl<'a> Hooks<'a> {
 
     /// An event's list of groups, which is created if need be.
     fn groups(&self, event: &str) -> Result<CstArray, String> {
-        let add = || self.root.object_value_or_set().append("hooks", object(Vec::new()));
+        let add = || self.root.object_value_or_set().append("hooks", input(json!({})));
         let events = self.section().unwrap_or_else(add).object_value();
         let events = events.ok_or("`hooks` is not an object")?;
         let add = || events.append(event, CstInputValue::Array(Vec::new()));
@@ -181,8 +178,9 @@ impl<'a> Hooks<'a> {
     fn remove(&self, entry: Entry) {
         let Entry { handler, group, groups, property, .. } = entry;
         handler.remove();
-        // Codex trusts a hook by its position, so a group before others stays, empty.
-        let holds_a_place = self.agent == Cli::Codex && index(&group) + 1 < groups.elements().len();
+        // A group before others then stays, empty.
+        let holds_a_place =
+            self.agent.hooks.keep_positions && index(&group) + 1 < groups.elements().len();
         let has_handlers = group.array_value("hooks").is_some_and(|all| !all.elements().is_empty());
         if holds_a_place || has_handlers || has_comments(&group.children()) {
             return;
@@ -215,8 +213,17 @@ fn objects(array: &CstArray) -> Vec<CstObject> {
     array.elements().iter().filter_map(CstNode::as_object).collect()
 }
 
-fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
-    CstInputValue::Object(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
+fn input(value: Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.into(),
+        Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.into_iter().map(|(k, v)| (k, input(v))).collect())
+        }
+    }
 }
 
 fn text_of(property: &CstObjectProp) -> Option<String> {

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::agent::Installed;
 use super::change::{self, Change};
-use super::hooks::Hooks;
-use super::{Editor, Role, Wiring, codex, tmux_conf};
+use super::editor::Editor;
+use super::hooks::HookFile;
+use super::receipt::Role;
+use super::tmux_conf;
 use crate::actions::Context;
+use crate::agents::{Profile, native};
 use crate::error::{Error, Result};
 use crate::launch;
 use crate::model::Server;
-use crate::model::cli::Cli;
 use crate::os::{file, process};
 use crate::settings::Settings;
 use crate::store::{Store, servers};
@@ -40,12 +42,13 @@ pub struct Refusal {
 
 impl Plan {
     /// Wires up these agents, or with none named, those that are installed.
-    pub fn setup(context: &Context, named: &[Cli], with_tmux: bool) -> Result<Self> {
+    pub fn setup(context: &Context, named: &[String], with_tmux: bool) -> Result<Self> {
         let editor = Editor::new(&context.store, &Settings::load()?)?;
         let mut plan = Self::default();
-        let wanted =
-            |agent: &Cli| named.contains(agent) || named.is_empty() && agent.is_installed();
-        let agents = Installed::ask(Cli::ALL.iter().copied().filter(wanted));
+        let wanted = |agent: &&Profile| {
+            named.contains(&agent.kind) || named.is_empty() && agent.is_installed()
+        };
+        let agents = Installed::ask(editor.profiles.with_hooks().filter(wanted));
         if agents.is_empty() {
             plan.notes.push("no agent CLI was found; --agent names one anyway".into());
         }
@@ -59,16 +62,16 @@ impl Plan {
     pub fn uninstall(context: &Context) -> Result<Self> {
         // Broken settings must not keep anyone from leaving.
         let editor = Editor::new(&context.store, &Settings::load().unwrap_or_default())?;
-        let mut files: Vec<_> = editor.receipts.iter().map(|r| (r.path.clone(), r.role)).collect();
-        files.extend(Cli::ALL.iter().map(|&agent| (agent.hook_file(), Role::Hooks(agent))));
-        files.push((codex::config_file(), Role::CodexConfig));
+        let mut files: Vec<_> =
+            editor.receipts.iter().map(|r| (r.path.clone(), r.role.clone())).collect();
+        files.extend(editor.profiles.with_hooks().flat_map(files_of));
         let confs = tmux_conf::all_read(&tmux_conf::files(context.server().ok().as_ref()));
         files.extend(confs.iter().map(|(path, _)| (path.clone(), Role::TmuxConf)));
 
         let (mut plan, mut seen) = (Self::default(), Vec::new());
         for (path, role) in files {
             if tmux_conf::is_first_visit(&path, &mut seen) {
-                plan.add(editor.uninstall(&path, role), || None);
+                plan.add(editor.uninstall(&path, &role), || None);
             }
         }
         if let Some(path) = tmux_conf::loaded_by_user(&confs) {
@@ -82,21 +85,21 @@ impl Plan {
 
     fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
         self.notes.extend(installed.shortfall());
-        let path = installed.agent.hook_file();
-        self.wire(editor, &path, Wiring::Hooks(installed));
-        // A file that cannot be read or parsed has been refused already, or is opencode's plugin.
+        for (path, role) in files_of(installed.profile) {
+            if let Role::Config(_) = role {
+                // A sandbox passes over a folder that does not exist.
+                let folders = editor.drop_folders.iter().map(PathBuf::from);
+                self.steps.extend(folders.filter(|dir| !dir.is_dir()).map(Step::Create));
+            }
+            self.wire(editor, &path, &role, Some(installed));
+        }
+        let path = installed.profile.hook_file();
+        // A file that cannot be read or parsed has been refused already, or is a plugin.
         let whole = change::read(&path).ok().flatten().unwrap_or_default();
         let (bom, text) = change::split_bom(&whole);
-        if let Ok(hooks) = Hooks::parse(text, installed.agent, &[]) {
+        if let Ok(hooks) = HookFile::parse(text, installed.profile, &[]) {
             let faults = hooks.unreadable(bom, &path).into_iter();
             self.notes.extend(faults.map(|(fault, fix)| format!("{fault}; {fix}")));
-        }
-        if installed.agent == Cli::Codex {
-            // Codex's sandbox passes over a root that does not exist.
-            let missing =
-                editor.drops.both().map(PathBuf::from).into_iter().filter(|d| !d.is_dir());
-            self.steps.extend(missing.map(Step::Create));
-            self.wire(editor, &codex::config_file(), Wiring::CodexConfig(installed));
         }
     }
 
@@ -111,9 +114,9 @@ impl Plan {
         match tmux_conf::loaded_by_user(&confs) {
             Some(path) => {
                 self.notes.push(format!("{} loads belfry already", path.display()));
-                self.add(editor.uninstall(&conf, Role::TmuxConf), || None);
+                self.add(editor.uninstall(&conf, &Role::TmuxConf), || None);
             }
-            None => self.wire(editor, &conf, Wiring::TmuxConf),
+            None => self.wire(editor, &conf, &Role::TmuxConf, None),
         }
         if let Some(server) = server {
             let is_loaded =
@@ -125,8 +128,8 @@ impl Plan {
         Ok(())
     }
 
-    fn wire(&mut self, editor: &Editor, path: &Path, wiring: Wiring) {
-        self.add(editor.install(path, wiring), || editor.snippet(path, wiring));
+    fn wire(&mut self, editor: &Editor, path: &Path, role: &Role, agent: Option<&Installed>) {
+        self.add(editor.install(path, role, agent), || editor.snippet(path, role, agent));
     }
 
     fn add(&mut self, change: Result<Option<Change>>, snippet: impl FnOnce() -> Option<String>) {
@@ -137,6 +140,13 @@ impl Plan {
             None => {}
         }
     }
+}
+
+/// The files that wire an agent up.
+fn files_of(agent: &Profile) -> impl Iterator<Item = (PathBuf, Role)> {
+    let config = agent.native().config().map(|config| agent.folder().join(config.file()));
+    let config = config.map(|path| (path, Role::config_of(&agent.kind)));
+    [(agent.hook_file(), Role::Hooks(agent.kind.clone()))].into_iter().chain(config)
 }
 
 impl Step {
@@ -164,13 +174,11 @@ impl Step {
     /// What is left for the user to do after it.
     pub fn sequel(&self) -> Option<&'static str> {
         let Self::Edit(change) = self else { return None };
-        match change.receipt.as_ref()?.role {
-            Role::Hooks(Cli::Codex) => Some(
-                "Codex runs no hook until you trust it: start codex, and accept belfry's hooks at \
-                 \"Hooks need review\"",
-            ),
-            Role::Hooks(_) | Role::CodexConfig => Some("restart any agent that is running now"),
-            Role::TmuxConf => None,
+        let role = &change.receipt.as_ref()?.role;
+        match (role, native::of(role.kind()).config()) {
+            (Role::TmuxConf, _) => None,
+            (Role::Hooks(_), Some(config)) => Some(config.after_setup()),
+            _ => Some("restart any agent that is running now"),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Role;
 use super::binary::Binary;
 use crate::error::{Error, Result};
 use crate::model::{Version, id};
@@ -12,6 +11,32 @@ use crate::os::file::{self, Durability, Links};
 use crate::store::Store;
 
 const FOLDER: &str = "setup";
+
+/// What a file is to belfry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// For this kind of agent.
+    Hooks(String),
+    TmuxConf,
+    /// An agent's second settings file, as `KIND-config`.
+    #[serde(untagged)]
+    Config(String),
+}
+
+impl Role {
+    pub fn config_of(kind: &str) -> Self {
+        Self::Config(format!("{kind}-config"))
+    }
+
+    pub fn kind(&self) -> &str {
+        match self {
+            Self::Hooks(kind) => kind,
+            Self::Config(name) => name.trim_end_matches("-config"),
+            Self::TmuxConf => "",
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
@@ -63,6 +88,7 @@ mod tests {
     fn a_receipt_of_format_1_is_read() {
         let root = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
         let receipts = Receipt::all(&Store::at(root.into()).unwrap()).unwrap();
+        assert_eq!(serde_json::from_str::<Role>(r#""codex-config""#).unwrap().kind(), "codex");
         assert_eq!(receipts[0].text_before(), "{\"theme\": \"dark\"}\n");
     }
 }

@@ -15,3 +15,4 @@ pub mod signal;
 pub mod status;
 pub mod text;
 pub mod timestamp;
+pub mod toml_list;

@@ -22,7 +22,7 @@ pub fn redate(store: &Store, change: &dyn Fn(Time) -> Time, _: &Lock) -> Result<
         redate_json(&mut value, change);
         Some(value)
     };
-    let mut paths = vec![store.registry_path()];
+    let mut paths = vec![store.registry_path(), store.mail_memory_path()];
     paths.extend(["memory.json", "alerted.json"].map(|name| store.path(name)));
     for mailbox in mailbox::all(store)? {
         paths.extend(["intake", "listener"].map(|name| store.mailbox_path(mailbox, name)));

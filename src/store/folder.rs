@@ -10,6 +10,7 @@ use super::json::{read_derived, read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::alert::Alerted;
 use crate::model::jump::LastJump;
+use crate::model::mail_memory::{InOldMemory, MailMemory};
 use crate::model::snapshot::{Segment, Verbatim};
 use crate::model::{AgentId, ConversationKey, Memory, Registry, Snapshot, Version};
 use crate::os;
@@ -166,9 +167,15 @@ impl Store {
         self.out_of_sight.clone().map_or(Ok(()), Err)
     }
 
-    /// Fails if a file that the monitor writes without reading it is of a newer format.
+    /// Fails if a file that the monitor would write over is of a newer format.
     pub fn check_formats(&self) -> Result<()> {
-        let faults = [self.snapshot().err(), self.segment().err(), self.alerted().err()];
+        let faults = [
+            self.snapshot().err(),
+            self.segment().err(),
+            self.alerted().err(),
+            self.memory().err(),
+            self.mail_memory().err(),
+        ];
         faults.into_iter().flatten().find(|error| error.kind == Kind::TooNew).map_or(Ok(()), Err)
     }
 
@@ -218,6 +225,23 @@ impl Store {
 
     pub fn save_memory(&self, memory: &Memory, durability: Durability) -> Result<()> {
         write_json(&self.path("memory.json"), memory, durability)
+    }
+
+    pub fn mail_memory_path(&self) -> PathBuf {
+        self.path("notices.json")
+    }
+
+    pub fn mail_memory(&self) -> Result<MailMemory> {
+        let from_old = || {
+            Ok(read_derived::<InOldMemory>(&self.path("memory.json"))?
+                .map(Into::into)
+                .unwrap_or_default())
+        };
+        read_derived(&self.mail_memory_path())?.map_or_else(from_old, Ok)
+    }
+
+    pub fn save_mail_memory(&self, memory: &MailMemory, durability: Durability) -> Result<()> {
+        write_json(&self.mail_memory_path(), memory, durability)
     }
 
     pub fn alerted(&self) -> Result<Alerted> {

@@ -11,12 +11,14 @@
 //! backups/        files as before `setup`     setup/      what `uninstall` needs
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
 //! alerted.json    what has been alerted       jump.json   where `jump` last went
+//! notices.json    what belfry has sent, and must not send again
 //! machine         whose processes these are   machines/   the folders of others with this home
 //! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```
 
 pub mod binding;
 pub mod change;
+pub mod claimed;
 pub mod clock;
 pub mod doorbell;
 pub mod entry;

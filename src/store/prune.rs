@@ -1,4 +1,4 @@
-//! Keeps the folders of the store from growing for ever. Mail and the journal prune their own.
+//! Keeps the folders of the store from growing for ever.
 
 use std::collections::HashSet;
 use std::fs;
@@ -6,10 +6,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::events::{self, key_of};
-use super::{Store, mailbox};
+use super::{Store, journal, mailbox};
 use crate::error::{Context, Result};
-use crate::model::{MessageId, Time, age};
+use crate::model::{AgentId, MessageId, Origin, Registry, Time, age};
 use crate::os::file::{self, Stamp};
+use crate::settings::Settings;
+use crate::sources::status::Report;
 
 /// No write takes this long.
 const ABANDONED: Duration = Duration::from_secs(3600);
@@ -22,7 +24,26 @@ pub fn is_due_for_pruning(store: &Store, every: Duration, now: Time) -> bool {
     !Stamp::of(&path).is_some_and(is_recent) && file::overwrite(&path, b"\n").is_ok()
 }
 
-pub fn rejected(store: &Store, before: Time) -> Result<()> {
+/// Deletes what is older than `keep`.
+pub fn all(store: &Store, registry: &Registry, settings: &Settings, now: Time) -> Result<()> {
+    let before = now - settings.keep;
+    journal::prune(store, before)?;
+    mailbox::prune_mail(store, before)?;
+    rejected(store, before)?;
+    backups(store, before)?;
+    statuses(store, before.min(now - settings.forget), registry)?;
+    sweep(store, now)?;
+    let owners: HashSet<_> =
+        registry.agents.iter().map(|record| record.id).chain([AgentId::ADMIN]).collect();
+    for id in mailbox::all(store)?.into_iter().filter(|id| !owners.contains(id)) {
+        if mailbox::entries(store, id)?.is_empty() {
+            mailbox::prune_mailbox(store, id)?;
+        }
+    }
+    Ok(())
+}
+
+fn rejected(store: &Store, before: Time) -> Result<()> {
     remove_where(&store.path("rejected"), |name, _| {
         let id = name.split(['-', '.']).next().and_then(|id| id.parse::<MessageId>().ok());
         id.is_some_and(|id| id.time() < before)
@@ -30,7 +51,7 @@ pub fn rejected(store: &Store, before: Time) -> Result<()> {
 }
 
 /// The first backup of each file stays, as the user's own from before any `setup`.
-pub fn backups(store: &Store, before: Time) -> Result<()> {
+fn backups(store: &Store, before: Time) -> Result<()> {
     let mut files = HashSet::new();
     remove_where(&store.path("backups"), |name, written| {
         name.splitn(3, '-').nth(2).is_some_and(|file| !files.insert(file.to_owned()))
@@ -38,13 +59,15 @@ pub fn backups(store: &Store, before: Time) -> Result<()> {
     })
 }
 
-/// Removes old reports, but for the files that are named in `kept`.
-pub fn statuses(store: &Store, before: Time, kept: &HashSet<String>) -> Result<()> {
+/// Removes the old reports of agents that nothing else names.
+fn statuses(store: &Store, before: Time, registry: &Registry) -> Result<()> {
+    let lasting = registry.agents.iter().filter(|record| record.origin != Origin::File);
+    let kept: HashSet<_> = lasting.map(|record| Report::file_name_of(&record.name)).collect();
     remove_where(&store.status_dir(), |name, written| written < before && !kept.contains(name))
 }
 
 /// Removes the files that were never finished, and those that nobody has come for.
-pub fn sweep(store: &Store, now: Time) -> Result<()> {
+fn sweep(store: &Store, now: Time) -> Result<()> {
     let before = now - ABANDONED;
     let mut dirs = vec![store.root.clone(), store.incoming()];
     dirs.extend(["servers", "changes", "status", "rejected"].map(|name| store.path(name)));

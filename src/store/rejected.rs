@@ -36,12 +36,15 @@ pub fn reject(store: &Store, path: &Path, cause: &Error, now: Time) -> Result<()
 }
 
 /// The causes of the latest rejections.
-pub fn rejections(store: &Store, since: Time) -> Result<Vec<String>> {
+pub fn rejections(store: &Store, since: Time) -> Result<Vec<Error>> {
     let dir = store.path("rejected");
     let recent = |name: &String| {
         let id = name.strip_suffix(CAUSE).and_then(|id| id.parse::<MessageId>().ok());
         id.is_some_and(|id| id.time() >= since)
     };
     let names = file::names(&dir)?.into_iter().rev().filter(recent).take(MOST_WARNINGS);
-    Ok(names.filter_map(|name| fs::read_to_string(dir.join(name)).ok()).collect())
+    Ok(names
+        .filter_map(|name| fs::read_to_string(dir.join(name)).ok())
+        .map(Error::failed)
+        .collect())
 }

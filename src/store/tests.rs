@@ -40,7 +40,14 @@ fn every_field_of_a_folder_of_format_1_is_read() {
     }
 
     check(&store.registry_path(), value(store.registry()));
-    check(&store.path("memory.json"), value(store.memory()));
+    // What it has of mail now goes to a file of its own.
+    let (mut memory, mail) = (value(store.memory()), value(store.mail_memory()));
+    for (agent, history) in memory["tracks"].as_object_mut().unwrap() {
+        history["told"] = mail["notices"][agent].clone();
+        history["lifecycle"] = mail["lifecycles"][agent].clone();
+    }
+    ["escalated", "loop_notice"].iter().for_each(|name| memory[name] = mail[name].clone());
+    check(&store.path("memory.json"), memory);
     check(&store.path("alerted.json"), value(store.alerted()));
     check(&store.path("jump.json"), value(store.last_jump()));
     for known in servers::all(&store).unwrap().into_iter().map(Result::unwrap) {

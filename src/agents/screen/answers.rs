@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::capture::View;
 use super::pattern::Pattern;
+use crate::error::Result;
 
 /// The key presses that answer the approval dialog on show. `None` where it offers no such answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::agents::kinds::Kinds;
 use crate::agents::payload::Payload;
+use crate::agents::profiles::Profiles;
 use crate::model::time::at;
 
 /// A line of `screens.jsonl`. Without a reason, any reason is right.
@@ -30,11 +30,11 @@ impl Label {
     }
 
     fn read(&self, screen: &str) -> Reading {
-        KINDS.get(&self.kind).unwrap().read(screen, &self.title)
+        PROFILES.get(&self.kind).unwrap().read(screen, &self.title)
     }
 }
 
-static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::load(&fixtures()).0);
+static PROFILES: LazyLock<Profiles> = LazyLock::new(|| Profiles::load(&fixtures()).0);
 
 static LABELS: LazyLock<Vec<Label>> = LazyLock::new(|| {
     let index = fs::read_to_string(fixtures().join("screens.jsonl")).unwrap();
@@ -162,16 +162,20 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
         call("WebFetch", json!({"url": "http://127.0.0.1:40000/page"})),
         call("mcp__shop__find_item", json!({"query": "blue hat"})),
     ];
-    let item = |mut payload: Value| {
+    let item = |kind: &str, mut payload: Value| {
+        payload["session_id"] = json!("c");
         payload["hook_event_name"] = json!("PermissionRequest");
         payload["cwd"] = json!(home("shop"));
-        serde_json::from_str::<Payload>(&payload.to_string()).unwrap().evidence(at(0)).unwrap()
+        Payload::parse(PROFILES.get(kind).unwrap(), &payload.to_string())
+            .unwrap()
+            .evidence(at(0))
+            .unwrap()
     };
     for (kind, pairs) in
         [("claude", claude), ("codex", codex), ("gemini", gemini), ("opencode", opencode)]
     {
         let payloads = pairs.iter().map(|(_, payload)| payload).chain(&near_misses);
-        let evidence: Vec<_> = payloads.cloned().map(item).collect();
+        let evidence: Vec<_> = payloads.map(|payload| item(kind, payload.clone())).collect();
         for (place, (name, _)) in pairs.iter().enumerate() {
             let dialog = read(&format!("{kind}/{name}")).dialog.unwrap();
             assert_eq!(dialog.position(&evidence), Some(place), "{kind}/{name}: {dialog:?}");
@@ -260,7 +264,7 @@ fn a_screen_left_above_a_shell_prompt_takes_no_keys() {
 
 #[test]
 fn an_unfamiliar_menu_is_never_idle() {
-    for kind in KINDS.names().map(|name| KINDS.get(name).unwrap()) {
+    for kind in PROFILES.names().map(|name| PROFILES.get(name).unwrap()) {
         for mark in ["❯", " ❯", "›", ">", " >", "●"] {
             let rule = "─".repeat(40);
             let menu = format!("{mark} 1. Resume from summary\n  2. Resume in full");
@@ -278,7 +282,7 @@ fn an_unfamiliar_menu_is_never_idle() {
 
 #[test]
 fn the_title_alone_can_say_working_but_never_idle() {
-    let read = |kind, title| KINDS.get(kind).unwrap().read("", title);
+    let read = |kind, title| PROFILES.get(kind).unwrap().read("", title);
     let working = read("codex", "⠙ name | project");
     assert_eq!((working.state, working.basis), (State::Working, Basis::Title));
     assert_eq!(working.prompt, Prompt::None);
@@ -288,7 +292,7 @@ fn the_title_alone_can_say_working_but_never_idle() {
 #[test]
 fn an_agent_at_rest_is_known_by_its_screen_and_never_taken_for_another() {
     for label in LABELS.iter() {
-        let kind = KINDS.recognise_screen(&label.screen(), &label.title).map(|kind| &kind.name);
+        let kind = PROFILES.recognise_screen(&label.screen(), &label.title).map(|kind| &kind.kind);
         assert!(kind.is_none_or(|kind| *kind == label.kind), "{}", label.file);
         assert!(kind.is_some() || !label.file.contains("fresh"), "{}", label.file);
     }
@@ -300,7 +304,7 @@ fn output_that_mentions_an_agent_is_no_agent() {
                  › Ask Codex to do anything\n > Type your message or @path/to/file\n\
                  tab agents  ctrl+p commands\nlistening on :3000\n";
     for title in ["host", "✳ Claude Code", "OpenCode", "◇  Ready (project)"] {
-        assert!(KINDS.recognise_screen(prose, title).is_none(), "{title}");
+        assert!(PROFILES.recognise_screen(prose, title).is_none(), "{title}");
     }
 }
 
@@ -317,7 +321,7 @@ proptest! {
         let mut screen = label.screen();
         let [a, b] = cut.map(|cut| screen.floor_char_boundary(cut.index(screen.len())));
         screen.replace_range(a.min(b)..a.max(b), &junk);
-        let reading = KINDS.get(&label.kind).unwrap().read(&screen, &junk);
+        let reading = PROFILES.get(&label.kind).unwrap().read(&screen, &junk);
         prop_assert_eq!(reading.draft.is_some(), reading.prompt == Prompt::Draft);
         prop_assert!(!reading.message.unwrap_or_default().contains(char::is_control));
     }

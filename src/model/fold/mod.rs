@@ -47,7 +47,7 @@ pub struct Facts<'a> {
 }
 
 /// The last look at a screen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LastCapture {
     /// The screen last changed no earlier than this.
     pub drawn: Time,
@@ -102,7 +102,7 @@ impl<'a> Facts<'a> {
 }
 
 impl Assessment {
-    fn new(state: State, basis: Basis, at: Option<Time>) -> Self {
+    pub fn new(state: State, basis: Basis, at: Option<Time>) -> Self {
         Self { state, reason: None, basis, at, message: None }
     }
 

@@ -1,106 +1,62 @@
 //! Checks each link from an agent's hook to the status line, and names the fix for a broken one.
 
 mod agents;
-mod codex;
 mod files;
 mod tmux;
 
-use std::fmt::Display;
-
-use serde::Serialize;
-
+use self::agents::Seen;
 use crate::actions::{Context, look};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::state::words;
-use crate::model::{Memory, Registry, Snapshot};
+use crate::model::Snapshot;
+use crate::model::check::{Check, Checks, RUN_START};
 use crate::settings::Settings;
 use crate::store::doorbell::{self, Depth};
 
-const RUN_SETUP: &str = "run `belfry setup`";
-const RUN_START: &str = "run `belfry start` inside tmux";
-
-words! {
-    Status {
-        Ok = "ok",
-        /// There is nothing to check, as for an agent that is not installed.
-        Skipped = "skipped",
-        /// It works, and could work better.
-        Tip = "tip",
-        Fail = "fail",
-    }
-}
-
-/// One finding, as `--json` prints it.
-#[derive(Debug, Serialize)]
-pub struct Check {
-    /// `tmux`, `belfry`, or a kind of agent.
-    pub area: &'static str,
-    pub name: &'static str,
-    pub status: Status,
-    pub message: String,
-    pub fix: Option<String>,
-}
-
-#[derive(Default)]
-struct Report {
-    /// Where the next findings go.
-    area: &'static str,
-    checks: Vec<Check>,
-}
-
-/// What belfry makes of the fleet.
-#[derive(Default)]
-struct Seen {
-    snapshot: Snapshot,
-    memory: Memory,
-    registry: Registry,
-}
-
 /// Takes the context as it came, since a state folder that cannot be opened is a finding.
 pub fn examine(context: Result<Context>) -> Vec<Check> {
-    let mut report = Report { area: "belfry", ..Report::default() };
-    let settings = files::settings(&mut report);
-    files::rules(&mut report);
+    let mut checks = Checks { area: "belfry".into(), ..Checks::default() };
+    let settings = files::settings(&mut checks);
+    files::rules(&mut checks);
     match context {
-        Ok(context) => examine_links(&mut report, &context, settings),
-        Err(error) => report.error("state", &error, "check the state folder's owner and mode"),
+        Ok(context) => examine_links(&mut checks, &context, settings),
+        Err(error) => checks.error("state", &error, "check the state folder's owner and mode"),
     }
-    report.checks
+    checks.all
 }
 
-fn examine_links(report: &mut Report, context: &Context, settings: Option<Settings>) {
+fn examine_links(checks: &mut Checks, context: &Context, settings: Option<Settings>) {
     let has_settings = settings.is_some();
     let settings = settings.unwrap_or_default();
-    files::folders(report, &context.store, &settings);
+    files::folders(checks, &context.store, &settings);
     let server = context.server();
-    monitor(report, context, server.is_ok());
+    monitor(checks, context, server.is_ok());
     // With no monitor, a look would only fail over the settings again.
-    let seen = look(context).inspect(|seen| warnings(report, &seen.snapshot));
+    let seen = look(context).inspect(|seen| warnings(checks, &seen.snapshot));
     if let Some(error) = seen.as_ref().err().filter(|_| has_settings) {
-        report.error("fleet", error, "correct or remove what it names");
+        checks.error("fleet", error, "correct or remove what it names");
     }
-    report.area = "tmux";
-    tmux::examine(report, context, server);
+    checks.area = "tmux".into();
+    tmux::examine(checks, context, server);
     if let Err(error) =
-        agents::examine(report, &context.store, &settings, &seen.unwrap_or_default())
+        agents::examine(checks, &context.store, &settings, &seen.unwrap_or_default())
     {
-        report.area = "belfry";
-        report.error("agents", &error, "check the state folder's owner and mode");
+        checks.area = "belfry".into();
+        checks.error("agents", &error, "check the state folder's owner and mode");
     }
 }
 
-fn monitor(report: &mut Report, context: &Context, has_server: bool) {
+fn monitor(checks: &mut Checks, context: &Context, has_server: bool) {
     match context.has_monitor() {
-        Ok(true) if doorbell::await_monitor(&context.store, Depth::Files) => report.ok("monitor", "it answers"),
-        Ok(true) => report.fail(
+        Ok(true) if doorbell::await_monitor(&context.store, Depth::Files) => checks.ok("monitor", "it answers"),
+        Ok(true) => checks.fail(
             "monitor",
             "the monitor runs but does not answer",
             "run `belfry stop`, then `belfry start`; a sandbox around this command also causes this",
         ),
-        Ok(false) if has_server => report.fail("monitor", "no monitor is running", RUN_START),
-        Ok(false) => report.skip("monitor", "none runs, and there is no tmux server to watch"),
-        Err(error) => report.error("monitor", &error, RUN_START),
+        Ok(false) if has_server => checks.fail("monitor", "no monitor is running", RUN_START),
+        Ok(false) => checks.skip("monitor", "none runs, and there is no tmux server to watch"),
+        Err(error) => checks.error("monitor", &error, RUN_START),
     }
 }
 
@@ -110,60 +66,10 @@ fn look(context: &Context) -> Result<Seen> {
 }
 
 /// Adds those that no check has reported yet.
-fn warnings(report: &mut Report, snapshot: &Snapshot) {
+fn warnings(checks: &mut Checks, snapshot: &Snapshot) {
     for warning in &snapshot.warnings {
-        if !report
-            .checks
-            .iter()
-            .any(|check| warning.contains(&check.message) && check.fix.is_some())
-        {
-            report.fail("warning", warning, "correct or remove what it names");
+        if !checks.all.iter().any(|check| warning.contains(&check.message) && check.fix.is_some()) {
+            checks.fail("warning", warning, "correct or remove what it names");
         }
-    }
-}
-
-impl Report {
-    fn ok(&mut self, name: &'static str, message: impl Display) {
-        self.add(name, Status::Ok, message, None);
-    }
-
-    fn skip(&mut self, name: &'static str, message: impl Display) {
-        self.add(name, Status::Skipped, message, None);
-    }
-
-    fn tip(&mut self, name: &'static str, message: impl Display, fix: impl Display) {
-        self.add(name, Status::Tip, message, Some(fix.to_string()));
-    }
-
-    fn fail(&mut self, name: &'static str, message: impl Display, fix: impl Display) {
-        self.add(name, Status::Fail, message, Some(fix.to_string()));
-    }
-
-    /// Fails with the error's own hint, if it has one.
-    fn error(&mut self, name: &'static str, error: &Error, fix: &str) {
-        self.fail(name, error, error.hint.as_deref().unwrap_or(fix));
-    }
-
-    /// Passes a check, unless something was found under its name.
-    fn otherwise_ok(&mut self, name: &'static str, message: impl Display) {
-        if !self.checks.iter().any(|check| (check.area, check.name) == (self.area, name)) {
-            self.ok(name, message);
-        }
-    }
-
-    fn add(
-        &mut self,
-        name: &'static str,
-        status: Status,
-        message: impl Display,
-        fix: Option<String>,
-    ) {
-        self.checks.push(Check {
-            area: self.area,
-            name,
-            status,
-            message: message.to_string(),
-            fix,
-        });
     }
 }

@@ -1,9 +1,9 @@
 //! tmux itself, the plugin in it, and the options that can hide the segment or the bells.
 
-use super::{RUN_SETUP, RUN_START, Report};
 use crate::actions::Context;
 use crate::error::Result;
 use crate::model::Server;
+use crate::model::check::{Checks, RUN_SETUP, RUN_START};
 use crate::os::child;
 use crate::setup::tmux_conf;
 use crate::store::servers;
@@ -11,52 +11,52 @@ use crate::tmux::inspect::{self, Session};
 use crate::tmux::options::Options;
 use crate::tmux::plugin;
 
-pub fn examine(report: &mut Report, context: &Context, server: Result<Server>) {
+pub fn examine(checks: &mut Checks, context: &Context, server: Result<Server>) {
     match inspect::installed_version() {
-        Ok(version) => report.ok("version", version),
-        Err(error) => return report.error("version", &error, "install tmux 3.2a or newer"),
+        Ok(version) => checks.ok("version", version),
+        Err(error) => return checks.error("version", &error, "install tmux 3.2a or newer"),
     }
-    startup(report, server.as_ref().ok());
-    match server.and_then(|server| running(report, context, &server)) {
+    startup(checks, server.as_ref().ok());
+    match server.and_then(|server| running(checks, context, &server)) {
         Ok(()) => {}
         Err(error) if context.expects_tmux() || !inspect::means_no_server(&error) => {
-            report.error("server", &error, "check that the tmux server answers");
+            checks.error("server", &error, "check that the tmux server answers");
         }
-        Err(_) => report.tip("server", "none is running", "run `belfry doctor` again inside tmux"),
+        Err(_) => checks.tip("server", "none is running", "run `belfry doctor` again inside tmux"),
     }
 }
 
-fn startup(report: &mut Report, server: Option<&Server>) {
+fn startup(checks: &mut Checks, server: Option<&Server>) {
     let confs = tmux_conf::all_read(&tmux_conf::files(server));
     match (tmux_conf::marked(&confs), tmux_conf::loaded_by_user(&confs)) {
         (Some((path, program)), _) if child::which(&program).is_none() => {
             let message = format!("{} runs {program}, which does not exist", path.display());
-            report.fail("startup", message, RUN_SETUP);
+            checks.fail("startup", message, RUN_SETUP);
         }
         (Some((path, _)), _) | (None, Some(path)) => {
-            report.ok("startup", format!("{} loads belfry", path.display()));
+            checks.ok("startup", format!("{} loads belfry", path.display()));
         }
-        (None, None) => report.tip("startup", "no tmux.conf loads belfry", RUN_SETUP),
+        (None, None) => checks.tip("startup", "no tmux.conf loads belfry", RUN_SETUP),
     }
 }
 
-fn running(report: &mut Report, context: &Context, server: &Server) -> Result<()> {
+fn running(checks: &mut Checks, context: &Context, server: &Server) -> Result<()> {
     let (options, sessions) = (Options::read(server)?, inspect::sessions(server)?);
     let socket = server.socket.display();
     if servers::read(&context.store, server.process)?.is_none_or(|known| known.launch.is_none()) {
-        report.fail("plugin", format!("it is not loaded in {socket}"), RUN_START);
+        checks.fail("plugin", format!("it is not loaded in {socket}"), RUN_START);
     } else {
         if plugin::is_whole(&options, &context.store.doorbell()) {
-            report.ok("plugin", format!("loaded in {socket}"));
+            checks.ok("plugin", format!("loaded in {socket}"));
         } else {
-            report.fail("plugin", "some of its hooks or options were overwritten", RUN_START);
+            checks.fail("plugin", "some of its hooks or options were overwritten", RUN_START);
         }
-        segment(report, &options, &sessions);
+        segment(checks, &options, &sessions);
     }
-    bells(report, &options, &sessions);
+    bells(checks, &options, &sessions);
     if options.flag("focus-events") == Some(false) {
         let message = "focus-events is off, so a pane counts as seen while you are in another app";
-        report.tip("focus", message, "add `set -g focus-events on` to tmux.conf");
+        checks.tip("focus", message, "add `set -g focus-events on` to tmux.conf");
     }
     Ok(())
 }
@@ -70,7 +70,7 @@ fn scopes<'a>(global: &'a Options, sessions: &'a [Session]) -> Vec<(&'a Options,
     [(global, String::new(), "-g".into())].into_iter().chain(sessions.iter().map(own)).collect()
 }
 
-fn segment(report: &mut Report, global: &Options, sessions: &[Session]) {
+fn segment(checks: &mut Checks, global: &Options, sessions: &[Session]) {
     let place_it = "put `#{E:@belfry-status}` into";
     if plugin::shows_segment(global) {
         for session in sessions {
@@ -78,37 +78,37 @@ fn segment(report: &mut Report, global: &Options, sessions: &[Session]) {
             session.options.iter().for_each(|(name, value)| merged.assume(name, value.into()));
             if !plugin::shows_segment(&merged) {
                 let message = format!("session {} has a status line without it", session.name);
-                report.fail("segment", message, format!("{place_it} that session's status-right"));
+                checks.fail("segment", message, format!("{place_it} that session's status-right"));
             }
         }
     } else {
         let fix = format!("{place_it} status-right, or load belfry after your theme");
-        report.fail("segment", "the segment is not in the status line", fix);
+        checks.fail("segment", "the segment is not in the status line", fix);
     }
     for (options, place, scope) in scopes(global, sessions) {
         if options.flag("status") == Some(false) {
             let message = format!("status is off{place}, which hides the segment");
-            report.fail("segment", message, format!("run `tmux set {scope} status on`"));
+            checks.fail("segment", message, format!("run `tmux set {scope} status on`"));
         }
         let seconds = options.get("status-interval").and_then(|text| text.parse::<u32>().ok());
         if let Some(seconds) = seconds.filter(|seconds| !(1..=30).contains(seconds)) {
             let message = format!(
                 "status-interval is {seconds}{place}, so `belfry down` shows late or never"
             );
-            report.tip("interval", message, format!("run `tmux set {scope} status-interval 15`"));
+            checks.tip("interval", message, format!("run `tmux set {scope} status-interval 15`"));
         }
     }
-    report.otherwise_ok("segment", "it is in the status line");
+    checks.otherwise_ok("segment", "it is in the status line");
 }
 
-fn bells(report: &mut Report, global: &Options, sessions: &[Session]) {
+fn bells(checks: &mut Checks, global: &Options, sessions: &[Session]) {
     if global.flag("monitor-bell") == Some(false) {
         let fix = "run `tmux set -gw monitor-bell on`";
-        report.fail("bells", "monitor-bell is off, so no bell is heard", fix);
+        checks.fail("bells", "monitor-bell is off, so no bell is heard", fix);
     } else {
         for window in sessions.iter().flat_map(|session| &session.deaf_windows) {
             let fix = format!("run `tmux set -wu -t {window} monitor-bell`");
-            report.tip("bells", format!("monitor-bell is off in window {window}"), fix);
+            checks.tip("bells", format!("monitor-bell is off in window {window}"), fix);
         }
     }
     for (options, place, scope) in scopes(global, sessions) {
@@ -116,8 +116,8 @@ fn bells(report: &mut Report, global: &Options, sessions: &[Session]) {
             let message = format!("bell-action is {action}{place}, so bells are missed");
             let fix = format!("run `tmux set {scope} bell-action any`");
             match action {
-                "other" => report.tip("bells", message + " in the current window", fix),
-                _ => report.fail("bells", message, fix),
+                "other" => checks.tip("bells", message + " in the current window", fix),
+                _ => checks.fail("bells", message, fix),
             }
         }
     }
@@ -126,8 +126,8 @@ fn bells(report: &mut Report, global: &Options, sessions: &[Session]) {
             let message = format!("session {name} has an alert-bell hook, which hides belfry's");
             let fix =
                 format!("run `tmux set-hook -u -t '{id}' alert-bell`, and set yours with -ga");
-            report.fail("bells", message, fix);
+            checks.fail("bells", message, fix);
         }
     }
-    report.otherwise_ok("bells", "tmux passes them on");
+    checks.otherwise_ok("bells", "tmux passes them on");
 }

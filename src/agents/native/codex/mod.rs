@@ -1,0 +1,7 @@
+//! Codex.
+
+mod config;
+mod session;
+mod trust;
+
+pub use self::session::Codex;

@@ -1,0 +1,134 @@
+//! An agent CLI as data: the tables of one profile.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::hooks::Hooks;
+use super::native::{self, Native};
+use super::process::Signature;
+use super::screen::{Pane, Reading, Rules};
+use crate::os::{self, child};
+use crate::settings::home;
+
+#[derive(Debug, Default)]
+pub struct Profile {
+    pub kind: String,
+    pub cli: Cli,
+    pub hooks: Hooks,
+    pub wake: Wake,
+    pub keys: Keys,
+    pub process: Signature,
+    pub screen: Rules,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cli {
+    /// As people call it. By default its kind.
+    name: Option<String>,
+    /// What to look for on `PATH`. By default its kind.
+    program: Option<String>,
+    /// Its npm package, which gives its release sooner than `--version` does.
+    pub package: Option<String>,
+    /// Where its settings are. It may begin with `~` or with `${VARIABLE:-default}`.
+    folder: String,
+    /// It sets one of these for the commands that it runs.
+    pub variables: Vec<String>,
+    /// Names a command's conversation, where no other variable can be trusted.
+    pub conversation_variable: Option<String>,
+    /// Gives a hook the pid of its agent.
+    pub pid_variable: Option<String>,
+}
+
+/// How mail starts a turn in an agent that is at rest.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wake {
+    pub by: WakeBy,
+    /// A word that is `{conversation}` or `{text}` is replaced.
+    pub command: Vec<String>,
+    /// After an interrupt it would put the mail aside unseen.
+    pub not_after_interrupt: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WakeBy {
+    #[default]
+    None,
+    /// It watches a file that a hook has named, and then runs the hook for `FileChanged`.
+    File,
+    Command,
+}
+
+/// What typing to it must allow for.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    /// It ignores keys for this long after a dialog appears.
+    pub dialog_delay_ms: u64,
+    /// It takes Enter after a backslash as a line break.
+    pub backslash_breaks_line: bool,
+}
+
+impl Profile {
+    pub fn name(&self) -> &str {
+        self.cli.name.as_deref().unwrap_or(&self.kind)
+    }
+
+    pub fn program(&self) -> &str {
+        self.cli.program.as_deref().unwrap_or(&self.kind)
+    }
+
+    pub fn native(&self) -> &'static dyn Native {
+        native::of(&self.kind)
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        !self.hooks.file.is_empty()
+    }
+
+    /// Reads the output of `capture-pane -p -e` and the pane's title.
+    pub fn read(&self, screen: &str, title: &str) -> Reading {
+        self.screen.read(&Pane::new(screen, title))
+    }
+
+    /// The variable that moves its folder, the default, and what follows them.
+    fn folder_parts(&self) -> Option<(&str, &str, &str)> {
+        let (choice, rest) = self.cli.folder.strip_prefix("${")?.split_once('}')?;
+        choice.split_once(":-").map(|(variable, default)| (variable, default, rest))
+    }
+
+    pub fn folder_variable(&self) -> Option<&str> {
+        self.folder_parts().map(|(variable, ..)| variable)
+    }
+
+    /// Its folder, for a process that has these variables.
+    pub fn folder_with(&self, variable: impl Fn(&str) -> Option<String>) -> PathBuf {
+        let (name, default, rest) = self.folder_parts().unwrap_or(("", &self.cli.folder, ""));
+        let home = || variable("HOME").map_or_else(home, PathBuf::from);
+        let chosen = variable(name).and_then(|dir| std::path::absolute(dir).ok());
+        let start = chosen.unwrap_or_else(|| {
+            home().join(
+                default.strip_prefix('~').map_or(default, |rest| rest.trim_start_matches('/')),
+            )
+        });
+        start.join(rest.trim_start_matches('/')).components().collect()
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.folder_with(os::env)
+    }
+
+    /// The file that makes it call belfry.
+    pub fn hook_file(&self) -> PathBuf {
+        self.folder().join(&self.hooks.file)
+    }
+
+    /// Its folder counts too, as the program may be behind an alias or `npx`.
+    pub fn is_installed(&self) -> bool {
+        child::which(self.program()).is_some()
+            || !self.cli.folder.is_empty() && self.folder().is_dir()
+    }
+}

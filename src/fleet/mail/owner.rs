@@ -1,0 +1,163 @@
+//! The steps that mail takes in a round.
+
+use std::collections::HashSet;
+
+use super::bindings::Bindings;
+use super::changes::{self, Applied};
+use super::inputs::Inputs;
+use super::outbox::Outbox;
+use super::wake::{Channel, Wakes};
+use super::{escalation, lifecycle, notices, returns, signals};
+use crate::error::{Error, Result};
+use crate::fleet::context::{Access, RoundContext};
+use crate::fleet::due::Due;
+use crate::fleet::faults::Job;
+use crate::fleet::mailboxes::{Mailbox, Mailboxes};
+use crate::fleet::observe::FoundSignal;
+use crate::fleet::status::Rows;
+use crate::model::mail_memory::MailMemory;
+use crate::model::recent_mail::Update;
+use crate::model::{AgentId, MessageId, Registry, Snapshot};
+use crate::os::file::Durability;
+use crate::os::lock::Lock;
+use crate::store::doorbell::Ring;
+use crate::store::entry::QueueEntry;
+use crate::store::{Store, recent_mail};
+
+pub struct Mail {
+    outbox: Outbox,
+    bindings: Bindings,
+    wakes: Wakes,
+    /// The overdue mail that has been read for escalation, so that each file is read once.
+    examined: HashSet<MessageId>,
+}
+
+impl Mail {
+    pub fn new(store: &Store) -> Self {
+        let (bindings, wakes, examined) = Default::default();
+        Self { outbox: Outbox::new(store), bindings, wakes, examined }
+    }
+
+    pub fn load(&mut self, cx: &RoundContext) -> Result<()> {
+        self.outbox.load(&cx.store)
+    }
+
+    pub fn mailboxes(&self) -> &Mailboxes {
+        &self.outbox.mailboxes
+    }
+
+    pub fn memory(&self) -> &MailMemory {
+        &self.outbox.memory
+    }
+
+    /// Reads the mailboxes that are due, and adds to `due` what they call for.
+    pub fn hear(&mut self, due: &mut Due, registry: &Registry) {
+        let mailboxes = &mut self.outbox.mailboxes;
+        // A lone command reads them under the lock.
+        if due.rescan && !due.ask_tmux {
+            mailboxes.load_all();
+            self.bindings = Bindings::default();
+        }
+        for ring in &due.rings {
+            if let Ring::Mail(id) = *ring {
+                mailboxes.load(id);
+                due.roster |= registry.get(id).is_none_or(|owner| !owner.is_present());
+            }
+        }
+        due.roster |= due.tick && mailboxes.all_entries().any(QueueEntry::is_abandoned);
+    }
+
+    pub fn apply_changes(
+        &mut self,
+        registry: &Registry,
+        lock: &Lock,
+        cx: &RoundContext,
+    ) -> Applied {
+        changes::apply_all(&mut self.outbox.mailboxes, registry, lock, cx)
+    }
+
+    /// Passes signals on, moves the mail of agents that have gone, and tells hooks whose they are.
+    pub fn follow_roster(
+        &mut self,
+        found: Vec<(AgentId, FoundSignal)>,
+        lock: &Lock,
+        inputs: Inputs,
+    ) {
+        let ids: HashSet<_> = inputs.registry.agents.iter().map(|record| record.id).collect();
+        self.outbox.memory.notices.retain(|id, _| ids.contains(id));
+        self.outbox.memory.lifecycles.retain(|id, _| ids.contains(id));
+        signals::pass_on(&mut self.outbox, found, lock, inputs);
+        returns::tend_all(&mut self.outbox.mailboxes, inputs.registry, lock, inputs.cx);
+        self.bindings.update(&self.outbox.memory, inputs);
+    }
+
+    /// Sends and withdraws the mail that the snapshot calls for. True if anything changed.
+    pub fn react(&mut self, snapshot: &Snapshot, inputs: Inputs) -> bool {
+        self.end_cut_turns(snapshot, inputs);
+        let noticed = notices::send(&mut self.outbox, snapshot, inputs);
+        let moved_on = lifecycle::run_all(&mut self.outbox, inputs);
+        if moved_on {
+            self.bindings.update(&self.outbox.memory, inputs);
+        }
+        let escalated = escalation::escalate(&mut self.outbox, &mut self.examined, inputs.cx);
+        inputs
+            .cx
+            .note(Job::MailMemory, self.outbox.save(&inputs.cx.store, Durability::Unsynced).err());
+        noticed || moved_on || escalated
+    }
+
+    /// Fills in why each agent's mail is held, and works out who can be woken.
+    pub fn plan_wakes(&mut self, rows: &mut Rows, inputs: Inputs) {
+        self.wakes.plan(rows, &self.outbox.mailboxes, inputs);
+    }
+
+    /// The agents to wake now. Each is counted as rung.
+    pub fn take_wakes(&mut self, inputs: Inputs) -> Vec<(AgentId, Channel)> {
+        if inputs.cx.access == Access::Monitor { self.wakes.take(inputs) } else { Vec::new() }
+    }
+
+    pub fn note_wake(&mut self, agent: AgentId, fault: Option<Error>) {
+        self.wakes.note(agent, fault);
+    }
+
+    /// Otherwise the reply to the next mail would go to the sender of the last too.
+    fn end_cut_turns(&mut self, snapshot: &Snapshot, Inputs { cx, registry, status, .. }: Inputs) {
+        let cut = |(id, own): (_, &Mailbox)| {
+            own.recent.turn.as_ref()?;
+            let at = status.turn_cut(registry.get(id)?, snapshot.get(id)?, cx)?;
+            own.recent.is_cut_by(at).then_some((id, at))
+        };
+        for (id, at) in Vec::from_iter(self.mailboxes().iter().filter_map(cut)) {
+            cx.note(
+                Job::InterruptedTurns,
+                recent_mail::update(&cx.store, id, &[Update::TurnCut(at)]).err(),
+            );
+            self.outbox.mailboxes.load(id);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fleet::testing::{agent, scratch};
+    use crate::model::{Message, Priority, Recipient};
+
+    #[test]
+    fn urgent_mail_that_stays_unread_goes_to_the_person_once() {
+        let ((_home, mut cx), builder) = (scratch(), agent("builder"));
+        let to = Recipient::new(&builder.name, builder.id);
+        let message = Message::notice(MessageId::fresh(cx.now), to, "T", "now".into());
+        let mut mail = Mail::new(&cx.store);
+        mail.outbox.mailboxes.post(&Message { priority: Priority::Urgent, ..message }).unwrap();
+        let (observer, roster, status) = &Default::default();
+        for (pause, changes, unread) in [(9, false, 0), (2, true, 1), (60, false, 1)] {
+            cx.now += chrono::TimeDelta::minutes(pause);
+            assert_eq!(
+                mail.react(&Snapshot::default(), Inputs::new(&cx, observer, roster, status)),
+                changes
+            );
+            assert_eq!(mail.mailboxes().entries(AgentId::ADMIN).len(), unread);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Deals with mail whose reader or recipient has gone.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::error::{Kind, Result};
+use crate::fleet::context::RoundContext;
+use crate::fleet::faults::Job;
+use crate::fleet::mailboxes::Mailboxes;
+use crate::model::team::Leads;
+use crate::model::{
+    AgentId, MailKind, MailState, Message, MessageId, Recipient, Record, Registry, text,
+};
+use crate::os::lock::Lock;
+use crate::store::entry::{QueueEntry, Stage};
+use crate::store::{mailbox, rejected};
+
+pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx: &RoundContext) {
+    let present: HashSet<_> =
+        registry.present().map(|record| record.id).chain([AgentId::ADMIN]).collect();
+    let needs_care = |entry: &&QueueEntry| {
+        !present.contains(&entry.mailbox) || entry.is_abandoned() || is_stranded(entry, registry)
+    };
+    let ids: BTreeSet<_> =
+        mailboxes.all_entries().filter(needs_care).map(|entry| entry.mailbox).collect();
+    cx.note(
+        Job::Mail,
+        ids.into_iter().filter_map(|id| tend(id, mailboxes, registry, lock, cx).err()),
+    );
+}
+
+/// Handed to a conversation that has ended, and so never to be confirmed.
+fn is_stranded(entry: &QueueEntry, registry: &Registry) -> bool {
+    let Stage::Handed(key) = entry.stage else { return false };
+    let owner = registry.get(entry.mailbox).filter(|owner| owner.is_present());
+    owner.and_then(Record::conversation_key) != Some(key)
+}
+
+fn tend(
+    id: AgentId,
+    mailboxes: &mut Mailboxes,
+    registry: &Registry,
+    lock: &Lock,
+    cx: &RoundContext,
+) -> Result<()> {
+    let entries = mailbox::entries(&cx.store, id)?;
+    mailbox::recover(&cx.store, &entries, lock)?;
+    for &entry in entries.iter().filter(|entry| is_stranded(entry, registry)) {
+        mailbox::restage(&cx.store, entry, Stage::Queued)?;
+    }
+    let owner = registry.get(id);
+    let successor = owner.and_then(|owner| Leads::of(registry).successor(owner));
+    let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
+    let awaited = owner.and_then(Record::ended).is_some_and(|at| cx.age(at) < cx.settings.forget);
+    let mut touched = BTreeSet::from([id]);
+    let entries =
+        if ended || successor.is_some() { mailbox::entries(&cx.store, id)? } else { Vec::new() };
+    for entry in entries.into_iter().filter(|entry| !entry.is_under_way()) {
+        let message = match mailbox::read(&cx.store, entry) {
+            Ok(Some(message)) => message,
+            Ok(None) => continue,
+            Err(error) if error.kind != Kind::Corrupt => return Err(error),
+            Err(error) => {
+                rejected::reject(
+                    &cx.store,
+                    &mailbox::entry_path(&cx.store, entry),
+                    &error,
+                    cx.now,
+                )?;
+                continue;
+            }
+        };
+        let heir = match successor {
+            Some(lead) if message.for_role => Recipient::new(&lead.name, lead.id),
+            // The role's mail waits a while for the next orchestrator, then goes to the person.
+            _ if !ended || message.for_role && awaited => continue,
+            _ if message.for_role => Recipient {
+                note: Some(format!("{} has gone, and has no successor", message.to)),
+                ..Recipient::admin()
+            },
+            _ => {
+                touched.extend(bounce(entry, &message, registry, cx)?);
+                continue;
+            }
+        };
+        mailbox::forward(&cx.store, entry, &heir, lock)?;
+        touched.insert(heir.mailbox);
+    }
+    touched.into_iter().for_each(|id| mailboxes.load(id));
+    Ok(())
+}
+
+/// Gives a message up, and returns the mailbox that was told so.
+fn bounce(
+    entry: QueueEntry,
+    message: &Message,
+    registry: &Registry,
+    cx: &RoundContext,
+) -> Result<Option<AgentId>> {
+    let sender = message.sender.filter(|_| message.kind == MailKind::Letter).map(|id| {
+        let record = registry.get(id).filter(|record| !record.has_lapsed());
+        record.map_or_else(Recipient::admin, |record| Recipient::new(&record.name, id))
+    });
+    let told = sender.as_ref().map(|sender| sender.mailbox);
+    if let Some(sender) = sender {
+        let body = format!(
+            "{} went away before reading this: {}\n`belfry messages show {}` has all of it.",
+            message.to,
+            text::summary(&message.body),
+            message.id
+        );
+        let id = MessageId::about(message.id, "undeliverable");
+        mailbox::post(
+            &cx.store,
+            &Message {
+                reply_to: Some(message.id),
+                ..Message::notice(id, sender, "UNDELIVERABLE", body)
+            },
+        )?;
+    }
+    mailbox::close(&cx.store, entry, message, MailState::Undeliverable)?;
+    Ok(told)
+}

@@ -1,0 +1,27 @@
+//! Reads tmux, processes, screens, hook events and other programs' files, and caches them.
+//!
+//! A new source of evidence is a file here, a field of [`Observations`], and a line in
+//! [`Observations::evidence`] or a step of the round that joins it to an agent.
+
+mod activity;
+mod agent_files;
+mod agents;
+mod exports;
+mod hook_events;
+mod observations;
+mod observer;
+mod panes;
+mod process_scan;
+mod query;
+mod screens;
+mod server;
+mod signals;
+mod status_files;
+
+pub use self::exports::exports_of;
+pub use self::observations::Observations;
+pub use self::observer::Observer;
+pub use self::panes::panes_to_capture;
+pub use self::query::{Query, Response};
+pub use self::server::{Flag, ServerView, WatchedPane};
+pub use self::signals::{FoundSignal, Taken};

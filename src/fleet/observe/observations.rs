@@ -1,0 +1,89 @@
+//! All that has been observed, as the other owners read it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use super::agent_files::AgentFiles;
+use super::exports::Export;
+use super::hook_events::HookEvents;
+use super::screens::Screens;
+use super::server::{ServerView, WatchedPane};
+use super::status_files::StatusFiles;
+use crate::model::registry::PaneKey;
+use crate::model::{
+    AgentId, AgentProcess, Evidence, PaneId, ProcessId, Record, Time, conversation,
+};
+use crate::sources::cached::Cached;
+use crate::sources::orch;
+use crate::tmux::options::Options;
+
+#[derive(Default)]
+pub struct Observations {
+    pub servers: BTreeMap<ProcessId, ServerView>,
+    /// The panes whose processes tmux has said have ended, by their server's pid.
+    pub exits: HashMap<(u32, PaneId), Time>,
+    pub events: HookEvents,
+    pub agents: HashMap<AgentId, AgentSigns>,
+    pub status_files: StatusFiles,
+    pub orch: Cached<Vec<orch::Record>>,
+    /// When a change to orch's registry was last noticed.
+    pub orch_changed: Option<Time>,
+    pub exports: BTreeMap<PathBuf, Export>,
+}
+
+/// What one agent process shows without being asked.
+pub struct AgentSigns {
+    pub process: ProcessId,
+    pub files: AgentFiles,
+    pub screens: Screens,
+}
+
+impl Observations {
+    pub fn server_of(&self, record: &Record) -> Option<&ServerView> {
+        self.servers.get(&record.pane.as_ref()?.server)
+    }
+
+    pub fn pane(&self, (server, pane): PaneKey) -> Option<&WatchedPane> {
+        self.servers.get(&server)?.panes.get(&pane)
+    }
+
+    pub fn pane_of(&self, record: &Record) -> Option<&WatchedPane> {
+        self.pane(record.pane.as_ref()?.key())
+    }
+
+    pub fn panes(&self) -> impl Iterator<Item = (&ServerView, &WatchedPane)> {
+        self.servers
+            .values()
+            .flat_map(|view| view.panes.values().map(move |watched| (view, watched)))
+    }
+
+    pub(super) fn list_panes_again(&mut self) {
+        self.servers.values_mut().for_each(|view| view.outdated = true);
+    }
+
+    /// Whether a person has its pane in front of them.
+    pub fn is_in_view(&self, record: &Record) -> bool {
+        self.server_of(record)
+            .zip(record.pane.as_ref())
+            .is_some_and(|(view, pane)| view.is_in_view(pane.id))
+    }
+
+    /// The tmux options that apply where no server is meant in particular.
+    pub fn options(&self) -> Option<&Options> {
+        self.servers.values().max_by_key(|view| view.loaded).map(|view| &view.options)
+    }
+
+    /// What an agent CLI's hooks, files, title and screen say of it.
+    pub fn evidence(&self, record: &Record, cli: &AgentProcess) -> Vec<Evidence> {
+        let shown = self.agents.get(&record.id).into_iter().flat_map(
+            |AgentSigns { files, screens, .. }| {
+                files
+                    .of_transcript(cli.started)
+                    .chain(screens.evidence())
+                    .cloned()
+                    .chain(files.of_status())
+            },
+        );
+        conversation::gather(shown.collect(), self.events.of(record), cli.started)
+    }
+}

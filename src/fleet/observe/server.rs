@@ -1,0 +1,246 @@
+//! What is known of one tmux server and its panes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::activity::Activity;
+use super::process_scan::ProcessScan;
+use super::query::{Query, Response};
+use crate::agents::Profiles;
+use crate::error::{Error, Result};
+use crate::model::{PaneId, Place, Server, Time, WindowId, age};
+use crate::os::process::{self, Process, Tree};
+use crate::os::{self, place};
+use crate::tmux::options::Options;
+use crate::tmux::panes::{Client, Pane};
+use crate::tmux::script::Script;
+
+/// Nothing waits for a server that takes longer than this.
+const SLOW: Duration = Duration::from_millis(1500);
+/// How long a bell, or the end of a pane, is remembered.
+pub const LATELY: Duration = Duration::from_secs(120);
+
+pub struct ServerView {
+    pub server: Server,
+    /// The plugin is loaded, so the server rings the doorbell and shows the segment.
+    pub loaded: bool,
+    pub panes: BTreeMap<PaneId, WatchedPane>,
+    pub clients: Vec<Client>,
+    pub options: Options,
+    /// When the last good list of panes was asked for.
+    pub scanned: Option<Time>,
+    /// The last call failed: what is here may be out of date, but nothing has "gone".
+    pub fault: Option<Error>,
+    /// A fresh list of panes is needed.
+    pub outdated: bool,
+    /// Panes to capture without waiting for the next second.
+    pub capture_now: BTreeSet<PaneId>,
+    /// The panes that have closed lately, while the plugin's hooks were there to say why.
+    pub closed: HashMap<PaneId, Time>,
+    /// When the call that is under way began.
+    calling: Option<Time>,
+    /// When each window last rang through the hook.
+    rung: HashMap<WindowId, Time>,
+    /// The windows whose bell flag has risen without the hook, and whether at first sight.
+    flags: BTreeMap<WindowId, bool>,
+}
+
+/// A window's bell flag, found raised. An old one may be a bell that has been counted before.
+pub struct Flag {
+    pub server: u32,
+    pub window: WindowId,
+    pub is_old: bool,
+}
+
+pub struct WatchedPane {
+    pub pane: Pane,
+    /// `None` in a dead pane.
+    pub root: Option<Process>,
+    pub place: Option<Place>,
+    pub activity: Activity,
+    pub scan: ProcessScan,
+    /// A screen that has yet to be read.
+    pub(super) capture: Option<Capture>,
+    /// When `pane` was asked for.
+    described: Time,
+}
+
+pub(super) struct Capture {
+    pub text: String,
+    pub drawn: Time,
+    pub at: Time,
+}
+
+impl ServerView {
+    pub fn new(server: Server) -> Self {
+        let (panes, clients, options, capture_now, closed, rung, flags) = Default::default();
+        let (scanned, fault, calling) = (None, None, None);
+        Self {
+            server,
+            loaded: false,
+            panes,
+            clients,
+            options,
+            scanned,
+            fault,
+            outdated: true,
+            capture_now,
+            closed,
+            calling,
+            rung,
+            flags,
+        }
+    }
+
+    pub fn note_call(&mut self, query: &Query, now: Time) {
+        self.capture_now.clear();
+        self.outdated &= !query.panes;
+        self.calling = Some(now);
+    }
+
+    pub fn is_slow(&self, now: Time) -> bool {
+        self.calling.is_some_and(|since| age(since, now) > SLOW)
+    }
+
+    /// Takes in an answer. True if it may have changed who is where.
+    pub fn absorb(&mut self, response: Result<Response>, now: Time) -> bool {
+        self.calling = None;
+        let Ok(reply) = response.map_err(|error| self.fault = Some(error)) else { return false };
+        self.clients = reply.clients;
+        if let Some(options) = reply.options {
+            self.options = options;
+        }
+        let listed = reply.panes.is_some();
+        if let Some(panes) = reply.panes {
+            self.closed.retain(|_, closed| age(*closed, now) < LATELY);
+            let gone = self.panes.extract_if(.., |id, _| !panes.contains_key(id));
+            self.closed.extend(gone.filter(|_| self.loaded).map(|(id, _)| (id, now)));
+            let mut places = HashMap::new();
+            for pane in panes.into_values() {
+                let find = |folder: &std::path::PathBuf| {
+                    places.entry(folder.clone()).or_insert_with(|| place::of(folder)).clone()
+                };
+                let place = pane.folder.as_ref().map(find);
+                self.list(pane, place, reply.asked);
+            }
+            (self.scanned, self.fault) = (Some(reply.asked), None);
+        }
+        for (pane, screen) in reply.screens {
+            self.capture(pane, screen, reply.asked, now);
+        }
+        for (pane, text) in reply.bare_screens {
+            let Some(watched) = self.panes.get_mut(&pane) else { continue };
+            let drawn = watched.activity.compare(&watched.pane, &text, reply.asked, now);
+            watched.capture = Some(Capture { text, drawn, at: reply.asked });
+        }
+        listed
+    }
+
+    /// Whether a person has this pane in front of them.
+    pub fn is_in_view(&self, pane: PaneId) -> bool {
+        self.fault.is_none() && self.clients.iter().any(|c| c.focused && c.pane == pane)
+    }
+
+    pub fn panes_in(&self, window: WindowId) -> impl Iterator<Item = &WatchedPane> {
+        self.panes.values().filter(move |watched| watched.pane.window == window)
+    }
+
+    /// Asks, and waits for the answer.
+    pub fn ask(&mut self, query: &Query) {
+        if !query.is_empty() && self.fault.is_none() {
+            self.absorb(query.run(Script::new(), &self.server), os::now());
+        }
+    }
+
+    /// Has every pane's program and screen looked at again.
+    pub fn forget_screens(&mut self) {
+        for watched in self.panes.values_mut() {
+            watched.activity.captured = None;
+            watched.scan.forget();
+        }
+    }
+
+    /// Looks into the panes where a program may have started. True if an agent came or went.
+    pub fn scan_processes(
+        &mut self,
+        profiles: &Profiles,
+        tree: &Tree,
+        everywhere: bool,
+        now: Time,
+    ) -> bool {
+        let due = |w: &&mut WatchedPane| everywhere || !w.scan.is_done || w.activity.is_lively(now);
+        let scans = self
+            .panes
+            .values_mut()
+            .filter(due)
+            .map(|w| w.scan.run(w.root.as_ref(), profiles, tree));
+        scans.fold(false, |any, changed| any | changed)
+    }
+
+    pub fn hear_bell(&mut self, window: WindowId, now: Time) {
+        self.rung.retain(|_, rung| age(*rung, now) < LATELY);
+        self.rung.insert(window, now);
+    }
+
+    pub fn take_flags(&mut self) -> impl Iterator<Item = Flag> + use<> {
+        let server = self.server.process.pid;
+        std::mem::take(&mut self.flags).into_iter().map(move |(window, is_old)| Flag {
+            server,
+            window,
+            is_old,
+        })
+    }
+
+    /// Looks at each pane's terminal, which costs no call to tmux. True if there may be news.
+    pub fn probe(&mut self, now: Time) -> bool {
+        self.outdated |= !os::has_tty_times() || self.fault.is_some();
+        for watched in self.panes.values_mut() {
+            watched.activity.probe(&watched.pane, now);
+            // No hook tells of a `cd`, or of a dead pane that is started again.
+            let moved = |folder| watched.pane.folder.as_ref().is_some_and(|known| *known != folder);
+            self.outdated |= watched.activity.is_lively(now)
+                && watched.root.as_ref().and_then(Process::foreground_folder).is_some_and(moved);
+            self.outdated |=
+                watched.root.take_if(|root| !process::pid_exists(root.id.pid)).is_some();
+        }
+        self.outdated || self.panes.values().any(|watched| watched.activity.is_lively(now))
+    }
+
+    fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
+        self.note_flag(&pane);
+        let root = Process::read(pane.pid).filter(|_| !pane.dead);
+        let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
+        let watched = match old {
+            Some(old) => WatchedPane { pane, root, place, described: asked, ..old },
+            None => {
+                let (activity, scan) = (Activity::new(&pane, asked), ProcessScan::default());
+                WatchedPane { pane, root, place, activity, scan, capture: None, described: asked }
+            }
+        };
+        self.panes.insert(watched.pane.id, watched);
+    }
+
+    fn capture(&mut self, pane: Pane, text: String, asked: Time, now: Time) {
+        self.note_flag(&pane);
+        let Some(watched) = self.panes.get_mut(&pane.id) else { return };
+        self.outdated |= pane.pid != watched.pane.pid || pane.folder != watched.pane.folder;
+        let drawn = watched.activity.compare(&pane, &text, asked, now);
+        watched.capture = Some(Capture { text, drawn, at: asked });
+        (watched.pane.window_name, watched.pane.window_was_named) =
+            (pane.window_name, pane.window_was_named);
+        watched.pane.title = pane.title;
+        watched.pane.bell_flag = pane.bell_flag;
+        watched.described = asked;
+    }
+
+    /// The flag stands in for the hook where `bell-action` or a session's own hook hides it.
+    fn note_flag(&mut self, pane: &Pane) {
+        let known = || self.panes_in(pane.window);
+        if pane.bell_flag && !known().any(|watched| watched.pane.bell_flag) {
+            let last_seen = known().map(|watched| watched.described).max();
+            if self.rung.get(&pane.window).is_none_or(|&rung| Some(rung) < last_seen) {
+                self.flags.insert(pane.window, last_seen.is_none());
+            }
+        }
+    }
+}

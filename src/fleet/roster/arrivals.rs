@@ -1,0 +1,82 @@
+//! Ties each agent CLI to a record: its pane's, else a new one with an automatic name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::conversations::Conversations;
+use super::names::{Names, found_in};
+use crate::fleet::context::RoundContext;
+use crate::fleet::observe::Observations;
+use crate::model::registry::PaneKey;
+use crate::model::{Declaration, Origin, Presence, ProcessId, Record, Registry, State};
+use crate::os::process;
+
+pub fn admit(
+    registry: &mut Registry,
+    conversations: &Conversations,
+    seen: &Observations,
+    cx: &RoundContext,
+) {
+    let mut holders: HashMap<PaneKey, usize> = HashMap::new();
+    let mut known: HashSet<ProcessId> = HashSet::new();
+    for (index, record) in registry.agents.iter().enumerate() {
+        known.extend(record.cli.as_ref().map(|cli| cli.process));
+        if let Some(pane) = record.pane.as_ref().filter(|_| !record.has_lapsed()) {
+            let holder = holders.entry(pane.key()).or_insert(index);
+            *holder = if record.is_present() { index } else { *holder };
+        }
+    }
+    let mut names = Names::of(registry);
+    for (view, watched) in seen.panes() {
+        let Some(root) = &watched.root else { continue };
+        let pane = (view.server.process, watched.pane.id);
+        let holder = holders.get(&pane).copied();
+        let running =
+            holder.map(|index| &registry.agents[index]).filter(|record| record.is_present());
+        let running = running.and_then(|record| Some(record.cli.as_ref()?.process));
+        let found = watched
+            .scan
+            .found
+            .as_ref()
+            .filter(|cli| running != Some(cli.process) && process::is_alive(cli.process));
+        let heard = || {
+            running.is_none().then(|| conversations.speaker_in(pane, root.id, &known, seen, cx))?
+        };
+        let Some(cli) = found.cloned().or_else(heard) else { continue };
+        let record = match holder {
+            Some(index) => Some(&mut registry.agents[index]),
+            None => found_in(registry, &mut names, view, watched, cx.now),
+        };
+        if let Some(record) = record {
+            let is_alive = process::is_alive(cli.process);
+            record.take_in(cli);
+            record.presence = if is_alive { Presence::Present } else { Presence::Gone(cx.now) };
+        }
+    }
+}
+
+pub fn follow_conversation(
+    record: &mut Record,
+    conversations: &Conversations,
+    seen: &Observations,
+) {
+    let conversation = conversations.current(record, seen);
+    // An agent that has gone keeps its last one, as evidence of how it went.
+    let keeps = conversation.is_none() && (!record.is_present() || seen.pane_of(record).is_none());
+    if let Some(cli) = record.cli.as_mut().filter(|_| !keeps) {
+        cli.conversation = conversation;
+    }
+}
+
+/// Once something else in a named pane reports, the agent CLI that was there is history.
+pub fn release_pane(record: &mut Record, status: Option<&Declaration>) {
+    let carries_on = status.zip(record.ended()).is_some_and(|(status, ended)| {
+        status.at > ended && !matches!(status.state, State::Done | State::Error | State::Offline)
+    });
+    if carries_on
+        && record.origin == Origin::Registered
+        && record.cli.is_some()
+        && record.pane.as_ref().is_some_and(|pane| process::is_alive(pane.root))
+    {
+        (record.cli, record.presence, record.pane_end) = (None, Presence::Present, None);
+    }
+}

@@ -1,0 +1,13 @@
+//! Works out who is who: each agent's name, pane, process, conversation, files and orchestrator.
+
+mod arrivals;
+mod conversations;
+mod declarations;
+mod endings;
+mod names;
+mod orch_records;
+mod owner;
+mod windows;
+
+pub use self::names::{Names, pane_ref};
+pub use self::owner::Roster;

@@ -1,0 +1,185 @@
+//! One round: the only place that orders the steps. The monitor runs one whenever something is
+//! due, and a command with no monitor runs one with everything due.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::context::{Access, RoundContext};
+use super::due::Due;
+use super::faults::Job;
+use super::mail::{self, Channel, Mail};
+use super::observe::Observer;
+use super::roster::Roster;
+use super::status::{self, Status, Transition};
+use crate::error::{Kind, Result};
+use crate::model::snapshot::Unbound;
+use crate::model::{AgentId, Server, Snapshot, Time, Version};
+use crate::os;
+use crate::os::file::Durability;
+use crate::os::lock::Lock;
+use crate::store::{prune, rejected};
+
+pub struct Fleet {
+    pub cx: RoundContext,
+    pub observer: Observer,
+    pub roster: Roster,
+    pub status: Status,
+    pub mail: Mail,
+    pub snapshot: Snapshot,
+    /// A round has seen every server, so the snapshot means something.
+    pub is_ready: bool,
+}
+
+/// What a round has found, and leaves for the monitor to do.
+pub struct Effects {
+    pub transitions: Vec<Transition>,
+    pub wakes: Vec<(AgentId, Channel)>,
+}
+
+impl Fleet {
+    /// `server` and `projects` are looked at beside those that the store and the settings name.
+    pub fn new(cx: RoundContext, server: Option<Server>, projects: Vec<PathBuf>) -> Self {
+        let (observer, mail) = (Observer::new(server, projects), Mail::new(&cx.store));
+        let (roster, status, snapshot) = Default::default();
+        Self { cx, observer, roster, status, mail, snapshot, is_ready: false }
+    }
+
+    /// `None` if there was nothing new to fold.
+    pub fn round(&mut self, due: &mut Due) -> Option<Effects> {
+        self.observe(due);
+        // Before tmux's first answer, every pane would look unknown.
+        if !self.is_ready && self.observer.is_awaiting_tmux(Time::UNIX_EPOCH, self.cx.now) {
+            return None;
+        }
+        let mut lock = None;
+        if due.roster {
+            let taken = self.lock().map(|taken| lock = taken);
+            let updated = self.update_roster(due, lock.as_ref());
+            self.cx.note(Job::Store, updated.and(taken).err());
+            self.is_ready = true;
+        } else if !due.fold {
+            return None;
+        }
+        let mut transitions = self.fold();
+        let is_sound = lock.is_some() && self.cx.faults.first(Job::Store).is_none();
+        if is_sound || self.cx.access == Access::Monitor {
+            self.status.record(&transitions, &self.cx);
+            let inputs = mail::Inputs::new(&self.cx, &self.observer, &self.roster, &self.status);
+            if self.mail.react(&self.snapshot, inputs) {
+                let more = self.fold();
+                self.status.record(&more, &self.cx);
+                transitions.extend(more);
+            }
+            if self.cx.access < Access::Monitor {
+                self.cx
+                    .note(Job::Store, self.status.save(&self.cx.store, Durability::Unsynced).err());
+            }
+            if due.prune {
+                let pruned = prune::all(
+                    &self.cx.store,
+                    self.roster.registry(),
+                    &self.cx.settings,
+                    self.cx.now,
+                );
+                self.cx.note(Job::Pruning, pruned.err());
+            }
+        }
+        let inputs = mail::Inputs::new(&self.cx, &self.observer, &self.roster, &self.status);
+        Some(Effects { transitions, wakes: self.mail.take_wakes(inputs) })
+    }
+
+    /// Takes in all that needs no lock, and works out what else that makes due.
+    fn observe(&mut self, due: &mut Due) {
+        self.cx.now = os::now();
+        if !self.is_ready {
+            due.files = true;
+            // Only to know which screens are wanted. It is read again under the lock.
+            self.roster.load(None, &self.cx).ok();
+        }
+        if (due.tick || due.files) && self.cx.reload_profiles() {
+            self.observer.forget_screens();
+        }
+        let registry = self.roster.registry();
+        self.observer.update(due, registry, &self.cx);
+        self.cx.now = os::now();
+        self.status.hear(&due.rings, registry, self.cx.now);
+        self.mail.hear(due, registry);
+        due.roster |= due.files
+            || due.tick
+                && (self.status.has_a_death(registry, due.closely, self.cx.now)
+                    || self.cx.faults.must_try_again());
+    }
+
+    /// Works out who is where, each step building on the last, and applies what is pending.
+    fn update_roster(&mut self, due: &Due, lock: Option<&Lock>) -> Result<()> {
+        self.cx.now = os::now();
+        let Self { cx, observer, roster, status, mail, .. } = self;
+        if !self.is_ready {
+            status.load(&cx.store).and_then(|()| mail.load(cx))?;
+        }
+        roster.load(lock, cx)?;
+        observer.read_orch(cx);
+        roster.follow_panes(observer.seen(), cx);
+        let applied =
+            lock.map(|lock| mail.apply_changes(roster.registry(), lock, cx)).unwrap_or_default();
+        status.mark(&applied.marks);
+        let changed = (!due.files && !applied.has_report).then_some(&due.folders);
+        observer.read_status_files(changed, roster.registry(), cx);
+        roster.join_statuses(observer.seen(), cx.now);
+        let mut signals = Vec::new();
+        for found in observer.read_signals(roster.registry(), lock, cx) {
+            let agent = roster.declare(&found, |agent| status.newest_evidence(agent), cx.now);
+            status.hear_signal(agent, found.written);
+            signals.push((agent, found));
+        }
+        observer.read_beads(roster.registry(), cx);
+        roster.conclude(observer.seen(), mail.mailboxes(), cx);
+        observer.follow_agents(roster.registry(), due.files, cx);
+        let rejections = rejected::rejections(&cx.store, cx.now - cx.settings.forget);
+        cx.note(Job::Rejected, rejections.unwrap_or_else(|error| vec![error]));
+
+        let Some(lock) = lock else { return Ok(()) };
+        roster.save(lock, &cx.store)?;
+        mail.follow_roster(signals, lock, mail::Inputs::new(cx, observer, roster, status));
+        Ok(())
+    }
+
+    /// Makes a new snapshot from what is known, without reading anything.
+    pub fn fold(&mut self) -> Vec<Transition> {
+        let Self { cx, observer, roster, status, mail, .. } = self;
+        // Freed first, so that there are never two in memory.
+        self.snapshot = Snapshot::default();
+        status.hear_flags(observer.take_flags(), cx.now);
+        let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
+        let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
+        mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));
+        let others =
+            observer.warnings().chain(roster.warnings(seen, cx)).chain(mail.mailboxes().warnings());
+        self.snapshot = Snapshot {
+            warnings: cx.faults.warnings(others),
+            unbound: roster.unbound(seen, cx).map(Unbound::from).collect(),
+            unread: mail.mailboxes().entries(AgentId::ADMIN).len(),
+            projects: seen.status_files.projects().cloned().collect(),
+            agents: folded.agents,
+            version: Version,
+        };
+        self.snapshot.sort();
+        folded.transitions
+    }
+
+    fn lock(&mut self) -> Result<Option<Lock>> {
+        let RoundContext { store, access, faults, .. } = &mut self.cx;
+        let taken = match faults.first(Job::Store) {
+            _ if *access == Access::Read => return Ok(None),
+            // Waiting again for a holder that is suspended would hold up every round.
+            Some(_) => store.lock_within(Duration::ZERO),
+            None => store.lock(),
+        };
+        if *access < Access::Monitor && taken.as_ref().is_err_and(|e| e.kind == Kind::Denied) {
+            // A sandbox can still look.
+            *access = Access::Read;
+            return Ok(None);
+        }
+        taken.map(Some)
+    }
+}

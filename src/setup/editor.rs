@@ -1,0 +1,165 @@
+//! Works out the change to each file, as a pure pair of edits: text in, text out.
+
+use std::path::{Path, PathBuf};
+
+use super::agent::Installed;
+use super::binary::Binary;
+use super::change::{self, Change, split_bom};
+use super::hooks::HookFile;
+use super::receipt::{Receipt, Role};
+use super::{plugin, tmux_conf};
+use crate::agents::Profiles;
+use crate::agents::native::{self, Wiring};
+use crate::agents::release::Release;
+use crate::error::{Error, Result};
+use crate::model::Version;
+use crate::os::file::{self, Links};
+use crate::settings::Settings;
+use crate::store::Store;
+
+pub struct Editor {
+    pub profiles: Profiles,
+    pub binary: Binary,
+    /// The folders that a sandbox must be able to write.
+    pub drop_folders: [String; 2],
+    pub receipts: Vec<Receipt>,
+}
+
+impl Editor {
+    pub fn new(store: &Store, settings: &Settings) -> Result<Self> {
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        Ok(Self {
+            profiles: Profiles::without_rules(),
+            binary: Binary::find()?,
+            drop_folders: [store.incoming(), settings.signal_dir()].map(text),
+            receipts: Receipt::all(store)?,
+        })
+    }
+
+    /// `None` if the file is as it should be.
+    pub fn install(
+        &self,
+        path: &Path,
+        role: &Role,
+        agent: Option<&Installed>,
+    ) -> Result<Option<Change>> {
+        let old = change::read(path)?;
+        let text = old.as_deref().unwrap_or_default();
+        let after =
+            self.wired(path, text, role, agent).map_err(|cause| Error::in_file(path, cause))?;
+        if after == text {
+            return Ok(None);
+        }
+        let mut made: Vec<_> =
+            path.ancestors().skip(1).take_while(|dir| !dir.exists()).map(PathBuf::from).collect();
+        if let Some(earlier) = self.receipt(path).filter(|_| made.is_empty()) {
+            made.clone_from(&earlier.made);
+        }
+        let receipt = Receipt {
+            version: Version,
+            path: path.into(),
+            role: role.clone(),
+            binary: self.binary.clone(),
+            before: self.unwired(path, old.as_deref(), role)?,
+            after: after.clone(),
+            made,
+        };
+        Ok(Some(Change {
+            path: path.into(),
+            old,
+            new: Some(after),
+            receipt: Some(receipt),
+            vacated: Vec::new(),
+            snippet: self.snippet(path, role, agent),
+        }))
+    }
+
+    /// `None` if nothing in the file is belfry's.
+    pub fn uninstall(&self, path: &Path, role: &Role) -> Result<Option<Change>> {
+        let receipt = self.receipt(path);
+        let read = change::read(path).and_then(|old| {
+            let new = self.unwired(path, old.as_deref(), role)?;
+            Ok((old, new))
+        });
+        let (old, new) = match read {
+            // A broken file that never names belfry is not ours to complain about.
+            Err(_) if receipt.is_none() && !names_belfry(path) => return Ok(None),
+            other => other?,
+        };
+        let vacated = receipt.map(|receipt| receipt.made.clone()).unwrap_or_default();
+        let change = Change { path: path.into(), old, new, receipt: None, vacated, snippet: None };
+        Ok(Some(change).filter(|change| change.old != change.new))
+    }
+
+    /// What `install` would write if the file were empty.
+    pub fn snippet(&self, path: &Path, role: &Role, agent: Option<&Installed>) -> Option<String> {
+        self.wired(path, "", role, agent).ok()
+    }
+
+    pub fn wiring(&self, path: &Path, release: Release) -> Wiring<'_> {
+        let earlier = self.receipt(path).map(|receipt| (receipt.text_before(), &*receipt.after));
+        Wiring { release, drop_folders: self.drop_folders.each_ref().map(String::as_str), earlier }
+    }
+
+    fn wired(
+        &self,
+        path: &Path,
+        text: &str,
+        role: &Role,
+        agent: Option<&Installed>,
+    ) -> Result<String, String> {
+        let (bom, text) = split_bom(text);
+        let native = native::of(role.kind());
+        let edited = match (agent, role, native.plugin(), native.config()) {
+            (None, ..) => tmux_conf::install(text, &self.binary),
+            (Some(agent), Role::Config(_), _, Some(config)) => {
+                config.install(text, &self.wiring(path, agent.assumed_release()))?
+            }
+            (_, _, Some(source), _) => plugin::install(source, text, &self.binary)?,
+            (Some(agent), ..) => HookFile::parse(text, agent.profile, &self.binaries())?
+                .install(agent, &self.binary)?,
+        };
+        Ok(format!("{bom}{edited}"))
+    }
+
+    /// The file as it would be had belfry never touched it. `None` stands for no file.
+    fn unwired(&self, path: &Path, text: Option<&str>, role: &Role) -> Result<Option<String>> {
+        let receipt = self.receipt(path);
+        let Some(whole) = text else { return Ok(None) };
+        if let Some(receipt) = receipt.filter(|receipt| receipt.after == whole) {
+            return Ok(receipt.before.clone());
+        }
+        let (bom, text) = split_bom(whole);
+        let native = native::of(role.kind());
+        let rest = match (role, native.config()) {
+            (Role::TmuxConf, _) => Ok(tmux_conf::uninstall(text)),
+            (Role::Config(_), Some(config)) => {
+                config.uninstall(text, &self.wiring(path, Release::default()))
+            }
+            _ if native.plugin().is_some() => {
+                return Ok(plugin::program(text).is_none().then(|| whole.into()));
+            }
+            // The user may have deleted the profile since.
+            _ => HookFile::parse(text, &Profiles::one_without_rules(role.kind()), &self.binaries())
+                .map(HookFile::uninstall),
+        };
+        let rest = rest.map_err(|cause| Error::in_file(path, cause))?;
+        let is_bare = rest.chars().all(|c| c.is_whitespace() || "{}".contains(c));
+        let was_absent = receipt.is_some_and(|receipt| receipt.before.is_none());
+        Ok((!(is_bare && was_absent && rest != text)).then(|| format!("{bom}{rest}")))
+    }
+
+    fn receipt(&self, path: &Path) -> Option<&Receipt> {
+        self.receipts.iter().find(|receipt| receipt.path == path)
+    }
+
+    /// Every path that belfry is known to have had.
+    pub fn binaries(&self) -> Vec<&Binary> {
+        self.receipts.iter().map(|receipt| &receipt.binary).chain([&self.binary]).collect()
+    }
+}
+
+fn names_belfry(path: &Path) -> bool {
+    let read = file::read(path, Links::Follow).ok().flatten();
+    read.is_some_and(|(bytes, _)| String::from_utf8_lossy(&bytes).contains("belfry"))
+}
