@@ -195,7 +195,7 @@ mod tests {
 
     #[test]
     fn the_example_in_the_manual_adds_a_kind() {
-        let (_, example) = include_str!("../../docs/rules.md").split_once("```toml\n").unwrap();
+        let (_, example) = include_str!("../../docs/agents.md").split_once("```toml\n").unwrap();
         let (profiles, warnings) = load(&[("scribe.toml", example.split_once("```").unwrap().0)]);
         assert_eq!(warnings, []);
         let kind = profiles.recognise(&["python3".into(), "/bin/scribe".into()], None).unwrap();

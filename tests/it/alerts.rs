@@ -314,7 +314,7 @@ fn a_command_that_fails_is_a_warning_until_it_works() {
 #[test]
 fn the_documented_recipes_work_as_printed() {
     let fleet = TestFleet::new();
-    let recipes = include_str!("../../docs/alerts.md").split("```sh\n").skip(1);
+    let recipes = include_str!("../../docs/watching.md").split("```sh\n").skip(1);
     for (number, recipe) in recipes.enumerate() {
         fleet.program(format!("bin/recipe-{number}"), recipe.split("```").next().unwrap());
     }

@@ -1,4 +1,4 @@
-//! The example in `docs/orchestrator.md`, played from the page itself.
+//! The example in `docs/mail.md`, played from the page itself.
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,9 +11,9 @@ use crate::support::*;
 #[test]
 fn the_worked_example_goes_as_its_page_says() {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
-    let script = docs.join("orchestrator/team.sh");
+    let script = docs.join("examples/team.sh");
     let [page, code] =
-        [&docs.join("orchestrator.md"), &script].map(|path| fs::read_to_string(path).unwrap());
+        [&docs.join("mail.md"), &script].map(|path| fs::read_to_string(path).unwrap());
     assert!(page.contains(&format!("```sh\n{code}```")), "the page does not show the script");
 
     let fleet = TestFleet::new();

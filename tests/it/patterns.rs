@@ -1,4 +1,4 @@
-//! The three patterns in `docs/teams.md`, run from the scripts that it shows.
+//! The three patterns in `docs/scripting.md`, run from the scripts that it shows.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,9 @@ use crate::support::*;
 #[track_caller]
 fn script(name: &str) -> PathBuf {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
-    let path = docs.join(format!("teams/{name}.sh"));
-    let [page, text] = [&docs.join("teams.md"), &path].map(|p| fs::read_to_string(p).unwrap());
-    assert!(page.contains(&format!("```sh\n{text}```")), "teams.md does not show {name}.sh");
+    let path = docs.join(format!("examples/{name}.sh"));
+    let [page, text] = [&docs.join("scripting.md"), &path].map(|p| fs::read_to_string(p).unwrap());
+    assert!(page.contains(&format!("```sh\n{text}```")), "scripting.md does not show {name}.sh");
     path
 }
 
