@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::MailRow;
 use crate::model::envelope::{self, BodyEnds};
-use crate::sources::text::uncoloured;
+use crate::sources::escapes::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
 #[derive(clap::Args)]

@@ -1,121 +1,38 @@
 //! Turns a pane's capture into styled lines. Only text and colours get through.
 
-use anstyle_parse::{DefaultCharAccumulator, Params, Parser, Perform};
-use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::model::text;
+use crate::sources::escapes;
 
 const TAB: usize = 8;
 
 /// The lines down to the last that has any text.
 pub fn lines(capture: &str) -> Vec<Line<'static>> {
-    let (mut parser, mut page) = (Parser::<DefaultCharAccumulator>::new(), Page::default());
-    capture.bytes().chain([b'\n']).for_each(|byte| parser.advance(&mut page, byte));
-    let is_written = |line: &Line| line.spans.iter().any(|span| !span.content.trim().is_empty());
-    page.lines.truncate(page.lines.iter().rposition(is_written).map_or(0, |last| last + 1));
-    page.lines
-}
-
-#[derive(Default)]
-struct Page {
-    lines: Vec<Line<'static>>,
-    line: Line<'static>,
-    run: String,
-    /// tmux writes only changes of style, so it carries over from line to line.
-    style: Style,
-}
-
-impl Page {
-    fn end_run(&mut self) {
-        let run = text::printable(&std::mem::take(&mut self.run));
-        if !run.is_empty() {
-            self.line.push_span(Span::styled(run, self.style));
-        }
-    }
-
-    fn restyle(&mut self, parameters: &Params) {
-        let mut codes = parameters.iter();
-        while let Some([code, parts @ ..]) = codes.next() {
-            let mut extended = || match parts {
-                [] => colour(codes.by_ref().flatten().copied()),
-                // The form with colons may name a colour space, which nothing uses.
-                [2, _, r, g, b] => colour([2, *r, *g, *b].into_iter()),
-                _ => colour(parts.iter().copied()),
-            };
-            let style = &mut self.style;
-            match *code {
-                0 => *style = Style::new(),
-                4 if parts == [0] => style.add_modifier -= Modifier::UNDERLINED,
-                1..=9 => style.add_modifier |= modifier(*code),
-                22 => style.add_modifier -= Modifier::BOLD | Modifier::DIM,
-                23..=29 => style.add_modifier -= modifier(code - 20),
-                30..=37 => style.fg = indexed(code - 30),
-                38 => style.fg = extended(),
-                39 => style.fg = None,
-                40..=47 => style.bg = indexed(code - 40),
-                48 => style.bg = extended(),
-                49 => style.bg = None,
-                58 => drop(extended()),
-                90..=97 => style.fg = indexed(code - 82),
-                100..=107 => style.bg = indexed(code - 92),
-                _ => {}
+    let (mut lines, mut line) = (Vec::new(), Line::default());
+    for (run, style) in escapes::styled(capture) {
+        for (index, part) in text::printable(run).split('\n').enumerate() {
+            lines.extend((index > 0).then(|| std::mem::take(&mut line)));
+            let mut shown = String::new();
+            for (index, field) in part.split('\t').enumerate() {
+                if index > 0 {
+                    shown += &" ".repeat(TAB - (line.width() + text::width(&shown)) % TAB);
+                }
+                shown += field;
             }
+            line.extend((!shown.is_empty()).then(|| Span::styled(shown, style)));
         }
     }
-}
-
-impl Perform for Page {
-    fn print(&mut self, c: char) {
-        self.run.push(c);
-    }
-
-    fn execute(&mut self, control: u8) {
-        self.end_run();
-        match control {
-            b'\n' => self.lines.push(std::mem::take(&mut self.line)),
-            b'\t' => self.run = " ".repeat(TAB - self.line.width() % TAB),
-            _ => {}
-        }
-    }
-
-    fn csi_dispatch(&mut self, parameters: &Params, between: &[u8], _: bool, action: u8) {
-        if action == b'm' && between.is_empty() {
-            self.end_run();
-            self.restyle(parameters);
-        }
-    }
-}
-
-fn modifier(code: u16) -> Modifier {
-    match code {
-        1 => Modifier::BOLD,
-        2 => Modifier::DIM,
-        3 => Modifier::ITALIC,
-        4 => Modifier::UNDERLINED,
-        7 => Modifier::REVERSED,
-        8 => Modifier::HIDDEN,
-        9 => Modifier::CROSSED_OUT,
-        _ => Modifier::empty(),
-    }
-}
-
-fn indexed(index: u16) -> Option<Color> {
-    index.try_into().ok().map(Color::Indexed)
-}
-
-/// Reads `5;INDEX` or `2;R;G;B`.
-fn colour(mut codes: impl Iterator<Item = u16>) -> Option<Color> {
-    let mut next = || u8::try_from(codes.next()?).ok();
-    Some(match next()? {
-        2 => Color::Rgb(next()?, next()?, next()?),
-        _ => Color::Indexed(next()?),
-    })
+    lines.push(line);
+    let is_written = |line: &Line| line.spans.iter().any(|span| !span.content.trim().is_empty());
+    lines.truncate(lines.iter().rposition(is_written).map_or(0, |last| last + 1));
+    lines
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use ratatui::style::{Color, Style};
 
     use super::*;
 

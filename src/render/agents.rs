@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use serde::Serialize;
 
+use super::segment::Item;
 use super::table::{Cell, Table, Terminal};
 use crate::model::time::{short, whole_seconds};
 use crate::model::{Basis, Evidence, Reason, Row, Says, State, Time, age, text};
@@ -22,9 +23,9 @@ pub struct EvidenceRow {
 }
 
 impl EvidenceRow {
-    /// Every clue, newest first; and the process or the output, where the state rests on that.
+    /// All evidence, newest first; and the process or the output, where the state rests on that.
     pub fn all(row: &Row, evidence: &[Evidence]) -> Vec<Self> {
-        let of_clue = |item: &Evidence| Self {
+        let of_evidence = |item: &Evidence| Self {
             basis: item.basis,
             at: whole_seconds(item.at),
             says: match item.says {
@@ -61,20 +62,12 @@ impl EvidenceRow {
             text: None,
             subagent: None,
         });
-        own.into_iter().chain(evidence.into_iter().map(of_clue)).collect()
+        own.into_iter().chain(evidence.into_iter().map(of_evidence)).collect()
     }
 }
 
 pub fn colour(state: State) -> Style {
-    match state {
-        State::Waiting => AnsiColor::Yellow.on_default().bold(),
-        State::Error => AnsiColor::Red.on_default().bold(),
-        State::Stalled => AnsiColor::Magenta.on_default().bold(),
-        State::Working | State::Restoring => AnsiColor::Cyan.on_default(),
-        State::Done => AnsiColor::Green.on_default(),
-        State::Idle => Style::new(),
-        State::Unknown | State::Offline | State::Exited => Style::new().dimmed(),
-    }
+    Item::of_state(state).unwrap_or(Item::Offline).colour()
 }
 
 /// `waiting (approval)`, or `idle (guess)` where activity is all there is.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use anstyle::{AnsiColor, Style};
+
 use crate::model::snapshot::Segment;
 use crate::model::state::words;
 use crate::model::{Attention, Row, Server, Snapshot, State, Version, text};
@@ -55,11 +57,26 @@ impl Item {
         }
     }
 
+    /// Its style in tables and in the dashboard.
+    pub fn colour(self) -> Style {
+        match self {
+            Self::Waiting => AnsiColor::Yellow.on_default().bold(),
+            Self::Error => AnsiColor::Red.on_default().bold(),
+            Self::Stalled => AnsiColor::Magenta.on_default().bold(),
+            Self::Bell | Self::Silent => AnsiColor::BrightBlue.on_default().bold(),
+            Self::Mail | Self::Unread => AnsiColor::Magenta.on_default(),
+            Self::Working | Self::Restoring => AnsiColor::Cyan.on_default(),
+            Self::Done => AnsiColor::Green.on_default(),
+            Self::Idle => Style::new(),
+            Self::Unknown | Self::Offline => Style::new().dimmed(),
+        }
+    }
+
     pub fn of_state(state: State) -> Option<Self> {
         state.as_str().parse().ok()
     }
 
-    pub fn of_attention(attention: Attention) -> Self {
+    fn of_attention(attention: Attention) -> Self {
         match attention {
             Attention::Waiting => Self::Waiting,
             Attention::Error => Self::Error,

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::escapes::uncoloured;
 use super::json_size;
-use super::text::{decode, uncoloured};
+use super::text::decode;
 use crate::error::Result;
 use crate::model::text::summary;
 

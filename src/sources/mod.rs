@@ -2,6 +2,7 @@
 
 pub mod beads;
 pub mod cached;
+pub mod escapes;
 pub mod glob;
 pub mod json;
 pub mod json_lines;

@@ -28,20 +28,6 @@ pub fn decode_toml(bytes: &[u8]) -> Result<String, String> {
     decode(bytes)
 }
 
-/// The text without the colour codes that come along with a program's output.
-pub fn uncoloured(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let is_parameter = |c: char| c.is_ascii_digit() || matches!(c, ';' | ':');
-        match piece.trim_start_matches(is_parameter).strip_prefix('m') {
-            Some(rest) => plain.push_str(rest),
-            None => plain.extend(["\x1b[", piece]),
-        }
-    }
-    plain
-}
-
 impl Saved {
     pub(super) const PLAIN: Self = Self { encoding: UTF_8, bom: false, crlf: false };
 
@@ -108,11 +94,6 @@ mod tests {
     }
 
     #[test]
-    fn only_colour_codes_are_taken_out() {
-        assert_eq!(uncoloured("\x1b[38:5:2;1mmum\x1b[m [1m \x1b[2J\x1b["), "mum [1m \x1b[2J\x1b[");
-    }
-
-    #[test]
     fn what_cannot_be_read_for_certain_is_refused_with_the_cause() {
         let fault = |bytes: &[u8]| decode(bytes).unwrap_err();
         assert!(fault(b"a\ncaf\xe9 \n").contains("byte 0xE9 at line 2); if it is Windows-1252"));
@@ -122,12 +103,12 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::seeded())]
 
-            #[test]
-            fn any_bytes_give_text_without_a_mark_or_an_error(bytes: Vec<u8>) {
-                let mark = '\u{feff}';
-    prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.starts_with(mark)));
-            }
+        #[test]
+        fn any_bytes_give_text_without_a_mark_or_an_error(bytes: Vec<u8>) {
+            let mark = '\u{feff}';
+            prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.starts_with(mark)));
         }
+    }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use unicode_width::UnicodeWidthChar;
 
 use super::style::Style;
+use crate::sources::escapes;
 
 /// Lines that each end in a line feed, without trailing spaces or trailing blank lines.
 #[derive(Clone, Debug, Default)]
@@ -17,20 +18,18 @@ pub struct Capture {
 impl Capture {
     pub fn parse(screen: &str) -> Self {
         let mut capture = Self::default();
-        // tmux writes only changes of style, so the ink carries over from line to line.
-        let mut style = Style::default();
-        for line in screen.lines() {
-            let mut chars = line.chars();
-            while let Some(c) = chars.next() {
+        for (run, style) in escapes::styled(screen) {
+            let style = Style::from(style);
+            for c in run.chars() {
                 match c {
-                    '\x1b' => style.follow(&mut chars),
+                    '\n' => capture.end_line(' '),
                     '\u{a0}' | '\t' => capture.push(' ', style),
                     _ if c.is_control() => {}
                     _ => capture.push(c, style),
                 }
             }
-            capture.end_line(' ');
         }
+        capture.end_line(' ');
         capture.end_line('\n');
         capture
     }
@@ -101,7 +100,7 @@ impl<'a> View<'a> {
         self.after(self.text.trim_end_matches('\n').rfind('\n').map_or(0, |end| end + 1))
     }
 
-    /// The ink of each character that is neither space nor part of a frame.
+    /// The style of each character that is neither space nor part of a frame.
     pub fn styles(self) -> impl Iterator<Item = Style> + 'a {
         let written = self.text.char_indices().filter(|&(_, c)| !is_margin(c));
         written.map(move |(offset, _)| self.styles[offset])

@@ -5,7 +5,7 @@ mod capture;
 mod layout;
 mod pattern;
 mod rule;
-pub mod style;
+mod style;
 #[cfg(test)]
 mod tests;
 mod typed;

@@ -1,6 +1,6 @@
-//! Follows the escape codes in a capture, as far as they tell a hint from real text.
+//! As much of a character's style as tells a hint from real text.
 
-use std::str::Chars;
+use anstyle::{Color, Effects};
 
 /// How a character is drawn.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,49 +34,26 @@ impl Style {
     fn range(self) -> Option<(u8, u8)> {
         self.colour.map(|[r, g, b]| (r.min(g).min(b), r.max(g).max(b)))
     }
+}
 
-    /// Consumes what follows an escape character: a style, or a hyperlink's wrapping.
-    pub fn follow(&mut self, chars: &mut Chars<'_>) {
-        match chars.next() {
-            Some('[') => {
-                let parameters = chars.as_str();
-                if chars.find(|c| ('@'..='~').contains(c)) == Some('m') {
-                    self.restyle(&parameters[..parameters.len() - chars.as_str().len() - 1]);
-                }
-            }
-            Some(']') if chars.find(|c| matches!(c, '\x07' | '\x1b')) == Some('\x1b') => {
-                chars.next();
-            }
-            _ => {}
-        }
-    }
-
-    fn restyle(&mut self, parameters: &str) {
-        let code = |code: &str| if code.is_empty() { Some(0) } else { code.parse::<u8>().ok() };
-        let mut codes = parameters.split(';').filter_map(code);
-        while let Some(code) = codes.next() {
-            match code {
-                0 => *self = Self::default(),
-                2 | 22 => self.dim = code == 2,
-                7 | 27 => self.inverse = code == 7,
-                30..=37 | 39 | 90..=97 => self.colour = (code == 90).then_some(BRIGHT_BLACK),
-                38 => self.colour = colour(&mut codes),
-                48 | 58 => drop(colour(&mut codes)),
-                _ => {}
-            }
-        }
+impl From<anstyle::Style> for Style {
+    fn from(style: anstyle::Style) -> Self {
+        let has = |effect| style.get_effects().contains(effect);
+        let colour = style.get_fg_color().and_then(rgb);
+        Self { dim: has(Effects::DIMMED), inverse: has(Effects::INVERT), colour }
     }
 }
 
-/// Reads `5;INDEX` or `2;R;G;B`.
-fn colour(codes: &mut impl Iterator<Item = u8>) -> Option<[u8; 3]> {
-    if codes.next()? == 2 {
-        return Some([codes.next()?, codes.next()?, codes.next()?]);
-    }
+fn rgb(colour: Color) -> Option<[u8; 3]> {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
-    match codes.next()? {
-        index @ 0..16 => (index == 8).then_some(BRIGHT_BLACK),
-        index @ 16..232 => Some([36, 6, 1].map(|place| level((index - 16) / place % 6))),
-        index => Some([8 + 10 * (index - 232); 3]),
+    let index = match colour {
+        Color::Rgb(rgb) => return Some([rgb.0, rgb.1, rgb.2]),
+        Color::Ansi256(index) => index.0,
+        Color::Ansi(named) => named as u8,
+    };
+    match index {
+        0..16 => (index == 8).then_some(BRIGHT_BLACK),
+        16..232 => Some([36, 6, 1].map(|place| level((index - 16) / place % 6))),
+        _ => Some([8 + 10 * (index - 232); 3]),
     }
 }

@@ -8,6 +8,7 @@ use ratatui::widgets::{Block, BorderType, Padding, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::model::{State, text};
+use crate::render::agents;
 use crate::render::segment::{Item, Theme};
 
 pub const ACCENT: Color = Color::Blue;
@@ -16,22 +17,11 @@ pub const SELECTED: Color = Color::Indexed(237);
 pub const ON_SELECTED: Color = Color::Indexed(255);
 
 pub fn of_item(item: Item) -> Style {
-    let style = Style::new();
-    match item {
-        Item::Waiting => style.yellow().bold(),
-        Item::Error => style.red().bold(),
-        Item::Stalled => style.magenta().bold(),
-        Item::Bell | Item::Silent => style.light_blue().bold(),
-        Item::Mail | Item::Unread => style.magenta(),
-        Item::Working | Item::Restoring => style.cyan(),
-        Item::Done => style.green(),
-        Item::Idle => style,
-        Item::Unknown | Item::Offline => style.dim(),
-    }
+    item.colour().into()
 }
 
 pub fn of_state(state: State) -> Style {
-    of_item(Item::of_state(state).unwrap_or(Item::Offline))
+    agents::colour(state).into()
 }
 
 pub fn glyph(theme: &Theme, state: State) -> Span<'static> {

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::words::{parse_phase, parse_word};
 use crate::model::text::summary;
 use crate::model::{Basis, Declaration, State, Time};
+use crate::sources::escapes::uncoloured;
 use crate::sources::json::{self, Object};
-use crate::sources::text::uncoloured;
 
 // Each list is in order of preference, and starts with the name that a new field gets.
 pub const ID: &[&str] = &["agent_id", "id"];

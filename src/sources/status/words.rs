@@ -1,8 +1,8 @@
 //! The words that agents use for their state.
 
 use crate::model::{Reason, State};
+use crate::sources::escapes::uncoloured;
 use crate::sources::json::same;
-use crate::sources::text::uncoloured;
 
 /// Beside each state's own name and its documented word.
 const USUAL: &[(State, &str)] = &[
