@@ -46,7 +46,7 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
     {
         let _lock = store.lock_plugin()?;
         servers::save(store, &known)?;
-        keys::introduce(&known.server, &invocation(store)?)?;
+        keys::set_commands(&known.server, &invocation(store)?)?;
         plugin::load(&known.server, &store.doorbell())?;
     }
     // A monitor that was just losing its last server goes away without answering.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::likeness::{Words, plain};
+use super::similarity::{Words, plain};
 use super::{entries, open, set, shown_time, text};
 use crate::error::{Error, Result};
 use crate::model::{AgentName, Time};
@@ -17,7 +17,7 @@ pub const RELATIVE_PATH: &str = "research_notes/findings_registry.json";
 
 const ID_PREFIX: &str = "finding-";
 /// Without a limit, a topic of many like findings would grow the file by its square.
-const MOST_LINKS: usize = 20;
+const MAX_LINKS: usize = 20;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -121,11 +121,11 @@ fn links(known: &[Finding], draft: &Draft, path: &Path) -> Result<Vec<usize>> {
     let mut similar: Vec<_> = (known.iter().enumerate())
         .filter(|(_, old)| old.id.is_some() && is_on_topic(old))
         .filter_map(|(index, old)| {
-            Some((words.likeness(&Words::of(old.summary.as_ref()?))?, index))
+            Some((words.similarity(&Words::of(old.summary.as_ref()?))?, index))
         })
         .collect();
     similar.sort_by(|a, b| a.0.total_cmp(&b.0));
-    links.extend(similar.iter().rev().take(MOST_LINKS).map(|(_, index)| index));
+    links.extend(similar.iter().rev().take(MAX_LINKS).map(|(_, index)| index));
     links.sort_unstable();
     links.dedup();
     Ok(links)

@@ -45,76 +45,27 @@ pub struct Fetch<'a> {
 }
 
 pub fn check(path: &Path, url: &Url, now: Time) -> Result<Standing> {
-    open(path, &mut shared_file::read(path)?, |root| Manifest { root, now }.standing(&url.key))
+    open(path, &mut shared_file::read(path)?, |root| look_up(root, &url.key, now))
 }
 
 /// Every URL that is fetched, then every one that is claimed.
 pub fn list(path: &Path, now: Time) -> Result<Vec<Standing>> {
     open(path, &mut shared_file::read(path)?, |root| {
-        let mut manifest = Manifest { root, now };
-        let urls = manifest.urls()?.iter().map(|(key, entry)| fetched(key, entry, now));
+        let urls = urls(root)?.iter().map(|(key, entry)| fetched(key, entry, now));
         let mut all = urls.collect::<Result<Vec<_>, _>>()?;
-        let claims = manifest.root.get(CLAIMS).and_then(Value::as_object).into_iter().flatten();
+        let claims = root.get(CLAIMS).and_then(Value::as_object).into_iter().flatten();
         all.extend(claims.filter_map(|(key, claim)| claimed(key, claim, now)));
         Ok(all)
     })
 }
 
 pub fn register(path: &Path, url: &Url, fetch: &Fetch, now: Time) -> Result<Standing> {
-    shared_file::update(path, |content| {
-        open(path, content, |root| Manifest { root, now }.register(url, fetch))
-    })
-}
-
-/// Reserves a URL that is neither fetched nor claimed, and says whether it did.
-///
-/// A second claim fails even under the same name, which several processes may share.
-pub fn claim(
-    path: &Path,
-    url: &Url,
-    agent: &AgentName,
-    span: Duration,
-    now: impl FnOnce() -> Time,
-) -> Result<(bool, Standing)> {
-    shared_file::update(path, |content| {
-        // The time is taken under the lock, so that waiting for it uses up none of the claim.
-        open(path, content, |root| Manifest { root, now: now() }.claim(url, agent, span))
-    })
-}
-
-struct Manifest<'a> {
-    root: &'a mut Object,
-    now: Time,
-}
-
-impl Manifest<'_> {
-    fn urls(&mut self) -> Result<&mut Object, String> {
-        let urls = entries(self.root, "urls", json!({}))?.as_object_mut();
-        urls.ok_or_else(|| "has an unrecognised shape: \"urls\" is not a map".into())
-    }
-
-    /// An entry that was written by hand may stand under the URL itself.
-    fn stored_key(&mut self, key: &str) -> Result<Option<String>, String> {
-        let urls = self.urls()?;
-        let by_hand = || urls.keys().find(|stored| key_of(stored) == key).cloned();
-        Ok(urls.contains_key(key).then(|| key.to_owned()).or_else(by_hand))
-    }
-
-    fn standing(&mut self, key: &str) -> Result<Standing, String> {
-        let now = self.now;
-        if let Some(stored) = self.stored_key(key)? {
-            return fetched(key, &self.urls()?[&stored], now);
-        }
-        let claim = self.root.get(CLAIMS).and_then(|claims| claimed(key, claims.get(key)?, now));
-        Ok(claim.unwrap_or_else(|| Standing { normalized: key.into(), ..Standing::default() }))
-    }
-
-    fn register(&mut self, url: &Url, fetch: &Fetch) -> Result<Standing, String> {
-        let before = self.standing(&url.key)?;
-        let key = self.stored_key(&url.key)?.unwrap_or_else(|| url.key.clone());
-        let stamp = self.touch();
+    update(path, |root| {
+        let before = look_up(root, &url.key, now)?;
+        let key = stored_key(urls(root)?, &url.key).unwrap_or_else(|| url.key.clone());
+        let stamp = touch(root, now);
         let mut entry =
-            self.urls()?.get(&key).and_then(Value::as_object).cloned().unwrap_or_default();
+            urls(root)?.get(&key).and_then(Value::as_object).cloned().unwrap_or_default();
         let mut metadata =
             json::first(&entry, &["metadata"], Value::as_object).cloned().unwrap_or_default();
         // What was made from an earlier copy says nothing about one in another place.
@@ -132,51 +83,82 @@ impl Manifest<'_> {
         set(&mut entry, "hash", url.hash());
         set(&mut entry, "registered", stamp);
         set(&mut entry, "metadata", metadata);
-        self.urls()?.insert(key, entry.into());
-        self.release(&url.key);
-        self.standing(&url.key)
-    }
+        urls(root)?.insert(key, entry.into());
+        release(root, &url.key, now);
+        look_up(root, &url.key, now)
+    })
+}
 
-    fn claim(
-        &mut self,
-        url: &Url,
-        agent: &AgentName,
-        span: Duration,
-    ) -> Result<(bool, Standing), String> {
-        let before = self.standing(&url.key)?;
+/// Reserves a URL that is neither fetched nor claimed, and says whether it did.
+///
+/// A second claim fails even under the same name, which several processes may share.
+pub fn claim(
+    path: &Path,
+    url: &Url,
+    agent: &AgentName,
+    span: Duration,
+    now: impl FnOnce() -> Time,
+) -> Result<(bool, Standing)> {
+    update(path, |root| {
+        // The time is taken under the lock, so that waiting for it uses up none of the claim.
+        let now = now();
+        let before = look_up(root, &url.key, now)?;
         if before.cached || before.claimed_until.is_some() {
             return Ok((false, before));
         }
-        self.touch();
-        self.release(&url.key);
-        let claim = json!({"url": url.text, "agent": agent, "until": self.now + span});
-        let claims = self.root.entry(CLAIMS).or_insert(json!({})).as_object_mut();
+        touch(root, now);
+        release(root, &url.key, now);
+        let claim = json!({"url": url.text, "agent": agent, "until": now + span});
+        let claims = root.entry(CLAIMS).or_insert(json!({})).as_object_mut();
         let claims = claims.ok_or("uses the key \"claims\" for something other than a map")?;
         claims.insert(url.key.clone(), claim);
-        Ok((true, self.standing(&url.key)?))
-    }
+        Ok((true, look_up(root, &url.key, now)?))
+    })
+}
 
-    /// Drops the claim on a URL, and every claim that has run out.
-    fn release(&mut self, key: &str) {
-        let Some(Value::Object(claims)) = self.root.get_mut(CLAIMS) else { return };
-        let until = |claim: &Value| time(claim.as_object()?, "until", self.now);
-        claims
-            .retain(|claimed, claim| claimed != key && until(claim).is_none_or(|at| at > self.now));
-        if claims.is_empty() {
-            self.root.shift_remove(CLAIMS);
-        }
-    }
+fn update<R>(path: &Path, edit: impl FnOnce(&mut Object) -> Result<R, String>) -> Result<R> {
+    shared_file::update(path, |content| open(path, content, edit))
+}
 
-    /// Dates the file, and returns the time as the file spells its times.
-    fn touch(&mut self) -> Value {
-        let old = json::first(self.root, &["updated", "created"], Some);
-        let stamp = time_like(self.now, "updated", old.unwrap_or(&Value::Null));
-        if json::first(self.root, &["created"], Some).is_none() {
-            set(self.root, "created", stamp.clone());
-        }
-        set(self.root, "updated", stamp.clone());
-        stamp
+fn urls(root: &mut Object) -> Result<&mut Object, String> {
+    let urls = entries(root, "urls", json!({}))?.as_object_mut();
+    urls.ok_or_else(|| "has an unrecognised shape: \"urls\" is not a map".into())
+}
+
+/// An entry that was written by hand may stand under the URL itself.
+fn stored_key(urls: &Object, key: &str) -> Option<String> {
+    let by_hand = || urls.keys().find(|stored| key_of(stored) == key).cloned();
+    urls.contains_key(key).then(|| key.to_owned()).or_else(by_hand)
+}
+
+fn look_up(root: &mut Object, key: &str, now: Time) -> Result<Standing, String> {
+    let urls = urls(root)?;
+    if let Some(stored) = stored_key(urls, key) {
+        return fetched(key, &urls[&stored], now);
     }
+    let claim = root.get(CLAIMS).and_then(|claims| claimed(key, claims.get(key)?, now));
+    Ok(claim.unwrap_or_else(|| Standing { normalized: key.into(), ..Standing::default() }))
+}
+
+/// Drops the claim on a URL, and every claim that has run out.
+fn release(root: &mut Object, key: &str, now: Time) {
+    let Some(Value::Object(claims)) = root.get_mut(CLAIMS) else { return };
+    let until = |claim: &Value| time(claim.as_object()?, "until", now);
+    claims.retain(|claimed, claim| claimed != key && until(claim).is_none_or(|at| at > now));
+    if claims.is_empty() {
+        root.shift_remove(CLAIMS);
+    }
+}
+
+/// Dates the file, and returns the time as the file spells its times.
+fn touch(root: &mut Object, now: Time) -> Value {
+    let old = json::first(root, &["updated", "created"], Some);
+    let stamp = time_like(now, "updated", old.unwrap_or(&Value::Null));
+    if json::first(root, &["created"], Some).is_none() {
+        set(root, "created", stamp.clone());
+    }
+    set(root, "updated", stamp.clone());
+    stamp
 }
 
 fn fetched(key: &str, entry: &Value, now: Time) -> Result<Standing, String> {

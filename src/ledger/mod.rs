@@ -4,8 +4,8 @@
 //! plain JSON, and what belfry does not know stays as it is.
 
 pub mod findings;
-mod likeness;
 pub mod manifest;
+mod similarity;
 mod url;
 
 use std::path::Path;

@@ -59,7 +59,7 @@ struct Monitor<'a> {
 
 /// Runs until it is asked to quit. Fails if another monitor has this state folder.
 pub fn run(store: Store, options: Options) -> Result<()> {
-    os::be_frugal();
+    os::return_freed_memory();
     store.check_formats()?;
     let mut lock = match store.become_monitor()? {
         Some(lock) => lock,

@@ -18,7 +18,7 @@ pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Out
     let program = PathBuf::from(command.get_program());
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.spawn().doing("run", &program)?;
-    let output = converse(&mut child, input, timeout);
+    let output = communicate(&mut child, input, timeout);
     if output.is_err() {
         child.kill().and_then(|()| child.wait()).doing("end", &program)?;
     }
@@ -27,7 +27,7 @@ pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Out
 
 /// Polls the pipes, since a blocking read would outlast the child: a tmux client hands its
 /// pipes to the server, which may be the one that hangs.
-fn converse(child: &mut Child, mut input: &[u8], timeout: Duration) -> io::Result<Output> {
+fn communicate(child: &mut Child, mut input: &[u8], timeout: Duration) -> io::Result<Output> {
     let start = Instant::now();
     let left = || {
         let late = || format!("no answer within {}", humantime::format_duration(timeout));

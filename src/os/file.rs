@@ -125,8 +125,7 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
 
 /// Replaces one of belfry's own files in one step, creating its folder if need be.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
-    let staged = stage(path, bytes, durability, 0o600)?;
-    staged.persist(path).doing("write", path)?;
+    stage(path, bytes, durability, 0o600)?.persist(path).doing("write", path)?;
     sync_folder_of(path, durability)
 }
 
@@ -181,13 +180,12 @@ pub fn create(dir: &Path, names: impl Iterator<Item = String>, bytes: &[u8]) -> 
 /// Writes over the start of a file in one write, which is cheaper than replacing it and keeps
 /// any watch on it.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .mode(0o600)
-        .open(path)?
-        .write_all(bytes)
+    private().open(path)?.write_all(bytes)
+}
+
+/// Opens for writing, keeps what is there, and creates a missing file for the user alone.
+pub(super) fn private() -> OpenOptions {
+    OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).clone()
 }
 
 /// Moves a file, creating the folder it goes to. False if someone else moved it first.

@@ -1,9 +1,9 @@
 //! File locks. The kernel drops them when their holder dies, so none can go stale.
 
 use std::cell::Cell;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -23,7 +23,7 @@ pub struct Lock {
 
 impl Lock {
     /// Waits for the lock, but not for ever: its holder may have been suspended.
-    pub fn take(path: &Path, patience: Duration) -> Result<Self> {
+    pub fn take(path: &Path, timeout: Duration) -> Result<Self> {
         let file = open(path)?;
         let start = Instant::now();
         // Whoever had to wait touches the file, so that a long queue is not taken for a stuck one.
@@ -36,7 +36,7 @@ impl Lock {
             }
             let touched = file.metadata().and_then(|meta| meta.modified()).ok();
             last_turn.take_if(|(seen, _)| *seen != touched);
-            if last_turn.get_or_insert((touched, Instant::now())).1.elapsed() >= patience {
+            if last_turn.get_or_insert((touched, Instant::now())).1.elapsed() >= timeout {
                 return Err(Error::in_file(path, "is locked by another belfry process")
                     .hint("one of them may be suspended; resume it or end it"));
             }
@@ -57,9 +57,9 @@ impl Lock {
     }
 }
 
-/// A lock whose holder others can ask for without disturbing it.
+/// A lock whose holder other processes can look up without taking it.
 ///
-/// Closing any handle to the file drops this kind of lock, so its holder never asks.
+/// Closing any handle to the file drops this kind of lock, so the holder must never look it up.
 pub struct HeldLock {
     file: File,
     path: PathBuf,
@@ -118,7 +118,5 @@ impl HeldLock {
 }
 
 fn open(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).truncate(false).mode(0o600);
-    options.open(path).doing("lock", path)
+    file::private().read(true).open(path).doing("lock", path)
 }

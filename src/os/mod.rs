@@ -23,10 +23,10 @@ pub fn has_tty_times() -> bool {
     cfg!(target_os = "linux") && !polling()
 }
 
-/// Has the allocator give freed memory back, which glibc's does grudgingly once it has seen
+/// Has the allocator give freed memory back, which glibc's rarely does once it has seen
 /// large blocks or several threads. For a process that lives long.
 #[allow(unsafe_code)]
-pub fn be_frugal() {
+pub fn return_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: `mallopt` takes only numbers, and is called before any other thread exists.
     unsafe {
@@ -35,15 +35,15 @@ pub fn be_frugal() {
     }
 }
 
-/// Starts threads only for so many items that they pay.
+/// Uses threads only when there are enough items to repay starting them.
 pub fn map_on_all_cores<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    const LEAST_SHARE: usize = 128;
+    const MIN_SHARE: usize = 128;
     let map = |share: &[T]| share.iter().map(&work).collect::<Vec<_>>();
-    if items.len() <= LEAST_SHARE {
+    if items.len() <= MIN_SHARE {
         return map(items);
     }
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let shares = items.chunks(items.len().div_ceil(cores).max(LEAST_SHARE));
+    let shares = items.chunks(items.len().div_ceil(cores).max(MIN_SHARE));
     std::thread::scope(|scope| {
         let threads: Vec<_> = shares.map(|share| scope.spawn(|| map(share))).collect();
         threads.into_iter().flat_map(|thread| thread.join().expect("a thread panicked")).collect()

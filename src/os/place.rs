@@ -44,10 +44,19 @@ pub fn nearest(from: &Place, relative: &Path) -> PathBuf {
     found.unwrap_or_else(|| from.folder.join(relative))
 }
 
+/// A checkout's `.git` folder, or the folder that its `.git` file names.
+pub fn git_folder(root: &Path) -> Option<PathBuf> {
+    Some(root.join(".git")).filter(|dir| dir.is_dir()).or_else(|| linked_git_folder(root))
+}
+
+fn linked_git_folder(root: &Path) -> Option<PathBuf> {
+    let (link, _) = file::read(&root.join(".git"), Links::Follow).ok()??;
+    Some(root.join(str::from_utf8(&link).ok()?.strip_prefix("gitdir:")?.trim()))
+}
+
 /// A linked worktree's `.git` is a file that leads to `<main>/.git/worktrees/<name>`.
 fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let (link, _) = file::read(&root.join(".git"), Links::Follow).ok()??;
-    let target = root.join(str::from_utf8(&link).ok()?.strip_prefix("gitdir:")?.trim());
+    let target = linked_git_folder(root)?;
     let common = target.parent().filter(|dir| dir.ends_with("worktrees"))?.parent()?;
     common.parent()?.canonicalize().ok()
 }

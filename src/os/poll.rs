@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 /// False if it still does not hold when the time is up.
-pub fn until(patience: Duration, mut holds: impl FnMut() -> bool) -> bool {
+pub fn until(timeout: Duration, mut holds: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !holds() {
-        if start.elapsed() > patience {
+        if start.elapsed() > timeout {
             return false;
         }
         pause_since(start);

@@ -27,14 +27,14 @@ impl Terminal {
     }
 
     /// Waits for all input to be read. False if some is left when the time is up.
-    pub fn drains(&self, patience: Duration) -> bool {
-        super::poll::until(patience, || self.stays_empty())
+    pub fn drains(&self, timeout: Duration) -> bool {
+        super::poll::until(timeout, || self.stays_empty())
     }
 
     /// Drops the input that has not been read, and what tmux has yet to add to it.
-    pub fn discard(&self, patience: Duration) -> bool {
+    pub fn discard(&self, timeout: Duration) -> bool {
         let flush = || termios::tcflush(&self.0, QueueSelector::IFlush).is_ok();
-        super::poll::until(patience, || flush() && self.stays_empty())
+        super::poll::until(timeout, || flush() && self.stays_empty())
     }
 
     /// Where the terminal keeps a line from its program until Enter, the key that hands it over

@@ -10,7 +10,7 @@ use notify::{
 };
 
 /// How long a lost event can delay a waiting command, and the pace without a watcher.
-const LOOK_ANYWAY: Duration = Duration::from_millis(500);
+const RECHECK: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn watcher(handler: impl EventHandler) -> notify::Result<RecommendedWatcher> {
@@ -31,21 +31,22 @@ pub struct FolderWatch {
 
 impl FolderWatch {
     pub fn new(dirs: &[&Path], timeout: Option<Duration>) -> Self {
-        let (tell, events) = mpsc::sync_channel(1);
+        let (sender, events) = mpsc::sync_channel(1);
         // One event waiting is as good as many.
-        let hear = move |_| tell.try_send(()).unwrap_or(());
+        let on_event = move |_| sender.try_send(()).unwrap_or(());
         let watch_all = |mut watcher: RecommendedWatcher| {
             dirs.iter()
                 .all(|dir| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok())
                 .then_some(watcher)
         };
-        let watcher = (!super::polling()).then(|| watcher(hear).ok()).flatten().and_then(watch_all);
+        let watcher =
+            (!super::polling()).then(|| watcher(on_event).ok()).flatten().and_then(watch_all);
         Self { watcher, events, deadline: timeout.map(|timeout| Instant::now() + timeout) }
     }
 
     /// Returns when it is worth looking again. False once the time is up.
     pub fn wait(&self) -> bool {
-        self.wait_at_most(LOOK_ANYWAY)
+        self.wait_at_most(RECHECK)
     }
 
     /// Sleeps through any changes. False once the time is up.

@@ -116,7 +116,7 @@ pub fn write_table(
     now: Time,
 ) -> io::Result<()> {
     let mut table = Table::new(["NAME", "STATE", "FOR", "MARKS", "WHERE", "PROJECT", "DOING"])
-        .sparing(&["PROJECT", "WHERE"]);
+        .optional(&["PROJECT", "WHERE"]);
     for row in rows {
         table.add([
             row.name.as_str().into(),

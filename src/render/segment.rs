@@ -7,13 +7,13 @@ use anstyle::{AnsiColor, Style};
 use crate::model::snapshot::Segment;
 use crate::model::state::words;
 use crate::model::{Attention, Row, Server, Snapshot, State, Version, text};
-use crate::tmux::escape::Drawn;
+use crate::tmux::escape::StatusText;
 use crate::tmux::options::Options;
 use crate::tmux::push::{Display, FITS};
 
 const NAME_WIDTH: usize = 20;
 /// A name cut shorter than this says nothing.
-const LEAST_NAME: usize = 6;
+const MIN_NAME: usize = 6;
 
 words! {
     /// Whatever the segment counts, in its order. The words name the tmux options.
@@ -143,7 +143,7 @@ pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
         }
     }
     let mark = |(window, item)| {
-        let mut mark = Drawn::default();
+        let mut mark = StatusText::default();
         // tmux reverses the tab of a window that has rung, which would turn a badge inside out.
         let upright = if is_badge(theme.style(item)) { ",noreverse" } else { "" };
         mark.styled(&format!("{}{upright}", theme.style(item)), theme.glyph(item));
@@ -217,7 +217,7 @@ impl Summary {
         } else if last > Some(Item::Mail) {
             self.counts.pop();
         } else if let Some((_, name)) =
-            self.first.as_mut().filter(|(_, name)| text::width(name) > LEAST_NAME)
+            self.first.as_mut().filter(|(_, name)| text::width(name) > MIN_NAME)
         {
             *name = text::cut(name, text::width(name) - 1);
         } else if self.first.take().is_none() {
@@ -259,8 +259,8 @@ impl Summary {
         runs
     }
 
-    fn draw(&self, theme: &Theme) -> Drawn {
-        let mut drawn = Drawn::default();
+    fn draw(&self, theme: &Theme) -> StatusText {
+        let mut drawn = StatusText::default();
         for (style, text) in self.runs(theme) {
             drawn.styled(style, &text);
         }

@@ -9,7 +9,7 @@ use crate::os;
 
 const GAP: usize = 2;
 /// No column is squeezed below this.
-const LEAST: usize = 10;
+const MIN_WIDTH: usize = 10;
 /// The least of a sentence that is worth reading.
 const READABLE: usize = 20;
 
@@ -52,18 +52,18 @@ impl<T: AsRef<str>> From<T> for Cell {
 /// Columns come in order of importance: on a narrow terminal the last ones give way first.
 pub struct Table<const N: usize> {
     rows: Vec<[Cell; N]>,
-    spare: &'static [&'static str],
+    optional: &'static [&'static str],
 }
 
 impl<const N: usize> Table<N> {
     pub fn new(headings: [&str; N]) -> Self {
         let headings = headings.map(|heading| Cell::styled(heading, Style::new().bold()));
-        Self { rows: vec![headings], spare: &[] }
+        Self { rows: vec![headings], optional: &[] }
     }
 
     /// Names columns to leave out, in turn, to keep the last one readable.
-    pub fn sparing(self, spare: &'static [&'static str]) -> Self {
-        Self { spare, ..self }
+    pub fn optional(self, optional: &'static [&'static str]) -> Self {
+        Self { optional, ..self }
     }
 
     pub fn add(&mut self, row: [Cell; N]) {
@@ -74,14 +74,15 @@ impl<const N: usize> Table<N> {
         let widths = self.widths(terminal.columns.unwrap_or(usize::MAX));
         for row in &self.rows {
             let mut line = String::new();
-            let mut owed = 0;
+            let mut padding = 0;
             for (cell, &width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
                 let text = text::cut(&cell.text, width);
                 if !text.is_empty() {
                     let style = if terminal.colour { cell.style } else { Style::new() };
-                    line += &format!("{:1$}{style}{text}{style:#}", "", std::mem::take(&mut owed));
+                    line +=
+                        &format!("{:1$}{style}{text}{style:#}", "", std::mem::take(&mut padding));
                 }
-                owed += width - text::width(&text) + GAP;
+                padding += width - text::width(&text) + GAP;
             }
             writeln!(out, "{line}")?;
         }
@@ -100,13 +101,13 @@ impl<const N: usize> Table<N> {
             total.saturating_sub(GAP).saturating_sub(columns)
         };
         let place = |heading: &&str| self.rows[0].iter().position(|cell| cell.text == *heading);
-        for column in self.spare.iter().filter_map(place) {
+        for column in self.optional.iter().filter_map(place) {
             if excess(&widths) > widths[N - 1].saturating_sub(READABLE) {
                 widths[column] = 0;
             }
         }
         // Squeeze the lesser half, then drop it, and only then cut what matters most.
-        for (first, floor) in [(N / 2, LEAST), (N / 2, 0), (0, LEAST), (1, 0), (0, 0)] {
+        for (first, floor) in [(N / 2, MIN_WIDTH), (N / 2, 0), (0, MIN_WIDTH), (1, 0), (0, 0)] {
             for column in (first..N).rev() {
                 let fitting =
                     widths[column].saturating_sub(excess(&widths)).max(floor.min(widths[column]));
@@ -142,7 +143,7 @@ mod tests {
 
     #[test]
     fn a_spare_column_goes_before_the_last_is_cut_to_a_stub() {
-        let mut table = Table::new(["NAME", "PROJECT", "DOING"]).sparing(&["PROJECT"]);
+        let mut table = Table::new(["NAME", "PROJECT", "DOING"]).optional(&["PROJECT"]);
         table.add(["api", "billing-service", "Bash: cargo publish --dry-run"].map(Cell::from));
         for (columns, row) in [
             (43, "api   billing-service  Bash: cargo publish…"),

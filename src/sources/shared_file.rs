@@ -11,14 +11,14 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::text::Saved;
+use super::text::Format;
 use super::{json, json_size};
 use crate::error::{Context, Error, Kind, Result};
 use crate::os::file::{self, Links};
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a program that takes no lock may need to finish rewriting the file in place.
-const REWRITE_PATIENCE: Duration = Duration::from_millis(500);
+const REWRITE_TIMEOUT: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_millis(5);
 
 /// Lets `change` edit the file's content, which is `None` if the file is absent or blank.
@@ -28,13 +28,13 @@ const RETRY: Duration = Duration::from_millis(5);
 pub fn update<R>(path: &Path, change: impl FnOnce(&mut Option<Value>) -> Result<R>) -> Result<R> {
     let target = file::link_target(path)?;
     let folder = lock_folder_of(&target)?;
-    let (style, mut content) = read_whole(&target)?;
+    let (layout, mut content) = read_whole(&target)?;
     // A copy to compare with would double the memory.
     let hasher = RandomState::new();
     let old = hasher.hash_one(&content);
     let outcome = change(&mut content)?;
     if let Some(value) = content.as_ref().filter(|_| hasher.hash_one(&content) != old) {
-        let bytes = style.render(value).map_err(|cause| Error::in_file(path, cause))?;
+        let bytes = layout.render(value).map_err(|cause| Error::in_file(path, cause))?;
         replace(&target, &bytes).and_then(|()| folder.sync_all()).doing("write", path)?;
     }
     Ok(outcome)
@@ -56,7 +56,7 @@ fn lock_folder_of(path: &Path) -> Result<File> {
         match folder.try_lock() {
             Ok(()) => return Ok(folder),
             Err(TryLockError::Error(error)) => return Err(error).doing("lock", dir),
-            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_PATIENCE => sleep(RETRY),
+            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_TIMEOUT => sleep(RETRY),
             Err(TryLockError::WouldBlock) => {
                 let message = format!("{} has been locked for a minute", dir.display());
                 return Err(Error::new(Kind::TimedOut, message)
@@ -66,14 +66,14 @@ fn lock_folder_of(path: &Path) -> Result<File> {
     }
 }
 
-fn read_whole(path: &Path) -> Result<(Style, Option<Value>)> {
+fn read_whole(path: &Path) -> Result<(Layout, Option<Value>)> {
     let start = Instant::now();
     loop {
         let Some((bytes, _)) = file::read(path, Links::Follow)? else {
-            return Ok((Style::default(), None));
+            return Ok((Layout::default(), None));
         };
         let content = parse(&bytes);
-        if matches!(content, Ok((_, Some(_)))) || start.elapsed() > REWRITE_PATIENCE {
+        if matches!(content, Ok((_, Some(_)))) || start.elapsed() > REWRITE_TIMEOUT {
             return content.map_err(|cause| {
                 Error::in_file(path, cause).hint("it was left as it is; repair or remove it")
             });
@@ -82,12 +82,12 @@ fn read_whole(path: &Path) -> Result<(Style, Option<Value>)> {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<(Style, Option<Value>), String> {
-    let (saved, text) = Saved::decode(bytes)?;
+fn parse(bytes: &[u8]) -> Result<(Layout, Option<Value>), String> {
+    let (format, text) = Format::decode(bytes)?;
     if text.trim().is_empty() {
-        return Ok((Style::default(), None));
+        return Ok((Layout::default(), None));
     }
-    Ok((Style::of(&text, saved), Some(json::parse_text(&text)?)))
+    Ok((Layout::of(&text, format), Some(json::parse_text(&text)?)))
 }
 
 /// Stages under one fixed name, which the lock makes safe, so that the next writer clears away
@@ -113,8 +113,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// How a file is laid out, so that a change to it makes a small diff.
-struct Style {
-    saved: Saved,
+struct Layout {
+    format: Format,
     /// `None` for a file on one line.
     indent: Option<String>,
     /// Python reads a file in the locale's encoding, which is safe only while it is all escapes.
@@ -122,19 +122,19 @@ struct Style {
     final_newline: bool,
 }
 
-impl Default for Style {
+impl Default for Layout {
     fn default() -> Self {
         let indent = Some("  ".into());
-        Self { saved: Saved::PLAIN, indent, escaped: false, final_newline: true }
+        Self { format: Format::PLAIN, indent, escaped: false, final_newline: true }
     }
 }
 
-impl Style {
-    fn of(text: &str, saved: Saved) -> Self {
+impl Layout {
+    fn of(text: &str, format: Format) -> Self {
         let second_line = text.trim().lines().skip(1).find(|line| !line.trim().is_empty());
         let indent = second_line.map(|line| line[..line.len() - line.trim_start().len()].into());
         let escaped = text.is_ascii() && text.contains("\\u");
-        Self { saved, indent, escaped, final_newline: text.ends_with('\n') }
+        Self { format, indent, escaped, final_newline: text.ends_with('\n') }
     }
 
     /// Fails for what could not be read again.
@@ -153,7 +153,7 @@ impl Style {
         let json = &out.get_ref()[..out.position() as usize];
         json_size::check(json).map_err(|cause| format!("with this change it {cause}"))?;
         let text = String::from_utf8_lossy(json) + if self.final_newline { "\n" } else { "" };
-        let bytes = self.saved.encode(&if self.escaped { escape(&text).into() } else { text });
+        let bytes = self.format.encode(&if self.escaped { escape(&text).into() } else { text });
         if bytes.len() as u64 > file::MAX_BYTES { Err(TOO_LARGE.into()) } else { Ok(bytes) }
     }
 }

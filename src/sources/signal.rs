@@ -3,14 +3,13 @@
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use chrono::SecondsFormat;
 use serde_json::{Value, json};
 
 use super::json::{self, Object};
 use super::names::name_of;
 use super::status::parse_word;
 use super::text::decode;
-use super::timestamp::Clock;
+use super::timestamp::{Clock, rfc3339};
 use crate::error::Result;
 use crate::model::state::SignalKind;
 use crate::model::text::{printable, summary};
@@ -104,7 +103,7 @@ impl Signal {
             "agent_id": self.name,
             "type": self.kind,
             "beads_id": self.beads_id,
-            "completed_at": self.at.to_rfc3339_opts(SecondsFormat::Millis, true),
+            "completed_at": rfc3339(self.at),
             "summary": self.summary,
         });
         self.fleet.iter().for_each(|fleet| content["belfry_fleet"] = json!(fleet));

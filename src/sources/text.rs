@@ -7,7 +7,7 @@ const MAX_TOML: usize = 256 << 10;
 
 /// How a file was saved, so that it can be saved the same way again.
 #[derive(Clone, Copy)]
-pub(super) struct Saved {
+pub(super) struct Format {
     encoding: &'static Encoding,
     bom: bool,
     crlf: bool,
@@ -17,7 +17,7 @@ pub(super) struct Saved {
 ///
 /// A legacy code page is refused by name: the bytes cannot tell Windows-1252 from its siblings.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    Saved::decode(bytes).map(|(_, text)| text)
+    Format::decode(bytes).map(|(_, text)| text)
 }
 
 /// The same for a settings or rules file.
@@ -28,7 +28,7 @@ pub fn decode_toml(bytes: &[u8]) -> Result<String, String> {
     decode(bytes)
 }
 
-impl Saved {
+impl Format {
     pub(super) const PLAIN: Self = Self { encoding: UTF_8, bom: false, crlf: false };
 
     pub(super) fn decode(bytes: &[u8]) -> Result<(Self, String), String> {
@@ -81,7 +81,7 @@ mod tests {
     fn every_way_of_saving_reads_the_same_and_is_saved_the_same_again() {
         let text = "name = \"Zoë 😀\"\n# 日本\n";
         for bytes in resaved(text.as_bytes()) {
-            let (encoding, read) = Saved::decode(&bytes).unwrap();
+            let (encoding, read) = Format::decode(&bytes).unwrap();
             assert_eq!(read, text);
             assert_eq!(encoding.encode(text), bytes);
         }

@@ -33,9 +33,9 @@ pub fn unexpanded(text: &str) -> String {
 /// Styled text for a variable that the status line reads with `#{NAME}`. It is drawn, but
 /// never expanded, so nothing in it can run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Drawn(String);
+pub struct StatusText(String);
 
-impl Drawn {
+impl StatusText {
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.0 += &text::printable(text).replace(['\n', '\t'], " ").replace('#', "##");
         self
@@ -54,7 +54,7 @@ impl Drawn {
     }
 }
 
-impl fmt::Display for Drawn {
+impl fmt::Display for StatusText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn text_cannot_start_a_style_or_leave_one() {
-        let mut drawn = Drawn::default();
+        let mut drawn = StatusText::default();
         drawn.text("#[fg=red]#(touch x)\x1b").styled("fg=red]#[x", "#");
         let styled = "#[push-default]#[fg=red#x]###[default]#[pop-default]";
         assert_eq!(drawn.to_string(), format!("##[fg=red]##(touch x){styled}"));

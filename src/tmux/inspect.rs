@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use tmux_interface::{DisplayMessage, ListWindows, ShowOptions};
+use tmux_interface::{ListWindows, ShowOptions};
 
 use super::escape::unquote;
 use super::options::Options;
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::{Server, text};
 use crate::os::child;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Session {
@@ -22,30 +22,29 @@ pub struct Session {
     /// Only the options and hooks that are set on the session itself.
     pub options: Options,
     /// The ids of its windows in which `monitor-bell` is off.
-    pub deaf_windows: Vec<String>,
+    pub windows_without_bell: Vec<String>,
 }
 
 /// The files that the server was told to read, by default or with `-f`.
 pub fn config_files(server: &Server) -> Result<Vec<PathBuf>> {
     let mut script = Script::new();
-    script.section("files");
-    script.add(DisplayMessage::new().print().message("#{config_files}").build());
+    script.print("files", "#{config_files}");
     Ok(script.run(server)?.text("files").trim_end().split(',').map(PathBuf::from).collect())
 }
 
 /// The version of the tmux on `PATH`, which must be new enough. It needs no server.
 pub fn installed_version() -> Result<String> {
-    let output = child::run(Command::new(super::program()?).arg("-V"), b"", PATIENCE)?;
-    let said = text::summary_of(&output.stdout);
-    let version = said.strip_prefix("tmux ").ok_or_else(|| Error::failed("`tmux -V` failed"))?;
-    super::check_version(version).map(|()| said.clone())
+    let output = child::run(Command::new(super::program()?).arg("-V"), b"", TIMEOUT)?;
+    let printed = text::summary_of(&output.stdout);
+    let version = printed.strip_prefix("tmux ").ok_or_else(|| Error::failed("`tmux -V` failed"))?;
+    super::version::check(version).map(|()| printed.clone())
 }
 
 /// Whether a failure to reach tmux says only that no server has been started.
 pub fn means_no_server(error: &Error) -> bool {
     ["no server running", "No such file or directory"]
         .iter()
-        .any(|said| error.message.contains(said))
+        .any(|printed| error.message.contains(printed))
 }
 
 pub fn sessions(server: &Server) -> Result<Vec<Session>> {
@@ -55,21 +54,20 @@ pub fn sessions(server: &Server) -> Result<Vec<Session>> {
     script.add(ListWindows::new().all().format(format).build());
     let mut sessions: Vec<Session> = Vec::new();
     for line in script.run(server)?.text("windows").lines() {
-        let [id, window, hears, name] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
+        let [id, window, monitors_bell, name] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
             continue;
         };
         if sessions.last().is_none_or(|last| last.id != id) {
             sessions.push(Session { id: id.into(), name: name.into(), ..Session::default() });
         }
-        if let Some(session) = sessions.last_mut().filter(|_| hears == "0") {
-            session.deaf_windows.push(window.into());
+        if let Some(session) = sessions.last_mut().filter(|_| monitors_bell == "0") {
+            session.windows_without_bell.push(window.into());
         }
     }
 
     let mut script = Script::new();
     for session in &sessions {
-        script.section("session");
-        script.add(ShowOptions::new().hooks().target_pane(&session.id).build());
+        script.ask("session", ShowOptions::new().hooks().target_pane(&session.id).build());
     }
     let output = script.run(server)?;
     for (session, printed) in sessions.iter_mut().zip(output.raw("session")) {

@@ -31,7 +31,7 @@ impl Layout {
         })
     }
 
-    /// Whoever typed a command: the last to press a key, among those who can see its pane.
+    /// The client at which a command was typed: the last to press a key, among those who can see its pane.
     pub fn typist(&self, pane: Option<PaneId>) -> Option<&Client> {
         let pane = pane.and_then(|pane| self.panes.get(&pane));
         let can_see = |client: &&Client| {
@@ -52,6 +52,6 @@ impl Layout {
         let target = format!("{}:{}.{}", link.ok_or_else(gone)?.session, pane.window, pane.id);
         let mut script = Script::new();
         script.add(SwitchClient::new().target_client(&client.name).target_session(target).build());
-        script.run(server)?.without_complaints().map(drop)
+        script.apply(server)
     }
 }

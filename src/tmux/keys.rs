@@ -3,13 +3,12 @@
 //! A binding names only a hidden variable, which holds the command. That tells belfry's bindings
 //! from the user's, and lets `start` follow a program that has moved without binding anything.
 
-use std::collections::BTreeMap;
+use tmux_interface::{BindKey, IfShell, UnbindKey};
 
-use tmux_interface::{BindKey, IfShell, ListKeys, UnbindKey};
-
+use super::bindings::CLICK;
 use super::key_name::Key;
 use super::options::Options;
-use super::script::{self, Output, Script};
+use super::script::{self, Script};
 use super::{escape, push};
 use crate::error::{Error, Result};
 use crate::model::Server;
@@ -17,7 +16,6 @@ use crate::model::Server;
 /// The name of the segment's range in the status line.
 pub const RANGE: &str = "belfry";
 
-const CLICK: &str = "MouseDown1Status";
 /// What tmux binds the click to, before and since 3.5. Anything else is the user's own.
 const STOCK_CLICKS: [&str; 2] = ["select-window -t =", "switch-client -t ="];
 
@@ -58,46 +56,6 @@ const NEXT: Shortcut = Shortcut {
 };
 const SHORTCUTS: [Shortcut; 3] = [DASHBOARD, MAIL, NEXT];
 
-/// The bindings that belfry could be in the way of, with their commands.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Bindings {
-    prefix: BTreeMap<String, String>,
-    click: Option<String>,
-}
-
-impl Bindings {
-    pub(super) fn ask(script: &mut Script) {
-        script.section("keys");
-        for table in ["prefix", "root"] {
-            script.add(ListKeys::new().key_table(table).build());
-        }
-    }
-
-    pub(super) fn parse(output: &Output) -> Self {
-        let mut bindings = Self::default();
-        for (table, key, command) in output.text("keys").lines().filter_map(split) {
-            if table == "prefix" {
-                bindings.prefix.insert(escape::unquote(key), command.into());
-            } else if key == CLICK {
-                bindings.click = Some(command.into());
-            }
-        }
-        bindings
-    }
-
-    fn of(&self, key: &Key) -> Option<&str> {
-        let bound = self.prefix.iter().find(|(name, _)| Key::parse(name).as_ref() == Some(key));
-        bound.map(|(_, command)| command.as_str())
-    }
-}
-
-/// The table, key and command of `bind-key [-r] -T TABLE KEY COMMAND`.
-fn split(line: &str) -> Option<(&str, &str, &str)> {
-    let (table, rest) = line.split_once("-T ")?.1.split_once(' ')?;
-    let (key, command) = rest.trim_start().split_once(' ')?;
-    Some((table, key, command.trim_start()))
-}
-
 impl Shortcut {
     fn command(&self) -> String {
         format!("{} '#{{E:{}}}'", self.runner, self.variable)
@@ -114,8 +72,8 @@ fn is_ours(command: &str) -> bool {
     command.contains("#{E:BELFRY_DO_")
 }
 
-/// Tells a server the words that run belfry.
-pub fn introduce(server: &Server, belfry: &[String]) -> Result<()> {
+/// Sets the variables that hold the keys' commands, given the words that run belfry.
+pub fn set_commands(server: &Server, belfry: &[String]) -> Result<()> {
     let words: Vec<_> = belfry.iter().map(|word| escape::word(word)).collect();
     let words = escape::unexpanded(&words.join(" "));
     let popup = format!("{POPUP} {words} dashboard --client '#{{client_name}}'");
@@ -130,7 +88,7 @@ pub fn introduce(server: &Server, belfry: &[String]) -> Result<()> {
     push::set(&mut script, DASHBOARD.variable, &popup);
     push::set(&mut script, MAIL.variable, &format!("{popup} --mail"));
     push::set(&mut script, NEXT.variable, &jump);
-    script.run(server)?.without_complaints().map(drop)
+    script.apply(server)
 }
 
 /// Binds what is wanted and free, and unbinds what is no longer wanted.

@@ -1,5 +1,6 @@
 //! The only code that runs tmux.
 
+mod bindings;
 pub mod escape;
 pub mod inspect;
 pub mod jump;
@@ -12,19 +13,16 @@ pub mod plugin;
 pub mod push;
 pub mod script;
 pub mod typing;
+mod version;
 pub mod window;
 
 use std::path::{Path, PathBuf};
-
-use tmux_interface::DisplayMessage;
 
 use self::script::Script;
 use crate::error::{Error, Result};
 use crate::model::{PaneId, Server};
 use crate::os::process::Process;
 use crate::os::{self, child};
-
-const OLDEST: (u32, u32) = (3, 2);
 
 /// The pane that the environment says we are in. It is a hint: variables are inherited by
 /// programs that have long left the pane.
@@ -54,19 +52,18 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
     let socket = Surroundings::read().map(|here| here.socket).or(socket.map(PathBuf::from));
     let socket = socket.map(std::path::absolute).transpose()?;
     let mut script = Script::new();
-    script.section("server");
-    script.add(DisplayMessage::new().print().message("#{pid}\t#{version}\t#{socket_path}").build());
+    script.print("server", "#{pid}\t#{version}\t#{socket_path}");
     let output = script.run_on(&program, socket.as_deref()).map_err(|error| match error.hint {
         Some(_) => error,
         None => error.hint("run this inside tmux, or name a server with --socket"),
     })?;
     let answer = output.text("server");
-    let odd = || Error::failed(format!("tmux gave an answer that makes no sense: {answer:?}"));
+    let unusable = || Error::failed(format!("tmux gave an answer that makes no sense: {answer:?}"));
     let [pid, version, path] = answer.trim_end().splitn(3, '\t').collect::<Vec<_>>()[..] else {
-        return Err(odd());
+        return Err(unusable());
     };
-    check_version(version)?;
-    let process = Process::read(pid.parse().map_err(|_| odd())?)
+    version::check(version)?;
+    let process = Process::read(pid.parse().map_err(|_| unusable())?)
         .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
     let own = Surroundings::read().and_then(|here| Process::read(here.server_pid?));
     if let Some(own) = own.filter(|own| own.id != process.id && own.name == process.name) {
@@ -86,19 +83,4 @@ fn program() -> Result<PathBuf> {
         Error::failed("tmux is not installed, or not on PATH")
             .hint("belfry needs tmux 3.2a or newer")
     })
-}
-
-fn check_version(version: &str) -> Result<()> {
-    if parse_version(version) < OLDEST {
-        return Err(Error::failed(format!(
-            "tmux {version} is too old: belfry needs 3.2a or newer"
-        )));
-    }
-    Ok(())
-}
-
-/// `3.3a` and `next-3.8` by their numbers. Builds without any follow tmux's newest code.
-pub fn parse_version(version: &str) -> (u32, u32) {
-    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
-    numbers.next().zip(numbers.next()).unwrap_or((u32::MAX, 0))
 }

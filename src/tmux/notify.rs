@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::fs::{Mode, OFlags};
 use tmux_interface::{DisplayMessage, DisplayPopup};
 
-use super::escape::Drawn;
+use super::escape::StatusText;
 use super::panes::Client;
 use super::push;
 use super::script::Script;
@@ -52,7 +52,7 @@ pub fn desktop(terminal: &str, message: &str) -> String {
 pub fn toast(server: &Server, version: (u32, u32), messages: &[(&str, &str)]) -> Result<()> {
     let mut script = Script::new();
     for (client, message) in messages.iter().take(if version < (3, 3) { 1 } else { usize::MAX }) {
-        push::set(&mut script, TOAST, &Drawn::default().text(message).to_string());
+        push::set(&mut script, TOAST, &StatusText::default().text(message).to_string());
         let mut show = DisplayMessage::new().build();
         show.push_option("-d", TOAST_TIME);
         if version >= (3, 3) {
@@ -78,7 +78,7 @@ pub fn popup(server: &Server, client: &str, words: &[String]) -> Result<()> {
     for word in words {
         popup.push_param(word);
     }
-    let mut script = Script::patient(POPUP_TIME);
+    let mut script = Script::with_timeout(POPUP_TIME);
     script.add(popup);
     script.run(server).map(drop)
 }

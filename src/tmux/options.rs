@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use tmux_interface::{DisplayMessage, ShowEnvironment, ShowOptions};
+use tmux_interface::{ShowEnvironment, ShowOptions};
 
+use super::bindings::Bindings;
 use super::escape::unquote;
-use super::keys::Bindings;
 use super::script::{Output, Script};
+use super::version;
 use crate::error::Result;
 use crate::model::Server;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub version: (u32, u32),
-    pub keys: Bindings,
+    pub(super) keys: Bindings,
     /// Hooks are options too, named as in `alert-bell[0]`.
     values: BTreeMap<String, String>,
     variables: BTreeMap<String, String>,
@@ -22,26 +23,25 @@ pub struct Options {
 impl Options {
     pub fn ask(script: &mut Script) {
         let show = || ShowOptions::new().global().hooks();
-        script.section("options");
-        script.add(show().build());
+        script.ask("options", show().build());
         script.add(show().window().build());
         script.add(ShowOptions::new().server().build());
-        script.section("variables");
-        script.add(ShowEnvironment::new().global().hidden().build());
+        script.ask("variables", ShowEnvironment::new().global().hidden().build());
         Bindings::ask(script);
-        script.section("version");
-        script.add(DisplayMessage::new().print().message("#{version}").build());
+        script.print("version", "#{version}");
     }
 
     pub fn parse(output: &Output) -> Self {
         let option = |line: &str| {
-            line.split_once(' ')
-                .map(|(name, value)| (name.into(), unquote_unless_hook(name, value)))
+            let (name, value) = line.split_once(' ')?;
+            // A hook is printed as commands, not as one quoted word.
+            let is_hook = name.ends_with(']') && !name.starts_with("status-format");
+            Some((name.into(), if is_hook { value.into() } else { unquote(value) }))
         };
         let variable =
             |line: &str| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
         Self {
-            version: super::parse_version(&output.text("version")),
+            version: version::parse(&output.text("version")),
             keys: Bindings::parse(output),
             values: output.text("options").lines().filter_map(option).collect(),
             variables: output.text("variables").lines().filter_map(variable).collect(),
@@ -80,8 +80,8 @@ impl Options {
         self.variables.get(name).map(String::as_str)
     }
 
-    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.variables.keys().map(String::as_str)
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.variables.iter()
     }
 
     /// Whether any option that `is_root` picks holds `needle`, itself or through user options
@@ -98,10 +98,4 @@ impl Options {
         }
         false
     }
-}
-
-/// A hook is printed as commands, not as one quoted word.
-fn unquote_unless_hook(name: &str, value: &str) -> String {
-    let is_hook = name.ends_with(']') && !name.starts_with("status-format");
-    if is_hook { value.into() } else { unquote(value) }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
+use tmux_interface::{CapturePane, ListClients, ListPanes};
 
 use super::script::{Output, Script};
 use crate::error::{Error, Result};
@@ -103,17 +103,15 @@ impl Pane {
 }
 
 pub fn ask_for_panes(script: &mut Script) {
-    script.section("panes");
-    script.add(ListPanes::new().all().format(PANE).build());
-    script.section("sessions");
-    script.add(DisplayMessage::new().print().message("#{S:x}").build());
+    script.ask("panes", ListPanes::new().all().format(PANE).build());
+    script.print("sessions", "#{S:x}");
 }
 
 /// Every pane, once. An answer that cannot be right is an error, never an empty list.
 pub fn panes(output: &Output) -> Result<BTreeMap<PaneId, Pane>> {
     let mut panes = BTreeMap::<_, Pane>::new();
     for line in output.text("panes").lines() {
-        let pane = Pane::parse(line).ok_or_else(|| odd("panes", line))?;
+        let pane = Pane::parse(line).ok_or_else(|| unusable("panes", line))?;
         if let Some(known) = panes.get_mut(&pane.id) {
             known.links.extend(pane.links);
             known.bell_flag |= pane.bell_flag;
@@ -122,14 +120,13 @@ pub fn panes(output: &Output) -> Result<BTreeMap<PaneId, Pane>> {
         }
     }
     if panes.is_empty() && output.text("sessions").contains('x') {
-        return Err(odd("panes", &output.complaints));
+        return Err(unusable("panes", &output.errors));
     }
     Ok(panes)
 }
 
 pub fn ask_for_clients(script: &mut Script) {
-    script.section("clients");
-    script.add(ListClients::new().format(CLIENT).build());
+    script.ask("clients", ListClients::new().format(CLIENT).build());
 }
 
 pub fn clients(output: &Output) -> Vec<Client> {
@@ -150,9 +147,9 @@ pub fn clients(output: &Output) -> Vec<Client> {
     output.text("clients").lines().filter_map(parse).collect()
 }
 
-/// Not by `display-message`: for a pane that has gone, `window_activity` in its format crashes
-/// the server of tmux 3.2a. This fails instead, and prints nothing.
-/// It begins the section too, since every command costs tmux a walk over all its windows.
+/// Uses `list-panes`, which prints nothing for a pane that has gone: `display-message` with
+/// `window_activity` would crash tmux 3.2a. The same command prints the section's heading, since
+/// every command costs tmux a walk over all its windows.
 pub(super) fn ask_for_pane(script: &mut Script, section: &'static str, pane: PaneId) {
     let only = format!("#{{==:#{{pane_id}},{pane}}}");
     let format = script.heading(section) + PANE;
@@ -160,9 +157,8 @@ pub(super) fn ask_for_pane(script: &mut Script, section: &'static str, pane: Pan
 }
 
 pub fn ask_for_screen(script: &mut Script, pane: PaneId) {
-    let target = pane.to_string();
     ask_for_pane(script, "screen", pane);
-    script.add(CapturePane::new().stdout().escape_sequences().target_pane(&target).build());
+    capture(script, pane);
 }
 
 /// The screens of those panes that still exist.
@@ -177,12 +173,9 @@ pub fn screens(output: &Output) -> Vec<(Pane, String)> {
 /// Screens without their panes' details, for a third of tmux's work. Only their heights tell
 /// where each ends, and nothing can be resized or closed in the middle of one call.
 pub fn ask_for_bare_screens(script: &mut Script, panes: &[PaneId]) {
-    script.section("heights");
-    script.add(ListPanes::new().all().format("#{pane_id} #{pane_height}").build());
+    script.ask("heights", ListPanes::new().all().format("#{pane_id} #{pane_height}").build());
     script.section("bare");
-    for pane in panes.iter().map(PaneId::to_string) {
-        script.add(CapturePane::new().stdout().escape_sequences().target_pane(&pane).build());
-    }
+    panes.iter().for_each(|&pane| capture(script, pane));
 }
 
 /// The screens of those of `panes` that still exist, if they were asked for in that way.
@@ -195,16 +188,21 @@ pub fn bare_screens(output: &Output, panes: &[PaneId]) -> Result<Vec<(PaneId, St
     let heights: BTreeMap<PaneId, usize> = output.text("heights").lines().flat_map(parse).collect();
     let present = panes.iter().filter_map(|pane| Some((*pane, *heights.get(pane)?)));
     if present.clone().map(|(_, height)| height).sum::<usize>() != printed.lines().count() {
-        return Err(odd("screens", &output.complaints));
+        return Err(unusable("screens", &output.errors));
     }
     let mut lines = printed.split_inclusive('\n');
     Ok(present.map(|(pane, height)| (pane, lines.by_ref().take(height).collect())).collect())
+}
+
+fn capture(script: &mut Script, pane: PaneId) {
+    script
+        .add(CapturePane::new().stdout().escape_sequences().target_pane(pane.to_string()).build());
 }
 
 fn epoch(seconds: &str) -> Option<Time> {
     Time::from_timestamp_secs(seconds.parse().ok()?)
 }
 
-fn odd(what: &str, said: &str) -> Error {
+fn unusable(what: &str, said: &str) -> Error {
     Error::failed(format!("tmux did not list its {what}: {:?}", crate::model::text::cut(said, 80)))
 }

@@ -63,7 +63,7 @@ const DOORBELL: &str = "BELFRY_DOORBELL";
 pub fn load(server: &Server, doorbell: &Path) -> Result<()> {
     let mut script = repairs(&Options::read(server)?, doorbell);
     push::renew_lease(&mut script, os::now());
-    script.run(server)?.without_complaints().map(drop)
+    script.apply(server)
 }
 
 pub fn is_whole(options: &Options, doorbell: &Path) -> bool {
@@ -98,10 +98,10 @@ pub fn unload(server: &Server) -> Result<()> {
     for name in ["@belfry-status", "@belfry-window"] {
         script.add(SetOption::new().global().quiet().unset().option(name).build());
     }
-    for name in options.variable_names().filter(|name| name.starts_with("BELFRY_")) {
+    for (name, _) in options.variables().filter(|(name, _)| name.starts_with("BELFRY_")) {
         push::unset(&mut script, name);
     }
-    script.run(server)?.without_complaints().map(drop)
+    script.apply(server)
 }
 
 fn repairs(options: &Options, doorbell: &Path) -> Script {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tmux_interface::{RefreshClient, SetEnvironment};
 
-use super::escape::Drawn;
+use super::escape::StatusText;
 use super::options::Options;
 use super::panes::Client;
 use super::script::Script;
@@ -32,8 +32,8 @@ pub const LEASE: Duration = Duration::from_secs(42);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Display {
     /// One for each of [`FITS`].
-    pub segments: [Drawn; FITS.len()],
-    pub marks: BTreeMap<WindowId, Drawn>,
+    pub segments: [StatusText; FITS.len()],
+    pub marks: BTreeMap<WindowId, StatusText>,
 }
 
 /// Variables by name, as tmux has or should have them.
@@ -49,9 +49,10 @@ impl Variables {
     }
 
     pub fn found(options: &Options) -> Self {
-        let ours = |name: &&str| name.starts_with(MARK) || name.starts_with(SEGMENT);
-        let entry = |name: &str| Some((name.into(), options.variable(name)?.into()));
-        Self(options.variable_names().filter(ours).filter_map(entry).collect())
+        let ours = options
+            .variables()
+            .filter(|(name, _)| name.starts_with(MARK) || name.starts_with(SEGMENT));
+        Self(ours.map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 
     /// Adds the commands that turn `self` into `wanted`.

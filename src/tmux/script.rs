@@ -16,10 +16,10 @@ use crate::os::{child, process};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// tmux 3.4 alone prints this as `\$x`, and does the same to every value.
+/// Only tmux 3.4 prints this as `\$x`, which shows that it escapes `$` in every value.
 const DOLLAR_PROBE: &str = "$x";
 
-const STRANGER: &str = "stranger";
+const OTHER_SERVER: &str = "other-server";
 
 pub struct Script {
     text: String,
@@ -32,7 +32,7 @@ pub struct Output {
     sections: Vec<(String, String)>,
     escapes_dollars: bool,
     /// What tmux said about commands that failed.
-    pub complaints: String,
+    pub errors: String,
 }
 
 impl Script {
@@ -45,7 +45,7 @@ impl Script {
     }
 
     /// For commands that wait for a person.
-    pub fn patient(timeout: Duration) -> Self {
+    pub fn with_timeout(timeout: Duration) -> Self {
         Self { timeout, ..Self::new() }
     }
 
@@ -59,8 +59,18 @@ impl Script {
     }
 
     /// Whatever the following commands print goes under this name.
-    pub fn section(&mut self, name: &'static str) {
+    pub(super) fn section(&mut self, name: &'static str) {
         self.add(DisplayMessage::new().print().message(format!("{}{name}", self.marker)).build());
+    }
+
+    /// Adds a command that prints, in a section of its own.
+    pub(super) fn ask(&mut self, section: &'static str, command: TmuxCommand) {
+        self.section(section);
+        self.add(command);
+    }
+
+    pub(super) fn print(&mut self, section: &'static str, format: &str) {
+        self.ask(section, DisplayMessage::new().print().message(format).build());
     }
 
     /// What a command can print to begin a section by itself.
@@ -76,13 +86,18 @@ impl Script {
         // `%if` before it runs anything.
         let commands = std::mem::take(&mut self.text);
         self.text = format!("%if '#{{==:#{{pid}},{}}}'\n{commands}\n%else\n", server.process.pid);
-        self.section(STRANGER);
+        self.section(OTHER_SERVER);
         self.text += "%endif\n";
         let output = self.run_on(&server.program, Some(&server.socket))?;
-        if output.raw(STRANGER).next().is_some() {
+        if output.raw(OTHER_SERVER).next().is_some() {
             return Err(socket_taken(server.process.pid));
         }
         Ok(output)
+    }
+
+    /// Runs commands that must all work.
+    pub(super) fn apply(self, server: &Server) -> Result<()> {
+        self.run(server)?.checked().map(drop)
     }
 
     pub(super) fn run_on(mut self, program: &Path, socket: Option<&Path>) -> Result<Output> {
@@ -95,7 +110,7 @@ impl Script {
         }
         let output =
             child::run(command.args(["source-file", "-"]), self.text.as_bytes(), self.timeout)?;
-        let complaints = text::summary_of(&output.stderr);
+        let errors = text::summary_of(&output.stderr);
         let stdout = String::from_utf8_lossy(&output.stdout);
         let split =
             |part: &str| part.split_once('\n').map(|(name, body)| (name.into(), body.into()));
@@ -103,10 +118,10 @@ impl Script {
             stdout.split(&self.marker).skip(1).filter_map(split).collect();
         match sections.pop() {
             Some((last, _)) if last.ends_with(DOLLAR_PROBE) => {
-                Ok(Output { sections, escapes_dollars: last != DOLLAR_PROBE, complaints })
+                Ok(Output { sections, escapes_dollars: last != DOLLAR_PROBE, errors })
             }
-            _ if complaints.is_empty() => Err(Error::failed("tmux gave no usable answer")),
-            _ => Err(Error::failed(format!("tmux: {complaints}"))),
+            _ if errors.is_empty() => Err(Error::failed("tmux gave no usable answer")),
+            _ => Err(Error::failed(format!("tmux: {errors}"))),
         }
     }
 }
@@ -146,12 +161,12 @@ impl Output {
         })
     }
 
-    /// For scripts in which every command must work.
-    pub fn without_complaints(self) -> Result<Self> {
-        if self.complaints.is_empty() {
+    /// Fails if any command did.
+    pub(super) fn checked(self) -> Result<Self> {
+        if self.errors.is_empty() {
             Ok(self)
         } else {
-            Err(Error::failed(format!("tmux: {}", self.complaints)))
+            Err(Error::failed(format!("tmux: {}", self.errors)))
         }
     }
 }

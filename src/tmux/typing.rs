@@ -11,7 +11,7 @@ use crate::error::{Error, Kind, Result};
 use crate::model::{PaneRef, Server};
 
 /// Each costs tmux a search of the screen.
-const MOST_LINES: usize = 60;
+const MAX_LINES: usize = 60;
 
 /// Text in paste brackets, where the program has asked for them, with its line feeds kept.
 pub fn paste(server: &Server, pane: &PaneRef, text: &str, shown: &str) -> Result<()> {
@@ -38,7 +38,7 @@ fn unless_shown(lines: &str) -> String {
         // After two spaces there may be a sidebar.
         (!words.is_empty()).then(|| format!("#{{?#{{C/r:^{GAP}{words}{GAP}($|  )}},,changed}}"))
     };
-    lines.lines().rev().filter_map(test).take(MOST_LINES).collect()
+    lines.lines().rev().filter_map(test).take(MAX_LINES).collect()
 }
 
 /// Sends nothing unless the lines of `shown` are still on the screen.
@@ -63,12 +63,10 @@ fn put(server: &Server, pane: &PaneRef, bytes: &str, flags: &str, shown: &str) -
 
     let mut script = Script::new();
     script.add(fill);
-    script.section("result");
-    script.add(guarded);
+    script.ask("result", guarded);
     // Only here, and so only once: asked for a buffer that has gone, tmux 3.2a deletes the user's.
     script.add(tmux_interface::DeleteBuffer::new().buffer_name(&buffer).build());
-    script.section("facts");
-    script.add(DisplayMessage::new().print().target_pane(&pane).message(facts).build());
+    script.ask("facts", DisplayMessage::new().print().target_pane(&pane).message(facts).build());
     let output = script.run(server)?;
     if output.text("result").trim() == "typed" {
         return Ok(());

@@ -37,11 +37,10 @@ pub fn open(server: &Server, window: &Window) -> Result<Pane> {
         command.push_param(word);
     }
     let mut script = Script::new();
-    script.section("pane");
-    script.add(command);
+    script.ask("pane", command);
     let output = script.run(server)?;
     Pane::parse(output.text("pane").trim_end_matches('\n'))
-        .ok_or_else(|| Error::failed(format!("tmux opened no window: {}", output.complaints)))
+        .ok_or_else(|| Error::failed(format!("tmux opened no window: {}", output.errors)))
 }
 
 /// One pane, as it is now.
@@ -58,9 +57,8 @@ pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
 /// What a pane shows, without colours.
 pub fn text(server: &Server, pane: PaneId) -> Result<String> {
     let mut script = Script::new();
-    script.section("text");
-    script.add(CapturePane::new().stdout().target_pane(pane.to_string()).build());
-    Ok(script.run(server)?.without_complaints()?.raw("text").collect())
+    script.ask("text", CapturePane::new().stdout().target_pane(pane.to_string()).build());
+    Ok(script.run(server)?.checked()?.raw("text").collect())
 }
 
 /// A pane and its screen, with colours. `None` if it has gone.

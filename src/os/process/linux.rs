@@ -77,7 +77,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/exe")).ok()
 }
 
-/// These files claim to be empty, so `fs::read` would take them in many small sips.
+/// These files claim to be empty, so `fs::read` would need many small reads.
 fn strings(pid: u32, name: &str) -> Vec<String> {
     let mut bytes = Vec::with_capacity(8 << 10);
     let read = |file: File| file.take(u64::MAX).read_to_end(&mut bytes);

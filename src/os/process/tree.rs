@@ -11,9 +11,10 @@ use super::Process;
 use crate::os::{self, child};
 
 /// A build can have thousands of descendants, and an agent is never far from the top.
-const MOST: usize = 96;
+const MAX_PROCESSES: usize = 96;
+const PS_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Make a new one for each round of questions.
+/// It remembers what `ps` said, so each scan needs a new one.
 #[derive(Default)]
 pub struct Tree {
     /// `None` inside where the kernel can be asked instead.
@@ -33,7 +34,7 @@ impl Tree {
             parents.push_back(pid);
             Some(pid)
         };
-        std::iter::from_fn(next).take(MOST).filter_map(Process::read)
+        std::iter::from_fn(next).take(MAX_PROCESSES).filter_map(Process::read)
     }
 
     fn children(&self, pid: u32) -> Vec<u32> {
@@ -43,23 +44,18 @@ impl Tree {
         }
         let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
         let lists = threads
-            .take(MOST)
+            .take(MAX_PROCESSES)
             .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
         lists.flat_map(|list| numbers(&list)).collect()
     }
 }
 
 fn list() -> HashMap<u32, Vec<u32>> {
-    let output = child::run(
-        Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid="]),
-        b"",
-        Duration::from_secs(2),
-    );
-    let text = output
-        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-        .unwrap_or_default();
+    let mut ps = Command::new("ps");
+    let output = child::run(ps.args(["-A", "-o", "pid=", "-o", "ppid="]), b"", PS_TIMEOUT);
+    let printed = output.map(|output| output.stdout).unwrap_or_default();
     let mut children = HashMap::<_, Vec<_>>::new();
-    for line in text.lines() {
+    for line in String::from_utf8_lossy(&printed).lines() {
         if let [pid, parent] = numbers(line)[..] {
             children.entry(parent).or_default().push(pid);
         }

@@ -106,7 +106,7 @@ fn bells(checks: &mut Checks, global: &Options, sessions: &[Session]) {
         let fix = "run `tmux set -gw monitor-bell on`";
         checks.fail("bells", "monitor-bell is off, so no bell is heard", fix);
     } else {
-        for window in sessions.iter().flat_map(|session| &session.deaf_windows) {
+        for window in sessions.iter().flat_map(|session| &session.windows_without_bell) {
             let fix = format!("run `tmux set -wu -t {window} monitor-bell`");
             checks.tip("bells", format!("monitor-bell is off in window {window}"), fix);
         }

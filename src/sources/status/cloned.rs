@@ -6,7 +6,7 @@
 use std::fs::{self, Metadata};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::os::file::{self, Links};
 use crate::os::place;
@@ -17,20 +17,11 @@ const CHECKOUT: std::ops::RangeInclusive<i64> = -2..=300;
 /// Whether a file, or a folder, is as the clone left it. In doubt it is not.
 pub fn is_from_clone(path: &Path) -> bool {
     let check = || {
-        let (meta, git) = (fs::metadata(path).ok()?, git_folder(path)?);
+        let (meta, git) = (fs::metadata(path).ok()?, place::git_folder(&place::of(path).project)?);
         let in_checkout = CHECKOUT.contains(&(meta.mtime() - cloned_at(&git)?));
         Some(in_checkout && (meta.is_dir() || is_indexed(&git, &meta)?))
     };
     check().unwrap_or(false)
-}
-
-fn git_folder(path: &Path) -> Option<PathBuf> {
-    let root = place::of(path).project;
-    let link = || {
-        let (bytes, _) = file::read(&root.join(".git"), Links::Follow).ok()??;
-        Some(root.join(str::from_utf8(&bytes).ok()?.strip_prefix("gitdir:")?.trim()))
-    };
-    Some(root.join(".git")).filter(|dir| dir.is_dir()).or_else(link)
 }
 
 /// The reflog starts `<old> <new> <who> <epoch> <zone>\t<what>`. After `git init`, `what` is a commit.

@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use self::listing::{Listing, Origin};
-use self::parse::{Content, Dated};
+pub use self::parse::Entry;
+use self::parse::{Content, RecordTimes};
 use self::place::id_in_path;
 pub use self::place::{Place, Topic, matters_in_root, team_of};
 pub use self::report::Report;
@@ -26,16 +27,6 @@ use super::timestamp::Clock;
 use crate::error::Error;
 use crate::model::{AgentName, Basis, Declaration, Reason, State, Time};
 use crate::os::file::{Stamp, folder_of};
-
-/// What one file says about one agent.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub name: AgentName,
-    pub declared: Declaration,
-    pub path: PathBuf,
-    /// The file's mtime.
-    pub written: Time,
-}
 
 /// All the status files of one place.
 pub struct Statuses {
@@ -98,7 +89,7 @@ struct StatusFile {
     /// `None` once the file is no longer listed.
     origin: Option<Origin>,
     content: Cached<Content>,
-    dated: Dated,
+    times: RecordTimes,
     /// The one agent that the file held when it was last good, whose id may not be in the path.
     owner: Option<AgentName>,
     /// Stands for the agent while its file cannot be read.
@@ -110,7 +101,7 @@ struct StatusFile {
 impl StatusFile {
     fn refresh(&mut self, path: &Path, now: Time) -> bool {
         let read = |bytes: &[u8], stamp: Stamp| {
-            parse::parse(path, bytes, Clock::local(stamp.modified), &mut self.dated)
+            parse::parse(path, bytes, Clock::local(stamp.modified), &mut self.times)
         };
         let changed = self.content.refresh(path, now, GRACE, read);
         if let Some(content) = self.content.value() {
@@ -152,6 +143,6 @@ impl StatusFile {
         self.content
             .fault()
             .or(self.missing.as_ref())
-            .or_else(|| self.content.value()?.doubt.as_ref())
+            .or_else(|| self.content.value()?.warning.as_ref())
     }
 }

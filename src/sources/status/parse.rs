@@ -2,36 +2,45 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Entry;
 use super::record::{self, TIME};
 use super::shape::{self, Member, Shape};
 use crate::error::Error;
 use crate::model::text::cut;
-use crate::model::{State, Time};
+use crate::model::{AgentName, Declaration, State, Time};
 use crate::sources::json;
 use crate::sources::timestamp::{Clock, is_meant_as_time};
+
+/// What one file says about one agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub name: AgentName,
+    pub declared: Declaration,
+    pub path: PathBuf,
+    /// The file's mtime.
+    pub written: Time,
+}
 
 pub struct Content {
     pub entries: Vec<Entry>,
     pub is_one_agent: bool,
     /// Something in a record that could not be read for certain.
-    pub doubt: Option<Error>,
+    pub warning: Option<Error>,
 }
 
 /// The times that were given to a file's records, by a hash of name and record.
 ///
 /// Any agent's write moves the mtime of a shared file. It must not make news of the others' records.
-pub type Dated = HashMap<u64, Time>;
+pub type RecordTimes = HashMap<u64, Time>;
 
 pub fn parse(
     path: &Path,
     bytes: &[u8],
     clock: Clock,
-    dated: &mut Dated,
+    times: &mut RecordTimes,
 ) -> Result<Content, String> {
     let root = json::parse(bytes)?;
     let (members, is_one_agent) = match shape::of(&root, path)? {
@@ -39,11 +48,11 @@ pub fn parse(
         Shape::Many { members, .. } => (members, false),
     };
     let file_time = root.as_object().and_then(|fields| clock.first(fields, TIME));
-    let earlier = std::mem::take(dated);
+    let earlier = std::mem::take(times);
     // In a shared file the mtime may be another agent's doing.
-    let doubt = members.iter().filter(|_| !is_one_agent).find_map(|one| odd_time(one, clock));
-    let doubt = doubt.or_else(|| members.iter().find_map(odd_number));
-    let doubt = doubt.map(|cause| Error::in_file(path, cause));
+    let warning = members.iter().filter(|_| !is_one_agent).find_map(|one| odd_time(one, clock));
+    let warning = warning.or_else(|| members.iter().find_map(odd_number));
+    let warning = warning.map(|cause| Error::in_file(path, cause));
     let entry = |Member { name, record, .. }| {
         let timed = record.as_object().filter(|fields| json::fields(fields, TIME).next().is_some());
         let own_time = timed.and_then(|fields| clock.first(fields, TIME));
@@ -54,7 +63,7 @@ pub fn parse(
         if !is_one_agent && (own_time.is_some() || has_ended) {
             let key = hash(name.as_str(), record);
             declared.at = earlier.get(&key).copied().unwrap_or(declared.at);
-            dated.insert(key, declared.at);
+            times.insert(key, declared.at);
         }
         Entry { name, declared, path: path.to_owned(), written: clock.modified }
     };
@@ -63,7 +72,7 @@ pub fn parse(
     let latest = members.into_iter().rev().filter(|member| seen.insert(member.name.clone()));
     let mut entries: Vec<_> = latest.map(entry).collect();
     entries.reverse();
-    Ok(Content { entries, is_one_agent, doubt })
+    Ok(Content { entries, is_one_agent, warning })
 }
 
 fn odd_number(member: &Member) -> Option<String> {

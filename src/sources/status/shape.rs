@@ -57,7 +57,7 @@ struct Slot<'a> {
 
 /// How much a record has to show before it counts as an agent.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Setting {
+enum Strictness {
     /// Under `agents`: nothing.
     Documented,
     /// Under a key such as `workers`: a status.
@@ -90,7 +90,7 @@ pub fn of<'a>(root: &'a Value, path: &Path) -> Result<Shape<'a>, String> {
         if has_id || is_own_file && groups.is_empty() && is_empty(root) {
             return Err("has no status".into());
         }
-        let bare = group(String::new(), root, Setting::Bare);
+        let bare = group(String::new(), root, Strictness::Bare);
         groups.splice(..0, bare);
     }
     let home =
@@ -118,11 +118,11 @@ fn keyed_groups(root: &Object) -> Vec<Group<'_>> {
     keyed.sort_by_key(|(key, _)| !json::same(key, "agents"));
     let groups = keyed.into_iter().filter_map(|(key, value)| {
         if json::same(key, "agents") {
-            return group(pointer("", key), value, Setting::Documented);
+            return group(pointer("", key), value, Strictness::Documented);
         }
         // `"red_team": {"status": "idle"}` is one agent of a bare map.
         let is_record = value.as_object().and_then(record::status).is_some();
-        group(pointer("", key), value, Setting::Keyed).filter(|_| !is_record)
+        group(pointer("", key), value, Strictness::Keyed).filter(|_| !is_record)
     });
     groups.collect()
 }
@@ -134,22 +134,22 @@ fn names_a_group(key: &str) -> bool {
 }
 
 /// `None` for anything but a list or a map that holds agents, or holds nothing yet.
-fn group(pointer: String, value: &Value, setting: Setting) -> Option<Group<'_>> {
+fn group(pointer: String, value: &Value, strictness: Strictness) -> Option<Group<'_>> {
     let slots = match value {
-        Value::Array(items) => listed(items, setting),
-        Value::Object(map) => mapped(map, setting),
+        Value::Array(items) => listed(items, strictness),
+        Value::Object(map) => mapped(map, strictness),
         _ => return None,
     };
     (!slots.is_empty() || is_empty(value)).then_some(Group { pointer, slots })
 }
 
-fn listed(items: &[Value], setting: Setting) -> Vec<Slot<'_>> {
+fn listed(items: &[Value], strictness: Strictness) -> Vec<Slot<'_>> {
     let slots = items.iter().enumerate().filter_map(|(index, record)| {
         let fields = record.as_object()?;
         let id = [ID, NAME].iter().find_map(|names| json::first(fields, names, json::scalar));
-        let id = match (id, record::status(fields), setting) {
-            (Some(id), Some(_), _) | (Some(id), None, Setting::Documented) => id,
-            (None, Some(_), Setting::Documented) => {
+        let id = match (id, record::status(fields), strictness) {
+            (Some(id), Some(_), _) | (Some(id), None, Strictness::Documented) => id,
+            (None, Some(_), Strictness::Documented) => {
                 let role = json::first(fields, ROLE, json::string).unwrap_or("agent");
                 format!("{role}-{}", index + 1)
             }
@@ -160,12 +160,12 @@ fn listed(items: &[Value], setting: Setting) -> Vec<Slot<'_>> {
     slots.take(MAX_AGENTS + 1).collect()
 }
 
-fn mapped(map: &Object, setting: Setting) -> Vec<Slot<'_>> {
-    let holds_words = setting != Setting::Bare
+fn mapped(map: &Object, strictness: Strictness) -> Vec<Slot<'_>> {
+    let holds_words = strictness != Strictness::Bare
         && !map.values().any(Value::is_object)
         && map.values().take(MAX_AGENTS).filter_map(json::string).any(is_known);
     let agents = map.iter().filter(|(key, value)| match value {
-        Value::Object(fields) => is_agent(key, fields, setting),
+        Value::Object(fields) => is_agent(key, fields, strictness),
         Value::String(_) => holds_words && !is_other_data(key),
         _ => false,
     });
@@ -181,14 +181,14 @@ fn mapped(map: &Object, setting: Setting) -> Vec<Slot<'_>> {
     slots
 }
 
-fn is_agent(key: &str, fields: &Object, setting: Setting) -> bool {
+fn is_agent(key: &str, fields: &Object, strictness: Strictness) -> bool {
     let has = |names| json::fields(fields, names).next().is_some();
-    match (record::status(fields), setting) {
-        (Some((_, word)), Setting::Bare) => {
+    match (record::status(fields), strictness) {
+        (Some((_, word)), Strictness::Bare) => {
             has(&["agent_id"]) || !is_other_data(key) && (is_known(word) || has(TIME))
         }
         (Some(_), _) => true,
-        (None, setting) => setting == Setting::Documented && !is_other_data(key),
+        (None, strictness) => strictness == Strictness::Documented && !is_other_data(key),
     }
 }
 

@@ -7,11 +7,11 @@ mod writing;
 use std::path::Path;
 
 use super::Entry;
-use super::parse::{Dated, parse};
+use super::parse::{RecordTimes, parse};
 use crate::sources::timestamp::Clock;
 
 fn read(path: impl AsRef<Path>, bytes: &[u8], clock: Clock) -> Result<Vec<Entry>, String> {
-    parse(path.as_ref(), bytes, clock, &mut Dated::new()).map(|content| content.entries)
+    parse(path.as_ref(), bytes, clock, &mut RecordTimes::new()).map(|content| content.entries)
 }
 
 /// `name state, name state`.

@@ -14,7 +14,7 @@ pub fn plain(text: &str) -> String {
     text.split_whitespace().flat_map(|word| [word, " "]).collect()
 }
 
-/// The words of a text. All numbers are one word, so that a disputed figure hides no likeness.
+/// The words of a text. All numbers are one word, so that a disputed figure hides no similarity.
 pub struct Words(HashSet<String>);
 
 impl Words {
@@ -25,7 +25,7 @@ impl Words {
     }
 
     /// Dice's coefficient, if it is high enough.
-    pub fn likeness(&self, other: &Self) -> Option<f64> {
+    pub fn similarity(&self, other: &Self) -> Option<f64> {
         let shared = self.0.intersection(&other.0).count();
         let share = 2.0 * shared as f64 / (self.0.len() + other.0.len()).max(1) as f64;
         (share >= SIMILAR).then_some(share)
@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn the_same_claim_with_another_number_is_similar_and_another_claim_is_not() {
-        let similar = |a, b| Words::of(a).likeness(&Words::of(b)).is_some();
+        let similar = |a, b| Words::of(a).similarity(&Words::of(b)).is_some();
         assert!(similar("Market is $4.2B", "The market is $5B"));
         assert!(similar("Harbour gauge shows 4.1 m at springs", "Survey gives 3.8 m at springs"));
         assert!(similar("大潮の潮差は4.1メートル", "大潮の潮差は3.8メートル"));
