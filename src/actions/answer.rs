@@ -7,9 +7,9 @@ use super::typing::{self, Answer, confirm};
 use super::{Context, caller, look};
 use crate::agents::screen::{Key, Reading};
 use crate::error::Result;
+use crate::model::dialog::Dialog;
 use crate::model::journal::Typing;
-use crate::model::request::{self, Dialog};
-use crate::model::{Agent, Basis, Evidence, age};
+use crate::model::{Agent, Basis, Evidence, age, request};
 use crate::os;
 
 /// A dialog is drawn some time after its request is made.
@@ -50,7 +50,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     let keys = keys
         .as_ref()
         .ok_or_else(|| refused(format!("the dialog of {name} offers no safe way to {action}")))?;
-    target.press(&keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
+    typing::press(&target, &keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
     let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
     typing::journal(context, record, action, words)?;
     confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
@@ -64,7 +64,7 @@ fn read_dialog(target: &Target) -> Result<(Reading, Dialog)> {
     found.ok_or_else(|| refused(format!("{} shows no approval dialog", target.record.name)))
 }
 
-/// Refuses a dialog that is not for the request that is meant. Returns its hook's clue, if any.
+/// Refuses a dialog that is not for the request that is meant. Returns its hook's evidence, if any.
 fn prove<'a>(
     target: &Target,
     agent: &'a Agent,
@@ -73,7 +73,7 @@ fn prove<'a>(
 ) -> Result<Option<&'a Evidence>> {
     let (name, asking) = (&target.record.name, &agent.asking);
     let id_of = |place: usize| request::id(&asking[place..], agent.row.id, agent.since);
-    let (place, own_id) = (dialog.position(asking), dialog.id(agent.row.id, agent.since));
+    let (place, own_id) = (request::position(dialog, asking), dialog.id(agent.row.id, agent.since));
     let hooked = place.map(|place| &asking[place]);
     let Some(meant) = named.or_else(|| listed(&target.agent)) else { return Ok(hooked) };
     // Two commands that differ only out of view have the same dialog.

@@ -7,14 +7,16 @@ use super::register::{self, Details};
 use super::{Context, look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
+use crate::model::state::SignalKind;
 use crate::model::team::only;
-use crate::model::{AgentName, Origin, PaneId, Place, Presence, Record, Registry};
+use crate::model::{AgentName, Origin, PaneId, Place, Presence, Record, Registry, mail};
 use crate::os::{self, file, place};
 use crate::settings::Settings;
 use crate::sources::signal::Signal;
 use crate::sources::status::{self, Report};
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::{self, Depth};
+use crate::store::machine;
 use crate::tmux::Surroundings;
 
 /// Where a status goes, if not to the usual place.
@@ -25,7 +27,7 @@ pub enum Destination {
 
 /// The agent that a status or a signal is about: the one given, else the caller, whose pane
 /// is registered if it has no name.
-pub fn subject(context: &Context, given: Option<&str>) -> Result<AgentName> {
+pub(super) fn subject(context: &Context, given: Option<&str>) -> Result<AgentName> {
     let name = match given {
         Some(pane) if pane.parse::<PaneId>().is_ok() => {
             context.find(&look::registry(context, Access::Record)?, pane)?.name.clone()
@@ -39,21 +41,14 @@ pub fn subject(context: &Context, given: Option<&str>) -> Result<AgentName> {
     Ok(name)
 }
 
-/// Whom an entry in a ledger is by: the name given, else the caller. It needs no tmux.
-pub fn author(context: &Context, given: Option<&str>) -> Result<AgentName> {
-    match given {
-        Some(pane) if pane.parse::<PaneId>().is_ok() => subject(context, given),
-        Some(name) => name.parse().map_err(Error::usage),
-        None => Caller::identify(&context.store.registry()?)?.name("--agent"),
-    }
-}
-
-/// Returns the file that was written.
+/// Returns the file that was written. `report` is given the name of the agent that it is about.
 pub fn report(
     context: &Context,
-    report: Report,
+    agent: Option<&str>,
     destination: Option<Destination>,
+    report: impl FnOnce(AgentName) -> Report,
 ) -> Result<PathBuf> {
+    let report = report(subject(context, agent)?);
     context.has_monitor()?;
     let here = place::current();
     let registry = context.store.registry()?;
@@ -78,14 +73,24 @@ pub fn report(
     Ok(std::path::absolute(path)?)
 }
 
-/// Returns the file that was written, which a running monitor has taken by then.
-pub fn notify(context: &Context, signal: &Signal) -> Result<PathBuf> {
-    let path = signal.write_in(&Settings::load()?.signal_dir())?;
+/// Returns whom the signal is about. A running monitor has taken it by then.
+pub fn notify(
+    context: &Context,
+    agent: Option<&str>,
+    kind: SignalKind,
+    summary: Option<String>,
+    beads_id: Option<String>,
+) -> Result<AgentName> {
+    summary.as_deref().map(mail::check_body).transpose()?;
+    let (name, store) = (subject(context, agent)?, &context.store);
+    let fleet = (!machine::neighbours(store).is_empty()).then(|| machine::label(store));
+    let signal = Signal { name, kind, at: os::now(), summary, beads_id, fleet };
+    signal.write_in(&Settings::load()?.signal_dir())?;
     // The signal is safe on disk, whatever becomes of the monitor.
     if context.has_monitor().unwrap_or(false) {
         doorbell::await_monitor(&context.store, Depth::Files);
     }
-    Ok(path)
+    Ok(signal.name)
 }
 
 fn calling_agent(context: &Context) -> Result<AgentName> {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::caller::{self, Caller};
-use super::{Context, declare, look};
+use super::{Context, declare, look, messages};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::{AgentId, MessageId};
+use crate::model::{AgentId, MailRow, MailState, Message, MessageId};
 use crate::os::file;
 use crate::os::watch::FolderWatch;
 use crate::settings::Settings;
@@ -20,15 +20,54 @@ use crate::store::reader::{self, Batch};
 /// That many of the longest bodies are 2 MiB.
 const READ_AT_ONCE: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
-    Peek,
-    Take,
+pub struct Request<'a> {
+    pub name: Option<&'a str>,
+    pub at_terminal: bool,
+    /// Leave the mail queued.
+    pub peek: bool,
+    pub wait: bool,
+    pub timeout: Option<Duration>,
+}
+
+/// Gives `show` the files that cannot be read, and the mail one message at a time. That is
+/// delivered once `show` has returned.
+pub fn inbox(
+    context: &Context,
+    request: &Request,
+    show: impl FnOnce(&[Error], &mut dyn Iterator<Item = MailRow>) -> Result<()>,
+) -> Result<()> {
+    let Request { name, at_terminal, peek, wait, timeout } = *request;
+    let mailbox = own_mailbox(context, name, at_terminal)?;
+    let batch = if wait {
+        await_mail(context, mailbox, peek, timeout)
+    } else {
+        collect(context, mailbox, peek)
+    }?;
+    let state = if peek { MailState::Queued } else { MailState::Delivered };
+    let mut fault = None;
+    let whole = batch.mail.iter().map_while(|(entry, _)| {
+        messages::reread(context, entry.id, Some(*entry)).map_err(|error| fault = Some(error)).ok()
+    });
+    show(
+        &batch.faults,
+        &mut whole.flatten().map(|(message, _)| MailRow::new(message, state, None)),
+    )?;
+    match fault {
+        Some(error) => Err(error),
+        None if peek => Ok(()),
+        None => confirm(context, mailbox, &batch),
+    }
+}
+
+/// For mail that the person has seen in the dashboard.
+pub fn mark_read(context: &Context, message: &Message) -> Result<()> {
+    mailbox::close(&context.store, QueueEntry::queued(message), message, MailState::Delivered)
+        .map(drop)
 }
 
 /// The mailbox that is named, else the caller's. A script that merely is no agent must
 /// not read the person's mail by accident, so that takes a terminal.
-pub fn own_mailbox(context: &Context, name: Option<&str>, at_terminal: bool) -> Result<AgentId> {
+fn own_mailbox(context: &Context, name: Option<&str>, at_terminal: bool) -> Result<AgentId> {
     let registry = look::registry(context, Access::TakeSignals)?;
     if let Some(name) = name {
         return context.find_mailbox(&registry, name);
@@ -44,7 +83,7 @@ pub fn own_mailbox(context: &Context, name: Option<&str>, at_terminal: bool) -> 
 }
 
 /// The queued mail, urgent first, with only the start of each body.
-pub fn collect(context: &Context, mailbox: AgentId, reading: Reading) -> Result<Batch> {
+fn collect(context: &Context, mailbox: AgentId, peek: bool) -> Result<Batch> {
     let entries = mailbox::entries(&context.store, mailbox)?;
     if entries.iter().any(QueueEntry::is_abandoned)
         && let Ok(lock) = context.store.lock()
@@ -54,13 +93,13 @@ pub fn collect(context: &Context, mailbox: AgentId, reading: Reading) -> Result<
     let mut entries = reader::deliverable(&context.store, mailbox)?;
     let receipted = receipted(context);
     entries.retain(|entry| !receipted.contains(&entry.id));
-    let take = |entries: &[QueueEntry]| match reading {
-        Reading::Peek => Ok(reader::peek(&context.store, entries)),
-        Reading::Take => match reader::claim(&context.store, entries) {
-            // A sandbox reads without claiming, and leaves a receipt.
-            Err(error) if error.kind == Kind::Denied => Ok(reader::peek(&context.store, entries)),
-            claimed => claimed,
-        },
+    let take = |entries: &[QueueEntry]| match (!peek)
+        .then(|| reader::claim(&context.store, entries))
+    {
+        // A sandbox reads without claiming, and leaves a receipt.
+        Some(Err(error)) if error.kind == Kind::Denied => Ok(reader::peek(&context.store, entries)),
+        Some(claimed) => claimed,
+        None => Ok(reader::peek(&context.store, entries)),
     };
     let mut batch = Batch::default();
     for entries in entries.chunks(READ_AT_ONCE) {
@@ -70,10 +109,10 @@ pub fn collect(context: &Context, mailbox: AgentId, reading: Reading) -> Result<
 }
 
 /// Waits until there is some mail.
-pub fn await_mail(
+fn await_mail(
     context: &Context,
     mailbox: AgentId,
-    reading: Reading,
+    peek: bool,
     timeout: Option<Duration>,
 ) -> Result<Batch> {
     let queue = mailbox::queue_dir(&context.store, mailbox);
@@ -94,7 +133,7 @@ pub fn await_mail(
         let batch = if is_limited && must_wait() {
             Batch::default()
         } else {
-            collect(context, mailbox, reading)?
+            collect(context, mailbox, peek)?
         };
         if !batch.mail.is_empty() {
             return Ok(batch);
@@ -110,7 +149,7 @@ pub fn await_mail(
 }
 
 /// Marks mail as delivered.
-pub fn confirm(context: &Context, mailbox: AgentId, batch: &Batch) -> Result<()> {
+pub(super) fn confirm(context: &Context, mailbox: AgentId, batch: &Batch) -> Result<()> {
     if batch.mail.iter().any(|(entry, _)| entry.stage == Stage::Queued) {
         declare::drop_off(
             context,

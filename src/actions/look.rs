@@ -2,20 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use chrono::Local;
-
 use super::Context;
+use super::caller::Caller;
 use crate::error::{Error, Kind, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext};
 use crate::model::snapshot::{Segment, Verbatim};
-use crate::model::{Agent, History, Registry, Snapshot, Time};
+use crate::model::{Agent, AgentName, History, Record, Registry, Snapshot};
 use crate::os::lock::Holder;
 use crate::os::process::Process;
 use crate::os::{self, file, place};
 use crate::render;
 use crate::settings::Settings;
 use crate::store::doorbell::{self, Depth};
-use crate::store::{journal, prune};
+use crate::store::prune;
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {
@@ -51,11 +50,13 @@ pub fn at_fleet(context: &Context, access: Access) -> Result<Look> {
     Ok(Look { snapshot, monitor: true })
 }
 
-/// A short cut through [`look`], if a healthy monitor has published some agents.
-pub fn published(context: &Context) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
+/// A short cut through [`at_fleet`], if a healthy monitor has published some agents.
+pub fn published(context: &Context, all: bool) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
     let is_current = context.has_monitor()? && monitor_trouble(context)?.is_none();
     let snapshot = is_current.then(|| context.store.verbatim_snapshot().ok()?).flatten();
-    Ok(snapshot.filter(|snapshot| !snapshot.agents.is_empty()))
+    let Some(mut snapshot) = snapshot.filter(|all| !all.agents.is_empty()) else { return Ok(None) };
+    snapshot.agents.retain(|agent| all || !agent.hidden);
+    Ok(Some(snapshot))
 }
 
 /// Why a monitor's snapshot only gets older, if it does.
@@ -72,7 +73,7 @@ fn monitor_trouble(context: &Context) -> Result<Option<String>> {
     }))
 }
 
-/// The same as [`look`], making sure that a folder's status files are among those read.
+/// The same as [`at_fleet`], making sure that a folder's status files are among those read.
 pub fn at_project(context: &Context, project: &Path) -> Result<Look> {
     let look = at_fleet(context, Access::Record)?;
     if look.snapshot.projects.iter().any(|known| known == project) {
@@ -142,15 +143,12 @@ pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
     Ok(Examined { agent, history, monitor, warnings: snapshot.warnings })
 }
 
-/// Says so if the journal from a time on can lack changes of state.
-pub fn gap_in_journal(context: &Context, since: Time) -> Result<Option<String>> {
-    let oldest = since.max(crate::os::now() - Settings::load().unwrap_or_default().keep);
-    let when = match journal::last_unwatched(&context.store).filter(|&at| at >= oldest) {
-        _ if !context.has_monitor()? => "no monitor is running".into(),
-        Some(at) => format!("no monitor ran at {}", at.with_timezone(&Local).format("%F %T")),
-        None => return Ok(None),
-    };
-    Ok(Some(format!("{when}; without one, only the states that a command sees are logged")))
+pub fn find(context: &Context, name: &str) -> Result<Record> {
+    context.find(&registry(context, Access::Record)?, name).cloned()
+}
+
+pub fn own_name(context: &Context) -> Result<AgentName> {
+    Caller::identify(&registry(context, Access::Record)?)?.name("`belfry register NAME`")
 }
 
 /// The monitor keeps this in a file of its own, so that a prompt can afford to ask.

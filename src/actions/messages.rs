@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::send::row;
 use super::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentId, MailRow, MailState, Message, MessageId, Snapshot};
+use crate::model::{AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot};
 use crate::store::doorbell::{self, Depth};
 use crate::store::entry::{QueueEntry, Stage};
 use crate::store::{mailbox, reader, recent_mail};
@@ -18,11 +17,18 @@ pub fn message(context: &Context, id: MessageId) -> Result<(Message, MailState)>
     })
 }
 
-/// All mail in the order of sending, or that of one mailbox.
-pub fn messages(
+pub fn show(context: &Context, id: MessageId) -> Result<MailRow> {
+    let snapshot = look::at_fleet(context, Access::TakeSignals)?.snapshot;
+    message(context, id).map(|(message, state)| row(&snapshot, message, state))
+}
+
+/// All mail in the order of sending, or that to and from one agent.
+pub fn list(
     context: &Context,
-    of: Option<AgentId>,
+    name: Option<&str>,
 ) -> Result<impl Iterator<Item = Result<MailRow>>> {
+    let find = |name| context.find_mailbox(&look::registry(context, Access::TakeSignals)?, name);
+    let of = name.map(find).transpose()?;
     let snapshot = look::at_fleet(context, Access::TakeSignals)?.snapshot;
     let mut found = BTreeMap::new();
     for mailbox in mailbox::all(&context.store)? {
@@ -65,7 +71,7 @@ pub fn reread(
 }
 
 /// Withdraws a message that has not been read.
-pub fn cancel(context: &Context, id: MessageId) -> Result<Message> {
+pub fn cancel(context: &Context, id: MessageId) -> Result<MailRow> {
     look::registry(context, Access::TakeSignals)?;
     let (message, state) = message(context, id)?;
     if state == MailState::Cancelled
@@ -77,7 +83,7 @@ pub fn cancel(context: &Context, id: MessageId) -> Result<Message> {
         )?
     {
         doorbell::await_monitor(&context.store, Depth::Files);
-        return Ok(message);
+        return Ok(MailRow::new(message, MailState::Cancelled, None));
     }
     let state = if state == MailState::Queued { "being delivered" } else { state.as_str() };
     Err(Error::failed(format!("message {id} cannot be withdrawn: it is {state}")))
@@ -116,4 +122,21 @@ pub fn release(
 
 fn concerns(message: &Message, agent: Option<AgentId>) -> bool {
     agent.is_none_or(|id| message.mailbox == id || message.sender == Some(id))
+}
+
+/// A message with the reason, if it is queued, why it is not moving.
+pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
+    let to = &message.to;
+    let held = || match snapshot.get(message.mailbox) {
+        _ if message.parked => {
+            Some("the loop guard holds it; `belfry messages release` lets it go on".into())
+        }
+        Some(agent) if message.priority == Priority::Low && agent.has_hooks => {
+            Some(format!("low mail wakes nobody, and comes with the next prompt or mail of {to}"))
+        }
+        Some(agent) => agent.held.clone(),
+        None => message.note.clone(),
+    };
+    let held = (state == MailState::Queued).then(held).flatten();
+    MailRow::new(message, state, held)
 }

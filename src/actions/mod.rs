@@ -10,10 +10,15 @@ pub mod health;
 pub mod hook;
 pub mod inbox;
 pub mod jump;
+pub mod ledger;
+pub mod list;
+pub mod log;
 pub mod look;
 pub mod marks;
 pub mod messages;
+pub mod plugin;
 pub mod read;
+mod receipts;
 pub mod register;
 #[cfg(test)]
 mod replay;

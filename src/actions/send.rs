@@ -1,22 +1,135 @@
 //! Routes mail, and tells the truth about where it is.
 
+use std::time::Duration;
+
 use super::caller::Caller;
-use super::{Context, declare, look, messages};
-use crate::error::{Kind, Result};
+use super::{Context, declare, inbox, look, messages, receipts, typing};
+use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::mail::Volume;
 use crate::model::routing::{self, Sender};
+use crate::model::team::Leads;
+use crate::model::volume::Volume;
 use crate::model::{
-    AgentId, Envelope, MailRow, MailState, Message, MessageId, Priority, Registry, Snapshot,
+    AgentId, AgentName, Envelope, MailRow, MailState, Message, MessageId, PaneId, Priority,
+    Registry, Topic,
 };
 use crate::os::{self, file, place};
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::{self, Depth};
 use crate::store::{mailbox, recent_mail};
 
+/// A message as a person or an agent has written it.
+#[derive(Default)]
+pub struct Draft {
+    pub to: Vec<Recipient>,
+    /// By default the caller.
+    pub from: Option<AgentName>,
+    pub topic: Option<Topic>,
+    pub priority: Priority,
+    /// By default the template's.
+    pub body: Option<String>,
+    pub template: Option<String>,
+    pub reply_to: Option<MessageId>,
+    pub keys: bool,
+    pub force: bool,
+    /// The state to wait for.
+    pub wait: Option<MailState>,
+    pub timeout: Option<Duration>,
+}
+
+pub enum Recipient {
+    Name(AgentName),
+    Pane(PaneId),
+    /// That very agent, or once it is forgotten whoever has its name.
+    Agent(AgentId, AgentName),
+}
+
+/// Where each copy is now, and after a wait the answers.
+pub struct Sent {
+    pub rows: Vec<MailRow>,
+    pub answers: Option<Vec<MailRow>>,
+}
+
+/// `show` is called whenever mail was stored, also if the typing or the wait then failed. Answers
+/// count as delivered once it has returned.
+pub fn send<T>(
+    context: &Context,
+    draft: &Draft,
+    show: impl FnOnce(Sent) -> Result<T>,
+) -> Result<T> {
+    let messages = compose(context, draft)?;
+    let (sent, typed) = match &messages[..] {
+        _ if !draft.keys => (dispatch(context, messages)?, Ok(())),
+        [message] => match typing::type_message(context, message, draft.force) {
+            Err(error) if error.kind != Kind::TimedOut => return Err(error),
+            typed => (messages, typed),
+        },
+        _ => return Err(Error::usage("--keys types to one agent at a time")),
+    };
+    let Some(wanted) = draft.wait.filter(|_| typed.is_ok()) else {
+        let shown = show(Sent { rows: follow_up(context, sent), answers: None })?;
+        return typed.map(|()| shown);
+    };
+    let reached = receipts::await_receipts(context, &sent, wanted, draft.timeout);
+    let (batch, taker) = match wanted {
+        MailState::Answered => receipts::answers_to(context, &sent)?,
+        _ => Default::default(),
+    };
+    let state = if taker.is_some() { MailState::Delivered } else { MailState::Queued };
+    let answers = batch.messages().map(|answer| MailRow::new(answer.clone(), state, None));
+    let shown = show(Sent { rows: follow_up(context, sent), answers: Some(answers.collect()) })?;
+    taker.map_or(Ok(()), |mailbox| inbox::confirm(context, mailbox, &batch))?;
+    let late = format!("the mail is stored, but was not {wanted} in time");
+    reached?.then_some(shown).ok_or(Error::new(Kind::TimedOut, late))
+}
+
+/// Stores a message for every recipient of every envelope, or none at all.
+pub fn route(context: &Context, envelopes: &[Envelope]) -> Result<Vec<MailRow>> {
+    let registry = look::registry(context, Access::Record)?;
+    let messages = address(context, &registry, &Caller::identify(&registry)?, envelopes, None)?;
+    Ok(follow_up(context, dispatch(context, messages)?))
+}
+
+fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
+    let registry = look::registry(context, Access::Record)?;
+    let caller = Caller::identify(&registry)?;
+    let name = |recipient: &Recipient| match recipient {
+        Recipient::Pane(pane) => Ok(context.find(&registry, &pane.to_string())?.name.clone()),
+        Recipient::Agent(id, _) if registry.get(*id).is_some() => {
+            id.to_string().parse().map_err(Error::failed)
+        }
+        Recipient::Name(name) | Recipient::Agent(_, name) => Ok(name.clone()),
+    };
+    let template = draft.template.as_deref();
+    let envelope = Envelope {
+        to: draft.to.iter().map(name).collect::<Result<_>>()?,
+        from: draft.from.clone().map_or_else(|| caller.name("--from"), Ok)?,
+        topic: draft.topic.clone().or_else(|| template?.to_uppercase().parse().ok()),
+        priority: draft.priority,
+        body: draft.body.clone().map_or_else(|| text_of(template.unwrap_or_default()), Ok)?,
+    };
+    let mut messages = address(context, &registry, &caller, &[envelope], draft.reply_to)?;
+    let leads = Leads::of(&registry);
+    for message in &mut messages {
+        message.wants_reply |= draft.wait == Some(MailState::Answered);
+        if template.is_some() {
+            let lead = registry.get(message.mailbox).and_then(|agent| leads.above(agent));
+            message.body = settings::fill(&message.body, &message.to, lead.map(|lead| &lead.name));
+        }
+    }
+    Ok(messages)
+}
+
+fn text_of(template: &str) -> Result<String> {
+    Settings::load()?.template(template).map(String::from).ok_or_else(|| {
+        Error::failed(format!("no template is named {template:?}"))
+            .hint("add it under [templates] in the settings")
+    })
+}
+
 /// Makes a message for every recipient of every envelope, and stores nothing.
-pub fn address(
+fn address(
     context: &Context,
     registry: &Registry,
     caller: &Caller,
@@ -60,21 +173,8 @@ pub fn address(
     Ok(messages)
 }
 
-/// Stores a message for every recipient of every envelope, or none at all.
-pub fn send(
-    context: &Context,
-    registry: &Registry,
-    envelopes: &[Envelope],
-    reply_to: Option<MessageId>,
-) -> Result<Vec<Message>> {
-    dispatch(
-        context,
-        address(context, registry, &Caller::identify(registry)?, envelopes, reply_to)?,
-    )
-}
-
 /// Stores all of these messages, or none.
-pub fn dispatch(context: &Context, messages: Vec<Message>) -> Result<Vec<Message>> {
+fn dispatch(context: &Context, messages: Vec<Message>) -> Result<Vec<Message>> {
     mailbox::room_check(&context.store)(&messages)?;
     match post_all(context, &messages) {
         Err(error) if error.kind == Kind::Denied => {
@@ -88,15 +188,15 @@ pub fn dispatch(context: &Context, messages: Vec<Message>) -> Result<Vec<Message
 }
 
 /// Where messages that were just sent are now.
-pub fn follow_up(context: &Context, messages: Vec<Message>) -> Result<Vec<MailRow>> {
+fn follow_up(context: &Context, messages: Vec<Message>) -> Vec<MailRow> {
     // They are stored, so a fleet that cannot be looked at must not fail the command.
     let snapshot =
         look::at_fleet(context, Access::Record).map(|look| look.snapshot).unwrap_or_default();
     let row = |message: Message| {
         let closed = mailbox::find_closed(&context.store, message.id).ok().flatten();
-        row(&snapshot, message, closed.map_or(MailState::Queued, |(_, state)| state))
+        messages::row(&snapshot, message, closed.map_or(MailState::Queued, |(_, state)| state))
     };
-    Ok(messages.into_iter().map(row).collect())
+    messages.into_iter().map(row).collect()
 }
 
 fn post_all(context: &Context, messages: &[Message]) -> Result<()> {
@@ -113,21 +213,4 @@ fn post_all(context: &Context, messages: &[Message]) -> Result<()> {
         .try_for_each(|message| mailbox::post(&context.store, message).map(drop));
     posted.and_then(|()| file::remove(&path)).ok();
     Ok(())
-}
-
-/// A message with the reason, if it is queued, why it is not moving.
-pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
-    let to = &message.to;
-    let held = || match snapshot.get(message.mailbox) {
-        _ if message.parked => {
-            Some("the loop guard holds it; `belfry messages release` lets it go on".into())
-        }
-        Some(agent) if message.priority == Priority::Low && agent.has_hooks => {
-            Some(format!("low mail wakes nobody, and comes with the next prompt or mail of {to}"))
-        }
-        Some(agent) => agent.held.clone(),
-        None => message.note.clone(),
-    };
-    let held = (state == MailState::Queued).then(held).flatten();
-    MailRow::new(message, state, held)
 }

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Context, look, read, typing};
+use super::{Context, caller, look, read};
 use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::screen::{Prompt, Reading};
 use crate::agents::{Profile, Profiles};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::{Agent, Basis, PaneRef, Reason, Record, Server, State, text};
+use crate::model::{Agent, Basis, PaneId, PaneRef, Reason, Record, Registry, Server, State, text};
 use crate::os::lock::Lock;
 use crate::os::process::{self, Process, Tree};
 use crate::os::terminal::Terminal;
@@ -19,6 +19,7 @@ use crate::tmux::window;
 const LOCK_PATIENCE: Duration = Duration::from_secs(90);
 /// An agent runs the hook that ends its turn first, and redraws its screen afterwards.
 const REDRAW_PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 /// An agent's pane, which nobody else types into or wakes while this is held.
 pub struct Target {
@@ -45,8 +46,8 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
     // An agent that has only just started must be known for what it is.
     doorbell::await_monitor(&context.store, Depth::FilesAndTmux);
     let registry = look::registry(context, Access::Record)?;
-    typing::check_caller(&registry)?;
-    let is_pane = name.parse::<crate::model::id::PaneId>().is_ok();
+    check_caller(&registry)?;
+    let is_pane = name.parse::<PaneId>().is_ok();
     let record = context
         .find(&registry, name)
         .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
@@ -79,7 +80,7 @@ impl Target {
         }
         let start = Instant::now();
         while start.elapsed() < REDRAW_PATIENCE && is_behind() {
-            std::thread::sleep(typing::LOOK_AGAIN);
+            std::thread::sleep(LOOK_AGAIN);
         }
         true
     }
@@ -177,5 +178,15 @@ impl Target {
             unless_forced(format!("{name} is working"))?;
         }
         Ok(Ready { before: Some(shown), may_submit: !working })
+    }
+}
+
+/// Refuses an agent CLI's command, unless a person has let that agent type. This prevents
+/// accidents; whoever can reach tmux's socket can type without belfry.
+fn check_caller(registry: &Registry) -> Result<()> {
+    match caller::agent_cli(registry)? {
+        Some(agent) if !agent.may_type => Err(refused(format!("{} is an agent, and may not type into panes", agent.name))
+            .hint(format!("send mail instead; a person can allow it with `belfry register {} --pane ID --may-type`", agent.name))),
+        _ => Ok(()),
     }
 }

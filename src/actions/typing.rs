@@ -5,14 +5,15 @@
 
 use std::time::{Duration, Instant};
 
-use super::caller::{self, Caller};
-use super::target::{self, Ready, Target, refused};
+use super::caller::Caller;
+use super::target::{self, LOOK_AGAIN, Ready, Target, refused};
 use super::{Context, look};
 use crate::agents::screen::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::journal::Typing;
+use crate::model::recent_mail::Update;
 use crate::model::{
-    ConversationKey, Entry, Event, Message, Record, Registry, State, envelope, mail, text,
+    AgentId, AgentName, ConversationKey, Entry, Event, Message, Record, State, envelope, mail, text,
 };
 use crate::os;
 use crate::store::entry::Stage;
@@ -24,7 +25,6 @@ const AFTER_PASTE: Duration = Duration::from_millis(350);
 /// For a program to read its input, and again for it to draw that.
 const PATIENCE: Duration = Duration::from_secs(5);
 const CONFIRM_PATIENCE: Duration = Duration::from_secs(10);
-pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -40,11 +40,7 @@ pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Resu
     let ready = target.check_prompt(force)?;
     paste(context, &target, &ready, Typing::Type, text)?;
     if ready.may_submit && !text.starts_with(['/', '!']) {
-        recent_mail::update(
-            &context.store,
-            target.record.id,
-            &[crate::model::recent_mail::Update::Typed(os::now())],
-        )?;
+        recent_mail::update(&context.store, target.record.id, &[Update::Typed(os::now())])?;
     }
     submit(context, &target, &ready, text)?;
     if matches!(text.trim(), "/clear" | "/new") {
@@ -70,7 +66,7 @@ fn await_new_conversation(context: &Context, target: &Target) -> Result<()> {
 
 /// Types a message instead of queueing it. One that is refused is not stored.
 pub fn type_message(context: &Context, message: &Message, force: bool) -> Result<()> {
-    if message.mailbox == crate::model::id::AgentId::ADMIN {
+    if message.mailbox == AgentId::ADMIN {
         return Err(refused("the person has no pane to type into".into()));
     }
     let target = target::take(context, &message.mailbox.to_string())?;
@@ -111,7 +107,7 @@ fn paste(
     if text.ends_with('\\') && target.profile.keys.backslash_breaks_line {
         text.push(' ');
     }
-    target.paste(&text, ready.before.as_ref().map_or("", |before| &before.lines))?;
+    paste_in(target, &text, ready.before.as_ref().map_or("", |before| &before.lines))?;
     journal(context, &target.record, action, Some(&text))
 }
 
@@ -126,7 +122,7 @@ fn submit(context: &Context, target: &Target, ready: &Ready, text: &str) -> Resu
     std::thread::sleep(AFTER_PASTE);
     let Some(before) = &ready.before else {
         // A program without rules has read the text, and gives nothing else to go by.
-        return target.press("\r", "").map_err(|error| withheld(&error));
+        return press(target, "\r", "").map_err(|error| withheld(&error));
     };
     let look = || look::at_agent(context, &target.record.id.to_string()).map(|found| found.agent);
     let (pasted, text) = (Instant::now(), text::printable(text));
@@ -146,7 +142,7 @@ fn submit(context: &Context, target: &Target, ready: &Ready, text: &str) -> Resu
         }
         std::thread::sleep(LOOK_AGAIN);
     };
-    target.press("\r", &shown.lines).map_err(|error| withheld(&error))?;
+    press(target, "\r", &shown.lines).map_err(|error| withheld(&error))?;
     confirm(format!("typed, but {name} has not shown that it took the text"), || {
         let has_moved_on = |now: Reading| {
             now.state != shown.state || shown.prompt != Prompt::Empty && now.prompt == Prompt::Empty
@@ -165,7 +161,7 @@ pub(super) fn journal(
 ) -> Result<()> {
     let by = Caller::identify(&context.store.registry()?)?
         .name("")
-        .unwrap_or_else(|_| crate::model::name::AgentName::agent());
+        .unwrap_or_else(|_| AgentName::agent());
     let event = Event::Typing { action, by, message: text.map(text::summary) };
     journal::record(
         &context.store,
@@ -173,58 +169,56 @@ pub(super) fn journal(
     )
 }
 
+fn paste_in(target: &Target, text: &str, shown: &str) -> Result<()> {
+    let (server, pane) = (&target.server, &target.pane);
+    if text.contains('\n') && target.kind().is_some_and(|kind| kind.screen.brackets) {
+        let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
+        return feed(target, pieces, shown, |piece, shown| {
+            typing::press(server, pane, piece, shown)
+        });
+    }
+    let lines = split_before(text, '\n');
+    feed(target, lines, shown, |line, shown| typing::paste(server, pane, line, shown))
+}
+
+/// Presses keys, if these lines are still on the screen.
+pub(super) fn press(target: &Target, keys: &str, shown: &str) -> Result<()> {
+    let press = |keys: &str, _: &str| typing::press(&target.server, &target.pane, keys, shown);
+    feed(target, split_before(keys, '\r'), shown, press)
+}
+
 /// What a program leaves unread goes to the shell that outlives it. So no line feed or Enter is
 /// sent before all in front of it has been read, and what is not read is taken back.
-impl Target {
-    fn paste(&self, text: &str, shown: &str) -> Result<()> {
-        let (server, pane) = (&self.server, &self.pane);
-        if text.contains('\n') && self.kind().is_some_and(|kind| kind.screen.brackets) {
-            let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
-            return self
-                .feed(pieces, shown, |piece, shown| typing::press(server, pane, piece, shown));
+fn feed<'a>(
+    target: &Target,
+    pieces: impl IntoIterator<Item = &'a str>,
+    shown: &str,
+    put: impl Fn(&str, &str) -> Result<()>,
+) -> Result<()> {
+    let name = &target.record.name;
+    let mut terminal = target.check_process()?;
+    if !terminal.drains(PATIENCE) {
+        return Err(refused(format!("{name} is not reading its terminal")));
+    }
+    let partly = |error: Error| Error::new(Kind::TimedOut, format!("typed in part: {error}"));
+    for (number, piece) in pieces.into_iter().enumerate() {
+        if number == 0 {
+            put(piece, shown)?;
+        } else {
+            terminal = target.check_process().map_err(partly)?;
+            put(piece, "").map_err(partly)?;
         }
-        let lines = split_before(text, '\n');
-        self.feed(lines, shown, |line, shown| typing::paste(server, pane, line, shown))
-    }
-
-    /// Presses keys, if these lines are still on the screen.
-    pub(super) fn press(&self, keys: &str, shown: &str) -> Result<()> {
-        let press = |keys: &str, _: &str| typing::press(&self.server, &self.pane, keys, shown);
-        self.feed(split_before(keys, '\r'), shown, press)
-    }
-
-    fn feed<'a>(
-        &self,
-        pieces: impl IntoIterator<Item = &'a str>,
-        shown: &str,
-        put: impl Fn(&str, &str) -> Result<()>,
-    ) -> Result<()> {
-        let name = &self.record.name;
-        let mut terminal = self.check_process()?;
+        // At the start of a line, that key would end the program's input.
+        if let Some(key) = terminal.hand_over_key().filter(|_| !piece.ends_with(['\n', '\r'])) {
+            typing::press(&target.server, &target.pane, &key.to_string(), "").map_err(partly)?;
+        }
         if !terminal.drains(PATIENCE) {
-            return Err(refused(format!("{name} is not reading its terminal")));
+            let fate = if terminal.discard(PATIENCE) { "was taken back" } else { "is still there" };
+            let why = format!("{name} is not reading its terminal; what it left unread {fate}");
+            return Err(Error::new(Kind::TimedOut, why));
         }
-        let partly = |error: Error| Error::new(Kind::TimedOut, format!("typed in part: {error}"));
-        for (number, piece) in pieces.into_iter().enumerate() {
-            if number == 0 {
-                put(piece, shown)?;
-            } else {
-                terminal = self.check_process().map_err(partly)?;
-                put(piece, "").map_err(partly)?;
-            }
-            // At the start of a line, that key would end the program's input.
-            if let Some(key) = terminal.hand_over_key().filter(|_| !piece.ends_with(['\n', '\r'])) {
-                typing::press(&self.server, &self.pane, &key.to_string(), "").map_err(partly)?;
-            }
-            if !terminal.drains(PATIENCE) {
-                let fate =
-                    if terminal.discard(PATIENCE) { "was taken back" } else { "is still there" };
-                let why = format!("{name} is not reading its terminal; what it left unread {fate}");
-                return Err(Error::new(Kind::TimedOut, why));
-            }
-        }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Cuts a text before each run of a character.
@@ -236,16 +230,6 @@ fn split_before(text: &str, mark: char) -> impl Iterator<Item = &str> {
         (piece, rest) = rest.split_at(rest[marks..].find(mark).map_or(rest.len(), |at| marks + at));
         (!piece.is_empty()).then_some(piece)
     })
-}
-
-/// Refuses an agent CLI's command, unless a person has let that agent type. This prevents
-/// accidents; whoever can reach tmux's socket can type without belfry.
-pub(super) fn check_caller(registry: &Registry) -> Result<()> {
-    match caller::agent_cli(registry)? {
-        Some(agent) if !agent.may_type => Err(refused(format!("{} is an agent, and may not type into panes", agent.name))
-            .hint(format!("send mail instead; a person can allow it with `belfry register {} --pane ID --may-type`", agent.name))),
-        _ => Ok(()),
-    }
 }
 
 pub(super) fn confirm(

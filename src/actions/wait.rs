@@ -1,4 +1,4 @@
-//! Blocks until agents reach a state, or mail reaches its reader.
+//! Blocks until agents reach a state.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,22 +10,26 @@ use super::look::{self, Look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::team::team;
-use crate::model::waiting::{Goal, LAST_WORD, STEADY, Standing};
-use crate::model::{
-    Agent, AgentId, AgentName, MailState, Message, PaneId, Record, Registry, State, age,
-};
-use crate::os;
+use crate::model::waiting::{Goal, STEADY, Standing, Until};
+use crate::model::{Agent, AgentId, AgentName, PaneId, Record, Registry, State};
 use crate::os::watch::FolderWatch;
+use crate::settings::Settings;
 use crate::store::change::{self, Change, Trust};
 use crate::store::doorbell::{self, Depth};
 use crate::store::entry::QueueEntry;
-use crate::store::reader::{self, Batch};
-use crate::store::{mailbox, recent_mail};
+use crate::store::{mailbox, reader, recent_mail};
+use crate::{os, render};
 
-/// With neither names nor a team: the caller's team, or for the person every agent.
+/// What to wait for. With neither names nor a team: the caller's team, or for the person every agent.
 pub struct Awaited<'a> {
     pub names: &'a [String],
     pub team: Option<&'a str>,
+    pub until: &'a [Until],
+    pub any: bool,
+    /// Count only states reached from now on.
+    pub fresh: bool,
+    pub keep_going: bool,
+    pub timeout: Option<Duration>,
 }
 
 /// How things stood when a wait ended.
@@ -38,13 +42,10 @@ pub struct Ending {
 }
 
 /// `note` is told once of each name that no agent has yet.
-pub fn wait(
-    context: &Context,
-    awaited: &Awaited,
-    goal: &Goal,
-    timeout: Option<Duration>,
-    note: impl Fn(&Error),
-) -> Result<Ending> {
+pub fn wait(context: &Context, awaited: &Awaited, note: impl Fn(&Error)) -> Result<Ending> {
+    let Awaited { until, any, fresh, keep_going, timeout, .. } = *awaited;
+    let (after, grace) = (fresh.then(os::now), Settings::load()?.alerts.grace);
+    let goal = Goal { until: until.to_vec(), any, keep_going, after, grace };
     doorbell::await_monitor(&context.store, Depth::Files);
     let registry = look::registry(context, Access::TakeSignals)?;
     let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
@@ -104,78 +105,6 @@ pub fn wait(
     }
 }
 
-/// Waits until every message has reached a state. False if the time ran out.
-pub fn await_receipts(
-    context: &Context,
-    messages: &[Message],
-    wanted: MailState,
-    timeout: Option<Duration>,
-) -> Result<bool> {
-    stand_by(context, messages.first().and_then(|message| message.sender));
-    let watch = FolderWatch::new(&[&context.store.journal_dir()], timeout);
-    for message @ Message { id, to, .. } in messages {
-        loop {
-            // Asked first, so that an answer in its last words is not missed.
-            let end = end_of_reader(context, message)?;
-            match mailbox::find_closed(&context.store, *id)?.map(|(_, state)| state) {
-                Some(state) if state == wanted || state == MailState::Answered => break,
-                Some(state @ (MailState::Undeliverable | MailState::Cancelled)) => {
-                    return Err(Error::new(
-                        Kind::AgentFailed,
-                        format!("the message to {to} is {state}"),
-                    ));
-                }
-                Some(MailState::Delivered) if end.is_some() => {
-                    let why = format!("{to} has {} without answering", end.unwrap_or_default());
-                    return Err(Error::new(Kind::AgentFailed, why));
-                }
-                _ if !watch.wait() => return Ok(false),
-                _ => {}
-            }
-        }
-    }
-    Ok(true)
-}
-
-/// The answers to messages that the caller has sent, and whose they are to confirm. An agent
-/// CLI takes them, since its own channel would bring them a second time; anyone else's stay in
-/// their inbox.
-pub fn answers_to(context: &Context, sent: &[Message]) -> Result<(Batch, Option<AgentId>)> {
-    let Some(mailbox) = sent.first().and_then(|message| message.sender) else {
-        return Ok(Default::default());
-    };
-    let mut found = reader::skim(&context.store, &reader::deliverable(&context.store, mailbox)?);
-    found
-        .mail
-        .retain(|(_, answer)| sent.iter().any(|message| answer.answers.contains(&message.id)));
-    let entries: Vec<_> = found.mail.iter().map(|(entry, _)| *entry).collect();
-    let found = reader::peek(&context.store, &entries);
-    if context.store.registry()?.get(mailbox).and_then(Record::conversation).is_none() {
-        return Ok((found, None));
-    }
-    // A sandbox reads without claiming, and leaves a receipt.
-    Ok((reader::claim(&context.store, &entries).unwrap_or(found), Some(mailbox)))
-}
-
-/// How a message's recipient has ended since it was sent, if it has. With no monitor, asking
-/// also moves the mail.
-fn end_of_reader(context: &Context, message: &Message) -> Result<Option<&'static str>> {
-    let snapshot = look::at_fleet(context, Access::TakeSignals)?.snapshot;
-    let Some(agent) = snapshot.get(message.mailbox) else { return Ok(None) };
-    let (end, at) = match (agent.ended, agent.row.state) {
-        (Some(at), _) => ("exited", at),
-        (_, State::Error) if agent.settled => ("failed", agent.since),
-        (_, State::Stalled) => ("stalled", agent.since),
-        _ => return Ok(None),
-    };
-    if at <= message.sent || Some(at) <= agent.delivered || age(at, os::now()) < LAST_WORD {
-        return Ok(None);
-    }
-    // Its last reply may not have been routed yet.
-    doorbell::await_monitor(&context.store, Depth::Files);
-    Ok(Some(end))
-}
-
 /// Whether an agent has been sent mail that a snapshot does not know of, as when the monitor
 /// is slow or a sandbox cannot ask it to catch up. It looks in the direction that mail moves.
 fn has_newer_mail(context: &Context, agent: &Agent) -> bool {
@@ -218,7 +147,7 @@ fn team_members(
 }
 
 /// Notes that an agent is only waiting, so that `max_working` gives its place to another.
-fn stand_by(context: &Context, agent: Option<AgentId>) {
+pub(super) fn stand_by(context: &Context, agent: Option<AgentId>) {
     // An `inbox --wait` that it has in the background says as much, and must be served.
     let listens =
         |agent| reader::listener(&context.store, agent).is_some_and(|l| l.for_mail && l.is_alive());
@@ -238,4 +167,38 @@ fn check_possible(name: &str) -> Result<()> {
         Err(cause) if name.parse::<PaneId>().is_err() => Err(Error::failed(cause)),
         _ => Ok(()),
     }
+}
+
+/// Why the wait ended, as an error unless the agents got there.
+pub fn verdict(ending: &Ending, by_default: bool) -> Result<()> {
+    let those = ending.agents.iter().filter(|(_, standing)| *standing == ending.outcome);
+    let cause = |(agent, _): &(Agent, _)| {
+        let row = &agent.row;
+        // These look like the states that were awaited, so the difference needs saying.
+        let catch = match row.state {
+            State::Idle | State::Done if !agent.settled && row.unread > 0 => {
+                let why = agent.held.as_deref().unwrap_or("`belfry messages` says why");
+                format!(" with unread mail ({why})")
+            }
+            State::Idle | State::Done if !agent.settled => {
+                ", but has not finished what it was given".into()
+            }
+            State::Idle if row.kind.is_none() && by_default => {
+                " (`--until idle` would count that)".into()
+            }
+            _ => String::new(),
+        };
+        format!("{} is {}{catch}", row.name, render::agents::state(row))
+    };
+    let mut causes: Vec<_> = those.map(cause).collect();
+    let (kind, opening) = match ending.outcome {
+        Standing::Reached => return Ok(()),
+        Standing::Failed => (Kind::AgentFailed, "an agent will not get there"),
+        Standing::NeedsPerson => (Kind::AgentWaiting, "an agent needs a person"),
+        Standing::Pending => {
+            causes.extend(ending.unseen.iter().map(|name| format!("{name} never appeared")));
+            (Kind::TimedOut, "timed out")
+        }
+    };
+    Err(Error::new(kind, format!("{opening}: {}", causes.join(", "))))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::request::Subject;
+use crate::model::dialog::Subject;
 use crate::model::text;
 
 /// No path or address on a screen is longer.

@@ -67,7 +67,25 @@ impl Profiles {
         (all, warnings)
     }
 
-    /// The same without `[process]` and `[screen]`, which is far quicker.
+    /// One kind's, and the warnings about others. A broken file is not replaced by the built-in
+    /// profile here, since to test that would mislead.
+    pub fn load_named(kind: &str) -> (Result<Profile>, Vec<Error>) {
+        let (all, mut faults) = Self::load(&Self::dir());
+        let file = format!("/{kind}.toml");
+        if let Some(own) = faults.iter().position(|fault| fault.message.contains(&file)) {
+            return (Err(faults.swap_remove(own)), Vec::new());
+        }
+        if all.get(kind).is_none() {
+            let hint = format!("the kinds are {}", all.names().collect::<Vec<_>>().join(", "));
+            return (
+                Err(Error::failed(format!("no agent kind is named {kind:?}")).hint(hint)),
+                faults,
+            );
+        }
+        (Ok(all.take(kind)), faults)
+    }
+
+    /// All of them without `[process]` and `[screen]`, which is far quicker.
     pub fn without_rules() -> Self {
         let mut kinds = BTreeSet::from_iter(own_kinds(&Self::dir()).unwrap_or_default());
         kinds.extend(BUILT_IN.iter().map(|own| own.kind.into()));

@@ -3,7 +3,6 @@
 use crate::actions::{self, Context};
 use crate::dashboard::{self, Opening};
 use crate::error::Result;
-use crate::fleet::Access;
 
 /// Show the agents and their mail full-screen; `?` lists the keys
 #[derive(clap::Args)]
@@ -25,9 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: Context) -> Result<()> {
         let Self { mail, select, client, unasked } = self;
-        let find = |name: String| {
-            context.find(&actions::look::registry(&context, Access::Record)?, &name).map(|r| r.id)
-        };
+        let find = |name: String| actions::look::find(&context, &name).map(|record| record.id);
         let select = select.map(find).transpose()?;
         dashboard::run(context, Opening { mail, select, client, unasked })
     }

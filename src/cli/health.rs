@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::output;
 use crate::actions::look::Look;
 use crate::actions::{self, Context, health};
-use crate::error::{Error, Kind, Result};
+use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::health::{Health, Verdict};
+use crate::model::health::Health;
 use crate::render::table::Terminal;
 use crate::sources::status::Topic;
 use crate::{os, render};
@@ -46,7 +46,7 @@ impl Args {
             (paths, topic) => health::look_at(paths, topic.as_ref())?,
         };
         let (now, warnings) = (os::now(), &snapshot.warnings);
-        let rows: Vec<_> = snapshot.agents.iter().map(|agent| &agent.row).collect();
+        let rows = snapshot.rows();
         let health = &Health::of(&rows, now);
         let printed = if self.json {
             output::json(&Json { fleet: output::Fleet::new(monitor, warnings, &rows), health })
@@ -58,11 +58,6 @@ impl Args {
                 .inspect(|()| output::warn(warnings))
         };
         // A reader that stops early, as `head` does, must not hide the verdict.
-        if health.verdict == Verdict::Critical {
-            let (bad, total) = (health.errors + health.stalled, health.total);
-            let message = format!("health is critical: {bad} of {total} have failed or stalled");
-            return Err(Error::new(Kind::AgentFailed, message));
-        }
-        printed
+        health.check().and(printed)
     }
 }

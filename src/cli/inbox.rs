@@ -1,15 +1,13 @@
 //! `inbox`.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use super::output;
-use crate::actions::inbox::Reading;
+use crate::actions::inbox::Request;
 use crate::actions::{self, Context};
 use crate::error::{Kind, Result};
 use crate::model::time::parse_duration;
-use crate::model::{MailRow, MailState};
-use crate::render;
 
 /// Print queued mail, urgent first, and mark it delivered
 #[derive(clap::Args)]
@@ -33,42 +31,20 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let at_terminal = std::io::stdin().is_terminal() || std::io::stdout().is_terminal();
-        let mailbox = actions::inbox::own_mailbox(context, self.name.as_deref(), at_terminal)?;
-        let (reading, state) = if self.peek {
-            (Reading::Peek, MailState::Queued)
-        } else {
-            (Reading::Take, MailState::Delivered)
-        };
-        let batch = match self.wait || self.timeout.is_some() {
-            true => actions::inbox::await_mail(context, mailbox, reading, self.timeout),
-            false => actions::inbox::collect(context, mailbox, reading),
-        };
-        if batch.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
-            print_letters([], self.json)?;
-        }
-        let batch = batch?;
-        output::warn(&batch.faults);
-        let mut fault = None;
-        let whole = batch.mail.iter().map_while(|(entry, _)| {
-            actions::messages::reread(context, entry.id, Some(*entry))
-                .map_err(|error| fault = Some(error))
-                .ok()
+        let Self { name, peek, wait, timeout, json } = self;
+        let wait = wait || timeout.is_some();
+        let request = Request { name: name.as_deref(), at_terminal, peek, wait, timeout };
+        let read = actions::inbox::inbox(context, &request, |faults, rows| {
+            output::warn(faults);
+            let mut rows = rows.peekable();
+            if rows.peek().is_none() && !json && at_terminal {
+                output::note("no mail");
+            }
+            output::letters(rows, json)
         });
-        let rows = whole.flatten().map(|(message, _)| MailRow::new(message, state, None));
-        print_letters(rows, self.json)?;
-        fault.map_or(Ok(()), Err)?;
-        if batch.mail.is_empty() && !self.json && at_terminal {
-            output::remark("note", "no mail");
+        if read.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
+            output::letters([], json)?;
         }
-        if self.peek { Ok(()) } else { actions::inbox::confirm(context, mailbox, &batch) }
+        read
     }
-}
-
-pub fn print_letters(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
-    if json {
-        return output::mail_json(rows);
-    }
-    output::print(|out| {
-        rows.into_iter().try_for_each(|row| out.write_all(render::mail::letter(&row).as_bytes()))
-    })
 }

@@ -7,14 +7,14 @@ use clap::Subcommand;
 use serde::Serialize;
 
 use super::{input, output, report};
-use crate::actions::{self, Context};
-use crate::error::{Context as _, Error, Result};
+use crate::actions::Context;
+use crate::actions::ledger::{author, claim, locate};
+use crate::error::{Error, Result};
 use crate::ledger::Url;
 use crate::ledger::findings::{self, Draft, Finding};
 use crate::ledger::manifest::{self, Fetch, Standing};
 use crate::model::Version;
-use crate::os::{self, place};
-use crate::settings::Settings;
+use crate::os;
 use crate::sources::status::Topic;
 
 /// Share a manifest of fetched URLs, so that no page is fetched twice
@@ -128,16 +128,13 @@ impl Urls {
             UrlAction::List => return print_list("urls", manifest::list(&path, os::now())?),
             UrlAction::Check { url } => (url, None, manifest::check(&path, url, os::now())?),
             UrlAction::Register { url, local, agent, tokens } => {
-                let agent = &actions::declare::author(&context()?, agent.as_deref())?;
+                let agent = &author(&context()?, agent.as_deref())?;
                 let fetch = Fetch { local, agent, tokens: *tokens };
                 (url, None, manifest::register(&path, url, &fetch, os::now())?)
             }
             UrlAction::Claim { url, agent } => {
-                let (agent, span) = (
-                    actions::declare::author(&context()?, agent.as_deref())?,
-                    Settings::load()?.stall,
-                );
-                let (claimed, standing) = manifest::claim(&path, url, &agent, span, os::now)?;
+                let agent = author(&context()?, agent.as_deref())?;
+                let (claimed, standing) = claim(&path, url, &agent)?;
                 (url, Some(claimed), standing)
             }
         };
@@ -158,7 +155,7 @@ impl Findings {
             FindingAction::Add { topic, summary, agent, sources, quality, related } => {
                 let summary = filled(&input::text(summary)?)
                     .map_err(|cause| Error::usage(format!("--summary: {cause}")))?;
-                let agent = actions::declare::author(&context()?, agent.as_deref())?;
+                let agent = author(&context()?, agent.as_deref())?;
                 let draft = Draft { agent, topic, summary, sources, quality, related };
                 print(findings::add(&path, &draft, os::now())?)
             }
@@ -171,11 +168,6 @@ impl Findings {
             }
         }
     }
-}
-
-fn locate(given: Option<PathBuf>, relative: &Path) -> Result<PathBuf> {
-    let here = || std::env::current_dir().doing("open", Path::new("the current folder"));
-    given.map_or_else(|| Ok(place::nearest(&place::of(&here()?), relative)), Ok)
 }
 
 fn print(content: impl Serialize) -> Result<()> {

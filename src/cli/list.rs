@@ -1,19 +1,15 @@
 //! `list`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::output;
+use crate::actions::list::Listing;
 use crate::actions::look::Look;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::fleet::Access;
-use crate::model::team::team;
-use crate::model::{Agent, AgentId, Snapshot};
-use crate::os::{self, place};
-use crate::render;
+use crate::model::Snapshot;
 use crate::render::table::Terminal;
 
 /// List the agents, most urgent first
@@ -38,27 +34,14 @@ impl Args {
         let is_unfiltered = self.project.is_none() && self.team.is_none();
         if self.json
             && is_unfiltered
-            && let Some(snapshot) = actions::look::published(context)?
+            && let Some(snapshot) = actions::look::published(context, self.all)?
         {
-            let shown = snapshot.agents.iter().filter(|agent| self.all || !agent.hidden);
-            return print_json(&snapshot, true, &Vec::from_iter(shown.map(|agent| &agent.row)));
+            let rows = Vec::from_iter(snapshot.agents.iter().map(|agent| &agent.row));
+            return print_json(&snapshot, true, &rows);
         }
-        let project =
-            self.project.as_deref().map(place::given).transpose()?.map(|place| place.project);
-        let Look { snapshot, monitor } = match &project {
-            Some(dir) => actions::look::at_project(context, dir)?,
-            None => actions::look::at_fleet(context, Access::Record)?,
-        };
-        let team = self.team.as_deref().map(|name| members(context, name)).transpose()?;
-        let (shown, hidden): (Vec<_>, Vec<_>) = (snapshot.agents.iter())
-            .filter(|agent| {
-                project
-                    .as_ref()
-                    .is_none_or(|dir| agent.place.as_ref().is_some_and(|p| p.is_in(dir)))
-            })
-            .filter(|agent| team.as_ref().is_none_or(|team| team.contains(&agent.row.id)))
-            .partition(|agent: &&Agent| self.all || !agent.hidden);
-        let rows: Vec<_> = shown.iter().map(|agent| &agent.row).collect();
+        let Listing { look: Look { snapshot, monitor }, project, hidden } =
+            actions::list::list(context, self.project.as_deref(), self.team.as_deref(), self.all)?;
+        let rows = snapshot.rows();
         if self.json {
             return print_json(&snapshot, monitor, &rows);
         }
@@ -69,22 +52,20 @@ impl Args {
                 "No agents. Start one in a tmux pane, or name a pane with `belfry register NAME`.",
             )?;
         } else {
-            output::print(|out| {
-                render::agents::write_table(out, &rows, Terminal::of_stdout(), os::now())
-            })?;
+            output::table(&rows)?;
         }
-        if rows.is_empty() && !hidden.is_empty() {
-            output::remark("note", format!("--all shows {} with only old news", hidden.len()));
+        if rows.is_empty() && hidden > 0 {
+            output::note(format!("--all shows {hidden} with only old news"));
         }
         output::warn(&snapshot.warnings);
         if snapshot.unread > 0 {
-            output::remark(
-                "note",
-                format!("you have {} unread; `belfry inbox ADMIN` prints it", snapshot.unread),
-            );
+            output::note(format!(
+                "you have {} unread; `belfry inbox ADMIN` prints it",
+                snapshot.unread
+            ));
         }
         if !monitor && Terminal::of_stdout().columns.is_some() {
-            output::remark("note", "the monitor is not running; `belfry start` in tmux starts it");
+            output::note("the monitor is not running; `belfry start` in tmux starts it");
         }
         Ok(())
     }
@@ -94,9 +75,4 @@ fn print_json<A>(snapshot: &Snapshot<A>, monitor: bool, rows: &[&impl Serialize]
     let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, rows);
     fleet.unbound = &snapshot.unbound;
     output::json(&fleet)
-}
-
-pub fn members(context: &Context, name: &str) -> Result<HashSet<AgentId>> {
-    let registry = context.store.registry()?;
-    Ok(team(&registry, context.find(&registry, name)?).iter().map(|record| record.id).collect())
 }

@@ -1,17 +1,15 @@
 //! `log`.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::time::Duration;
 
 use super::output;
+use crate::actions::log::Line;
 use crate::actions::{self, Context};
-use crate::error::{Error, Result};
-use crate::fleet::Access;
+use crate::error::Result;
+use crate::model::Entry;
 use crate::model::time::{parse_duration, whole_seconds};
-use crate::model::{AgentName, Entry, Time};
-use crate::os::watch::FolderWatch;
-use crate::store::journal::Reader;
-use crate::{os, render};
+use crate::render;
 
 /// Print the journal: transitions, mail, signals and typing
 #[derive(clap::Args)]
@@ -31,42 +29,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = actions::look::registry(context, Access::Record)?;
-        // The journal also knows agents that the registry has forgotten.
-        let resolve = |name: &String| match context.find(&registry, name) {
-            Ok(record) => Ok((record.name.clone(), None)),
-            Err(error) => name.parse().map(|name| (name, Some(error.clone()))).map_err(|_| error),
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        let show = |line| {
+            match line {
+                Line::Entry(entry) => writeln!(out, "{}", self.format(entry)?)?,
+                Line::Note(note) => output::note(note),
+                Line::Pause => out.flush()?,
+            }
+            Ok(())
         };
-        let (name, mut unknown): (Option<AgentName>, Option<Option<Error>>) =
-            self.name.as_ref().map(resolve).transpose()?.unzip();
-        let since = self.since.map_or(Time::UNIX_EPOCH, |span| os::now() - span);
-        actions::look::gap_in_journal(context, since)?.inspect(|gap| output::remark("note", gap));
-        let mut reader = Reader::new(&context.store, since);
-        let watch = self.follow.then(|| FolderWatch::new(&[&context.store.journal_dir()], None));
-        loop {
-            let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-            reader.read(|entry| {
-                if name.as_ref().is_none_or(|name| entry.concerns(name)) {
-                    unknown = None;
-                    writeln!(out, "{}", self.format(entry)?)?;
-                }
-                Ok(())
-            })?;
-            out.flush()?;
-            if let Some(error) = unknown
-                .take()
-                .flatten()
-                .filter(|_| !name.as_ref().is_some_and(AgentName::is_reserved))
-            {
-                if !self.follow {
-                    return Err(error);
-                }
-                output::remark("note", error);
-            }
-            if !watch.as_ref().is_some_and(FolderWatch::wait) {
-                return Ok(());
-            }
-        }
+        actions::log::log(context, self.name.as_deref(), self.since, self.follow, show)
     }
 
     fn format(&self, entry: Entry) -> Result<String> {

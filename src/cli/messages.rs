@@ -4,11 +4,10 @@ use std::iter::Peekable;
 
 use clap::Subcommand;
 
-use super::{inbox, output, send};
+use super::output;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::fleet::Access;
-use crate::model::{MailRow, MailState, MessageId};
+use crate::model::{MailRow, MessageId};
 use crate::render::table::Terminal;
 use crate::{os, render};
 
@@ -49,34 +48,25 @@ impl Args {
         match self.action {
             None => self.list(context),
             Some(Action::Show { id }) => {
-                let snapshot = actions::look::at_fleet(context, Access::TakeSignals)?.snapshot;
-                let (message, state) = actions::messages::message(context, id)?;
-                let row = [actions::send::row(&snapshot, message, state)];
-                inbox::print_letters(row.clone(), self.json)?;
-                if self.json { Ok(()) } else { send::print_receipts(row, false) }
+                let row = [actions::messages::show(context, id)?];
+                output::letters(row.clone(), self.json)?;
+                if self.json { Ok(()) } else { output::receipts(row, false) }
             }
             Some(Action::Release { name }) => {
                 let mut rows = readable(actions::messages::release(context, name.as_deref())?);
                 if rows.peek().is_none() && !self.json {
                     return output::line("The loop guard holds nothing.");
                 }
-                send::print_receipts(rows, self.json)
+                output::receipts(rows, self.json)
             }
-            Some(Action::Cancel { id }) => send::print_receipts(
-                [MailRow::new(actions::messages::cancel(context, id)?, MailState::Cancelled, None)],
-                self.json,
-            ),
+            Some(Action::Cancel { id }) => {
+                output::receipts([actions::messages::cancel(context, id)?], self.json)
+            }
         }
     }
 
     fn list(&self, context: &Context) -> Result<()> {
-        let find = |name| {
-            context.find_mailbox(&actions::look::registry(context, Access::TakeSignals)?, name)
-        };
-        let mut rows = readable(actions::messages::messages(
-            context,
-            self.agent.as_deref().map(find).transpose()?,
-        )?);
+        let mut rows = readable(actions::messages::list(context, self.agent.as_deref())?);
         match (self.json, rows.peek().is_none()) {
             (true, _) => output::mail_json(rows),
             (false, true) => output::line("No mail."),

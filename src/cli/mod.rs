@@ -14,7 +14,6 @@ mod manual;
 mod messages;
 mod notify;
 pub mod output;
-mod plugin;
 mod register;
 mod report;
 mod route;
@@ -26,13 +25,14 @@ mod show;
 mod suggest;
 mod typing;
 mod wait;
+mod watch;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::actions::Context;
 use crate::actions::typing::Answer;
+use crate::actions::{Context, plugin};
 use crate::error::{Error, Result};
 
 /// Shows which AI agent in tmux needs you, and carries mail between agents.
@@ -58,7 +58,7 @@ enum Command {
     Start,
     /// Take the plugin out again, and end the monitor unless another server needs it
     Stop,
-    Watch(plugin::Watch),
+    Watch(watch::Args),
     Setup(setup::Setup),
     Uninstall(setup::Uninstall),
     Doctor(doctor::Args),
@@ -117,6 +117,7 @@ pub fn run() -> Result<()> {
     let Cli { command, socket, json } = Cli::parse();
     let context = || Context::open(socket);
     match command.unwrap_or(Command::List(list::Args { json, ..Default::default() })) {
+        // These two print nothing: tmux would show it over the user's pane.
         Command::Start => plugin::start(&context()?),
         Command::Stop => plugin::stop(&context()?),
         Command::Watch(args) => args.run(context()?),
@@ -149,7 +150,7 @@ pub fn run() -> Result<()> {
         Command::Finding(args) => args.run(context),
         Command::Jump(args) => args.run(&context()?),
         Command::Dashboard(args) => args.run(context()?),
-        Command::Completions { shell } => manual::completions(shell),
-        Command::Man => manual::man(),
+        Command::Completions { shell } => manual::completions(Cli::<Command>::command(), shell),
+        Command::Man => manual::man(Cli::<Command>::command()),
     }
 }

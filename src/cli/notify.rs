@@ -3,11 +3,7 @@
 use super::{input, output};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::mail;
 use crate::model::state::SignalKind;
-use crate::os;
-use crate::sources::signal::Signal;
-use crate::store::machine;
 
 /// Signal the orchestrator that a task is complete, blocked, has a question or has failed
 #[derive(clap::Args)]
@@ -33,17 +29,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let summary =
             self.summary.map(input::text).transpose()?.filter(|text| !text.trim().is_empty());
-        summary.as_deref().map(mail::check_body).transpose()?;
-        let signal = Signal {
-            name: actions::declare::subject(context, self.agent.as_deref())?,
-            kind: self.kind.unwrap_or(SignalKind::Completion),
-            at: os::now(),
-            summary,
-            beads_id: self.beads_id,
-            fleet: (!machine::neighbours(&context.store).is_empty())
-                .then(|| machine::label(&context.store)),
-        };
-        actions::declare::notify(context, &signal)?;
-        output::line(format!("signalled {} for {}", signal.kind, signal.name))
+        let kind = self.kind.unwrap_or(SignalKind::Completion);
+        let agent = self.agent.as_deref();
+        let name = actions::declare::notify(context, agent, kind, summary, self.beads_id)?;
+        output::line(format!("signalled {kind} for {name}"))
     }
 }

@@ -8,6 +8,8 @@ use serde::{Serialize, Serializer};
 use crate::error::{Error, Kind, Result};
 use crate::model::snapshot::Unbound;
 use crate::model::{MailRow, Row, Version, text};
+use crate::render::table::Terminal;
+use crate::{os, render};
 
 /// Runs `write` on buffered standard output, and flushes it.
 pub fn print(
@@ -55,6 +57,32 @@ pub fn mail_json(messages: impl IntoIterator<Item = MailRow>) -> Result<()> {
         serde_json::Serializer::new(&mut *out).collect_seq(messages)?;
         writeln!(out, "}}")
     })
+}
+
+/// Mail with its bodies.
+pub fn letters(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
+    if json {
+        return mail_json(rows);
+    }
+    print(|out| rows.into_iter().try_for_each(|row| write!(out, "{}", render::mail::letter(&row))))
+}
+
+/// A line for each message, on what became of it.
+pub fn receipts(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
+    if json {
+        return mail_json(rows);
+    }
+    print(|out| {
+        rows.into_iter().try_for_each(|row| writeln!(out, "{}", render::mail::receipt(&row)))
+    })
+}
+
+pub fn table(rows: &[&Row]) -> Result<()> {
+    print(|out| render::agents::write_table(out, rows, Terminal::of_stdout(), os::now()))
+}
+
+pub fn note(text: impl Display) {
+    remark("note", text);
 }
 
 /// A remark for the person, kept out of what scripts read.

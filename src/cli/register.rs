@@ -81,7 +81,7 @@ impl Unregister {
         let Unregistered { name, still_in } = actions::register::unregister(context, &self.name)?;
         output::line(format!("unregistered {name}"))?;
         if let Some(file) = still_in {
-            output::remark("note", format!("{name} stays listed while {file} names it"));
+            output::note(format!("{name} stays listed while {file} names it"));
         }
         Ok(())
     }

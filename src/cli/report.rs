@@ -45,8 +45,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { status, message, agent, progress, role, findings, quality, dir, file } = self;
-        let name = actions::declare::subject(context, agent.as_deref())?;
-        let report = Report {
+        let report = |name| Report {
             name,
             state: status,
             at: os::now(),
@@ -57,7 +56,9 @@ impl Args {
             quality,
         };
         let destination = dir.map(Destination::Dir).or(file.map(Destination::File));
-        output::line(actions::declare::report(context, report, destination)?.display())
+        output::line(
+            actions::declare::report(context, agent.as_deref(), destination, report)?.display(),
+        )
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{inbox, input, output, send};
+use super::{input, output};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::fleet::Access;
 use crate::model::MailRow;
 use crate::model::envelope::{self, BodyEnds};
 use crate::sources::escapes::uncoloured;
@@ -32,21 +31,11 @@ impl Args {
         let text = uncoloured(&input::read(self.file.as_deref())?);
         let envelopes = envelope::parse(&text, ends)?;
         if envelopes.is_empty() && !self.json {
-            output::remark(
-                "note",
-                "found no envelope; one looks like `@FROM -> @TO [TOPIC]: text`",
-            );
+            output::note("found no envelope; one looks like `@FROM -> @TO [TOPIC]: text`");
         }
         if self.dry_run || envelopes.is_empty() {
-            return inbox::print_letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
+            return output::letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
         }
-        let context = context()?;
-        let sent = actions::send::send(
-            &context,
-            &actions::look::registry(&context, Access::Record)?,
-            &envelopes,
-            None,
-        )?;
-        send::print_receipts(actions::send::follow_up(&context, sent)?, self.json)
+        output::receipts(actions::send::route(&context()?, &envelopes)?, self.json)
     }
 }

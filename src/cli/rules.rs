@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{input, output};
 use crate::agents::Profiles;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::text;
 
 /// Work with screen rules
@@ -30,20 +30,9 @@ pub enum Action {
 impl Action {
     pub fn run(self) -> Result<()> {
         let Self::Test { kind, file, title, json } = self;
-        let (profiles, mut faults) = Profiles::load(&Profiles::dir());
-        // Testing the built-in rules in place of a broken file would mislead.
-        if let Some(own) =
-            faults.iter().position(|fault| fault.message.contains(&format!("/{kind}.toml")))
-        {
-            return Err(faults.swap_remove(own));
-        }
+        let (rules, faults) = Profiles::load_named(&kind);
         output::warn(faults);
-        let rules = profiles.get(&kind).ok_or_else(|| {
-            let known = profiles.names().collect::<Vec<_>>().join(", ");
-            Error::failed(format!("no agent kind is named {kind:?}"))
-                .hint(format!("the kinds are {known}"))
-        })?;
-        let read = rules.read(&input::read(file.as_deref())?, &title);
+        let read = rules?.read(&input::read(file.as_deref())?, &title);
         if json {
             let (state, reason, prompt) = (read.state, read.reason, read.prompt);
             return output::json(&json!({

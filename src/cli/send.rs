@@ -1,23 +1,16 @@
 //! `send`.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::{inbox, input, output, suggest};
-use crate::actions::caller::Caller;
+use super::{input, output, suggest};
+use crate::actions::send::{Draft, Recipient, Sent};
 use crate::actions::{self, Context};
-use crate::error::{Error, Kind, Result};
-use crate::fleet::Access;
-use crate::model::team::Leads;
+use crate::error::{Error, Result};
 use crate::model::time::parse_duration;
-use crate::model::{
-    AgentName, Envelope, MailRow, MailState, Message, MessageId, PaneId, Priority, Registry, Topic,
-    Version, envelope,
-};
-use crate::render;
-use crate::settings::{self, Settings};
+use crate::model::{AgentName, Envelope, MailState, MessageId, Priority, Topic, Version, envelope};
 
 /// Send mail, and print what became of it
 #[derive(clap::Args)]
@@ -68,91 +61,55 @@ enum Receipt {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let registry = actions::look::registry(context, Access::Record)?;
-        let caller = Caller::identify(&registry)?;
-        let envelope = self.envelope(context, &registry, &caller)?;
-        let mut messages =
-            actions::send::address(context, &registry, &caller, &[envelope], self.reply_to)?;
-        let leads = Leads::of(&registry);
-        for message in &mut messages {
-            message.wants_reply |= self.wait == Some(Receipt::Answered);
-            if self.template.is_some() {
-                let lead = registry.get(message.mailbox).and_then(|agent| leads.above(agent));
-                message.body =
-                    settings::fill(&message.body, &message.to, lead.map(|lead| &lead.name));
+        actions::send::send(context, &self.draft()?, |Sent { rows, answers }| match answers {
+            Some(answers) if self.json => {
+                output::json(&json!({"version": Version, "messages": rows, "answers": answers}))
             }
-        }
-        let (sent, typed) = match &messages[..] {
-            _ if !self.keys => (actions::send::dispatch(context, messages)?, Ok(())),
-            [message] => match actions::typing::type_message(context, message, self.force) {
-                Err(error) if error.kind != Kind::TimedOut => return Err(error),
-                typed => (messages, typed),
-            },
-            _ => return Err(Error::usage("--keys types to one agent at a time")),
-        };
-        let Some(receipt) = self.wait.filter(|_| typed.is_ok()) else {
-            return print_receipts(actions::send::follow_up(context, sent)?, self.json).and(typed);
-        };
-        let state =
-            if receipt == Receipt::Answered { MailState::Answered } else { MailState::Delivered };
-        let reached = actions::wait::await_receipts(context, &sent, state, self.timeout);
-        self.print_with_answers(context, sent)?;
-        reached?.then_some(()).ok_or_else(|| {
-            Error::new(Kind::TimedOut, format!("the mail is stored, but was not {state} in time"))
+            Some(answers) => {
+                output::receipts(rows, false).and_then(|()| output::letters(answers, false))
+            }
+            None => output::receipts(rows, self.json),
         })
     }
 
-    fn print_with_answers(&self, context: &Context, sent: Vec<Message>) -> Result<()> {
-        let (batch, taker) = match self.wait {
-            Some(Receipt::Answered) => actions::wait::answers_to(context, &sent)?,
-            _ => Default::default(),
-        };
-        let state = if taker.is_some() { MailState::Delivered } else { MailState::Queued };
-        let answers: Vec<_> =
-            batch.messages().map(|answer| MailRow::new(answer.clone(), state, None)).collect();
-        let rows = actions::send::follow_up(context, sent)?;
-        if self.json {
-            output::json(&json!({"version": Version, "messages": rows, "answers": answers}))?;
-        } else {
-            print_receipts(rows, false).and_then(|()| inbox::print_letters(answers, false))?;
-        }
-        taker.map_or(Ok(()), |mailbox| actions::inbox::confirm(context, mailbox, &batch))
-    }
-
-    fn envelope(
-        &self,
-        context: &Context,
-        registry: &Registry,
-        caller: &Caller,
-    ) -> Result<Envelope> {
+    fn draft(&self) -> Result<Draft> {
         let first = input::text(self.to.clone())?;
-        let mut envelope = match envelope::parse_one(&first) {
-            Some(whole) if self.text.is_none() => whole,
-            _ => Envelope {
-                to: first
-                    .split(',')
-                    .map(|name| recipient(context, registry, name.trim()))
-                    .collect::<Result<_>>()?,
-                from: self.from.clone().map_or_else(|| caller.name("--from"), Ok)?,
-                topic: self.template.as_ref().and_then(|name| name.to_uppercase().parse().ok()),
-                priority: Priority::Normal,
-                body: self.body()?,
+        let given = match envelope::parse_one(&first).filter(|_| self.text.is_none()) {
+            Some(Envelope { from, to, topic, priority, body }) => {
+                let to = to.into_iter().map(Recipient::Name).collect();
+                Draft {
+                    to,
+                    from: Some(from),
+                    topic,
+                    priority,
+                    body: Some(body),
+                    ..Draft::default()
+                }
+            }
+            None => Draft {
+                to: first.split(',').map(|name| recipient(name.trim())).collect::<Result<_>>()?,
+                body: self.template.is_none().then(|| self.body()).transpose()?,
+                ..Draft::default()
             },
         };
-        envelope.from = self.from.clone().unwrap_or(envelope.from);
-        envelope.topic = self.topic.clone().or(envelope.topic);
-        envelope.priority = self.priority.unwrap_or(envelope.priority);
-        Ok(envelope)
+        Ok(Draft {
+            from: self.from.clone().or(given.from),
+            topic: self.topic.clone().or(given.topic),
+            priority: self.priority.unwrap_or(given.priority),
+            template: self.template.clone(),
+            reply_to: self.reply_to,
+            keys: self.keys,
+            force: self.force,
+            wait: self.wait.map(|receipt| match receipt {
+                Receipt::Delivered => MailState::Delivered,
+                Receipt::Answered => MailState::Answered,
+            }),
+            timeout: self.timeout,
+            ..given
+        })
     }
 
     fn body(&self) -> Result<String> {
-        if let Some(name) = &self.template {
-            let unknown = || {
-                Error::failed(format!("no template is named {name:?}"))
-                    .hint("add it under [templates] in the settings")
-            };
-            return Settings::load()?.template(name).map(String::from).ok_or_else(unknown);
-        }
         let text = match &self.text {
             // Text may start with a hyphen, but a lone word like this is a mistyped option.
             Some(word) if word.starts_with("--") && !word.contains(char::is_whitespace) => {
@@ -169,21 +126,10 @@ impl Args {
     }
 }
 
-fn recipient(context: &Context, registry: &Registry, text: &str) -> Result<AgentName> {
-    if text.parse::<PaneId>().is_ok() {
-        return Ok(context.find(registry, text)?.name.clone());
-    }
-    text.parse().map_err(|cause| {
+fn recipient(text: &str) -> Result<Recipient> {
+    let pane = text.parse().map(Recipient::Pane);
+    pane.or_else(|_| text.parse().map(Recipient::Name)).map_err(|cause| {
         Error::failed(cause)
             .hint("write `belfry send NAME 'text'`, or `belfry send '@FROM -> @TO [TOPIC]: text'`")
-    })
-}
-
-pub fn print_receipts(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<()> {
-    if json {
-        return output::mail_json(rows);
-    }
-    output::print(|out| {
-        rows.into_iter().try_for_each(|row| writeln!(out, "{}", render::mail::receipt(&row)))
     })
 }

@@ -64,7 +64,7 @@ impl Consent {
         {
             return Err(error);
         }
-        notes.iter().for_each(|note| output::remark("note", note));
+        notes.iter().for_each(output::note);
         let mut failures = refusals.len();
         refusals.iter().for_each(explain);
         if steps.is_empty() && refusals.is_empty() {

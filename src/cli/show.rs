@@ -3,10 +3,8 @@
 use serde_json::json;
 
 use super::output;
-use crate::actions::caller::Caller;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::fleet::Access;
 use crate::model::Version;
 use crate::os;
 use crate::render::agents::{self, EvidenceRow};
@@ -59,8 +57,5 @@ impl Read {
 }
 
 pub fn whoami(context: &Context) -> Result<()> {
-    output::line(
-        Caller::identify(&actions::look::registry(context, Access::Record)?)?
-            .name("`belfry register NAME`")?,
-    )
+    output::line(actions::look::own_name(context)?)
 }

@@ -1,4 +1,4 @@
-//! What the dashboard can do to the fleet. Deeds are done away from the drawing.
+//! What the dashboard can do to the fleet. It happens on a thread of its own, so drawing goes on.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
@@ -8,17 +8,13 @@ use super::Wake;
 use super::app::News;
 use super::editor::Editor;
 use crate::actions::jump::Jump;
+use crate::actions::send::Recipient;
 use crate::actions::typing::Answer;
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
-use crate::fleet::Access;
 use crate::model::mark::{Mark, SNOOZE};
 use crate::model::time::short;
-use crate::model::{
-    AgentId, AgentName, Envelope, MailState, Message, MessageId, Priority, Row, Topic, text,
-};
-use crate::store::entry::QueueEntry;
-use crate::store::mailbox;
+use crate::model::{AgentId, AgentName, MailState, Message, MessageId, Priority, Row, Topic, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -137,14 +133,7 @@ impl Request {
                 }
             }
             Self::Read(messages) => {
-                for message in messages {
-                    mailbox::close(
-                        &context.store,
-                        QueueEntry::queued(message),
-                        message,
-                        MailState::Delivered,
-                    )?;
-                }
+                messages.iter().try_for_each(|seen| actions::inbox::mark_read(context, seen))?;
                 return Ok(Outcome::Quiet);
             }
         }))
@@ -158,20 +147,19 @@ impl Draft {
     }
 
     fn send(&self, context: &Context) -> Result<String> {
-        let registry = actions::look::registry(context, Access::Record)?;
-        let by_id = self.mailbox.filter(|&id| registry.get(id).is_some());
-        let to = by_id.and_then(|id| id.to_string().parse().ok()).unwrap_or(self.to.clone());
-        let envelope = Envelope {
-            from: AgentName::admin(),
+        let name = self.to.clone();
+        let to =
+            self.mailbox.map_or(Recipient::Name(name.clone()), |id| Recipient::Agent(id, name));
+        let draft = actions::send::Draft {
             to: vec![to],
+            from: Some(AgentName::admin()),
             topic: self.topic.clone(),
             priority: self.priority,
-            body: self.body.text().trim().into(),
+            body: Some(self.body.text().trim().into()),
+            reply_to: self.reply_to,
+            ..Default::default()
         };
-        let rows = actions::send::follow_up(
-            context,
-            actions::send::send(context, &registry, &[envelope], self.reply_to)?,
-        )?;
+        let rows = actions::send::send(context, &draft, |sent| Ok(sent.rows))?;
         Ok(match &rows[..] {
             [row] => {
                 let state = row.state.unwrap_or(MailState::Queued);

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::mail::{MAX_COPIES, Volume};
 use super::name::{AgentName, is_name_char};
 use super::state::Priority;
+use super::volume::{MAX_COPIES, Volume};
 use crate::error::Error;
 
 const MAX_TOPIC: usize = 64;

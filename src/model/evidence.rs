@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::declaration::Declaration;
-use super::request::{Dialog, Subject};
+use super::dialog::{Dialog, Subject};
 use super::state::{Basis, Reason, State};
 use super::text;
 use super::time::Time;

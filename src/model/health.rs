@@ -6,6 +6,7 @@ use super::name::AgentName;
 use super::snapshot::Row;
 use super::state::{State, words};
 use super::time::{Time, age};
+use crate::error::{Error, Kind, Result};
 
 words! {
     Verdict {
@@ -53,6 +54,17 @@ pub struct Next {
 }
 
 impl Health {
+    /// A critical verdict is an error.
+    pub fn check(&self) -> Result<()> {
+        let (bad, total) = (self.errors + self.stalled, self.total);
+        let message = format!("health is critical: {bad} of {total} have failed or stalled");
+        if self.verdict == Verdict::Critical {
+            Err(Error::new(Kind::AgentFailed, message))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn of(rows: &[&Row], now: Time) -> Self {
         let count = |state| rows.iter().filter(|row| row.state == state).count();
         let [done, errors, stalled] = [State::Done, State::Error, State::Stalled].map(count);

@@ -14,10 +14,6 @@ use crate::error::{Error, Result};
 
 pub const MAX_BODY: usize = 256 << 10;
 pub const MAX_QUEUED: usize = 10_000;
-/// The most messages that one command or reply may send, with a copy for each recipient.
-pub const MAX_COPIES: usize = 10_000;
-const MAX_COPIED_BYTES: usize = 32 << 20;
-
 words! {
     MailState {
         Queued = "queued",
@@ -146,28 +142,6 @@ pub fn check_body(body: &str) -> Result<()> {
         return Err(Error::failed("the message is empty"));
     }
     Ok(())
-}
-
-/// How much one command or reply sends, since envelopes, recipients and bodies multiply.
-#[derive(Default)]
-pub struct Volume {
-    copies: usize,
-    bytes: usize,
-}
-
-impl Volume {
-    pub fn add(&mut self, copies: usize, body: &str) -> Result<()> {
-        self.copies += copies;
-        self.bytes += copies * body.len();
-        let limit = match () {
-            () if self.copies > MAX_COPIES => "10,000 messages",
-            () if self.bytes > MAX_COPIED_BYTES => "32 MiB of mail",
-            () => return Ok(()),
-        };
-        let message =
-            format!("with a copy for each recipient, that is over the limit of {limit} at once");
-        Err(Error::failed(message).hint("send it in parts"))
-    }
 }
 
 /// A message as commands print it.

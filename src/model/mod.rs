@@ -5,6 +5,7 @@ pub mod bell;
 pub mod check;
 pub mod conversation;
 pub mod declaration;
+pub mod dialog;
 pub mod envelope;
 pub mod evidence;
 pub mod fold;
@@ -32,6 +33,7 @@ pub mod team;
 pub mod text;
 pub mod time;
 pub mod version;
+pub mod volume;
 pub mod waiting;
 
 pub use self::conversation::{Conversation, HookRecord};

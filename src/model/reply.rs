@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, BodyEnds, Envelope};
 use super::id::{AgentId, MessageId};
-use super::mail::{MAX_BODY, MailKind, Message, Recipient, Volume};
+use super::mail::{MAX_BODY, MailKind, Message, Recipient};
 use super::name::{self, AgentName};
 use super::recent_mail::RecentMail;
 use super::registry::{Record, Registry};
 use super::routing::{self, Sender};
 use super::text;
+use super::volume::Volume;
 use crate::error::{Error, Result};
 
 const NOT_SENT: &str = "NOT-SENT";

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::envelope::{Envelope, priority_of};
 use super::id::{AgentId, MessageId};
-use super::mail::{MailKind, Message, Recipient, Volume, check_body};
+use super::mail::{MailKind, Message, Recipient, check_body};
 use super::name::{self, AgentName};
 use super::registry::{Place, Record, Registry};
 use super::team::{Leads, only, team};
+use super::volume::Volume;
 use crate::error::{Error, Result};
 
 /// Who is sending, as opposed to whose name is on the envelope.

@@ -164,6 +164,10 @@ impl Row {
 }
 
 impl Snapshot {
+    pub fn rows(&self) -> Vec<&Row> {
+        self.agents.iter().map(|agent| &agent.row).collect()
+    }
+
     pub fn shown(&self) -> impl Iterator<Item = &Agent> {
         self.agents.iter().filter(|agent| !agent.hidden)
     }

@@ -122,8 +122,10 @@ impl Basis {
 }
 
 words! {
+    #[derive(Default)]
     Priority {
         Urgent = "urgent",
+        #[default]
         Normal = "normal",
         Low = "low",
     }

@@ -458,11 +458,8 @@ fn only_one_module_can_type_and_only_one_action_calls_it() {
         holding(&["typing::paste", "typing::press", "tmux::typing"]),
         ["src/actions/typing.rs"]
     );
-    let callers = holding(&[".type_text(", ".type_message(", "context.answer("]);
-    assert!(
-        callers
-            .iter()
-            .all(|path| path.starts_with("src/cli/") || path.starts_with("src/dashboard/")),
-        "{callers:?}"
+    assert_eq!(
+        holding(&["typing::type_text(", "typing::type_message(", "answer::answer("]),
+        ["src/actions/send.rs", "src/cli/typing.rs", "src/dashboard/request.rs"]
     );
 }

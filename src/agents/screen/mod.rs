@@ -18,7 +18,7 @@ use self::capture::Capture;
 use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
 pub use self::typed::Typed;
-use crate::model::request::Dialog;
+use crate::model::dialog::Dialog;
 use crate::model::state::words;
 use crate::model::{Basis, Reason, State, text};
 

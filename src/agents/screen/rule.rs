@@ -6,8 +6,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::layout::{Parts, Region};
 use super::pattern::{Found, Pattern};
+use crate::model::dialog::{Dialog, plain};
 use crate::model::id::digest;
-use crate::model::request::{Dialog, plain};
 use crate::model::{Basis, Reason, State, text};
 
 #[derive(Debug, Deserialize)]

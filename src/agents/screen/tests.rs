@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::agents::payload::Payload;
 use crate::agents::profiles::Profiles;
+use crate::model::request::position;
 use crate::model::time::at;
 
 /// A line of `screens.jsonl`. Without a reason, any reason is right.
@@ -178,7 +179,7 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
         let evidence: Vec<_> = payloads.map(|payload| item(kind, payload.clone())).collect();
         for (place, (name, _)) in pairs.iter().enumerate() {
             let dialog = read(&format!("{kind}/{name}")).dialog.unwrap();
-            assert_eq!(dialog.position(&evidence), Some(place), "{kind}/{name}: {dialog:?}");
+            assert_eq!(position(&dialog, &evidence), Some(place), "{kind}/{name}: {dialog:?}");
             assert!(dialog.cut || *name != "request-tall", "{kind}/{name}");
         }
     }

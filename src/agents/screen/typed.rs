@@ -1,6 +1,6 @@
 //! Proves from two looks at an input box that a text has arrived in it.
 
-use crate::model::request::letters;
+use crate::model::dialog::letters;
 
 /// So much of a text's end is not in a box by chance.
 const ENOUGH: usize = 16;

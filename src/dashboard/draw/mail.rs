@@ -6,7 +6,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::style::{self, ACCENT};
-use crate::actions::send;
+use crate::actions::messages;
 use crate::dashboard::app::App;
 use crate::dashboard::threads::{Entry, Letter, Thread};
 use crate::model::name::ADMIN;
@@ -121,7 +121,7 @@ fn letter(app: &App, letter: &Letter, columns: usize, now: Time) -> Vec<Line<'st
         MailState::Queued if message.parked => {
             Some("the loop guard holds it; R releases it".into())
         }
-        MailState::Queued => send::row(&app.snapshot, message.clone(), letter.state).held,
+        MailState::Queued => messages::row(&app.snapshot, message.clone(), letter.state).held,
         _ => None,
     };
     let remarks = [

@@ -1,6 +1,6 @@
 //! An agent's last word: a declaration or a failure, which outlasts the turn that it came in.
 
-use super::Facts;
+use super::facts::Facts;
 use crate::model::evidence::{Evidence, Says, newest};
 use crate::model::state::State;
 

@@ -2,11 +2,13 @@
 //! is harmless, and a 30-minute stall is tested in microseconds.
 
 pub mod declared;
+mod facts;
 mod request;
 mod turn;
 
 use std::time::Duration;
 
+pub use self::facts::{Assessment, Facts, LastCapture, Life};
 use super::evidence::{Evidence, Says, newest};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age};
@@ -14,46 +16,8 @@ use super::time::{Time, age};
 /// Output this soon after a bell, such as a shell's next prompt, belongs to the bell.
 const BELL_ECHO: Duration = Duration::from_secs(2);
 
-/// An agent draws, or writes down, what a hook announced within this time.
-const DRAW_LAG: Duration = Duration::from_millis(900);
-
 /// Agents refresh a status file at least this often, so silence within it is no concern.
 const STATUS_INTERVAL: Duration = Duration::from_secs(15 * 60);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life {
-    Alive,
-    Gone(Time),
-    /// No process is known: the agent has no pane.
-    Unseen,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Facts<'a> {
-    pub life: Life,
-    pub evidence: &'a [Evidence],
-    /// When its pane last printed.
-    pub output: Option<Time>,
-    /// When its pane last rang.
-    pub rang: Option<Time>,
-    /// When its transcript last grew.
-    pub grew: Option<Time>,
-    /// For an agent whose screen can be read.
-    pub screen: Option<LastCapture>,
-    /// When it was last given work, which the clues of a new conversation no longer say.
-    pub prompted: Option<Time>,
-    /// When it was last seen waiting for a person.
-    pub waited: Option<Time>,
-}
-
-/// The last look at a screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LastCapture {
-    /// The screen last changed no earlier than this.
-    pub drawn: Time,
-    pub captured: Time,
-    pub draft: bool,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -61,21 +25,10 @@ pub struct Limits {
     pub stall: Duration,
 }
 
-/// A state and the evidence that it rests on.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Assessment {
-    pub state: State,
-    pub reason: Option<Reason>,
-    pub basis: Basis,
-    /// When that evidence came to hold. `None` without any.
-    pub at: Option<Time>,
-    pub message: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folded {
     pub assessment: Assessment,
-    /// When each open request was made, the finding's first.
+    /// When each open request was made, the one that the state rests on first.
     pub requests: Vec<Time>,
     pub silent: bool,
     /// Silent while working, with no recent status file to explain it.
@@ -83,33 +36,6 @@ pub struct Folded {
     pub stale: bool,
     /// When it stalls, unless it makes progress first.
     pub stalls_at: Option<Time>,
-}
-
-impl<'a> Facts<'a> {
-    fn last_prompt(self) -> Option<Time> {
-        newest(self.evidence, Evidence::is_prompt).map(|item| item.at).max(self.prompted)
-    }
-
-    /// What the agent's own status file says now.
-    fn own_file(self) -> Option<&'a Evidence> {
-        newest(self.evidence, |item| item.basis == Basis::AgentFile && item.is_about_turn())
-    }
-
-    /// Whether the screen was captured late enough to show an event.
-    fn has_drawn(self, event: Time) -> bool {
-        self.screen.is_some_and(|screen| screen.captured >= event + DRAW_LAG)
-    }
-}
-
-impl Assessment {
-    pub fn new(state: State, basis: Basis, at: Option<Time>) -> Self {
-        Self { state, reason: None, basis, at, message: None }
-    }
-
-    fn of(item: &Evidence) -> Self {
-        let (reason, message) = (item.reason, item.text.clone());
-        Self { reason, message, ..Self::new(item.state(), item.basis, Some(item.at)) }
-    }
 }
 
 pub fn fold(facts: Facts, limits: Limits, now: Time) -> Folded {

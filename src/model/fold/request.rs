@@ -1,7 +1,8 @@
 //! Which of an agent's requests for a person are still open.
 
-use super::{DRAW_LAG, Facts};
+use super::facts::{DRAW_LAG, Facts};
 use crate::model::evidence::{Evidence, Says};
+use crate::model::request::position;
 use crate::model::state::{Basis, Reason};
 
 /// The open requests: the one on show, and then the oldest first.
@@ -18,7 +19,7 @@ pub fn open<'a>(facts: Facts<'a>) -> Vec<&'a Evidence> {
     hooked.dedup();
     // Only the one whose dialog is on show can be answered.
     let dialog = shown.iter().find_map(|item| item.dialog.as_ref());
-    if let Some(place) = dialog.and_then(|dialog| dialog.position(hooked.iter().copied())) {
+    if let Some(place) = dialog.and_then(|dialog| position(dialog, hooked.iter().copied())) {
         hooked[..=place].rotate_right(1);
     }
     hooked

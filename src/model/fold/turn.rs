@@ -1,6 +1,6 @@
 //! Whether a turn is under way: by the newest event, the agent's own file, and its screen.
 
-use super::{Assessment, DRAW_LAG, Facts};
+use super::facts::{Assessment, DRAW_LAG, Facts};
 use crate::model::evidence::{Evidence, Says, newest};
 use crate::model::state::{Basis, Reason, State};
 

@@ -1,0 +1,32 @@
+//! Starts and stops the plugin and the monitor.
+
+use std::path::PathBuf;
+
+use super::Context;
+use crate::error::Result;
+use crate::os::place;
+use crate::settings::Settings;
+use crate::{launch, monitor};
+
+pub fn start(context: &Context) -> Result<()> {
+    Settings::load()?;
+    launch::start(&context.store, context.server()?)
+}
+
+pub fn stop(context: &Context) -> Result<()> {
+    let server = context.server();
+    launch::stop(&context.store, server.as_ref().ok())?;
+    // With no server at all there is nothing to undo; one that is there but mute still has the plugin.
+    server
+        .map(drop)
+        .or_else(|error| if context.store.monitor()?.is_some() { Err(error) } else { Ok(()) })
+}
+
+/// Runs the monitor in this process. A `detached` one ends with the last tmux server.
+pub fn watch(context: Context, projects: &[PathBuf], detached: bool) -> Result<()> {
+    let project = |dir: &PathBuf| Ok(place::given(dir)?.project);
+    let projects = projects.iter().map(project).collect::<Result<_>>()?;
+    // A restart must not fail over settings, which then show as a warning.
+    let server = if detached { None } else { Settings::load().map(|_| context.server().ok())? };
+    monitor::run(context.store, monitor::Options { detached, projects, server })
+}
