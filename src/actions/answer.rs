@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::target::{self, Target, refused};
-use super::typing::{self, Answer, confirm};
+use super::typing::{self, Answer, confirm, press};
 use super::{Context, caller, look};
 use crate::agents::screen::{Key, Reading};
 use crate::error::Result;
@@ -50,7 +50,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     let keys = keys
         .as_ref()
         .ok_or_else(|| refused(format!("the dialog of {name} offers no safe way to {action}")))?;
-    typing::press(&target, &keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
+    press(&target, &keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
     let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
     typing::journal(context, record, action, words)?;
     confirm(format!("the keys were sent, but {name} still shows the dialog"), || {

@@ -55,28 +55,23 @@ impl Delivery<'_> {
         if !self.in_tmux && agent.is_none() || self.is_repeated() {
             return Ok(());
         }
-        let (text, is_final) = (self.payload.reply(), !self.payload.has_background("subagent"));
+        let (text, conversation) = (self.payload.reply(), self.payload.conversation.clone());
+        let goes_on = self.payload.has_background("subagent");
+        let recent = agent.map(|agent| recent_mail::read(self.store, agent)).unwrap_or_default();
         let reply = text.map(|text| Reply {
-            conversation: self.payload.conversation.clone(),
+            conversation: conversation.clone(),
             agent,
             first: MessageId::fresh(os::now()),
             text: text.into(),
-            recent_mail: (agent
-                .map(|agent| recent_mail::read(self.store, agent))
-                .unwrap_or_default())
-            .for_reply_in(&self.payload.conversation),
-            is_final,
+            is_final: !goes_on || recent.is_beside_person(&conversation),
+            recent_mail: recent.for_reply_in(&conversation),
         });
         if let Some(reply) = reply.filter(Reply::has_mail) {
             change::submit(self.store, &Change::Reply(reply), Trust::Verified)?;
             binding::note_done(self.store, self.key, Once::Reply, text)?;
         }
-        let conversation = self.payload.conversation.clone();
-        self.update(if is_final {
-            Update::TurnEnded
-        } else {
-            Update::TurnYielded { conversation, at: os::now() }
-        })
+        let yielded = Update::TurnYielded { conversation, at: os::now() };
+        self.update(if goes_on { yielded } else { Update::TurnEnded })
     }
 
     /// Whether this end of a turn has been heard before. If mail made that turn go on, its true

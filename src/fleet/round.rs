@@ -47,8 +47,7 @@ impl Fleet {
     /// `None` if there was nothing new to fold.
     pub fn round(&mut self, due: &mut Due) -> Option<Effects> {
         self.observe(due);
-        // Before tmux's first answer, every pane would look unknown.
-        if !self.is_ready && self.observer.is_awaiting_tmux(Time::UNIX_EPOCH, self.cx.now) {
+        if !self.is_ready && self.is_too_early() {
             return None;
         }
         let mut lock = None;
@@ -86,6 +85,15 @@ impl Fleet {
         }
         let inputs = mail::Inputs::new(&self.cx, &self.observer, &self.roster, &self.status);
         Some(Effects { transitions, wakes: self.mail.take_wakes(inputs) })
+    }
+
+    /// Before tmux's first answer every pane would look unknown, and before the first screens a
+    /// request that was answered while no monitor ran would look open. A command has asked for both.
+    fn is_too_early(&self) -> bool {
+        let Self { cx, observer, roster, .. } = self;
+        observer.is_awaiting_tmux(Time::UNIX_EPOCH, cx.now)
+            || cx.access == Access::Monitor
+                && observer.is_awaiting_screens(roster.registry(), cx.now)
     }
 
     /// Takes in all that needs no lock, and works out what else that makes due.

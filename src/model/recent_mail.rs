@@ -36,18 +36,26 @@ pub struct RecentMail {
 pub struct Turn {
     conversation: Option<String>,
     by_mail: bool,
+    /// Mail began it while a person's turn was in the background.
+    #[serde(default)]
+    beside_person: bool,
     /// When it began, or else went into the background.
     since: Option<Time>,
 }
 
 impl Turn {
+    fn new(conversation: &str, at: Time) -> Self {
+        let conversation = Some(conversation.into());
+        Self { conversation, by_mail: false, beside_person: false, since: Some(at) }
+    }
+
     /// The first release did not record the turn, and owed a reply in any.
     fn unrecorded() -> Option<Self> {
-        Some(Self { conversation: None, by_mail: true, since: None })
+        Some(Self { conversation: None, by_mail: true, beside_person: false, since: None })
     }
 }
 
-/// One change to an [`RecentMail`]. Making a series of them again changes nothing.
+/// One change to a [`RecentMail`]. Making a series of them again changes nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Update {
@@ -124,22 +132,20 @@ impl RecentMail {
                 self.letters.drain(..self.letters.len().saturating_sub(MOST_LETTERS));
             }
             Update::MailBeganTurn { conversation, at, mail } => {
-                if self.turn_in(conversation).is_none() {
+                let before = self.turn_in(conversation).map(|turn| turn.by_mail);
+                if before != Some(true) {
                     self.end_turn(mail);
-                    self.turn = Some(Turn {
-                        conversation: Some(conversation.clone()),
-                        by_mail: true,
-                        since: Some(*at),
-                    });
+                    let beside_person = before.is_some();
+                    self.turn =
+                        Some(Turn { by_mail: true, beside_person, ..Turn::new(conversation, *at) });
                 }
             }
             Update::TurnYielded { conversation, at } => {
+                if self.is_beside_person(conversation) {
+                    self.end_turn(&[]);
+                }
                 if self.turn_in(conversation).is_none() {
-                    self.turn = Some(Turn {
-                        conversation: Some(conversation.clone()),
-                        by_mail: false,
-                        since: Some(*at),
-                    });
+                    self.turn = Some(Turn::new(conversation, *at));
                 }
             }
             Update::TurnCut(at) if !self.is_cut_by(*at) => {}
@@ -163,6 +169,12 @@ impl RecentMail {
     /// Whether this turn's reply goes back to someone, if it holds no envelope.
     pub fn owes_a_reply(&self) -> bool {
         self.letters.iter().any(|letter| letter.wants_reply)
+    }
+
+    /// Whether the work in the background is a person's. The next reply is then the mail's answer,
+    /// since a later one would be about that work.
+    pub fn is_beside_person(&self, conversation: &str) -> bool {
+        self.turn_in(conversation).is_some_and(|turn| turn.beside_person)
     }
 
     /// Whether an interruption at this time came in the turn that is on record.

@@ -43,8 +43,9 @@ fn is_tag(rest: &str, follows_a_name: bool) -> bool {
     let closes = after(seen.clone(), "/").is_some();
     let system = word("system").or_else(|| word("/system")).is_some_and(|mut rest| {
         let is_tight = seen.clone().next() != Some(' ');
-        // `Vec<System>` and `i < system && j > 0` are code.
-        (closes || !follows_a_name)
+        let is_cast = after(rest.clone(), "as").is_some_and(|mut rest| rest.next() == Some(' '));
+        // `Vec<System>`, `<System as T>::f` and `i < system && j > 0` are code.
+        (closes || !follows_a_name && !is_cast)
             && (is_tight && rest.clone().next() == Some(' ')
                 || rest.find(|&c| c != ' ') == Some('>'))
     });
@@ -100,7 +101,7 @@ mod tests {
             "Vec<User> Option<Function> Arc<System> Box<SystemReminder> List<System.String>",
             "<details><summary>x</summary></details> <user-card></user-card> <User />",
             "<developer><hooks/></developer> <system.web> <system-reminders>",
-            "f <| x |> g; if i < system && j > 0 {} a<b",
+            "<System as T>::f; f <| x |> g; if i < system && j > 0 {} a<b",
         ] {
             assert_eq!(disarm(text), text);
         }

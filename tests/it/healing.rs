@@ -162,3 +162,20 @@ fn log_says_when_no_monitor_ran() {
     assert!(server.belfry("log").ok().stderr.contains("no monitor ran at"));
     assert_eq!(server.belfry("log --since 0s").ok().stderr, "");
 }
+
+#[test]
+fn a_request_that_was_answered_while_the_monitor_was_down_is_not_reported() {
+    let fleet = TestFleet::new();
+    fleet.settings("[alerts]\ngrace = \"0s\"");
+    let server = fleet.server().with_belfry();
+    server.agent("lead --role orchestrator");
+    let worker = server.member("claude", "builder");
+    worker.paint("claude/idle-03-finished");
+    worker.prompt("go");
+    fleet.monitor().unwrap().kill();
+    worker.announce("PermissionRequest", "a", "ls");
+    // Until a dialog has had time to be drawn, a screen without one proves nothing.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert_ne!(fleet.agent("builder")["state"], "waiting");
+    assert!(!column(&fleet.messages(), "topic").contains(&"BLOCKED".into()));
+}

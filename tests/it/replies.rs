@@ -285,15 +285,15 @@ fn a_persons_turn_that_goes_on_in_the_background_stays_the_persons() {
     let tasks = json!([{"type": "subagent", "status": "running"}]);
     let yields = json!({"last_assistant_message": "Started.", "background_tasks": tasks});
     worker.prompt("a task of my own");
-    worker.tell("Stop", yields.clone());
+    worker.tell("Stop", yields);
     lead.belfry("send builder task").ok();
     worker.wake();
-    worker.tell("Stop", yields);
+    worker.tell("Stop", json!({"last_assistant_message": "meanwhile", "background_tasks": tasks}));
     worker.prompt("<task-notification>done</task-notification>");
     worker.reply("private");
 
     lead.belfry("send builder next").ok();
     worker.wake();
     worker.reply("the answer");
-    assert_eq!(column(&fleet.await_mail("lead", 1), "body"), ["the answer"]);
+    assert_eq!(column(&fleet.await_mail("lead", 2), "body"), ["meanwhile", "the answer"]);
 }

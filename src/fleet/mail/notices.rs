@@ -143,6 +143,13 @@ fn body(agent: &Agent) -> String {
         State::Stalled => "has stalled: it is working, but makes no progress".into(),
         _ => "has exited, unconfirmed: it never said that its task was done".into(),
     };
-    let end = asked.map_or(". ".into(), |asked| format!(": {asked}\n"));
-    format!("{0} {what}{end}`belfry show {0}` has the details.", row.name)
+    // By the time this is read, a new agent may have the name of one that has ended.
+    let (name, handle) =
+        (&row.name, agent.ended.map_or(row.name.to_string(), |_| row.id.to_string()));
+    match asked {
+        Some(asked) => {
+            format!("{name} {what}: {asked}\n`belfry read {name} --screen` shows all that it asks.")
+        }
+        None => format!("{name} {what}. `belfry show {handle}` has the details."),
+    }
 }

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::due::Due;
 use crate::fleet::faults::Job;
-use crate::model::{ProcessId, Registry, Server, Time, age};
+use crate::model::{ProcessId, Record, Registry, Server, Time, age};
 use crate::os::lock::Lock;
 use crate::os::process;
 use crate::sources::orch;
@@ -154,6 +154,14 @@ impl Observer {
             view.fault.is_none() && !view.is_slow(now) && view.scanned < Some(since)
         };
         self.seen.servers.values().any(is_awaited)
+    }
+
+    /// Whether the panes have just been listed, and an agent CLI's has yet to be captured.
+    pub fn is_awaiting_screens(&self, registry: &Registry, now: Time) -> bool {
+        let clis = registry.agents.iter().filter(|record| record.cli.is_some());
+        clis.filter_map(Record::live_pane).any(|pane| {
+            self.seen.servers.get(&pane.server).is_some_and(|view| view.awaits_screen(pane.id, now))
+        })
     }
 
     pub fn note_call(&mut self, server: ProcessId, query: &Query, now: Time) {

@@ -102,6 +102,11 @@ impl ServerView {
         self.calling.is_some_and(|since| age(since, now) > SLOW)
     }
 
+    pub fn awaits_screen(&self, pane: PaneId, now: Time) -> bool {
+        self.scanned.is_some_and(|listed| age(listed, now) < SLOW)
+            && self.panes.get(&pane).is_some_and(|watched| watched.activity.captured.is_none())
+    }
+
     /// Takes in an answer. True if it may have changed who is where.
     pub fn absorb(&mut self, response: Result<Response>, now: Time) -> bool {
         self.calling = None;
