@@ -1,7 +1,7 @@
 //! `dashboard`.
 
 use crate::actions::{self, Context};
-use crate::dashboard::{self, Opening};
+use crate::dashboard::{self, Start};
 use crate::error::Result;
 
 /// Show the agents and their mail full-screen; `?` lists the keys
@@ -26,6 +26,6 @@ impl Args {
         let Self { mail, select, client, unasked } = self;
         let find = |name: String| actions::look::find(&context, &name).map(|record| record.id);
         let select = select.map(find).transpose()?;
-        dashboard::run(context, Opening { mail, select, client, unasked })
+        dashboard::run(context, Start { mail, select, client, unasked })
     }
 }

@@ -1,31 +1,30 @@
-//! The dashboard's state, and how news changes it.
+//! The dashboard's state, and how updates and keys change it.
 
 use std::time::Duration;
 
 use ratatui::layout::Rect;
 
-use super::Opening;
+use super::agents::Agents;
 use super::editor::Editor;
-use super::preview::Picture;
 use super::request::{Draft, Outcome, Request};
-use super::roster::Roster;
-use super::threads::{Letter, Threads};
+use super::threads::{Thread, Threads};
 use super::timeline::History;
+use super::update::{Preview, Update};
 use crate::actions::look::Look;
 use crate::error::{Error, Result};
-use crate::model::{Agent, AgentId, Entry, Row, Snapshot, State, Time, age};
+use crate::model::{Agent, AgentId, Row, Snapshot, State, Time, age};
 use crate::render::segment::Theme;
 
 /// A notice goes with the next key that is not typed into a prompt, or else after this long.
 const NOTICE: Duration = Duration::from_secs(30);
 
-pub enum News {
-    Fleet(Look),
-    Transitions(Vec<Entry>),
-    Mail(Vec<Letter>),
-    Picture(AgentId, Picture),
-    Done(Request, Result<Outcome>),
-    Fault(Error),
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    pub mail: bool,
+    pub select: Option<AgentId>,
+    pub client: Option<String>,
+    /// An alert opened it, perhaps while someone was typing.
+    pub unasked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,14 +75,22 @@ impl Areas {
     pub fn row_height(&self) -> usize {
         if self.is_spacious { 2 } else { 1 }
     }
+
+    pub fn page(&self) -> isize {
+        self.list.height.max(2) as isize
+    }
+
+    pub fn half_detail(&self) -> isize {
+        (self.detail.height / 2).max(1) as isize
+    }
 }
 
 pub struct App {
     pub snapshot: Snapshot,
     pub monitor: bool,
     pub history: History,
-    pub picture: Option<(AgentId, Picture)>,
-    pub roster: Roster,
+    pub preview: Option<(AgentId, Preview)>,
+    pub agents: Agents,
     pub threads: Threads,
 
     pub tab: Tab,
@@ -100,21 +107,21 @@ pub struct App {
     pub colour: bool,
     pub in_popup: bool,
     /// The last key that may have been meant for the pane below an alert.
-    pub(super) stray_key: Option<Time>,
+    pub stray_key: Option<Time>,
     pub requests: Vec<Request>,
     pub is_closed: bool,
 }
 
 impl App {
-    pub fn new(opening: &Opening, now: Time) -> Self {
+    pub fn new(start: &Start, now: Time) -> Self {
         Self {
             snapshot: Snapshot::default(),
             monitor: true,
             history: History::default(),
-            picture: None,
-            roster: Roster::new(opening.select),
+            preview: None,
+            agents: Agents::new(start.select),
             threads: Threads::new(),
-            tab: if opening.mail { Tab::Mail } else { Tab::Agents },
+            tab: if start.mail { Tab::Mail } else { Tab::Agents },
             mode: Mode::Browse,
             filter: Editor::default(),
             shows_detail: true,
@@ -124,14 +131,14 @@ impl App {
             theme: Theme::default(),
             colour: true,
             in_popup: false,
-            stray_key: opening.unasked.then_some(now),
+            stray_key: start.unasked.then_some(now),
             requests: Vec::new(),
             is_closed: false,
         }
     }
 
     pub fn selected(&self) -> Option<&Agent> {
-        self.snapshot.agents.get(self.roster.selected()?)
+        self.snapshot.agents.get(self.agents.list.selected()?.index)
     }
 
     /// The agent whose pane is on the screen.
@@ -147,28 +154,28 @@ impl App {
         self.notice.as_ref().filter(|notice| age(notice.at, now) < NOTICE)
     }
 
-    pub fn hear(&mut self, news: News, now: Time) {
-        match news {
-            News::Fleet(Look { snapshot, monitor }) => {
+    pub fn update(&mut self, update: Update, now: Time) {
+        match update {
+            Update::Fleet(Look { snapshot, monitor }) => {
                 (self.snapshot, self.monitor) = (snapshot, monitor);
-                self.roster.arrange(&self.snapshot, self.filter.text());
+                self.agents.arrange(&self.snapshot, self.filter.text());
                 self.drop_settled_request(now);
             }
-            News::Transitions(entries) => self.history.add(entries, now),
-            News::Mail(letters) => {
+            Update::Transitions(entries) => self.history.add(entries, now),
+            Update::Mail(messages) => {
                 let is_first = !self.threads.is_loaded;
-                self.threads.sort(letters, self.filter.text());
+                self.threads.load(messages, self.filter.text());
                 if is_first && self.tab == Tab::Mail {
                     self.threads.select_unread();
                     self.read_thread();
                 }
             }
-            News::Picture(agent, picture) => self.picture = Some((agent, picture)),
-            News::Done(_, Ok(Outcome::Jumped)) => self.is_closed |= self.in_popup,
-            News::Done(_, Ok(Outcome::Said(text))) => self.say(text, now),
-            News::Done(_, Ok(Outcome::Quiet)) => {}
-            News::Done(request, Err(error)) => {
-                self.complain(&error, now);
+            Update::Preview(agent, preview) => self.preview = Some((agent, preview)),
+            Update::Done(_, Ok(Outcome::Jumped)) => self.is_closed |= self.in_popup,
+            Update::Done(_, Ok(Outcome::Said(text))) => self.show_notice(text, now),
+            Update::Done(_, Ok(Outcome::Quiet)) => {}
+            Update::Done(request, Err(error)) => {
+                self.show_error(&error, now);
                 // What was typed is not lost.
                 match (&self.mode, request) {
                     (Mode::Browse, Request::Send(draft)) => self.mode = Mode::Write(draft),
@@ -176,31 +183,106 @@ impl App {
                     _ => {}
                 }
             }
-            News::Fault(error) => self.complain(&error, now),
+            Update::Fault(error) => self.show_error(&error, now),
         }
     }
 
-    pub(super) fn say(&mut self, text: String, at: Time) {
+    pub fn show_notice(&mut self, text: String, at: Time) {
         self.notice = Some(Notice { text, is_fault: false, at });
     }
 
-    pub(super) fn complain(&mut self, error: &Error, at: Time) {
+    pub fn show_error(&mut self, error: &Error, at: Time) {
         let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
         self.notice = Some(Notice { text: format!("{error}{hint}"), is_fault: true, at });
     }
 
-    pub(super) fn dismiss_notice(&mut self) {
+    pub fn dismiss_notice(&mut self) {
         self.notice = None;
     }
 
     /// Marks the selected thread as read. Only something that the person did leads here, so a
     /// dashboard left open reads nothing.
-    pub(super) fn read_thread(&mut self) {
+    pub fn read_thread(&mut self) {
         let is_in_view = self.tab == Tab::Mail && self.shows_detail && self.mode == Mode::Browse;
         let thread = self.threads.selected().filter(|_| is_in_view && self.stray_key.is_none());
         let unread = thread.into_iter().flat_map(|thread| thread.unread());
-        let unread: Vec<_> = unread.map(|letter| letter.message.clone()).collect();
+        let unread: Vec<_> = unread.map(|mail| mail.message.clone()).collect();
         self.requests.extend((!unread.is_empty()).then_some(Request::Read(unread)));
+    }
+
+    /// What the detail shows. Scrolling lasts as long as this stays the same.
+    pub fn subject(&self) -> impl PartialEq + use<> {
+        let (thread, agent) = (self.threads.selected(), self.selected());
+        let is_answering = matches!(self.mode, Mode::Answer(_));
+        (self.tab, is_answering, thread.map(Thread::id), agent.map(|agent| agent.row.id))
+    }
+
+    pub fn commit(&mut self, request: Request) {
+        self.requests.push(request);
+        self.mode = Mode::Browse;
+    }
+
+    pub fn jump(&mut self) -> Result<()> {
+        let agent = match self.tab {
+            Tab::Agents => self.selected().map(|agent| agent.row.id),
+            Tab::Mail => {
+                let Draft { to, mailbox, .. } = self.reply()?;
+                let named = || self.snapshot.shown().find(|agent| agent.row.name == to);
+                let found = mailbox.or_else(|| named().map(|agent| agent.row.id));
+                Some(found.ok_or_else(|| Error::failed(format!("{to} is not an agent")))?)
+            }
+        };
+        self.requests.extend(agent.map(Request::Jump));
+        Ok(())
+    }
+
+    pub fn reply(&self) -> Result<Draft> {
+        self.threads.selected().ok_or_else(|| Error::failed("there is no mail"))?.reply()
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {
+        match &mut self.mode {
+            Mode::Write(Draft { body: editor, .. }) | Mode::Name(_, editor) => change(editor),
+            Mode::Filter => {
+                let before = self.filter.text().to_owned();
+                change(&mut self.filter);
+                if self.filter.text() != before {
+                    self.refilter();
+                    self.step(isize::MIN);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn refilter(&mut self) {
+        self.agents.arrange(&self.snapshot, self.filter.text());
+        self.threads.arrange(self.filter.text());
+    }
+
+    pub fn clear_filter(&mut self) {
+        (self.mode, self.filter) = (Mode::Browse, Editor::default());
+        self.refilter();
+    }
+
+    pub fn switch_to(&mut self, tab: Tab) {
+        self.tab = tab;
+        self.clear_filter();
+        if tab == Tab::Mail {
+            self.threads.select_unread();
+        }
+    }
+
+    pub fn step(&mut self, by: isize) {
+        match self.tab {
+            Tab::Agents => self.agents.list.step(by),
+            Tab::Mail => self.threads.list.step(by),
+        }
+    }
+
+    /// Several keys can come between two frames, so each starts where the last one ended.
+    pub fn scroll_by(&mut self, by: isize) {
+        self.scroll = Some(self.scroll.unwrap_or(self.areas.top).saturating_add_signed(by));
     }
 
     fn drop_settled_request(&mut self, now: Time) {
@@ -210,7 +292,7 @@ impl App {
                 && (&row.request, row.since) == (&shown.request, shown.since)
         };
         if !self.snapshot.get(shown.id).is_some_and(stands) {
-            self.say(format!("That request of {} is no longer open.", shown.name), now);
+            self.show_notice(format!("That request of {} is no longer open.", shown.name), now);
             // The answer may be on its way, and must not be taken for a key of the list.
             (self.mode, self.stray_key) = (Mode::Browse, Some(now));
         }

@@ -6,9 +6,9 @@ use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::app::News;
-use super::threads::Letter;
-use super::{Wake, timeline};
+use super::threads::Mail;
+use super::timeline;
+use super::update::{Incoming, Update};
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
@@ -21,20 +21,26 @@ use crate::store::journal::Reader;
 use crate::store::{Store, mailbox};
 
 /// A busy fleet is read no more often than this.
-const BREATH: Duration = Duration::from_millis(50);
+const MIN_INTERVAL: Duration = Duration::from_millis(50);
 /// With no monitor, each look is a scan of our own.
 const BETWEEN_SCANS: Duration = Duration::from_secs(2);
 /// Tens of thousands of entries, which is more than most fleets write in a day.
 const JOURNAL_TAIL: u64 = 16 << 20;
 /// How much of the newest mail is shown, besides as much again of the person's unread mail.
-const MOST_MAIL: usize = 1000;
+const MAX_MAIL: usize = 1000;
 /// Once the newer bodies add up to this, only the start of a long one is kept.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 const BODY_START: usize = 4096;
 
-pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
+pub fn start(context: &Arc<Context>, sender: &Sender<Incoming>) {
+    for follow in [follow_fleet, follow_journal, follow_mail] {
+        follow(Arc::clone(context), sender.clone());
+    }
+}
+
+fn follow_fleet(context: Arc<Context>, sender: Sender<Incoming>) {
     let (mut read, mut scanned) = (None, Instant::now());
-    follow(context, "", wakes, move |context| {
+    follow(context, "", sender, move |context| {
         let stamp = Stamp::of(&context.store.path("snapshot.json"));
         let now = context.has_monitor()?.then_some(stamp);
         let is_same = std::mem::replace(&mut read, now) == now;
@@ -42,44 +48,44 @@ pub fn follow_fleet(context: Arc<Context>, wakes: Sender<Wake>) {
             return Ok(None);
         }
         scanned = Instant::now();
-        actions::look::at_fleet(context, Access::Record).map(|look| Some(News::Fleet(look)))
+        actions::look::at_fleet(context, Access::Record).map(|look| Some(Update::Fleet(look)))
     });
 }
 
-pub fn follow_journal(context: Arc<Context>, wakes: Sender<Wake>) {
+fn follow_journal(context: Arc<Context>, sender: Sender<Incoming>) {
     let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(JOURNAL_TAIL);
-    follow(context, "journal", wakes, move |_| {
+    follow(context, "journal", sender, move |_| {
         let mut entries = Vec::new();
         reader.read(|entry| {
             entries.extend(matches!(entry.event, Event::Transition { .. }).then_some(entry));
             Ok(())
         })?;
-        Ok((!entries.is_empty()).then_some(News::Transitions(entries)))
+        Ok((!entries.is_empty()).then_some(Update::Transitions(entries)))
     });
 }
 
 /// Lists all mail once. From then on the journal says which messages have moved.
-pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
+fn follow_mail(context: Arc<Context>, sender: Sender<Incoming>) {
     let mut reader = Reader::new(&context.store, os::now() - timeline::SPAN).at_most(1 << 16);
-    let (mut shelf, mut moved) = (None::<Shelf>, BTreeSet::new());
-    follow(context, "journal", wakes, move |context| {
+    let (mut cache, mut moved) = (None::<MailCache>, BTreeSet::new());
+    follow(context, "journal", sender, move |context| {
         reader.read(|entry| {
             if let Event::Mail { mail, .. } = entry.event {
                 moved.insert(mail);
             }
             Ok(())
         })?;
-        moved.extend(shelf.iter().flat_map(|shelf| shelf.released(&context.store)));
-        if shelf.is_none() {
+        moved.extend(cache.iter().flat_map(|cache| cache.released(&context.store)));
+        if cache.is_none() {
             let mut closed = mailbox::closed_ids(&context.store)?;
             closed.sort_unstable();
-            moved.extend(closed.into_iter().rev().take(MOST_MAIL));
+            moved.extend(closed.into_iter().rev().take(MAX_MAIL));
         } else if moved.is_empty() {
             return Ok(None);
         }
-        let shelf = shelf.get_or_insert_default();
-        shelf.restock(&context.store, std::mem::take(&mut moved))?;
-        Ok(Some(News::Mail(shelf.0.values().cloned().collect())))
+        let cache = cache.get_or_insert_default();
+        cache.refresh(&context.store, std::mem::take(&mut moved))?;
+        Ok(Some(Update::Mail(cache.0.values().cloned().collect())))
     });
 }
 
@@ -87,22 +93,22 @@ pub fn follow_mail(context: Arc<Context>, wakes: Sender<Wake>) {
 fn follow(
     context: Arc<Context>,
     folder: &'static str,
-    wakes: Sender<Wake>,
-    mut look: impl FnMut(&Context) -> Result<Option<News>> + Send + 'static,
+    sender: Sender<Incoming>,
+    mut look: impl FnMut(&Context) -> Result<Option<Update>> + Send + 'static,
 ) {
     thread::spawn(move || {
         let watch = FolderWatch::new(&[&context.store.path(folder)], None);
         let mut last_fault = None;
         loop {
-            let news = match look(&context) {
-                Ok(news) => news.inspect(|_| last_fault = None),
+            let update = match look(&context) {
+                Ok(update) => update.inspect(|_| last_fault = None),
                 Err(error) if last_fault.as_ref() == Some(&error) => None,
-                Err(error) => Some(News::Fault(last_fault.insert(error).clone())),
+                Err(error) => Some(Update::Fault(last_fault.insert(error).clone())),
             };
-            if news.is_some_and(|news| wakes.send(Wake::News(news)).is_err()) {
+            if update.is_some_and(|update| sender.send(Incoming::Update(update)).is_err()) {
                 return;
             }
-            thread::sleep(BREATH);
+            thread::sleep(MIN_INTERVAL);
             watch.wait();
         }
     });
@@ -110,17 +116,17 @@ fn follow(
 
 /// The mail that is shown.
 #[derive(Default)]
-struct Shelf(BTreeMap<MessageId, Letter>);
+struct MailCache(BTreeMap<MessageId, Mail>);
 
-impl Shelf {
-    /// The one move that the journal does not record.
+impl MailCache {
+    /// Mail that the loop guard has released, which is the one move that the journal leaves out.
     fn released(&self, store: &Store) -> impl Iterator<Item = MessageId> {
         let held = self.0.values().filter(|l| l.state == MailState::Queued && l.message.parked);
-        let entries = held.map(|letter| QueueEntry::queued(&letter.message));
+        let entries = held.map(|mail| QueueEntry::queued(&mail.message));
         entries.filter(|&entry| !mailbox::entry_path(store, entry).exists()).map(|entry| entry.id)
     }
 
-    fn restock(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
+    fn refresh(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
         let mut entries = BTreeMap::new();
         for mailbox in mailbox::all(store)? {
             entries.extend(
@@ -132,11 +138,11 @@ impl Shelf {
         let own =
             entries.values().filter(|entry| entry.mailbox == AgentId::ADMIN).map(|entry| entry.id);
         let wanted: BTreeSet<_> =
-            ids.into_iter().rev().take(MOST_MAIL).chain(own.take(MOST_MAIL)).collect();
-        self.0.retain(|id, letter| {
+            ids.into_iter().rev().take(MAX_MAIL).chain(own.take(MAX_MAIL)).collect();
+        self.0.retain(|id, mail| {
             let is_where_it_was = match entries.get(id) {
-                Some(entry) => entry.mailbox == letter.message.mailbox,
-                None => letter.state != MailState::Queued,
+                Some(entry) => entry.mailbox == mail.message.mailbox,
+                None => mail.state != MailState::Queued,
             };
             is_where_it_was && wanted.contains(id) && !moved.contains(id)
         });
@@ -151,11 +157,11 @@ impl Shelf {
                     .or_else(|| mailbox::find_closed(store, id).ok()?)
             };
             if let Some((message, state)) = (!self.0.contains_key(&id)).then(read).flatten() {
-                self.0.insert(id, Letter { message: Arc::new(message), state });
+                self.0.insert(id, Mail { message: Arc::new(message), state });
             }
-            let Some(Letter { message, .. }) = self.0.get_mut(&id) else { continue };
+            let Some(Mail { message, .. }) = self.0.get_mut(&id) else { continue };
             bytes += message.body.len();
-            if bytes > MOST_BYTES && message.body.len() > 2 * BODY_START {
+            if bytes > MAX_BYTES && message.body.len() > 2 * BODY_START {
                 let start = text::prefix(&message.body, BODY_START);
                 let body = format!("{start}…\n(`belfry messages show {id}` prints all of it)");
                 Arc::make_mut(message).body = body;

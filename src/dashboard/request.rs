@@ -1,11 +1,7 @@
-//! What the dashboard can do to the fleet. It happens on a thread of its own, so drawing goes on.
+//! What the dashboard can do to the fleet.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
-use std::thread::{self, JoinHandle};
 
-use super::Wake;
-use super::app::News;
 use super::editor::Editor;
 use crate::actions::jump::Jump;
 use crate::actions::send::Recipient;
@@ -47,46 +43,8 @@ pub enum Outcome {
     Quiet,
 }
 
-pub struct Worker {
-    requests: Sender<Request>,
-    thread: JoinHandle<()>,
-}
-
-impl Worker {
-    pub fn start(context: Arc<Context>, client: Option<String>, wakes: Sender<Wake>) -> Self {
-        let (requests, asked) = mpsc::channel::<Request>();
-        let thread = thread::spawn(move || {
-            let perform = |request: Request| {
-                let outcome = request.perform(&context, client.as_deref());
-                // Nobody is listening only if the dashboard is ending with an error of its own.
-                wakes.send(Wake::News(News::Done(request, outcome))).ok();
-            };
-            thread::scope(|scope| {
-                for request in asked {
-                    match request {
-                        // An agent can take seconds to confirm, and the next one is waiting.
-                        Request::Answer(..) => drop(scope.spawn(move || perform(request))),
-                        _ => perform(request),
-                    }
-                }
-            });
-        });
-        Self { requests, thread }
-    }
-
-    pub fn ask(&self, request: Request) {
-        // The thread outlasts the sender, unless a panic is ending the process.
-        self.requests.send(request).ok();
-    }
-
-    pub fn finish(self) {
-        drop(self.requests);
-        self.thread.join().ok();
-    }
-}
-
 impl Request {
-    fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
+    pub fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
         Ok(Outcome::Said(match self {
             Self::Jump(id) => match actions::jump::jump(context, Some(&id.to_string()), client)? {
                 Jump::Moved => return Ok(Outcome::Jumped),

@@ -9,10 +9,11 @@ use ratatui::crossterm::event::{
 use ratatui::style::{Color, Modifier};
 use serde_json::{Value, json};
 
-use super::app::{App, Mode, News};
+use super::app::{App, Mode, Start};
 use super::request::Request;
-use super::threads::Letter;
-use super::{Opening, ansi, draw};
+use super::threads::Mail;
+use super::update::Update;
+use super::{ansi, draw, input};
 use crate::actions::look::Look;
 use crate::actions::typing::Answer;
 use crate::error::Error;
@@ -70,13 +71,13 @@ fn team() -> Vec<Agent> {
     ]
 }
 
-fn fleet(agents: Vec<Agent>) -> News {
+fn fleet(agents: Vec<Agent>) -> Update {
     let mut snapshot = Snapshot { agents, ..Snapshot::default() };
     snapshot.sort();
-    News::Fleet(Look { snapshot, monitor: true })
+    Update::Fleet(Look { snapshot, monitor: true })
 }
 
-fn letter(number: u8, from: &str, to: &str, state: MailState, body: &str) -> Letter {
+fn message(number: u8, from: &str, to: &str, state: MailState, body: &str) -> Mail {
     let stamp = ago(600 - 60 * i64::from(number)).timestamp_millis() as u64;
     let id = ulid::Ulid::from_parts(stamp, 0).to_string().parse().unwrap();
     let mailbox = |name| if name == "ADMIN" { AgentId::ADMIN } else { AgentId::derived(name) };
@@ -87,28 +88,28 @@ fn letter(number: u8, from: &str, to: &str, state: MailState, body: &str) -> Let
         body.into(),
     );
     let message = Message { from: from.parse().unwrap(), sender: Some(mailbox(from)), ..notice };
-    Letter { message: message.into(), state }
+    Mail { message: message.into(), state }
 }
 
-fn mail() -> News {
-    News::Mail(vec![
-        letter(1, "lead", "docs", MailState::Answered, "Translate the guide"),
-        letter(2, "docs", "lead", MailState::Delivered, "はい 👍"),
-        letter(3, "ADMIN", "builder", MailState::Answered, "Which columns are left?"),
-        letter(
+fn mail() -> Update {
+    Update::Mail(vec![
+        message(1, "lead", "docs", MailState::Answered, "Translate the guide"),
+        message(2, "docs", "lead", MailState::Delivered, "はい 👍"),
+        message(3, "ADMIN", "builder", MailState::Answered, "Which columns are left?"),
+        message(
             4,
             "builder",
             "ADMIN",
             MailState::Queued,
             "Two: 価格 and currency. Both are read by the old checkout, so I would keep them for one more release.\nShall I?\x1b[2J",
         ),
-        letter(5, "lead", "tester", MailState::Undeliverable, "Run it again"),
+        message(5, "lead", "tester", MailState::Undeliverable, "Run it again"),
     ])
 }
 
 fn open(agents: Vec<Agent>) -> App {
-    let mut app = App::new(&Opening::default(), ago(0));
-    app.hear(fleet(agents), ago(0));
+    let mut app = App::new(&Start::default(), ago(0));
+    app.update(fleet(agents), ago(0));
     app
 }
 
@@ -126,9 +127,9 @@ fn busy() -> App {
         (1495, Waiting, Working),
         (240, Working, Waiting),
     ];
-    app.hear(News::Transitions(changes.map(change).into()), ago(0));
-    app.hear(News::Picture(AgentId::derived("builder"), Ok(ansi::lines(SCREEN))), ago(0));
-    app.hear(mail(), ago(0));
+    app.update(Update::Transitions(changes.map(change).into()), ago(0));
+    app.update(Update::Preview(AgentId::derived("builder"), Ok(ansi::lines(SCREEN))), ago(0));
+    app.update(mail(), ago(0));
     app
 }
 
@@ -140,7 +141,7 @@ fn press_at(app: &mut App, keys: &str, now: Time) {
             '\x1b' => KeyCode::Esc,
             _ => KeyCode::Char(key),
         };
-        app.handle(Event::Key(KeyEvent::from(code)), now);
+        input::handle(app, Event::Key(KeyEvent::from(code)), now);
     }
 }
 
@@ -238,7 +239,7 @@ fn no_size_is_too_small_for_any_view() {
     for keys in ["", "o", "a", "?", "/d", "mhello", "n", "\t", "\tr", "/zzz"] {
         let mut app = busy();
         press(&mut app, keys);
-        app.hear(News::Fault(Error::failed("a long complaint")), ago(0));
+        app.update(Update::Fault(Error::failed("a long complaint")), ago(0));
         for size in
             [1, 2, 5, 9, 17, 160].into_iter().flat_map(|x| [1, 2, 3, 5, 9, 30].map(|y| (x, y)))
         {
@@ -285,7 +286,7 @@ fn progress_findings_and_quality_are_shown() {
 fn the_preview_scrolls_and_follows_the_end_again_for_the_next_agent() {
     let mut app = busy();
     let screen: String = (1..=60).map(|number| format!("line {number}.\n")).collect();
-    app.hear(News::Picture(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
+    app.update(Update::Preview(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
     for (keys, shown) in [("", 60), ("KKKKKKKKKK", 1), ("jk", 60), ("a", 60), ("KKKKK", 1)] {
         press(&mut app, keys);
         let frame = frame(&mut app, SIZES[1]);
@@ -298,7 +299,7 @@ fn a_request_in_a_wider_pane_is_shown_to_its_end() {
     let mut app = busy();
     let command = format!("cargo test {}&& rm -r 店舗", "--skip slow ".repeat(12));
     let screen = format!("{}\n│ {command:<190} │\n", "─".repeat(200));
-    app.hear(News::Picture(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
+    app.update(Update::Preview(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
     press(&mut app, "a");
     let frame = frame(&mut app, SIZES[1]);
     let rows = frame.lines().filter(|row| row.starts_with("│ ─")).count();
@@ -313,11 +314,11 @@ fn the_selection_stays_on_its_agent_as_rows_move_and_in_place_when_it_goes() {
     assert_eq!(selected(&app), "docs");
     let mut agents = team();
     agents.push(agent("new", State::Waiting, 9000, json!({})));
-    app.hear(fleet(agents.clone()), ago(0));
+    app.update(fleet(agents.clone()), ago(0));
     press(&mut app, "ooo");
     assert_eq!(selected(&app), "docs");
     agents.remove(3);
-    app.hear(fleet(agents), ago(0));
+    app.update(fleet(agents), ago(0));
     assert_eq!(selected(&app), "tester");
 }
 
@@ -336,9 +337,9 @@ fn a_click_selects_and_a_second_click_jumps() {
     frame(&mut app, SIZES[1]);
     let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
     let click = Event::Mouse(MouseEvent { kind, column: 5, row: 4, modifiers });
-    app.handle(click.clone(), ago(0));
+    input::handle(&mut app, click.clone(), ago(0));
     assert_eq!((selected(&app), app.requests.len()), ("docs", 0));
-    app.handle(click, ago(0));
+    input::handle(&mut app, click, ago(0));
     assert_eq!(app.requests, [Request::Jump(AgentId::derived("docs"))]);
 }
 
@@ -352,7 +353,7 @@ fn an_answer_names_the_request_that_was_shown_and_never_the_next_one() {
     press(&mut app, "a");
     let mut agents = team();
     agents[0].row.request = Some("another".into());
-    app.hear(fleet(agents), ago(0));
+    app.update(fleet(agents), ago(0));
     assert!(frame(&mut app, SIZES[1]).contains("no longer open"));
     press(&mut app, "ny");
     assert_eq!((app.mode, app.requests), (Mode::Browse, Vec::new()));
@@ -363,7 +364,10 @@ fn mail_that_is_refused_comes_back_with_the_reason() {
     let mut app = open(team());
     press(&mut app, "mship it\r");
     let request = app.requests.remove(0);
-    app.hear(News::Done(request, Err(Error::failed("the disk is full").hint("make room"))), ago(0));
+    app.update(
+        Update::Done(request, Err(Error::failed("the disk is full").hint("make room"))),
+        ago(0),
+    );
     let frame = frame(&mut app, SIZES[1]);
     assert!(frame.contains("✗ the disk is full; make room\n To builder: ship it"), "{frame}");
 }
@@ -375,7 +379,7 @@ fn a_refusal_that_comes_while_something_else_is_typed_stays_to_be_read() {
     assert!(frame(&mut app, SIZES[1]).contains("Answering builder…"));
     let request = app.requests.remove(0);
     press(&mut app, "jmtry ");
-    app.hear(News::Done(request, Err(Error::failed("the dialog is still open"))), ago(0));
+    app.update(Update::Done(request, Err(Error::failed("the dialog is still open"))), ago(0));
     press(&mut app, "again");
     assert!(frame(&mut app, SIZES[1]).contains("✗ the dialog is still open"));
 }
@@ -383,9 +387,9 @@ fn a_refusal_that_comes_while_something_else_is_typed_stays_to_be_read() {
 #[test]
 fn mail_is_read_by_turning_to_it_and_not_by_arriving() {
     let mut app = open(team());
-    app.hear(News::Mail(Vec::new()), ago(0));
+    app.update(Update::Mail(Vec::new()), ago(0));
     press(&mut app, "\t");
-    app.hear(mail(), ago(0));
+    app.update(mail(), ago(0));
     assert_eq!(app.requests, []);
     press(&mut app, "g");
     assert!(matches!(&app.requests[..], [Request::Read(read)] if read.len() == 1));
@@ -403,8 +407,8 @@ fn a_reply_answers_only_mail_that_was_for_the_person() {
 
 #[test]
 fn opened_by_an_alert_it_ignores_keys_until_the_typing_stops() {
-    let mut app = App::new(&Opening { unasked: true, ..Opening::default() }, at(0));
-    app.hear(fleet(team()), at(0));
+    let mut app = App::new(&Start { unasked: true, ..Start::default() }, at(0));
+    app.update(fleet(team()), at(0));
     for (tenth, key) in "okay, any day\r".chars().enumerate() {
         press_at(
             &mut app,

@@ -6,13 +6,15 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::style::{self, ACCENT};
+use crate::dashboard::agents::Grouping;
 use crate::dashboard::app::{App, Mode, Tab};
-use crate::dashboard::roster::{Entry, Grouping};
+use crate::dashboard::list::Entry;
+use crate::dashboard::request::Draft;
 use crate::model::{Priority, Reason, State, Time, text};
 use crate::render::segment::{self, Item};
 
 const GAUGE: usize = 12;
-const MOST_NOTICE: usize = 4;
+const MAX_NOTICE: usize = 4;
 
 pub fn header(buffer: &mut Buffer, area: Rect, app: &mut App) {
     let tabs = [
@@ -71,7 +73,7 @@ fn progress(app: &App, gauge: usize) -> Vec<Span<'static>> {
     ]
 }
 
-/// What the last deed came to; else what is wrong, if anything is.
+/// The outcome of the last request, or else any warning.
 pub fn notice(app: &App, width: u16, now: Time) -> Vec<Line<'static>> {
     let columns = usize::from(width.saturating_sub(2));
     let (lines, style) = match (app.notice(now), &app.snapshot.warnings[..]) {
@@ -89,33 +91,27 @@ pub fn notice(app: &App, width: u16, now: Time) -> Vec<Line<'static>> {
             (vec![text::cut(&text::one_line(&text), columns)], Style::new().yellow())
         }
     };
-    lines.iter().take(MOST_NOTICE).map(|line| Line::styled(format!(" {line}"), style)).collect()
+    lines.iter().take(MAX_NOTICE).map(|line| Line::styled(format!(" {line}"), style)).collect()
 }
 
 /// Returns where the cursor is.
 pub fn prompt(buffer: &mut Buffer, area: Rect, app: &App) -> Option<Position> {
-    let (label, editor, note) = match &app.mode {
+    let (label, editor) = match &app.mode {
         _ if area.is_empty() => return None,
-        Mode::Write(draft) if draft.priority == Priority::Normal => {
-            (format!("To {}:", text::cut(draft.to.as_str(), 20)), &draft.body, String::new())
+        Mode::Write(Draft { to, priority: Priority::Normal, body, .. }) => {
+            (format!("To {}:", text::cut(to.as_str(), 20)), body)
         }
-        Mode::Write(draft) => {
-            let to = text::cut(draft.to.as_str(), 12);
-            (format!("To {to} ({}):", draft.priority), &draft.body, String::new())
+        Mode::Write(Draft { to, priority, body, .. }) => {
+            (format!("To {} ({priority}):", text::cut(to.as_str(), 12)), body)
         }
-        Mode::Name(row, name) => {
-            (format!("Name for {}:", text::cut(row.name.as_str(), 16)), name, String::new())
-        }
-        _ if app.tab == Tab::Mail => ("/".into(), &app.filter, String::new()),
-        _ => {
-            let found = app.roster.entries.iter().filter(|e| matches!(e, Entry::Agent { .. }));
-            (
-                "/".into(),
-                &app.filter,
-                format!(" {}/{} ", found.count(), app.snapshot.shown().count()),
-            )
-        }
+        Mode::Name(row, name) => (format!("Name for {}:", text::cut(row.name.as_str(), 16)), name),
+        _ => ("/".into(), &app.filter),
     };
+    let mut note = String::new();
+    if label == "/" && app.tab == Tab::Agents {
+        let found = app.agents.list.entries().iter().filter_map(Entry::key).count();
+        note = format!(" {found}/{} ", app.snapshot.shown().count());
+    }
     let label = format!(" {label} ").fg(ACCENT).bold();
     let (typed, column) =
         editor.window(usize::from(area.width).saturating_sub(label.width() + note.len()));
@@ -128,10 +124,9 @@ pub fn prompt(buffer: &mut Buffer, area: Rect, app: &App) -> Option<Position> {
 
 pub fn footer(buffer: &mut Buffer, area: Rect, app: &App) {
     let (mut keys, last) = keys(app);
-    let draw = |keys: &[(&'static str, &'static str)]| {
-        let hint = |&(key, does): &(&'static str, &str)| {
-            [" ".into(), key.fg(ACCENT).bold(), format!(" {does} ").dim()]
-        };
+    let draw = |keys: &[Hint]| {
+        let hint =
+            |&(key, does): &Hint| [" ".into(), key.fg(ACCENT).bold(), format!(" {does} ").dim()];
         keys.iter().chain(last).flat_map(hint).collect::<Line>()
     };
     while draw(&keys).width() > usize::from(area.width) + 1 && keys.pop().is_some() {}
@@ -173,7 +168,7 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
         }
         (Mode::Browse, Tab::Agents) => {
             let Some(agent) = app.selected() else { return (vec![("tab", "mail")], LEAVE) };
-            let group = match app.roster.grouping {
+            let group = match app.agents.grouping {
                 Grouping::Urgency => "by project",
                 Grouping::Project => "by orchestrator",
                 Grouping::Orchestrator => "by urgency",

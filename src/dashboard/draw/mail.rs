@@ -8,27 +8,27 @@ use ratatui::text::{Line, Span};
 use super::style::{self, ACCENT};
 use crate::actions::messages;
 use crate::dashboard::app::App;
-use crate::dashboard::threads::{Entry, Letter, Thread};
+use crate::dashboard::threads::{Mail, Thread};
 use crate::model::name::ADMIN;
 use crate::model::time::short;
 use crate::model::{AgentName, MailState, Priority, Time, age, text};
 use crate::render::segment::Item;
 
 /// A thread is laid out for each frame, so a huge one is shown only this far back.
-const MOST_BYTES: usize = 256 << 10;
-const LEAST_TEXT: usize = 12;
+const MAX_BYTES: usize = 256 << 10;
+const MIN_TEXT: usize = 12;
 
 pub fn list(buffer: &mut Buffer, app: &mut App, now: Time) {
     let area = app.areas.list;
-    if app.threads.entries.is_empty() {
+    if app.threads.list.entries().is_empty() {
         return nothing(buffer, app);
     }
-    let top = app.threads.cursor.scroll(area.height.into());
+    let top = app.threads.list.scroll(area.height.into());
     let room = usize::from(area.width).saturating_sub(4 + 5 + 1);
     let widest = app.threads.all.iter().map(|thread| text::width(&thread.title())).max();
     let title = widest.unwrap_or(0).min((room / 2).max(20)).min(room);
     let widest = app.threads.all.iter().map(|thread| progress(thread.last()).0.len() + 1).max();
-    let state = widest.filter(|state| title + state + LEAST_TEXT <= room).unwrap_or(0);
+    let state = widest.filter(|state| title + state + MIN_TEXT <= room).unwrap_or(0);
     let row = |thread: &Thread| {
         let (last, is_unread) = (thread.last(), thread.unread().next().is_some());
         let weight = if is_unread { Style::new().bold() } else { Style::new() };
@@ -43,15 +43,9 @@ pub fn list(buffer: &mut Buffer, app: &mut App, now: Time) {
             style::cell(&last.message.body, room - title - state, weight),
         ])
     };
-    let line = |entry: &Entry| match entry {
-        Entry::Heading(title) => style::heading(title, String::new(), area.width.into()),
-        Entry::Thread(index) => row(&app.threads.all[*index]),
-    };
-    style::lines(buffer, area, app.threads.entries[top..].iter().map(line));
-    if let Some(position) = app.threads.cursor.position() {
-        style::select(buffer, area, position.saturating_sub(top));
-    }
-    style::scrollbar(buffer, area, top, app.threads.entries.len());
+    style::list(buffer, area, &app.threads.list, (top, 1), |&index| {
+        [row(&app.threads.all[index]), Line::default()]
+    });
 }
 
 fn nothing(buffer: &mut Buffer, app: &App) {
@@ -62,51 +56,48 @@ fn nothing(buffer: &mut Buffer, app: &App) {
         ("  belfry send ADMIN 'text'", plain.fg(ACCENT)),
     ];
     let none = [("No mail matches the filter.", plain.dim())];
+    let is_empty = app.threads.all.is_empty();
     if app.threads.is_loaded {
-        style::placard(
-            buffer,
-            app.areas.list,
-            if app.threads.all.is_empty() { &how } else { &none },
-        );
+        style::centred(buffer, app.areas.list, if is_empty { &how } else { &none });
     }
 }
 
 pub fn thread(buffer: &mut Buffer, app: &mut App, now: Time) {
     let area = app.areas.detail;
     let Some(thread) = app.threads.selected().filter(|_| !area.is_empty()) else { return };
-    let count = thread.letters.len();
+    let count = thread.messages.len();
     let note = if count > 1 { format!("{count} messages") } else { String::new() };
     let inner = style::panel(buffer, area, thread.title().bold().into(), &note, Style::new().dim());
 
     let mut bytes = 0;
-    let is_too_far = |letter: &Letter| {
+    let is_too_far = |mail: &Mail| {
         let newer = bytes;
-        bytes += letter.message.body.len();
-        newer > MOST_BYTES
+        bytes += mail.message.body.len();
+        newer > MAX_BYTES
     };
-    let hidden = thread.letters.iter().rposition(is_too_far).map_or(0, |last| last + 1);
+    let hidden = thread.messages.iter().rposition(is_too_far).map_or(0, |last| last + 1);
     let earlier = format!("{hidden} earlier: `belfry messages` lists them");
     let mut lines = Vec::from_iter((hidden > 0).then(|| Line::from(earlier.dim())));
     let (mut unread, mut newest) = (None, 0);
-    for letter in &thread.letters[hidden..] {
+    for mail in &thread.messages[hidden..] {
         lines.extend((!lines.is_empty()).then(Line::default));
         newest = lines.len();
-        unread = unread.or(letter.is_unread().then_some(newest));
-        lines.extend(self::letter(app, letter, inner.width.into(), now));
+        unread = unread.or(mail.is_unread().then_some(newest));
+        lines.extend(message_lines(app, mail, inner.width.into(), now));
     }
     let (total, lowest) = (lines.len(), lines.len().saturating_sub(inner.height.into()));
     let top = app.scroll.unwrap_or(unread.unwrap_or(newest)).min(lowest);
-    // At the end it is free to move on to the next message that comes.
+    // At the end of the thread the position is not kept, so that a new message comes into view.
     app.scroll = (top < lowest || app.scroll.is_some() && lowest > newest).then_some(top);
     app.areas.top = top;
     style::lines(buffer, inner, lines.into_iter().skip(top));
     style::scrollbar(buffer, area.inner(Margin::new(0, 1)), top, total);
 }
 
-fn letter(app: &App, letter: &Letter, columns: usize, now: Time) -> Vec<Line<'static>> {
-    let message = &*letter.message;
+fn message_lines(app: &App, mail: &Mail, columns: usize, now: Time) -> Vec<Line<'static>> {
+    let message = &*mail.message;
     let name = |name: &AgentName| if name.is(ADMIN) { "you".into() } else { name.to_string() };
-    let (word, style) = progress(letter);
+    let (word, style) = progress(mail);
     let mut heading = Line::from_iter([
         format!("{} → {}", name(&message.from), name(&message.to)).fg(ACCENT).bold(),
         format!(" {} ", short(age(message.sent, now))).dim(),
@@ -117,11 +108,11 @@ fn letter(app: &App, letter: &Letter, columns: usize, now: Time) -> Vec<Line<'st
         Priority::Low => heading.push_span(" low".dim()),
         Priority::Normal => {}
     }
-    let held = match letter.state {
+    let held = match mail.state {
         MailState::Queued if message.parked => {
             Some("the loop guard holds it; R releases it".into())
         }
-        MailState::Queued => messages::row(&app.snapshot, message.clone(), letter.state).held,
+        MailState::Queued => messages::row(&app.snapshot, message.clone(), mail.state).held,
         _ => None,
     };
     let remarks = [
@@ -140,14 +131,14 @@ fn letter(app: &App, letter: &Letter, columns: usize, now: Time) -> Vec<Line<'st
     [heading].into_iter().chain(indented(&message.body, Style::new())).chain(remarks).collect()
 }
 
-fn progress(letter: &Letter) -> (&'static str, Style) {
+fn progress(mail: &Mail) -> (&'static str, Style) {
     let style = Style::new();
-    match letter.state {
-        _ if letter.is_unread() => ("unread", style::of_item(Item::Mail).bold()),
-        MailState::Queued if letter.message.parked => ("held", style.red()),
+    match mail.state {
+        _ if mail.is_unread() => ("unread", style::of_item(Item::Mail).bold()),
+        MailState::Queued if mail.message.parked => ("held", style.red()),
         MailState::Queued => ("queued", style.yellow()),
         MailState::Undeliverable => ("undeliverable", style.red()),
         MailState::Answered => ("answered", style.green()),
-        MailState::Delivered | MailState::Cancelled => (letter.state.as_str(), style.dim()),
+        MailState::Delivered | MailState::Cancelled => (mail.state.as_str(), style.dim()),
     }
 }

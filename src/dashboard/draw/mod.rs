@@ -1,9 +1,9 @@
 //! Turns the dashboard's state into a frame.
 
-mod agent;
+mod agents;
 mod bars;
+mod detail;
 mod help;
-mod list;
 mod mail;
 pub mod style;
 
@@ -21,9 +21,9 @@ const MAIL_SIDE_BY_SIDE: u16 = 130;
 /// Below this width, what an agent is doing goes on a line of its own if there is room.
 const SIDEBAR: u16 = 70;
 /// A frame and two lines.
-const LEAST_DETAIL: u16 = 4;
+const MIN_DETAIL: u16 = 4;
 /// A detail this tall can spare a blank line above it.
-const AIRY: u16 = 14;
+const ROOMY_DETAIL: u16 = 14;
 
 pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
     let notice = bars::notice(app, frame.area().width, now);
@@ -44,18 +44,18 @@ pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
         (Mode::Help { .. }, _) => help::draw(buffer, body, app),
         (Mode::Answer(row), _) => {
             app.areas.detail = body;
-            agent::request(buffer, &row.clone(), app);
+            detail::request(buffer, &row.clone(), app);
         }
         (_, Tab::Agents) => {
-            let rows = app.roster.entries.len();
+            let rows = app.agents.list.entries().len();
             let room = if app.shows_detail { body.height / 2 } else { body.height };
             app.areas.is_spacious = body.width < SIDEBAR && 2 * rows <= room.into();
             (app.areas.list, app.areas.detail) = split(body, app, rows * app.areas.row_height());
-            list::draw(buffer, app, now);
-            agent::detail(buffer, app, now);
+            agents::draw(buffer, app, now);
+            detail::agent(buffer, app, now);
         }
         (_, Tab::Mail) => {
-            (app.areas.list, app.areas.detail) = split(body, app, app.threads.entries.len());
+            (app.areas.list, app.areas.detail) = split(body, app, app.threads.list.entries().len());
             mail::list(buffer, app, now);
             mail::thread(buffer, app, now);
         }
@@ -78,14 +78,14 @@ pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
 fn split(body: Rect, app: &App, rows: usize) -> (Rect, Rect) {
     let is_mail = app.tab == Tab::Mail;
     let rows = u16::try_from(rows).unwrap_or(u16::MAX);
-    // An agent's detail is a luxury, but a thread is what the mail is opened for.
+    // An agent's detail can be left out, but a thread is what the mail tab is opened for.
     let list = rows.min(if is_mail { body.height / 3 } else { (body.height / 2).max(8) }.max(1));
     let [list, detail] = if !app.shows_detail || rows == 0 {
         [body, Rect::ZERO]
     } else if body.width >= if is_mail { MAIL_SIDE_BY_SIDE } else { SIDE_BY_SIDE } {
         Layout::horizontal([Fill(1), Fill(1)]).spacing(1).areas(body)
-    } else if is_mail || body.height >= list + LEAST_DETAIL {
-        let gap = u16::from(body.height >= list + AIRY);
+    } else if is_mail || body.height >= list + MIN_DETAIL {
+        let gap = u16::from(body.height >= list + ROOMY_DETAIL);
         Layout::vertical([Length(list), Fill(1)]).spacing(gap).areas(body)
     } else {
         [body, Rect::ZERO]

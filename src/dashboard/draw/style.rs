@@ -1,4 +1,4 @@
-//! Styles, and the small strokes that every part of the frame uses.
+//! Styles, and the small widgets that every part of the frame uses.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::dashboard::list::{Entry, List};
 use crate::model::{State, text};
 use crate::render::agents;
 use crate::render::segment::{Item, Theme};
@@ -42,7 +43,7 @@ pub fn lines<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item 
 }
 
 /// Lines in the middle of an area that has nothing else to show.
-pub fn placard(buffer: &mut Buffer, area: Rect, paragraphs: &[(&str, Style)]) {
+pub fn centred(buffer: &mut Buffer, area: Rect, paragraphs: &[(&str, Style)]) {
     let columns = usize::from(area.width.saturating_sub(2)).min(60);
     let wrapped = |&(text, style): &(&str, Style)| {
         wrap(text, columns).into_iter().map(move |line| Line::styled(line, style))
@@ -58,15 +59,38 @@ pub fn placard(buffer: &mut Buffer, area: Rect, paragraphs: &[(&str, Style)]) {
     );
 }
 
+/// A list from row `top` on, in which each entry takes `height` lines, one or two.
+pub fn list<K: Copy + PartialEq, T>(
+    buffer: &mut Buffer,
+    area: Rect,
+    list: &List<K, T>,
+    (top, height): (usize, usize),
+    item: impl Fn(&T) -> [Line<'static>; 2],
+) {
+    let rows = list.entries()[top..].iter().map(|entry| match entry {
+        Entry::Item(_, own) => item(own),
+        Entry::Heading { title, note } => {
+            let (heading, blank) = (heading(title, note, area.width.into()), Line::default());
+            if height > 1 { [blank, heading] } else { [heading, blank] }
+        }
+    });
+    lines(buffer, area, rows.flat_map(|row| row.into_iter().take(height)));
+    if let Some(position) = list.position() {
+        let first = position.saturating_sub(top) * height;
+        (first..first + height).for_each(|row| select(buffer, area, row));
+    }
+    scrollbar(buffer, area, top, list.entries().len());
+}
+
 /// A heading in a list, ruled to the edge.
-pub fn heading(title: &str, note: String, columns: usize) -> Line<'static> {
+fn heading(title: &str, note: &str, columns: usize) -> Line<'static> {
     let title = text::cut(&text::one_line(title), columns.saturating_sub(8));
     let mut line = Line::from_iter([" ".into(), title.fg(ACCENT).bold(), format!(" {note}").dim()]);
     line.push_span("─".repeat(columns.saturating_sub(line.width() + 1)).dim());
     line
 }
 
-pub fn select(buffer: &mut Buffer, list: Rect, row: usize) {
+fn select(buffer: &mut Buffer, list: Rect, row: usize) {
     let Some(row) = list.rows().nth(row).filter(|row| !row.is_empty()) else { return };
     buffer[row.as_position()].set_symbol("▌").set_fg(ACCENT);
     for at in row.positions() {

@@ -6,8 +6,9 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::style;
+use crate::agents::Profiles;
+use crate::dashboard::agents::{Found, Grouping};
 use crate::dashboard::app::App;
-use crate::dashboard::roster::{Entry, Grouping};
 use crate::model::time::short;
 use crate::model::{Agent, State, Time, age, text};
 use crate::render::agents;
@@ -16,35 +17,20 @@ use crate::render::segment::Item;
 /// The selection's bar, the glyph, the age, and the scroll bar.
 const FIXED: usize = 2 + 2 + 4 + 1;
 const GAP: usize = 2;
-const LEAST_DOING: usize = 12;
+const MIN_DOING: usize = 12;
 
 pub fn draw(buffer: &mut Buffer, app: &mut App, now: Time) {
     let area = app.areas.list;
-    if app.roster.entries.is_empty() {
+    if app.agents.list.entries().is_empty() {
         return nobody(buffer, app);
     }
     let height = app.areas.row_height();
-    let top = app.roster.cursor.scroll(usize::from(area.height) / height);
+    let top = app.agents.list.scroll(usize::from(area.height) / height);
     let widths = Widths::of(app, now);
-    let lines = |entry: &Entry| {
-        let (first, second) = match entry {
-            Entry::Heading { title, count } => {
-                (style::heading(title, format!("{count} "), area.width.into()), Line::default())
-            }
-            Entry::Agent { index, matched, .. } => {
-                let agent = &app.snapshot.agents[*index];
-                (widths.row(app, agent, matched, now), second_line(agent, area.width.into()))
-            }
-        };
-        let is_heading = matches!(entry, Entry::Heading { .. }) && height > 1;
-        if is_heading { [second, first] } else { [first, second] }.into_iter().take(height)
-    };
-    style::lines(buffer, area, app.roster.entries[top..].iter().flat_map(lines));
-    if let Some(position) = app.roster.cursor.position() {
-        let first = position.saturating_sub(top) * height;
-        (first..first + height).for_each(|row| style::select(buffer, area, row));
-    }
-    style::scrollbar(buffer, area, top, app.roster.entries.len());
+    style::list(buffer, area, &app.agents.list, (top, height), |Found { index, matched }| {
+        let agent = &app.snapshot.agents[*index];
+        [widths.row(app, agent, matched, now), second_line(agent, area.width.into())]
+    });
 }
 
 fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
@@ -56,9 +42,12 @@ fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
 
 fn nobody(buffer: &mut Buffer, app: &App) {
     let (plain, command) = (Style::new(), Style::new().fg(style::ACCENT));
+    let mut kinds: Vec<_> = Profiles::built_in_with_hooks().collect();
+    let last = kinds.pop().unwrap_or_default();
+    let start = format!("Start {} or {last} in any tmux pane.", kinds.join(", "));
     let how = [
         ("No agents yet.", plain.bold()),
-        ("Start claude, codex, gemini or opencode in any tmux pane.", plain),
+        (&*start, plain),
         ("\nFor any other program:", plain),
         ("  belfry spawn NAME -- COMMAND\n  belfry register NAME", command),
         ("If an agent is missing:", plain),
@@ -66,7 +55,7 @@ fn nobody(buffer: &mut Buffer, app: &App) {
     ];
     let none = [("No agent matches the filter.", plain.dim())];
     let is_empty = app.snapshot.shown().next().is_none();
-    style::placard(buffer, app.areas.list, if is_empty { &how } else { &none });
+    style::centred(buffer, app.areas.list, if is_empty { &how } else { &none });
 }
 
 /// Everything that is to be said of an agent beside its state.
@@ -99,16 +88,15 @@ impl Widths {
         let name = widest((room / 3).clamp(6, 28), &|agent| agent.row.name.to_string());
         let marks = widest((room / 5).clamp(4, 24), &|agent| marks(agent, now));
         let with_reason = widest(24, &|agent| agents::state(&agent.row));
-        let kept = if app.areas.is_spacious { 0 } else { LEAST_DOING };
+        let kept = if app.areas.is_spacious { 0 } else { MIN_DOING };
         let reasons = name + with_reason + marks + kept <= room;
         let state =
             if reasons { with_reason } else { widest(9, &|agent| agent.row.state.to_string()) };
         let left = room.saturating_sub(name + state + marks);
         let project = widest((room / 6).max(14), &|agent| agents::project_name(&agent.row));
-        let is_shown =
-            app.roster.grouping != Grouping::Project && project + 2 * LEAST_DOING <= left;
+        let is_shown = app.agents.grouping != Grouping::Project && project + 2 * MIN_DOING <= left;
         let project = if is_shown && !app.areas.is_spacious { project } else { 0 };
-        let doing = if left >= LEAST_DOING && !app.areas.is_spacious { left - project } else { 0 };
+        let doing = if left >= MIN_DOING && !app.areas.is_spacious { left - project } else { 0 };
         Self {
             name,
             state,
@@ -144,7 +132,7 @@ impl Widths {
         let mark = if row.bell > 0 || row.shows_silent() { Item::Bell } else { Item::Unread };
         line.extend(gapped(&marks(agent, now), self.marks, style::of_item(mark)));
         line.extend(gapped(&agents::project_name(row), self.project, plain.dim()));
-        let quality = row.quality.filter(|_| self.doing >= 2 * LEAST_DOING);
+        let quality = row.quality.filter(|_| self.doing >= 2 * MIN_DOING);
         let quality = quality.map(|score| text::cut(&format!(" quality {score}"), 13));
         let quality = quality.unwrap_or_default().dim();
         line.extend([

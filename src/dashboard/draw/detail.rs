@@ -6,7 +6,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::{list, style};
+use super::agents::marks;
+use super::style;
 use crate::dashboard::app::{App, Mode};
 use crate::dashboard::timeline::Timeline;
 use crate::model::time::short;
@@ -14,16 +15,11 @@ use crate::model::{Agent, Row, State, Time, age, text};
 use crate::render::agents;
 use crate::render::segment::Item;
 
-pub fn detail(buffer: &mut Buffer, app: &mut App, now: Time) {
+pub fn agent(buffer: &mut Buffer, app: &mut App, now: Time) {
     let Some(agent) = app.selected().filter(|_| !app.areas.detail.is_empty()) else { return };
     let row = &agent.row;
     let state = format!(" {} {}", agents::state(row), short(age(agent.since, now)));
-    let title = Line::from_iter([
-        row.name.to_string().bold(),
-        Span::styled(state, style::of_state(row.state)),
-    ]);
-    let inner =
-        style::panel(buffer, app.areas.detail, title, &whereabouts(row), Style::new().dim());
+    let inner = panel(buffer, app.areas.detail, row, state, Style::new().dim());
 
     let (columns, height) = (usize::from(inner.width), usize::from(inner.height));
     let mut facts = words(agent, columns, (height / 6).max(1), now);
@@ -38,21 +34,20 @@ pub fn detail(buffer: &mut Buffer, app: &mut App, now: Time) {
 /// A request above its pane, for the person to approve or deny.
 pub fn request(buffer: &mut Buffer, row: &Row, app: &mut App) {
     let waiting = style::of_state(State::Waiting);
-    let title = Line::from_iter([
-        row.name.to_string().bold(),
-        Span::styled(format!(" {}", agents::state(row)), waiting),
-    ]);
-    let inner =
-        style::panel(buffer, app.areas.detail, title, &whereabouts(row), waiting.not_bold());
+    let state = format!(" {}", agents::state(row));
+    let inner = panel(buffer, app.areas.detail, row, state, waiting.not_bold());
     let asked = row.message.iter().flat_map(|message| style::wrap(message, inner.width.into()));
     above_pane(buffer, inner, row, app, asked.map(|line| Line::styled(line, waiting)).collect());
 }
 
-fn whereabouts(row: &Row) -> String {
+/// Draws the frame, with the agent's name and state and where it is, and returns its inside.
+fn panel(buffer: &mut Buffer, area: Rect, row: &Row, state: String, border: Style) -> Rect {
+    let title = [row.name.to_string().bold(), Span::styled(state, style::of_state(row.state))];
     let project = Some(agents::project_name(row)).filter(|name| !name.is_empty());
     let lead = row.orchestrator.as_ref().map(|lead| format!("under {lead}"));
     let parts = [row.kind.clone(), lead, project, row.location.clone()];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    let place = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    style::panel(buffer, area, Line::from_iter(title), &place, border)
 }
 
 /// What it is doing, in at most so many lines, and whatever else there is to say.
@@ -70,7 +65,7 @@ fn words(agent: &Agent, columns: usize, most: usize, now: Time) -> Vec<Line<'sta
     lines
         .extend((!results.is_empty()).then(|| style::cell(&results, columns, Style::new()).into()));
     if let Some(held) = agent.held.as_ref().filter(|_| agent.row.unread > 0) {
-        let text = format!("{}: {held}", list::marks(agent, now));
+        let text = format!("{}: {held}", marks(agent, now));
         lines.push(style::cell(&text, columns, style::of_item(Item::Unread)).into());
     }
     lines
@@ -113,9 +108,9 @@ fn above_pane(buffer: &mut Buffer, area: Rect, row: &Row, app: &mut App, mut fac
     let [top, pane] = Layout::vertical([Length(facts.len() as u16), Fill(1)]).areas(area);
     style::lines(buffer, top, facts);
     let remark = |buffer: &mut Buffer, text: &str| {
-        style::placard(buffer, pane, &[(text, Style::new().dim())])
+        style::centred(buffer, pane, &[(text, Style::new().dim())])
     };
-    match app.picture.as_ref().filter(|(of, _)| *of == row.id) {
+    match app.preview.as_ref().filter(|(of, _)| *of == row.id) {
         _ if row.pane.is_none() => {
             remark(buffer, &format!("It has no pane, and is known by its {}.", row.basis))
         }
