@@ -67,7 +67,7 @@ impl Watcher {
         let Some(inner) = &mut self.inner else { return BTreeSet::new() };
         let mut next = Interests::of(fleet);
         let known = || self.interests.read().map(|old| old.watched.clone()).unwrap_or_default();
-        let live = || inner.watched_paths().ok().map(watch::paths);
+        let live = || Some(inner.watched_paths().ok()?.into_iter().map(|one| one.path).collect());
         let old = verify.then(live).flatten().unwrap_or_else(known);
         for dir in old.difference(&next.watched) {
             // The watch of a folder that has been deleted has gone by itself.

@@ -1,13 +1,10 @@
 //! Waiting for files to change.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use notify::{
-    Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, WatchedPath, Watcher,
-};
+use notify::{Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// How long a lost event can delay a waiting command, and the pace without a watcher.
 const RECHECK: Duration = Duration::from_millis(500);
@@ -16,10 +13,6 @@ const POLL: Duration = Duration::from_millis(100);
 pub fn watcher(handler: impl EventHandler) -> notify::Result<RecommendedWatcher> {
     // By default our own reads would be events too, and each would cause the next.
     RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))
-}
-
-pub fn paths(watched: Vec<WatchedPath>) -> BTreeSet<PathBuf> {
-    watched.into_iter().map(|watched| watched.path).collect()
 }
 
 /// Lets a command sleep until something in a few folders changes, or its time is up.

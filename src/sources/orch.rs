@@ -43,11 +43,7 @@ pub struct Record {
 }
 
 /// One record for each id, in the file's order, without tombstones and records that have no id.
-pub fn parse(bytes: &[u8], modified: Time) -> Result<Vec<Record>, String> {
-    parse_by(bytes, Clock::local(modified))
-}
-
-fn parse_by(bytes: &[u8], clock: Clock) -> Result<Vec<Record>, String> {
+pub fn parse(bytes: &[u8], clock: Clock) -> Result<Vec<Record>, String> {
     let root = json::parse(bytes)?;
     let items = match root.as_object().and_then(|root| json::first(root, &["agents"], Some)) {
         Some(Value::Array(items)) => items,
@@ -125,9 +121,9 @@ mod tests {
 
     fn sample(name: &str, clock: Clock) -> Result<Vec<Record>, String> {
         let bytes = samples::bytes(&format!("registry/{name}.json"));
-        let records = parse_by(&bytes, clock);
+        let records = parse(&bytes, clock);
         for bytes in resaved(&bytes) {
-            assert_eq!(parse_by(&bytes, clock), records);
+            assert_eq!(parse(&bytes, clock), records);
         }
         records
     }
@@ -195,8 +191,8 @@ mod tests {
     fn a_write_in_progress_is_an_error_and_not_an_empty_registry() {
         assert_eq!(sample("mid-write-empty", clock()).unwrap_err(), "is empty");
         assert!(sample("mid-write-truncated", clock()).unwrap_err().starts_with("is cut short"));
-        assert!(parse(b"{}", now()).is_err());
-        assert_eq!(parse(br#"{"agents": null}"#, now()), Ok(Vec::new()));
+        assert!(parse(b"{}", Clock::local(now())).is_err());
+        assert_eq!(parse(br#"{"agents": null}"#, Clock::local(now())), Ok(Vec::new()));
     }
 
     #[test]
@@ -209,7 +205,7 @@ mod tests {
             {"id": "b", "status": "abandoned", "completion": {"completed_at": "2026-01-15T12:00Z"}},
             {"id": "b", "status": "completed", "updated_at": "2026-01-15T11:00Z"},
         ]});
-        let records = parse(registry.to_string().as_bytes(), now()).unwrap();
+        let records = parse(registry.to_string().as_bytes(), Clock::local(now())).unwrap();
         let expected =
             [(Status::Unknown, None), (Status::Active, Some("@1")), (Status::Ended, None)];
         assert_eq!(windows(&records), expected);

@@ -35,11 +35,7 @@ pub fn is_signal_name(file_name: &str) -> bool {
 }
 
 /// Reads a signal, given the name that its writer gave the file.
-pub fn parse(file_name: &str, bytes: &[u8], modified: Time) -> Result<Signal, String> {
-    parse_by(file_name, bytes, Clock::local(modified))
-}
-
-fn parse_by(file_name: &str, bytes: &[u8], clock: Clock) -> Result<Signal, String> {
+pub fn parse(file_name: &str, bytes: &[u8], clock: Clock) -> Result<Signal, String> {
     let (stem, extension) = split(file_name);
     let fields = match json::parse(bytes) {
         Ok(Value::Object(fields)) => fields,
@@ -139,7 +135,7 @@ mod tests {
             ] {
                 let name = format!("{}.{extension}", expected.name);
                 for bytes in resaved(&samples::bytes(&format!("signals/{name}"))) {
-                    assert_eq!(parse_by(&name, &bytes, clock).as_ref(), Ok(&expected));
+                    assert_eq!(parse(&name, &bytes, clock).as_ref(), Ok(&expected));
                 }
             }
         }
@@ -147,17 +143,19 @@ mod tests {
 
     #[test]
     fn a_complete_file_is_a_completion_whatever_it_holds() {
-        let summary = |bytes: &[u8]| parse("a.b.COMPLETE", bytes, now()).unwrap().summary.unwrap();
+        let summary = |bytes: &[u8]| {
+            parse("a.b.COMPLETE", bytes, Clock::local(now())).unwrap().summary.unwrap()
+        };
         assert_eq!(summary(b"All \x1bdone\r\nreally\r\n"), "All done\nreally");
         assert_eq!(summary(b"caf\xe9"), "caf\u{fffd}");
         assert_eq!(summary(b"42"), "42");
         assert_eq!(summary(br#"{"summary": "as JSON"}"#), "as JSON");
-        assert_eq!(parse("a.b.complete", b"", now()).unwrap().name.as_str(), "a.b");
+        assert_eq!(parse("a.b.complete", b"", Clock::local(now())).unwrap().name.as_str(), "a.b");
     }
 
     #[test]
     fn a_json_signal_must_be_a_whole_object_of_a_known_type() {
-        let read = |text: &str| parse("w1.json", text.as_bytes(), now());
+        let read = |text: &str| parse("w1.json", text.as_bytes(), Clock::local(now()));
         assert_eq!(read("{}"), Ok(completion("w1", now(), None)));
         assert_eq!(read(r#"{"Type": "BLOCKED"}"#).unwrap().kind, SignalKind::Blocked);
         assert!(read(r#"{"type": "oops"}"#).unwrap_err().contains("unknown type \"oops\""));
@@ -169,7 +167,8 @@ mod tests {
     #[test]
     fn a_signal_without_a_type_is_no_completion_if_its_status_says_otherwise() {
         let kind = |fields: Value| {
-            parse("w1.json", fields.to_string().as_bytes(), now()).map(|signal| signal.kind)
+            parse("w1.json", fields.to_string().as_bytes(), Clock::local(now()))
+                .map(|signal| signal.kind)
         };
         for (status, expected) in [
             ("FAILED", SignalKind::Error),
@@ -201,7 +200,10 @@ mod tests {
         for name in ["Builder.json", "Builder.2.json"] {
             let path = signal.write_in(dir.path()).unwrap();
             assert!(path.ends_with(name));
-            assert_eq!(parse(name, &std::fs::read(path).unwrap(), now()).as_ref(), Ok(&signal));
+            assert_eq!(
+                parse(name, &std::fs::read(path).unwrap(), Clock::local(now())).as_ref(),
+                Ok(&signal)
+            );
         }
     }
 
@@ -210,7 +212,7 @@ mod tests {
 
         #[test]
         fn no_signal_speaks_under_a_reserved_name(value in any_json(), stem in "(?i)admin|all|日") {
-            let signal = parse(&format!("{stem}.json"), value.to_string().as_bytes(), now());
+            let signal = parse(&format!("{stem}.json"), value.to_string().as_bytes(), Clock::local(now()));
             prop_assert!(signal.ok().is_none_or(|signal| !signal.name.is_reserved()));
         }
     }

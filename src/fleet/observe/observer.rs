@@ -18,6 +18,7 @@ use crate::os::lock::Lock;
 use crate::os::process;
 use crate::sources::orch;
 use crate::sources::status::Statuses;
+use crate::sources::timestamp::Clock;
 use crate::store::doorbell::Ring;
 use crate::store::servers::{self, Known};
 use crate::tmux::keys;
@@ -106,11 +107,9 @@ impl Observer {
         let path = cx.settings.orch_registry();
         // orch rewrites the file in place, so a broken one is a write in progress.
         let keep = if path.exists() { Duration::MAX } else { Duration::from_secs(5) };
-        if self
-            .seen
-            .orch
-            .refresh(&path, cx.now, keep, |bytes, stamp| orch::parse(bytes, stamp.modified))
-        {
+        if self.seen.orch.refresh(&path, cx.now, keep, |bytes, stamp| {
+            orch::parse(bytes, Clock::local(stamp.modified))
+        }) {
             // The first reading follows a scan already; a later one may name a new window.
             self.seen.orch_changed =
                 Some(self.seen.orch_changed.map_or(Time::UNIX_EPOCH, |_| cx.now));

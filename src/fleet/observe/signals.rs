@@ -14,6 +14,7 @@ use crate::model::{MessageId, Origin, Registry, Time, age};
 use crate::os::file::{self, Links, Stamp};
 use crate::os::lock::Lock;
 use crate::sources::signal::{self, Signal};
+use crate::sources::timestamp::Clock;
 use crate::store::{Store, machine, rejected};
 
 const TAKEN: &str = ".taken-";
@@ -111,7 +112,8 @@ impl Signals {
         let quiet_for =
             if is_future(written, cx.now) { Duration::MAX } else { age(written, cx.now) };
         let parse = |(bytes, _): (Vec<u8>, _)| {
-            signal::parse(name, &bytes, written).map_err(|cause| Error::in_file(path, cause))
+            signal::parse(name, &bytes, Clock::local(written))
+                .map_err(|cause| Error::in_file(path, cause))
         };
         let has_end_mark = name.to_ascii_lowercase().ends_with(".json");
         match file::read(path, Links::Refuse).and_then(|read| read.map(parse).transpose()) {
