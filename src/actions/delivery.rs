@@ -37,7 +37,7 @@ pub struct Delivery<'a> {
 }
 
 impl Delivery<'_> {
-    /// Takes a prompt as the receipt for the mail that it holds, and returns that mail's clue.
+    /// Takes a prompt as the receipt for the mail that it holds, and returns what that mail says of the turn.
     pub fn receive(&mut self) -> Result<Option<Evidence>> {
         binding::note_done(self.store, self.key, Once::Reply, None)?;
         let Some(Binding { agent, .. }) = self.binding else { return Ok(None) };

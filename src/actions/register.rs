@@ -33,7 +33,7 @@ pub struct Unregistered {
     pub still_in: Option<String>,
 }
 
-/// A pane as it is now, ready to be someone's seat.
+/// A pane as it is now, ready to be given to an agent.
 pub(super) struct FoundPane {
     pub(super) pane: PaneRef,
     pub(super) place: Option<Place>,

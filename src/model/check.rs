@@ -21,7 +21,7 @@ words! {
     }
 }
 
-/// One finding, as `--json` prints it.
+/// One check, as `--json` prints it.
 #[derive(Debug, Serialize)]
 pub struct Check {
     /// `tmux`, `belfry`, or a kind of agent.
@@ -34,7 +34,7 @@ pub struct Check {
 
 #[derive(Default)]
 pub struct Checks {
-    /// Where the next findings go.
+    /// Where the next checks go.
     pub area: String,
     pub all: Vec<Check>,
 }

@@ -90,7 +90,7 @@ impl Evidence {
         self.says == Says::Asking && self.reason == Some(Reason::Dialog)
     }
 
-    /// It says whether a turn is under way, and so holds only until the next such clue.
+    /// It says whether a turn is under way, and so holds only until the next such evidence.
     pub fn is_about_turn(&self) -> bool {
         match self.says {
             Says::Declared(state) => {
@@ -126,7 +126,7 @@ impl From<&Declaration> for Evidence {
     }
 }
 
-/// Of clues with the same time, the later one in the list wins.
+/// Of evidence with the same time, the later in the list wins.
 pub fn newest(evidence: &[Evidence], wanted: impl Fn(&Evidence) -> bool) -> Option<&Evidence> {
     evidence.iter().filter(|item| wanted(item)).max_by_key(|item| item.at)
 }

@@ -31,7 +31,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Lists the times of the clues whose files are not ours to change, so that they are set
+    /// Lists the times of the evidence whose files are not ours to change, so that they are set
     /// back with our own.
     pub fn list_foreign_times(&mut self) {
         let written: BTreeMap<_, _> = self.redated.iter().map(|(&old, &new)| (new, old)).collect();
@@ -80,7 +80,7 @@ pub struct History {
     pub pause: Option<Pause>,
 }
 
-/// A part of a turn whose end may leave no clue.
+/// A part of a turn whose end may leave no evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pause {
@@ -112,7 +112,7 @@ impl History {
         Some(at + SNOOZE).filter(|&until| now < until)
     }
 
-    /// Replaces the clues.
+    /// Replaces the evidence.
     pub fn take(&mut self, evidence: Vec<Evidence>) {
         let is_sure = |item: &Evidence| matches!(item.basis, Basis::Hook | Basis::Transcript);
         let prompt = newest(&evidence, |item| item.is_prompt() && is_sure(item));
@@ -135,7 +135,7 @@ impl History {
         }
     }
 
-    /// Moves on to a finding, and returns the spell that it is part of.
+    /// Moves on to a new assessment, and returns the run of one state that it is part of.
     pub fn advance(&mut self, assessment: &Assessment, first_seen: Time, now: Time) -> Period {
         let at = assessment.at.map(|at| if is_future(at, now) { now } else { at });
         let since = match self.period {

@@ -33,13 +33,13 @@ pub struct Lifecycle {
     /// Names the process and conversation that were last restored.
     pub context: Option<String>,
     pub step: Option<Step>,
-    /// When the last chore began. Only work since then calls for another DISTILL.
+    /// When the last task began. Only work since then calls for another DISTILL.
     pub since: Option<Time>,
     /// When it ended.
     pub ended: Option<Time>,
 }
 
-/// A chore that is under way.
+/// A task that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     #[serde(rename = "chore")]
@@ -54,7 +54,7 @@ impl Lifecycle {
         self.step.is_some_and(|step| step.task == Task::Restore)
     }
 
-    /// The chore to begin now, if any.
+    /// The task to begin now, if any.
     pub fn due(
         &self,
         context: &str,
@@ -84,7 +84,7 @@ impl Lifecycle {
         (self.step, self.ended) = (None, Some(now));
     }
 
-    /// Like [`last_work`], but what an agent declares during a chore is about that chore.
+    /// Like [`last_work`], but what an agent declares during a task is about that task.
     pub fn last_work(&self, evidence: &[Evidence]) -> Option<Time> {
         let is_in_task =
             |at| Some(at) >= self.since && (self.step.is_some() || Some(at) <= self.ended);

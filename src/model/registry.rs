@@ -104,7 +104,7 @@ pub struct PaneRef {
     /// The process that tmux started in the pane, and when.
     pub root: ProcessId,
     pub started: Time,
-    /// A list of panes made before this time says nothing about the seat.
+    /// A list of panes made before this time says nothing about this pane.
     pub taken: Time,
 }
 

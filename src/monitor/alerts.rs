@@ -65,7 +65,7 @@ impl Alerts {
     }
 
     /// Alerts whoever should be. It costs no call to tmux until an alert is due.
-    pub fn tend(&mut self, fleet: &Fleet, links: &mut BTreeMap<ProcessId, Link>, now: Time) {
+    pub fn update(&mut self, fleet: &Fleet, links: &mut BTreeMap<ProcessId, Link>, now: Time) {
         self.follow(fleet, now);
         let grace = fleet.cx.settings.alerts.grace;
         // With nobody attached, calls wait for whoever comes next.

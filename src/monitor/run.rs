@@ -158,7 +158,7 @@ impl Monitor<'_> {
         let effects = self.fleet.round(&mut due);
         let now = self.fleet.cx.now;
         if effects.is_some() {
-            self.alerts.tend(&self.fleet, &mut self.links, now);
+            self.alerts.update(&self.fleet, &mut self.links, now);
         }
         // The status line comes first, as someone may be looking at it.
         if effects.is_some() || !self.fleet.is_ready {

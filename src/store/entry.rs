@@ -3,7 +3,7 @@
 use crate::model::{AgentId, ConversationKey, Message, MessageId, Priority, ProcessId};
 use crate::os::process;
 
-/// Slips sort in order of delivery.
+/// Entries sort in order of delivery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QueueEntry {
     pub priority: Priority,

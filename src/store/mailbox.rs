@@ -4,7 +4,7 @@
 //! mail/<mailbox>/held/<id>.<priority>                 held by the loop guard
 //! mail/<mailbox>/queued/<id>.<priority>
 //! mail/<mailbox>/claimed/<id>.<priority>.<process>   being handed over by that process
-//! mail/<mailbox>/handed/<id>.<priority>.<talk>       handed over; its next prompt is the receipt
+//! mail/<mailbox>/handed/<id>.<priority>.<key>        handed over; its next prompt is the receipt
 //! mail/<state>/<id>                                  delivered, answered, undeliverable, cancelled
 //! ```
 //!

@@ -43,7 +43,7 @@ pub fn update(store: &Store, mailbox: AgentId, updates: &[Update]) -> Result<()>
     Ok(())
 }
 
-/// An intake without the letters that have had their answers.
+/// Recent mail without the letters that have had their answers.
 pub fn unanswered(store: &Store, mut recent_mail: RecentMail) -> RecentMail {
     recent_mail
         .letters
@@ -51,7 +51,7 @@ pub fn unanswered(store: &Store, mut recent_mail: RecentMail) -> RecentMail {
     recent_mail
 }
 
-/// The intake, and the files of the updates that went into it. None of them is synced, so a
+/// The recent mail, and the files of the updates that went into it. None of them is synced, so a
 /// power cut may have left any empty.
 fn merged(store: &Store, mailbox: AgentId) -> (RecentMail, Vec<PathBuf>) {
     let (dir, path) = (store.mailbox_path(mailbox, ""), store.mailbox_path(mailbox, "intake"));

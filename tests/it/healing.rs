@@ -170,7 +170,7 @@ fn a_request_that_was_answered_while_the_monitor_was_down_is_not_reported() {
     let server = fleet.server().with_belfry();
     server.agent("lead --role orchestrator");
     let worker = server.member("claude", "builder");
-    worker.paint("claude/idle-03-finished");
+    worker.paint("claude/idle-03-finished.ansi");
     worker.prompt("go");
     fleet.monitor().unwrap().kill();
     worker.announce("PermissionRequest", "a", "ls");

@@ -36,7 +36,7 @@ fn fire(fleet: &TestFleet, quill: &Mock, event: &str, mut fields: Value) -> Valu
 #[test]
 fn setup_wires_it_up_doctor_checks_it_and_uninstall_takes_it_out() {
     let fleet = with_quill();
-    assert_eq!(hook_checks(&fleet), ["tip"]);
+    assert_eq!(hook_checks(&fleet), ["fail"]);
     fleet.belfry("setup --yes --no-tmux").ok();
     let settings: Value = fleet.read(SETTINGS).parse().unwrap();
     assert_eq!(settings["theme"], "sepia");
@@ -74,7 +74,7 @@ fn its_hooks_give_its_state_and_bring_its_mail() {
     assert_eq!(kept_going["decision"], "block");
     assert!(kept_going["reason"].as_str().unwrap().contains("and sign it"), "{kept_going}");
     assert_eq!(fire("TurnEnd", json!({"reply": "Signed."})), Value::Null);
-    awaits("done");
+    awaits("idle");
     assert_eq!(fleet.belfry("read scribe").ok().line(), "Signed.");
     assert_eq!(column(&fleet.messages(), "state"), ["delivered", "delivered"]);
 }

@@ -24,7 +24,7 @@ pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx:
         mailboxes.all_entries().filter(needs_care).map(|entry| entry.mailbox).collect();
     cx.note(
         Job::Mail,
-        ids.into_iter().filter_map(|id| tend(id, mailboxes, registry, lock, cx).err()),
+        ids.into_iter().filter_map(|id| check_mailbox(id, mailboxes, registry, lock, cx).err()),
     );
 }
 
@@ -35,7 +35,7 @@ fn is_stranded(entry: &QueueEntry, registry: &Registry) -> bool {
     owner.and_then(Record::conversation_key) != Some(key)
 }
 
-fn tend(
+fn check_mailbox(
     id: AgentId,
     mailboxes: &mut Mailboxes,
     registry: &Registry,

@@ -28,7 +28,7 @@ pub struct Facts<'a> {
     pub grew: Option<Time>,
     /// For an agent whose screen can be read.
     pub screen: Option<LastCapture>,
-    /// When it was last given work, which the clues of a new conversation no longer say.
+    /// When it was last given work, which the evidence of a new conversation no longer says.
     pub prompted: Option<Time>,
     /// When it was last seen waiting for a person.
     pub waited: Option<Time>,

@@ -9,7 +9,7 @@ use crate::model::time::at;
 const LIMITS: Limits =
     Limits { silence: Duration::from_secs(30), stall: Duration::from_secs(1800) };
 
-/// A live agent of which nothing is known but these clues.
+/// A live agent of which nothing is known but this evidence.
 fn alive(evidence: &[Evidence]) -> Facts<'_> {
     Facts {
         life: Life::Alive,

@@ -58,7 +58,7 @@ fn last_event(evidence: &[Evidence]) -> Option<&Evidence> {
     hook.filter(is_repeated).or(Some(last))
 }
 
-/// A clue that stands for rest elsewhere, but ends no work here.
+/// Evidence that stands for rest elsewhere, but ends no work here.
 fn is_false_rest(item: &Evidence, evidence: &[Evidence]) -> bool {
     match (item.basis, item.says) {
         // Waiting for mail ends only the work that mail gave.
@@ -107,7 +107,7 @@ fn screen_knows_better(seen: &Evidence, exact: &Evidence, facts: Facts) -> bool 
     }
 }
 
-/// A subagent's clues go when it ends. One that never said so is dropped at the next prompt or
+/// A subagent's evidence goes when it ends. One that never said so is dropped at the next prompt or
 /// interrupt, until it is heard from again.
 fn has_a_subagent_at_work(facts: Facts) -> bool {
     let is_interrupt =

@@ -3,7 +3,7 @@ use proptest::sample::select;
 
 use super::*;
 
-/// Later than any clue that is made up here.
+/// Later than any evidence that is made up here.
 const LATER: i64 = 100;
 
 /// Everything that each source can say.
@@ -39,7 +39,7 @@ fn vocabulary() -> Vec<Evidence> {
     evidence.collect()
 }
 
-/// Up to eight clues in order, no two at the same time. Some are closer than [`DRAW_LAG`].
+/// Up to eight events in order, no two at the same time. Some are closer than [`DRAW_LAG`].
 fn history() -> impl Strategy<Value = Vec<Evidence>> {
     prop::collection::vec((select(vocabulary()), 1..2000_u64), 0..9).prop_map(|steps| {
         let mut time = at(0);
@@ -51,7 +51,7 @@ fn history() -> impl Strategy<Value = Vec<Evidence>> {
     })
 }
 
-/// Evidence with anything at all in it but clues.
+/// Any facts, but no evidence.
 fn setting() -> impl Strategy<Value = Facts<'static>> {
     let time = || prop::option::of((0..20_i64).prop_map(at));
     let life = select(vec![Life::Alive, Life::Unseen, Life::Gone(at(20))]);
