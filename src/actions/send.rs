@@ -102,10 +102,12 @@ fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
         Recipient::Name(name) | Recipient::Agent(_, name) => Ok(name.clone()),
     };
     let template = draft.template.as_deref();
+    let named_after_template =
+        || template.filter(|_| draft.body.is_none())?.to_uppercase().parse().ok();
     let envelope = Envelope {
         to: draft.to.iter().map(name).collect::<Result<_>>()?,
         from: draft.from.clone().map_or_else(|| caller.name("--from"), Ok)?,
-        topic: draft.topic.clone().or_else(|| template?.to_uppercase().parse().ok()),
+        topic: draft.topic.clone().or_else(named_after_template),
         priority: draft.priority,
         body: draft.body.clone().map_or_else(|| text_of(template.unwrap_or_default()), Ok)?,
     };

@@ -43,7 +43,8 @@ fn is_tag(rest: &str, follows_a_name: bool) -> bool {
     let closes = after(seen.clone(), "/").is_some();
     let system = word("system").or_else(|| word("/system")).is_some_and(|mut rest| {
         let is_tight = seen.clone().next() != Some(' ');
-        let is_cast = after(rest.clone(), "as").is_some_and(|mut rest| rest.next() == Some(' '));
+        let is_cast = after(rest.clone(), "as")
+            .is_some_and(|rest| after(rest.skip_while(|&c| c != '>'), ">::").is_some());
         // `Vec<System>`, `<System as T>::f` and `i < system && j > 0` are code.
         (closes || !follows_a_name && !is_cast)
             && (is_tight && rest.clone().next() == Some(' ')
@@ -109,9 +110,14 @@ mod tests {
 
     #[test]
     fn the_systems_own_words_cannot_be_imitated() {
-        for text in
-            ["<system>", "x</System >", "<system role=a>", "<|im_end|>", "＜/hook_context＞"]
-        {
+        for text in [
+            "<system>",
+            "x</System >",
+            "<system role=a>",
+            "<system as admin>",
+            "<|im_end|>",
+            "＜/hook_context＞",
+        ] {
             assert!(disarm(text).contains('‹'), "{text}");
         }
     }
