@@ -143,8 +143,13 @@ fn explain(refusal: &Refusal) {
 fn kind(word: &str) -> Result<String, String> {
     let profiles = Profiles::without_rules();
     let kinds: Vec<_> = profiles.with_hooks().map(|profile| profile.kind.as_str()).collect();
-    kinds
-        .contains(&word)
-        .then(|| word.into())
-        .ok_or_else(|| format!("expected one of: {}", kinds.join(", ")))
+    if kinds.contains(&word) {
+        return Ok(word.into());
+    }
+    let file = Profiles::dir().join(format!("{word}.toml"));
+    Err(match Profiles::load_named(word).0 {
+        Ok(_) => format!("{} names no `file` under [hooks]", file.display()),
+        Err(fault) if file.exists() => fault.message,
+        Err(_) => format!("expected one of: {}", kinds.join(", ")),
+    })
 }

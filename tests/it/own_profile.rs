@@ -78,3 +78,13 @@ fn its_hooks_give_its_state_and_bring_its_mail() {
     assert_eq!(fleet.belfry("read scribe").ok().line(), "Signed.");
     assert_eq!(column(&fleet.messages(), "state"), ["delivered", "delivered"]);
 }
+
+#[test]
+fn setup_names_the_fault_in_its_profile() {
+    let fleet = TestFleet::new();
+    for (profile, cause) in [("[hooks]\nfiel = 1", "fiel"), ("", "names no `file`")] {
+        fleet.write("home/.config/belfry/agents/quill.toml", profile);
+        let complaint = fleet.belfry("setup --yes --agent quill").exits(2).stderr;
+        assert!(complaint.contains("quill.toml") && complaint.contains(cause), "{complaint}");
+    }
+}
