@@ -99,10 +99,12 @@ fn force_does_not_type_through_a_program_that_passes_keys_on() {
         |program: String| format!("TMUX= TERM=xterm exec {program} -S {socket} attach -t far");
     let renamed = fleet.path("viewer");
     std::fs::copy(fleet.tmux(), &renamed).unwrap();
+    // A tmux from conda-forge finds its libraries by where it is.
+    let libraries = quote(fleet.tmux().parent().unwrap().join("../lib"));
     let ssh = quote(fleet.program("remote/ssh", "echo ready; cat >/dev/null"));
     let relays = [
         ("nested", attach(quote(fleet.tmux()))),
-        ("renamed", attach(quote(renamed))),
+        ("renamed", attach(format!("env LD_LIBRARY_PATH={libraries} {}", quote(renamed)))),
         ("ssh", ssh),
     ];
     for (name, script) in relays {
