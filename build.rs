@@ -1,30 +1,48 @@
-//! Turns each `src/agents/profiles/KIND.toml` into JSON inside the binary, in two halves. A hook
-//! runs on every tool call, and can then afford its own CLI's half without any screen rule.
+//! Embeds each `src/agents/profiles/KIND.toml` as JSON, in parts, and the plugins. A hook runs on
+//! every tool call, and can then afford its own CLI's tables without any screen rule.
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-const PROFILES: &str = "src/agents/profiles";
+use serde_json::json;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={PROFILES}");
-    let mut entries = Vec::new();
-    for file in fs::read_dir(PROFILES)? {
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    embed("profiles", profile)?;
+    embed("plugins", |name, source| Ok(format!("({name:?}, {source:?})")))
+}
+
+/// Writes a slice with an item for each file in a folder.
+fn embed(folder: &str, item: fn(&str, &str) -> Result<String>) -> Result<()> {
+    println!("cargo::rerun-if-changed=src/agents/{folder}");
+    let mut items = Vec::new();
+    for file in fs::read_dir(format!("src/agents/{folder}"))? {
         let path = file?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let Some(kind) = name.strip_suffix(".toml") else { continue };
-        let mut tables: toml::Table =
-            fs::read_to_string(&path)?.parse().map_err(|e| format!("{name}: {e}"))?;
-        let take = |name: &str| Some((name.to_owned(), tables.remove(name)?));
-        let rules: toml::Table = ["process", "screen"].into_iter().filter_map(take).collect();
-        let has_hooks = tables.contains_key("hooks");
-        let (tables, rules) = (serde_json::to_string(&tables)?, serde_json::to_string(&rules)?);
-        entries.push(format!(
-            "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, tables: {tables:?}, rules: {rules:?} }}"
-        ));
+        // An editor's swap file or backup.
+        if !name.starts_with('.') && !name.ends_with('~') {
+            items.push(
+                item(&name, &fs::read_to_string(&path)?).map_err(|e| format!("{name}: {e}"))?,
+            );
+        }
     }
-    entries.sort();
-    let out = PathBuf::from(env::var("OUT_DIR")?).join("profiles.rs");
-    Ok(fs::write(out, format!("&[{}]", entries.join(",")))?)
+    items.sort();
+    let out = PathBuf::from(env::var("OUT_DIR")?).join(format!("{folder}.rs"));
+    Ok(fs::write(out, format!("&[{}]", items.join(",")))?)
+}
+
+fn profile(name: &str, source: &str) -> Result<String> {
+    let kind = name.trim_end_matches(".toml");
+    let mut tables: toml::Table = source.parse()?;
+    let [process, screen] = ["process", "screen"].map(|name| json!(tables.remove(name)));
+    let words = screen.get("words").and_then(|words| words.as_array()).into_iter().flatten();
+    let words = Vec::from_iter(words.filter_map(|word| word.as_str()));
+    let has_hooks = tables.contains_key("hooks");
+    let [tables, process, screen] = [&json!(tables), &process, &screen].map(ToString::to_string);
+    Ok(format!(
+        "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, tables: {tables:?}, \
+         process: {process:?}, screen: {screen:?}, words: &{words:?} }}"
+    ))
 }

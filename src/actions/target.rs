@@ -62,6 +62,10 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
     let lock = context.store.lock_typing(record.id, LOCK_PATIENCE)?;
     let agent = look::at_agent(context, &record.id.to_string())?.agent;
     let profile = Profiles::load(&Profiles::dir()).0.take(record.kind().unwrap_or_default());
+    if profile.keys.untried {
+        let (name, cli) = (&record.name, profile.name());
+        return Err(refused(format!("{name} runs {cli}, in which typing has never been tried")));
+    }
     let mut target = Target { record, agent, pane, server, profile, _lock: lock };
     if target.await_redraw() {
         target.agent = look::at_agent(context, &target.record.id.to_string())?.agent;

@@ -13,6 +13,8 @@ use super::release::Release;
 pub struct Hooks {
     /// The JSON file that takes them, from the CLI's folder.
     pub file: String,
+    /// For a CLI that takes a plugin there in place of hooks: which of `plugins/` it is.
+    pub plugin: Option<String>,
     /// What the CLI reads in that file beside strict JSON.
     pub file_allows: Vec<Leniency>,
     /// Settings in that file that turn all hooks off, and a list there that turns some off by name.

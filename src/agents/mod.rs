@@ -8,6 +8,7 @@ pub mod failure;
 pub mod hooks;
 pub mod native;
 pub mod payload;
+pub mod plugin;
 pub mod process;
 pub mod profile;
 pub mod profiles;

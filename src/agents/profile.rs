@@ -1,6 +1,8 @@
 //! An agent CLI as data: the tables of one profile.
 
+use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
@@ -19,7 +21,47 @@ pub struct Profile {
     pub wake: Wake,
     pub keys: Keys,
     pub process: Signature,
-    pub screen: Rules,
+    pub screen: Screen,
+}
+
+/// The `[screen]` table. Compiled rules take much memory, so a built-in kind's are compiled only
+/// once it is met.
+#[derive(Debug, Default)]
+pub struct Screen {
+    json: &'static str,
+    words: Vec<String>,
+    rules: OnceLock<Rules>,
+}
+
+impl Screen {
+    pub fn built_in(json: &'static str, words: &[&str]) -> Self {
+        Self {
+            json,
+            words: words.iter().map(|&word| word.into()).collect(),
+            rules: OnceLock::new(),
+        }
+    }
+
+    /// Whether the pane shows something that only this kind of agent draws.
+    pub fn identifies(&self, pane: &Pane) -> bool {
+        (self.words.is_empty() || self.words.iter().any(|word| pane.shows(word)))
+            && self.has_sign(pane)
+    }
+}
+
+impl From<Rules> for Screen {
+    fn from(rules: Rules) -> Self {
+        Self { json: "", words: rules.words.clone(), rules: rules.into() }
+    }
+}
+
+impl Deref for Screen {
+    type Target = Rules;
+
+    fn deref(&self) -> &Rules {
+        // A test reads screens by every built-in profile.
+        self.rules.get_or_init(|| serde_json::from_str(self.json).unwrap_or_default())
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -70,6 +112,8 @@ pub struct Keys {
     pub dialog_delay_ms: u64,
     /// It takes Enter after a backslash as a line break.
     pub backslash_breaks_line: bool,
+    /// Nobody has tried what keys do in it, so none is ever sent.
+    pub untried: bool,
 }
 
 impl Profile {

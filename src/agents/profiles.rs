@@ -8,7 +8,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::hooks::Hooks;
 use super::process::{Command, Signature};
-use super::profile::{Cli, Keys, Profile, Wake};
+use super::profile::{Cli, Keys, Profile, Screen, Wake};
 use super::screen::{Pane, Rules};
 use crate::error::{Error, Result};
 use crate::model::{Record, text};
@@ -21,7 +21,9 @@ struct BuiltIn {
     kind: &'static str,
     has_hooks: bool,
     tables: &'static str,
-    rules: &'static str,
+    process: &'static str,
+    screen: &'static str,
+    words: &'static [&'static str],
 }
 
 const BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
@@ -59,9 +61,10 @@ impl Profiles {
             let file = read(dir, &kind).map_err(|error| warnings.push(error));
             all.0.extend(file.map(|file| whole(&kind, file)));
         }
-        for BuiltIn { kind, rules, .. } in BUILT_IN {
+        for &BuiltIn { kind, process, screen, words, .. } in BUILT_IN {
             if all.get(kind).is_none() {
-                all.0.push(whole(kind, built_in(rules)));
+                let (process, screen) = (built_in(process), Screen::built_in(screen, words));
+                all.0.push(Profile { process, screen, ..filled_in(kind, Tables::default()) });
             }
         }
         (all, warnings)
@@ -136,7 +139,7 @@ impl Profiles {
     /// The kind whose own title or frame is on show, for a program whose name says nothing.
     pub fn recognise_screen(&self, screen: &str, title: &str) -> Option<&Profile> {
         let pane = Pane::new(screen, title);
-        self.iter().find(|profile| profile.screen.identify(&pane))
+        self.iter().find(|profile| profile.screen.identifies(&pane))
     }
 }
 
@@ -149,7 +152,7 @@ fn own_kinds(dir: &Path) -> Result<Vec<String>> {
 
 fn whole(kind: &str, mut file: File) -> Profile {
     let (process, screen) = (std::mem::take(&mut file.process), std::mem::take(&mut file.screen));
-    Profile { process, screen, ..filled_in(kind, file) }
+    Profile { process, screen: screen.into(), ..filled_in(kind, file) }
 }
 
 /// Of these tables, one that a file leaves out comes from the built-in profile of its kind.
@@ -208,7 +211,11 @@ mod tests {
         let (profiles, warnings) =
             Profiles::load(&tempfile::tempdir().unwrap().path().join("agents"));
         assert_eq!(warnings, []);
-        assert_eq!(Vec::from_iter(profiles.names()), ["claude", "codex", "gemini", "opencode"]);
+        assert!(profiles.names().eq(BUILT_IN.iter().map(|own| own.kind)));
+        for BuiltIn { kind, screen, words, .. } in BUILT_IN {
+            assert!(serde_json::from_str::<Rules>(screen).expect(kind).has_rules(), "{kind}");
+            assert!(!words.is_empty(), "{kind}'s rules would be compiled for any script's pane");
+        }
     }
 
     #[test]
@@ -229,7 +236,7 @@ mod tests {
     fn a_file_replaces_the_built_in_kind_of_its_name() {
         let (profiles, warnings) =
             load(&[("claude.toml", "process.names = ['cc']"), ("notes", "?")]);
-        assert_eq!((warnings.len(), profiles.names().count()), (0, 4));
+        assert_eq!((warnings.len(), profiles.names().count()), (0, BUILT_IN.len()));
         assert_eq!(profiles.recognise(&["cc".into()], None).unwrap().kind, "claude");
         assert!(profiles.recognise(&["claude".into()], None).is_none());
         assert!(profiles.get("claude").unwrap().has_hooks());

@@ -7,9 +7,10 @@ use super::binary::Binary;
 use super::change::{self, Change, split_bom};
 use super::hooks::HookFile;
 use super::receipt::{Receipt, Role};
-use super::{plugin, tmux_conf};
+use super::tmux_conf;
 use crate::agents::Profiles;
 use crate::agents::native::{self, Wiring};
+use crate::agents::plugin;
 use crate::agents::release::Release;
 use crate::error::{Error, Result};
 use crate::model::Version;
@@ -109,13 +110,18 @@ impl Editor {
         agent: Option<&Installed>,
     ) -> Result<String, String> {
         let (bom, text) = split_bom(text);
-        let native = native::of(role.kind());
-        let edited = match (agent, role, native.plugin(), native.config()) {
+        let edited = match (agent, role, native::of(role.kind()).config()) {
             (None, ..) => tmux_conf::install(text, &self.binary),
-            (Some(agent), Role::Config(_), _, Some(config)) => {
+            (Some(agent), Role::Config(_), Some(config)) => {
                 config.install(text, &self.wiring(path, agent.assumed_release()))?
             }
-            (_, _, Some(source), _) => plugin::install(source, text, &self.binary)?,
+            (Some(agent), ..) if agent.profile.hooks.plugin.is_some() => {
+                if !text.trim().is_empty() && plugin::program(text).is_none() {
+                    return Err("is not belfry's plugin".into());
+                }
+                let plugin = plugin::text(agent.profile, self.binary.as_str());
+                plugin.ok_or("its profile names a plugin that belfry does not have")?
+            }
             (Some(agent), ..) => HookFile::parse(text, agent.profile, &self.binaries())?
                 .install(agent, &self.binary)?,
         };
@@ -130,18 +136,17 @@ impl Editor {
             return Ok(receipt.before.clone());
         }
         let (bom, text) = split_bom(whole);
-        let native = native::of(role.kind());
-        let rest = match (role, native.config()) {
+        // The user may have deleted the profile since.
+        let profile = Profiles::one_without_rules(role.kind());
+        let rest = match (role, profile.native().config()) {
             (Role::TmuxConf, _) => Ok(tmux_conf::uninstall(text)),
             (Role::Config(_), Some(config)) => {
                 config.uninstall(text, &self.wiring(path, Release::default()))
             }
-            _ if native.plugin().is_some() => {
+            _ if profile.hooks.plugin.is_some() => {
                 return Ok(plugin::program(text).is_none().then(|| whole.into()));
             }
-            // The user may have deleted the profile since.
-            _ => HookFile::parse(text, &Profiles::one_without_rules(role.kind()), &self.binaries())
-                .map(HookFile::uninstall),
+            _ => HookFile::parse(text, &profile, &self.binaries()).map(HookFile::uninstall),
         };
         let rest = rest.map_err(|cause| Error::in_file(path, cause))?;
         let is_bare = rest.chars().all(|c| c.is_whitespace() || "{}".contains(c));

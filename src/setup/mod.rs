@@ -7,7 +7,6 @@ pub mod doctor;
 mod editor;
 mod hooks;
 mod plan;
-pub mod plugin;
 mod receipt;
 mod tmux_conf;
 

@@ -17,8 +17,8 @@ fn each_agent_is_followed_through_a_turn_by_its_screen_alone() {
         ),
         ("finished-dark", json!({"state": "idle", "bell": 1})),
     ] {
-        let labels = fixture("screens/screens.jsonl");
         for (kind, mock) in &mocks {
+            let labels = fixture(&format!("screens/{kind}/labels.jsonl"));
             let label = labels.lines().find(|line| line.contains(&format!("{kind}/{screen}")));
             let label: Value = serde_json::from_str(label.unwrap()).unwrap();
             let file = label["file"].as_str().unwrap();

@@ -1,31 +1,11 @@
 //! Mail and typing with each CLI, judged by what its model is sent.
 
 use crate::agent::Agent;
-use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
+use crate::cli::Cli;
 use crate::support::{TestFleet, Value, column, eventually, json};
 use crate::world::{Hooks, World, patiently};
 
-#[test]
-fn claude_takes_mail_and_typing() {
-    correspond(&CLAUDE);
-}
-
-#[test]
-fn codex_takes_mail_and_typing() {
-    correspond(&CODEX);
-}
-
-#[test]
-fn gemini_takes_mail_and_typing() {
-    correspond(&GEMINI);
-}
-
-#[test]
-fn opencode_takes_mail_and_typing() {
-    correspond(&OPENCODE);
-}
-
-fn correspond(cli: &Cli) {
+pub fn correspond(cli: &Cli) {
     let fleet = TestFleet::new();
     let world = World::new(&fleet, &[cli], Hooks::With);
     let agent = Agent::start(&world, cli, "reader");

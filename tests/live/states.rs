@@ -1,51 +1,13 @@
 //! The state that belfry gives each CLI, from its start to its end.
 
 use crate::agent::Agent;
-use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE};
+use crate::cli::Cli;
+use crate::cli::claude::CLAUDE;
+use crate::cli::codex::CODEX;
 use crate::support::{TestFleet, Value, eventually, eventually_eq, eventually_shows, has, json};
 use crate::world::{Hooks, World, patiently};
 
-#[test]
-fn claude_is_followed_with_hooks() {
-    follow(&CLAUDE, Hooks::With);
-}
-
-#[test]
-fn claude_is_followed_without_hooks() {
-    follow(&CLAUDE, Hooks::Without);
-}
-
-#[test]
-fn codex_is_followed_with_hooks() {
-    follow(&CODEX, Hooks::With);
-}
-
-#[test]
-fn codex_is_followed_without_hooks() {
-    follow(&CODEX, Hooks::Without);
-}
-
-#[test]
-fn gemini_is_followed_with_hooks() {
-    follow(&GEMINI, Hooks::With);
-}
-
-#[test]
-fn gemini_is_followed_without_hooks() {
-    follow(&GEMINI, Hooks::Without);
-}
-
-#[test]
-fn opencode_is_followed_with_hooks() {
-    follow(&OPENCODE, Hooks::With);
-}
-
-#[test]
-fn opencode_is_followed_without_hooks() {
-    follow(&OPENCODE, Hooks::Without);
-}
-
-fn follow(cli: &Cli, hooks: Hooks) {
+pub fn follow(cli: &Cli, hooks: Hooks) {
     let fleet = TestFleet::new();
     let world = World::new(&fleet, &[cli], hooks);
 

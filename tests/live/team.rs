@@ -1,7 +1,8 @@
 //! Two different CLIs working together, with no key sent to either.
 
 use crate::agent::Agent;
-use crate::cli::{CLAUDE, CODEX};
+use crate::cli::claude::CLAUDE;
+use crate::cli::codex::CODEX;
 use crate::support::{TestFleet, json};
 use crate::world::{Hooks, World};
 

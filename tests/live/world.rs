@@ -52,7 +52,7 @@ impl<'a> World<'a> {
             let setup = server.belfry("setup --yes").ok();
             eprint!("{}", setup.stderr);
             if clis.iter().any(|cli| cli.kind == "codex") {
-                cli::trust_codex_hooks(fleet);
+                cli::codex::trust_hooks(fleet);
             }
         }
         Self { fleet, server: server.with_belfry(), model, hooks }

@@ -52,11 +52,6 @@ pub trait Native: Sync {
         None
     }
 
-    /// The source of belfry's plugin, for a CLI that takes one in place of hooks.
-    fn plugin(&self) -> Option<&'static str> {
-        None
-    }
-
     fn config(&self) -> Option<&'static dyn Config> {
         None
     }

@@ -65,6 +65,10 @@ impl Pane {
     pub fn new(screen: &str, title: &str) -> Self {
         Self { screen: Capture::parse(screen), title: Capture::plain(title.trim()) }
     }
+
+    pub fn shows(&self, word: &str) -> bool {
+        [&self.screen, &self.title].iter().any(|capture| capture.view().text.contains(word))
+    }
 }
 
 /// The `[screen]` table of a rules file.
@@ -72,6 +76,8 @@ impl Pane {
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     layout: Layout,
+    /// `signs` are tried only on a pane that shows one of these, if there are any.
+    pub words: Vec<String>,
     signs: Vec<Conditions>,
     no_prompt: Vec<Conditions>,
     /// The agent always asks for pastes in brackets.
@@ -86,7 +92,7 @@ impl Rules {
     }
 
     /// Whether the pane shows something that only this kind of agent draws.
-    pub fn identify(&self, pane: &Pane) -> bool {
+    pub fn has_sign(&self, pane: &Pane) -> bool {
         let screen = self.layout.without_sidebar(&pane.screen);
         let parts = self.layout.divide(screen.view(), pane.title.view());
         self.signs.iter().any(|sign| sign.hold(&parts))

@@ -14,7 +14,7 @@ use crate::agents::profiles::Profiles;
 use crate::model::request::position;
 use crate::model::time::at;
 
-/// A line of `screens.jsonl`. Without a reason, any reason is right.
+/// A line of `labels.jsonl`. Without a reason, any reason is right.
 #[derive(Deserialize)]
 struct Label {
     file: String,
@@ -38,7 +38,8 @@ impl Label {
 static PROFILES: LazyLock<Profiles> = LazyLock::new(|| Profiles::load(&fixtures()).0);
 
 static LABELS: LazyLock<Vec<Label>> = LazyLock::new(|| {
-    let index = fs::read_to_string(fixtures().join("screens.jsonl")).unwrap();
+    let labels = |kind| fs::read_to_string(fixtures().join(kind).join("labels.jsonl")).expect(kind);
+    let index: String = PROFILES.names().map(labels).collect();
     index.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 });
 

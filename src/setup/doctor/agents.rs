@@ -8,15 +8,16 @@ use serde_json::Value;
 use crate::agents::Profile;
 use crate::agents::hooks::at_path;
 use crate::agents::native::{Examined, Handler};
+use crate::agents::plugin;
 use crate::error::{Error, Result};
 use crate::model::check::{Checks, RUN_SETUP};
 use crate::model::{Basis, Memory, Registry, Row, Snapshot, State, time};
 use crate::os::{self, child};
 use crate::settings::{Settings, home};
 use crate::setup::agent::Installed;
+use crate::setup::change;
 use crate::setup::editor::Editor;
 use crate::setup::hooks::HookFile;
-use crate::setup::{change, plugin};
 use crate::store::Store;
 
 /// What belfry makes of the fleet.
@@ -63,7 +64,7 @@ fn wiring(
     let whole = change::read(&path)?.unwrap_or_default();
     let (bom, text) = change::split_bom(&whole);
     let (mut programs, mut entries) = (BTreeSet::new(), Vec::new());
-    if agent.native().plugin().is_some() {
+    if agent.hooks.plugin.is_some() {
         programs.extend(plugin::program(text));
     } else {
         let binaries = editor.binaries();
@@ -87,8 +88,7 @@ fn wiring(
     }
     programs.iter().for_each(|program| runs(checks, editor, program));
     coverage(checks, installed, &entries);
-    let differs = |source| programs.iter().any(|path| plugin::calling(source, path) != text);
-    if agent.native().plugin().is_some_and(differs) {
+    if programs.iter().any(|path| plugin::text(agent, path).is_some_and(|own| own != text)) {
         checks.tip("hooks", "the plugin differs from this belfry's", RUN_SETUP);
     }
     checks.otherwise_ok("hooks", path.display());

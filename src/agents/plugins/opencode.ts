@@ -1,17 +1,9 @@
-// belfry's plugin for opencode. `belfry setup` writes this file, and `belfry uninstall` removes it.
-//
-// It reports each session's events to `belfry hook opencode`, and fetches mail when belfry rings.
+// Reports each session's events to `belfry hook`, and fetches mail when belfry rings.
 
-import { spawn } from "node:child_process";
-import { type FSWatcher, statSync, watch } from "node:fs";
-import { dirname } from "node:path";
 import type { Hooks, Plugin } from "@opencode-ai/plugin";
+import { listen, runHook } from "./common.js";
 
-const BELFRY = "belfry";
-const POLL_MS = 2000;
-
-/** What the hook prints: a file to watch, text to add to the turn, or text to start one with. */
-type Answer = { watch?: string; context?: string; wake?: string };
+type Answer = Awaited<ReturnType<typeof runHook>>;
 type Fields = Record<string, unknown>;
 
 /** The parts of opencode's bus events that are used here. */
@@ -47,54 +39,6 @@ type Session = {
   ending?: [string, Fields];
   requests: Map<string, Fields>;
 };
-
-function runHook(payload: Fields): Promise<Answer> {
-  return new Promise((resolve) => {
-    const child = spawn(BELFRY, ["hook", "opencode"], { stdio: ["pipe", "pipe", "ignore"], timeout: 5000 });
-    const chunks: Buffer[] = [];
-    child.stdout.on("data", (chunk: Buffer) => chunks.push(chunk));
-    // opencode must carry on whatever has become of belfry.
-    child.on("error", () => resolve({}));
-    child.stdin.on("error", () => {});
-    child.on("close", () => {
-      try {
-        resolve(JSON.parse(Buffer.concat(chunks).toString()));
-      } catch {
-        resolve({});
-      }
-    });
-    child.stdin.end(JSON.stringify(payload));
-  });
-}
-
-/** Calls `hear` once for each ring. It also polls, since a watch can fail, or end with its folder. */
-function listen(bell: string, hear: () => void): () => void {
-  function lastRing(): number | undefined {
-    try {
-      const { size, mtimeMs } = statSync(bell);
-      return size ? mtimeMs : undefined;
-    } catch {
-      return undefined;
-    }
-  }
-  let heard = lastRing();
-  function look(): void {
-    const ring = lastRing();
-    if (ring && ring !== heard) hear();
-    heard = ring;
-  }
-  const timer = setInterval(look, POLL_MS).unref();
-  let watcher: FSWatcher | undefined;
-  try {
-    watcher = watch(dirname(bell), { persistent: false }, look).on("error", () => {});
-  } catch {
-    // Polling is left.
-  }
-  return () => {
-    clearInterval(timer);
-    watcher?.close();
-  };
-}
 
 export const Belfry: Plugin = async ({ client, directory }) => {
   const sessions = new Map<string, Session>();
