@@ -12,9 +12,7 @@ use crate::error::{Context, Error, Result};
 use crate::model::{Server, Version};
 use crate::os::{self, child, poll, process};
 use crate::settings::Settings;
-use crate::store::doorbell::{self, Depth};
-use crate::store::servers::{self, Known, Launch};
-use crate::store::{Store, prune};
+use crate::store::{Depth, Known, Launch, Store, doorbell, prune, servers};
 use crate::tmux::{keys, plugin};
 
 /// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an agent, with keys and variables

@@ -7,13 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
-use crate::model::alert::Occasion;
-use crate::model::fold::Limits;
 use crate::model::state::words;
-use crate::model::time::parse_duration;
-use crate::model::{AgentName, State, name};
-use crate::os;
-use crate::os::file::{self, Links};
+use crate::model::{AgentName, Limits, Occasion, State, name, parse_duration};
+use crate::os::{self, Links, file};
 use crate::sources;
 
 const TEMPLATES: [(&str, &str); 3] = [

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use super::context::Context;
 use super::target::{self, Target, refused};
 use super::typing::{self, Answer, confirm, press};
-use super::{Context, caller, look};
-use crate::agents::screen::{Key, Reading};
+use super::{caller, look};
+use crate::agents::Reading;
+use crate::agents::screen::Key;
 use crate::error::Result;
-use crate::model::dialog::Dialog;
-use crate::model::journal::Typing;
-use crate::model::{Agent, Basis, Evidence, age, request};
+use crate::model::{Agent, Basis, Dialog, Evidence, Typing, age, request};
 use crate::os;
 
 /// A dialog is drawn some time after its request is made.

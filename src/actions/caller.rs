@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use crate::agents::Profiles;
 use crate::error::{Error, Kind, Result};
 use crate::model::{AgentName, PaneRef, Record, Registry};
-use crate::os::process::{self, Process};
-use crate::os::{self, place};
+use crate::os::{self, Process, place, process};
 use crate::tmux::Surroundings;
 
 static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::without_rules);

@@ -3,20 +3,19 @@
 use std::path::PathBuf;
 
 use super::caller::{self, Caller};
+use super::context::Context;
+use super::look;
 use super::register::{self, Details};
-use super::{Context, look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::state::SignalKind;
-use crate::model::team::only;
-use crate::model::{AgentName, Origin, PaneId, Place, Presence, Record, Registry, mail};
+use crate::model::{
+    AgentName, Origin, PaneId, Place, Presence, Record, Registry, SignalKind, mail, only,
+};
 use crate::os::{self, file, place};
 use crate::settings::Settings;
-use crate::sources::signal::Signal;
+use crate::sources::Signal;
 use crate::sources::status::{self, Report};
-use crate::store::change::{self, Change, Trust};
-use crate::store::doorbell::{self, Depth};
-use crate::store::machine;
+use crate::store::{Change, Depth, Trust, change, doorbell, machine};
 use crate::tmux::Surroundings;
 
 /// Where a status goes, if not to the usual place.

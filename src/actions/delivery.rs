@@ -3,24 +3,19 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::agents::answer::HookAnswer;
-use crate::agents::hooks::{AtTurnEnd, HookEvent};
-use crate::agents::payload::Payload;
-use crate::agents::profile::WakeBy;
+use crate::agents::{AtTurnEnd, HookAnswer, HookEvent, Payload, WakeBy};
 use crate::error::Result;
 use crate::model::recent_mail::Update;
-use crate::model::reply::Reply;
 use crate::model::{
-    AgentId, Basis, ConversationKey, Evidence, Message, MessageId, Priority, Says, age, envelope,
-    frame,
+    AgentId, Basis, ConversationKey, Evidence, Message, MessageId, Priority, Reply, Says, age,
+    envelope, frame,
 };
 use crate::os;
-use crate::store::binding::{self, Binding, Once};
-use crate::store::change::{self, Change, Trust};
-use crate::store::claimed::{ClaimedMail, with_own_path};
-use crate::store::entry::Stage;
-use crate::store::reader::{self, Batch};
-use crate::store::{Store, mailbox, recent_mail};
+use crate::store::claimed::with_own_path;
+use crate::store::{
+    Batch, Binding, Change, ClaimedMail, Once, Stage, Store, Trust, binding, change, mailbox,
+    reader, recent_mail,
+};
 
 /// A typed message becomes a prompt within this time.
 const TYPING: std::time::Duration = std::time::Duration::from_secs(60);

@@ -5,16 +5,11 @@ use std::io;
 use std::time::Duration;
 
 use super::delivery::{self, Delivery};
-use crate::agents::ancestry;
-use crate::agents::answer::HookAnswer;
-use crate::agents::hooks::HookEvent;
-use crate::agents::payload::Payload;
+use crate::agents::{HookAnswer, HookEvent, Payload, ancestry};
 use crate::error::Result;
 use crate::model::conversation::Source;
 use crate::model::{ConversationKey, Evidence, HookRecord, Says, Time, Version};
-use crate::store::claimed::ClaimedMail;
-use crate::store::doorbell::{self, Depth};
-use crate::store::{Store, binding, events, journal};
+use crate::store::{ClaimedMail, Depth, Store, binding, doorbell, events, journal};
 use crate::tmux::Surroundings;
 use crate::{launch, os};
 

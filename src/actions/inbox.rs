@@ -4,18 +4,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::caller::{self, Caller};
-use super::{Context, declare, look, messages};
+use super::context::Context;
+use super::{declare, look, messages};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::{AgentId, MailRow, MailState, Message, MessageId};
-use crate::os::file;
-use crate::os::watch::FolderWatch;
+use crate::os::{FolderWatch, file};
 use crate::settings::Settings;
-use crate::store::change::{self, Change, Trust};
-use crate::store::doorbell::{self, Depth};
-use crate::store::entry::{QueueEntry, Stage};
-use crate::store::mailbox;
-use crate::store::reader::{self, Batch};
+use crate::store::{
+    Batch, Change, Depth, QueueEntry, Stage, Trust, change, doorbell, mailbox, reader,
+};
 
 /// That many of the longest bodies are 2 MiB.
 const READ_AT_ONCE: usize = 8;

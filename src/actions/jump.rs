@@ -2,17 +2,14 @@
 
 use std::fmt;
 
-use super::{Context, look, read};
+use super::context::Context;
+use super::{look, read};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::jump::{self, LastJump};
-use crate::model::{Agent, AgentId, AgentName, PaneId, Server, Snapshot};
+use crate::model::{Agent, AgentId, AgentName, LastJump, PaneId, Server, Snapshot, jump};
 use crate::os;
 use crate::tmux::jump::Layout;
-use crate::tmux::options::Options;
-use crate::tmux::panes::Client;
-use crate::tmux::script::Script;
-use crate::tmux::{Surroundings, notify};
+use crate::tmux::{Client, Options, Script, Surroundings, notify};
 
 pub enum Jump {
     Moved,

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::caller::Caller;
-use super::{Context, declare};
+use super::context::Context;
+use super::declare;
 use crate::error::{Context as _, Error, Result};
 use crate::ledger::Url;
 use crate::ledger::manifest::{self, Standing};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Context;
+use super::context::Context;
 use super::look::{self, Look};
 use crate::error::Result;
 use crate::fleet::Access;

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use chrono::Local;
 
-use super::{Context, look};
+use super::context::Context;
+use super::look;
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::{AgentName, Entry, Time};
-use crate::os;
-use crate::os::watch::FolderWatch;
+use crate::os::{self, FolderWatch};
 use crate::settings::Settings;
-use crate::store::journal::{self, Reader};
+use crate::store::{Reader, journal};
 
 pub enum Line {
     Entry(Entry),

@@ -2,19 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Context;
 use super::caller::Caller;
+use super::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext};
-use crate::model::snapshot::{Segment, Verbatim};
-use crate::model::{Agent, AgentName, History, Record, Registry, Snapshot};
-use crate::os::lock::Holder;
-use crate::os::process::Process;
-use crate::os::{self, file, place};
+use crate::model::{Agent, AgentName, History, Record, Registry, Segment, Snapshot, Verbatim};
+use crate::os::{self, Holder, Process, file, place};
 use crate::render;
 use crate::settings::Settings;
-use crate::store::doorbell::{self, Depth};
-use crate::store::prune;
+use crate::store::{Depth, doorbell, prune};
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {

@@ -1,15 +1,14 @@
 //! What the person can say about an agent from the dashboard: its bell, a snooze, its name.
 
+use super::context::Context;
 use super::jump::{self, paneless};
+use super::look;
 use super::register::{self, Details};
-use super::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
-use crate::model::mark::Mark;
-use crate::model::{AgentId, AgentName, Row};
+use crate::model::{AgentId, AgentName, Mark, Row};
 use crate::os;
-use crate::store::change::{self, Change, Trust};
-use crate::store::doorbell::{self, Depth};
+use crate::store::{Change, Depth, Trust, change, doorbell};
 
 pub fn mark(context: &Context, agent: AgentId, mark: Mark) -> Result<()> {
     context.store.prepare()?;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, look};
+use super::context::Context;
+use super::look;
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::recent_mail::Update;
 use crate::model::{AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot};
-use crate::store::doorbell::{self, Depth};
-use crate::store::entry::{QueueEntry, Stage};
-use crate::store::{mailbox, reader, recent_mail};
+use crate::store::{Depth, QueueEntry, Stage, doorbell, mailbox, reader, recent_mail};
 
 pub fn message(context: &Context, id: MessageId) -> Result<(Message, MailState)> {
     mailbox::find_message(&context.store, id)?.ok_or_else(|| {

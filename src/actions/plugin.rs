@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Context;
+use super::context::Context;
 use crate::error::Result;
 use crate::os::place;
 use crate::settings::Settings;

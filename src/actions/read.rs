@@ -1,6 +1,7 @@
 //! What an agent last said, and what its pane shows.
 
-use super::{Context, look};
+use super::context::Context;
+use super::look;
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::{ConversationKey, PaneRef, Record, Server};

@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
+use super::context::Context;
+use super::look;
 use super::wait::stand_by;
-use super::{Context, look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::waiting::LAST_WORD;
 use crate::model::{AgentId, MailState, Message, Record, State, age};
-use crate::os;
-use crate::os::watch::FolderWatch;
-use crate::store::doorbell::{self, Depth};
-use crate::store::mailbox;
-use crate::store::reader::{self, Batch};
+use crate::os::{self, FolderWatch};
+use crate::store::{Batch, Depth, doorbell, mailbox, reader};
 
 /// Waits until every message has reached a state. False if the time ran out.
 pub fn await_receipts(

@@ -1,6 +1,7 @@
 //! Gives agents names, and takes them away.
 
-use super::{Context, caller, look};
+use super::context::Context;
+use super::{caller, look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::{Access, Names, pane_ref};
 use crate::model::registry::ORCHESTRATOR_ROLE;
@@ -8,14 +9,10 @@ use crate::model::{
     AgentId, AgentName, Origin, PaneId, PaneRef, Place, Presence, Recipient, Record, Registry,
     Server, text,
 };
-use crate::os::lock::Lock;
-use crate::os::process::{self, Process};
-use crate::os::{self, file, place};
+use crate::os::{self, Lock, Process, file, place, process};
 use crate::sources::status::Report;
-use crate::store::doorbell::{self, Depth};
-use crate::store::{mailbox, servers};
-use crate::tmux::panes::Pane;
-use crate::tmux::{self, Surroundings};
+use crate::store::{Depth, doorbell, mailbox, servers};
+use crate::tmux::{self, Pane, Surroundings};
 
 /// What `register` and `spawn` can say about an agent. What is left out stays as it was.
 #[derive(Clone, Debug, Default)]

@@ -9,9 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::hook;
-use crate::agents::payload::Payload;
-use crate::agents::transcript::Transcript;
-use crate::agents::{Profile, Profiles};
+use crate::agents::{Payload, Profile, Profiles, Transcript};
 use crate::model::conversation::{self, Source};
 use crate::model::fold::{Facts, Life, fold};
 use crate::model::{Basis, Conversation, ConversationKey, Evidence, History, Says, Time, age};

@@ -3,21 +3,18 @@
 use std::time::Duration;
 
 use super::caller::Caller;
-use super::{Context, declare, inbox, look, messages, receipts, typing};
+use super::context::Context;
+use super::{declare, inbox, look, messages, receipts, typing};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::routing::{self, Sender};
-use crate::model::team::Leads;
-use crate::model::volume::Volume;
 use crate::model::{
-    AgentId, AgentName, Envelope, MailRow, MailState, Message, MessageId, PaneId, Priority,
-    Registry, Topic,
+    AgentId, AgentName, Envelope, Leads, MailRow, MailState, Message, MessageId, PaneId, Priority,
+    Registry, Topic, Volume,
 };
 use crate::os::{self, file, place};
 use crate::settings::{self, Settings};
-use crate::store::change::{self, Change, Trust};
-use crate::store::doorbell::{self, Depth};
-use crate::store::{mailbox, recent_mail};
+use crate::store::{Change, Depth, Trust, change, doorbell, mailbox, recent_mail};
 
 /// A message as a person or an agent has written it.
 #[derive(Default)]

@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use super::caller::Caller;
+use super::context::Context;
+use super::look;
 use super::register::{self, Details, FoundPane, in_use, running_pane};
-use super::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::{Access, pane_ref};
 use crate::model::recent_mail::Update;
 use crate::model::{AgentName, Origin, PaneRef, Presence, ProcessId, Record};
-use crate::os::process::Process;
-use crate::os::{self, child, place};
-use crate::store::doorbell::{self, Depth};
-use crate::store::{recent_mail, servers};
+use crate::os::{self, Process, child, place};
+use crate::store::{Depth, doorbell, recent_mail, servers};
 use crate::tmux;
 use crate::tmux::window::{self, Window};
 

@@ -2,17 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Context, caller, look, read};
+use super::context::Context;
+use super::{caller, look, read};
 use crate::agents::process::{is_interactive_shell, is_relay};
-use crate::agents::screen::{Prompt, Reading};
-use crate::agents::{Profile, Profiles};
+use crate::agents::{Profile, Profiles, Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::{Agent, Basis, PaneId, PaneRef, Reason, Record, Registry, Server, State, text};
-use crate::os::lock::Lock;
-use crate::os::process::{self, Process, Tree};
-use crate::os::terminal::Terminal;
-use crate::store::doorbell::{self, Depth};
+use crate::os::process::{self, Tree};
+use crate::os::{Lock, Process, Terminal};
+use crate::store::{Depth, doorbell};
 use crate::tmux::window;
 
 /// Long enough for several others to type there first.

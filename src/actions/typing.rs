@@ -6,18 +6,18 @@
 use std::time::{Duration, Instant};
 
 use super::caller::Caller;
+use super::context::Context;
+use super::look;
 use super::target::{self, LOOK_AGAIN, Ready, Target, refused};
-use super::{Context, look};
-use crate::agents::screen::{Prompt, Reading};
+use crate::agents::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
-use crate::model::journal::Typing;
 use crate::model::recent_mail::Update;
 use crate::model::{
-    AgentId, AgentName, ConversationKey, Entry, Event, Message, Record, State, envelope, mail, text,
+    AgentId, AgentName, ConversationKey, Entry, Event, Message, Record, State, Typing, envelope,
+    mail, text,
 };
 use crate::os;
-use crate::store::entry::Stage;
-use crate::store::{journal, mailbox, reader, recent_mail};
+use crate::store::{Stage, journal, mailbox, reader, recent_mail};
 use crate::tmux::typing;
 
 /// Agents take an Enter that comes sooner than this as part of the paste.

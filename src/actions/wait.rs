@@ -4,21 +4,20 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Context;
 use super::caller::Caller;
+use super::context::Context;
 use super::look::{self, Look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::team::team;
 use crate::model::waiting::{Goal, STEADY, Standing, Until};
 use crate::model::{Agent, AgentId, AgentName, PaneId, Record, Registry, State};
-use crate::os::watch::FolderWatch;
+use crate::os::{self, FolderWatch};
+use crate::render;
 use crate::settings::Settings;
-use crate::store::change::{self, Change, Trust};
-use crate::store::doorbell::{self, Depth};
-use crate::store::entry::QueueEntry;
-use crate::store::{mailbox, reader, recent_mail};
-use crate::{os, render};
+use crate::store::{
+    Change, Depth, QueueEntry, Trust, change, doorbell, mailbox, reader, recent_mail,
+};
 
 /// What to wait for. With neither names nor a team: the caller's team, or for the person every agent.
 pub struct Awaited<'a> {

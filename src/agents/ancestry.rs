@@ -1,9 +1,9 @@
 //! Where a hook runs: the processes above it, which prove whose hook it is.
 
-use super::{Profile, native};
+use super::native;
+use super::profile::Profile;
 use crate::model::conversation::Source;
-use crate::os;
-use crate::os::process::{self, Process};
+use crate::os::{self, Process, process};
 
 pub fn source(profile: &Profile) -> Source {
     let ancestors: Vec<_> = Process::current().iter().flat_map(Process::ancestors).collect();

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::dialog::Subject;
-use crate::model::text;
+use crate::model::{Subject, text};
 
 /// No path or address on a screen is longer.
 const LONGEST_NAME: usize = 1024;

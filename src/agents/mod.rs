@@ -16,5 +16,11 @@ pub mod release;
 pub mod screen;
 pub mod transcript;
 
-pub use self::profile::Profile;
+pub use self::answer::HookAnswer;
+pub use self::hooks::{AtTurnEnd, HookEvent, Leniency};
+pub use self::payload::Payload;
+pub use self::profile::{Profile, WakeBy};
 pub use self::profiles::Profiles;
+pub use self::release::Release;
+pub use self::screen::{Prompt, Reading};
+pub use self::transcript::Transcript;

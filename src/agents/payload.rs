@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::asked;
 use super::failure::failure;
 use super::hooks::{HookEvent, at_path};
-use super::{Profile, asked};
+use super::profile::Profile;
 use crate::model::{Basis, Evidence, Reason, Says, Time};
 
 /// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a

@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::Profile;
+use super::profile::Profile;
 
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/plugins.rs"));
 const COMMON: &str = "common.js";
@@ -31,7 +31,7 @@ pub fn program(text: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::Profiles;
+    use crate::agents::profiles::Profiles;
 
     #[test]
     fn each_plugin_is_one_file_that_calls_the_binary_by_its_whole_path() {

@@ -12,7 +12,7 @@ use super::profile::{Cli, Keys, Profile, Screen, Wake};
 use super::screen::{Pane, Rules};
 use crate::error::{Error, Result};
 use crate::model::{Record, text};
-use crate::os::file::{self, Links};
+use crate::os::{Links, file};
 use crate::settings::Settings;
 use crate::sources::text::decode_toml;
 

@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::os::child;
-use crate::os::file::{self, Links};
+use crate::os::{Links, child, file};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 

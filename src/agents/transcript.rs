@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::native::Native;
 use crate::model::{Basis, Evidence, Says, Time};
-use crate::os::file::{self, Links, Stamp};
+use crate::os::{Links, Stamp, file};
 use crate::sources::json_lines;
 
 /// Of what is new, no more than this much is read. Only the last turn matters.

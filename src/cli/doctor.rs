@@ -8,9 +8,8 @@ use serde::Serialize;
 use super::output;
 use crate::actions::Context;
 use crate::error::{Error, Result};
-use crate::model::check::{Check, Outcome};
-use crate::model::{Version, text};
-use crate::render::table::Terminal;
+use crate::model::{Check, Outcome, Version, text};
+use crate::render::Terminal;
 use crate::setup::doctor;
 
 /// Check every link from the agents' hooks to the status line, and name the fix for each fault

@@ -9,10 +9,10 @@ use crate::actions::look::Look;
 use crate::actions::{self, Context, health};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::health::Health;
-use crate::render::table::Terminal;
+use crate::model::Health;
+use crate::os;
+use crate::render::{self, Terminal};
 use crate::sources::status::Topic;
-use crate::{os, render};
 
 /// Give the verdict and progress of the fleet, or of just some status files; exit 5 if critical
 #[derive(clap::Args)]

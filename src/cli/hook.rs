@@ -11,10 +11,9 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::suggest;
 use crate::actions::hook;
-use crate::agents::answer::{HookAnswer, Printed};
-use crate::agents::payload::Payload;
-use crate::agents::{Profile, Profiles};
-use crate::sources::json_size::Shortener;
+use crate::agents::answer::Printed;
+use crate::agents::{HookAnswer, Payload, Profile, Profiles};
+use crate::sources::Shortener;
 use crate::store::machine;
 
 /// An agent writes the payload at once, but need not close the pipe after it.

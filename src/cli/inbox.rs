@@ -7,7 +7,7 @@ use super::output;
 use crate::actions::inbox::Request;
 use crate::actions::{self, Context};
 use crate::error::{Kind, Result};
-use crate::model::time::parse_duration;
+use crate::model::parse_duration;
 
 /// Print queued mail, urgent first, and mark it delivered
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use crate::actions::look::Look;
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::Snapshot;
-use crate::render::table::Terminal;
+use crate::render::Terminal;
 
 /// List the agents, most urgent first
 #[derive(Default, clap::Args)]

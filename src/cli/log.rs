@@ -7,8 +7,7 @@ use super::output;
 use crate::actions::log::Line;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::Entry;
-use crate::model::time::{parse_duration, whole_seconds};
+use crate::model::{Entry, parse_duration, whole_seconds};
 use crate::render;
 
 /// Print the journal: transitions, mail, signals and typing

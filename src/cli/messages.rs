@@ -8,8 +8,8 @@ use super::output;
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::{MailRow, MessageId};
-use crate::render::table::Terminal;
-use crate::{os, render};
+use crate::os;
+use crate::render::{self, Terminal};
 
 /// List all mail with its state
 #[derive(clap::Args)]

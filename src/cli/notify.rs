@@ -3,7 +3,7 @@
 use super::{input, output};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::state::SignalKind;
+use crate::model::SignalKind;
 
 /// Signal the orchestrator that a task is complete, blocked, has a question or has failed
 #[derive(clap::Args)]

@@ -6,10 +6,9 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use serde::{Serialize, Serializer};
 
 use crate::error::{Error, Kind, Result};
-use crate::model::snapshot::Unbound;
-use crate::model::{MailRow, Row, Version, text};
-use crate::render::table::Terminal;
-use crate::{os, render};
+use crate::model::{MailRow, Row, Unbound, Version, text};
+use crate::os;
+use crate::render::{self, Terminal};
 
 /// Runs `write` on buffered standard output, and flushes it.
 pub fn print(

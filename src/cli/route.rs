@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use super::{input, output};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::MailRow;
-use crate::model::envelope::{self, BodyEnds};
-use crate::sources::escapes::uncoloured;
+use crate::model::{BodyEnds, MailRow, envelope};
+use crate::sources::uncoloured;
 
 /// Route every '@FROM → @TO [TOPIC]: text' envelope in some text
 #[derive(clap::Args)]

@@ -9,8 +9,9 @@ use super::{input, output, suggest};
 use crate::actions::send::{Draft, Recipient, Sent};
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
-use crate::model::time::parse_duration;
-use crate::model::{AgentName, Envelope, MailState, MessageId, Priority, Topic, Version, envelope};
+use crate::model::{
+    AgentName, Envelope, MailState, MessageId, Priority, Topic, Version, envelope, parse_duration,
+};
 
 /// Send mail, and print what became of it
 #[derive(clap::Args)]

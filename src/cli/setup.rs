@@ -9,7 +9,7 @@ use crate::actions::Context;
 use crate::agents::Profiles;
 use crate::error::{Error, Result};
 use crate::model::text;
-use crate::render::table::Terminal;
+use crate::render::Terminal;
 use crate::setup::{Plan, Refusal, Step};
 
 /// Wire up tmux and the installed agents, showing a diff first

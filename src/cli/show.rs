@@ -7,7 +7,7 @@ use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::Version;
 use crate::os;
-use crate::render::agents::{self, EvidenceRow};
+use crate::render::{EvidenceRow, agents};
 
 /// Show one agent, with the evidence for its state
 #[derive(clap::Args)]

@@ -7,9 +7,8 @@ use crate::actions::look::Look;
 use crate::actions::wait::Awaited;
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
-use crate::model::text;
-use crate::model::time::parse_duration;
 use crate::model::waiting::Until;
+use crate::model::{parse_duration, text};
 
 /// Wait until agents are done, or in other given states
 #[derive(clap::Args)]

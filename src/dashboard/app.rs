@@ -13,7 +13,7 @@ use super::update::{Preview, Update};
 use crate::actions::look::Look;
 use crate::error::{Error, Result};
 use crate::model::{Agent, AgentId, Row, Snapshot, State, Time, age};
-use crate::render::segment::Theme;
+use crate::render::Theme;
 
 /// A notice goes with the next key that is not typed into a prompt, or else after this long.
 const NOTICE: Duration = Duration::from_secs(30);

@@ -13,12 +13,8 @@ use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::{AgentId, Event, MailState, MessageId, text};
-use crate::os;
-use crate::os::file::Stamp;
-use crate::os::watch::FolderWatch;
-use crate::store::entry::QueueEntry;
-use crate::store::journal::Reader;
-use crate::store::{Store, mailbox};
+use crate::os::{self, FolderWatch, Stamp};
+use crate::store::{QueueEntry, Reader, Store, mailbox};
 
 /// A busy fleet is read no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(50);

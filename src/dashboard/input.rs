@@ -16,9 +16,8 @@ use super::editor::Editor;
 use super::request::{Draft, Request};
 use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
-use crate::model::mark::Mark;
 use crate::model::name::ALL;
-use crate::model::{Agent, Priority, Reason, Time, age};
+use crate::model::{Agent, Mark, Priority, Reason, Time, age};
 
 /// After this long without a key, whoever was typing has noticed the dashboard.
 const PAUSE: Duration = Duration::from_secs(1);

@@ -39,9 +39,8 @@ use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::os;
-use crate::render::segment::Theme;
-use crate::tmux::Surroundings;
-use crate::tmux::options::Options;
+use crate::render::Theme;
+use crate::tmux::{Options, Surroundings};
 
 /// Ages are shown to the second.
 const TICK: Duration = Duration::from_secs(1);

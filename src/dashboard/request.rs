@@ -8,9 +8,11 @@ use crate::actions::send::Recipient;
 use crate::actions::typing::Answer;
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
-use crate::model::mark::{Mark, SNOOZE};
+use crate::model::mark::SNOOZE;
 use crate::model::time::short;
-use crate::model::{AgentId, AgentName, MailState, Message, MessageId, Priority, Row, Topic, text};
+use crate::model::{
+    AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Topic, text,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {

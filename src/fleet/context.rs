@@ -6,8 +6,7 @@ use super::faults::{Faults, Job};
 use crate::agents::Profiles;
 use crate::error::Error;
 use crate::model::{Time, age};
-use crate::os;
-use crate::os::file::{self, Stamp};
+use crate::os::{self, Stamp, file};
 use crate::settings::Settings;
 use crate::store::Store;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::observe::Response;
 use crate::error::Result;
 use crate::model::ProcessId;
-use crate::store::doorbell::Ring;
+use crate::store::Ring;
 
 #[derive(Default)]
 pub struct Due {

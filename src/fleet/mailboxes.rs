@@ -3,11 +3,8 @@
 use std::collections::HashMap;
 
 use crate::error::{Error, Result};
-use crate::model::recent_mail::RecentMail;
-use crate::model::{AgentId, MailState, Message, MessageId, Priority, Time};
-use crate::store::entry::QueueEntry;
-use crate::store::reader::{self, Listener};
-use crate::store::{Store, mailbox, recent_mail};
+use crate::model::{AgentId, MailState, Message, MessageId, Priority, RecentMail, Time};
+use crate::store::{Listener, QueueEntry, Store, mailbox, reader, recent_mail};
 
 #[derive(Default)]
 pub struct Mailbox {

@@ -12,11 +12,8 @@ use super::observe::Observer;
 use super::roster::Roster;
 use super::status::{self, Status, Transition};
 use crate::error::{Kind, Result};
-use crate::model::snapshot::Unbound;
-use crate::model::{AgentId, Server, Snapshot, Time, Version};
-use crate::os;
-use crate::os::file::Durability;
-use crate::os::lock::Lock;
+use crate::model::{AgentId, Server, Snapshot, Time, Unbound, Version};
+use crate::os::{self, Durability, Lock};
 use crate::store::{prune, rejected};
 
 pub struct Fleet {

@@ -11,7 +11,8 @@ use crate::error::Error;
 use crate::model::{Declaration, Record, Registry, Snapshot};
 use crate::os::file::folder_of;
 use crate::os::place;
-use crate::sources::status::{Place, Statuses, team_of};
+use crate::sources::Statuses;
+use crate::sources::status::{Place, team_of};
 
 /// The agents in these files and folders. Nothing else is read, and nothing is written.
 pub fn survey(cx: RoundContext, paths: &[PathBuf]) -> Snapshot {

@@ -9,9 +9,8 @@ use super::similarity::{Words, plain};
 use super::{entries, open, set, shown_time, text};
 use crate::error::{Error, Result};
 use crate::model::{AgentName, Time};
-use crate::sources::json::{self, Object};
-use crate::sources::shared_file;
 use crate::sources::timestamp::time_like;
+use crate::sources::{Object, json, shared_file};
 
 pub const RELATIVE_PATH: &str = "research_notes/findings_registry.json";
 

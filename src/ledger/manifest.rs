@@ -9,12 +9,10 @@ use serde_json::{Value, json};
 use super::url::{Url, key_of};
 use super::{entries, open, set, shown_time, text, time};
 use crate::error::Result;
-use crate::model::time::whole_seconds;
-use crate::model::{AgentName, Time};
-use crate::sources::json::{self, Object};
-use crate::sources::shared_file;
+use crate::model::{AgentName, Time, whole_seconds};
 use crate::sources::status::Topic;
 use crate::sources::timestamp::time_like;
+use crate::sources::{Object, json, shared_file};
 
 /// Apart from `urls`, where the team's scripts would take a claim for a finished fetch.
 const CLAIMS: &str = "claims";

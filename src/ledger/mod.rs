@@ -12,12 +12,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use self::url::Url;
 use crate::error::{Error, Result};
-use crate::model::Time;
-use crate::model::time::whole_seconds;
-use crate::sources::json::{self, Object};
-use crate::sources::timestamp::Clock;
+use crate::model::{Time, whole_seconds};
+use crate::sources::{Clock, Object, json};
+
+pub use self::url::Url;
 
 /// The part of a ledger that holds its entries, which is `empty` in a new one.
 ///

@@ -36,18 +36,35 @@ pub mod version;
 pub mod volume;
 pub mod waiting;
 
+pub use self::alert::{Alert, Alerted, Call, Occasion, Whereabouts};
+pub use self::check::{Check, Checks, Outcome};
 pub use self::conversation::{Conversation, HookRecord};
-pub use self::declaration::Declaration;
-pub use self::envelope::{Envelope, Topic};
-pub use self::evidence::{Evidence, Says};
-pub use self::history::{History, Memory};
-pub use self::id::{AgentId, ConversationKey, MessageId, PaneId, ProcessId, SessionId, WindowId};
-pub use self::journal::{Entry, Event};
+pub use self::declaration::{Declaration, Phase};
+pub use self::dialog::{Dialog, Subject};
+pub use self::envelope::{BodyEnds, Envelope, Topic};
+pub use self::evidence::{Evidence, Says, newest};
+pub use self::fold::{Folded, Limits};
+pub use self::health::{Awaits, Health};
+pub use self::history::{Heard, History, Memory};
+pub use self::id::{
+    AgentId, ConversationKey, MessageId, PaneId, ProcessId, SessionId, WindowId, digest,
+};
+pub use self::journal::{Entry, Event, Typing};
+pub use self::jump::LastJump;
+pub use self::lifecycle::Lifecycle;
 pub use self::mail::{MailKind, MailRow, MailState, Message, Recipient};
+pub use self::mail_memory::{InOldMemory, MailMemory};
+pub use self::mark::Mark;
 pub use self::name::AgentName;
-pub use self::registry::{AgentProcess, Origin, PaneRef, Place, Presence, Record, Registry};
+pub use self::recent_mail::RecentMail;
+pub use self::registry::{
+    AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Place, Presence, Record, Registry,
+};
+pub use self::reply::Reply;
 pub use self::server::Server;
-pub use self::snapshot::{Agent, Attention, Row, Snapshot};
-pub use self::state::{Basis, Priority, Reason, State};
-pub use self::time::{Time, age};
+pub use self::snapshot::{Agent, Attention, Row, Segment, Snapshot, Unbound, Verbatim};
+pub use self::state::{Basis, Priority, Reason, SignalKind, State};
+pub use self::team::{Leads, only};
+pub use self::time::{Time, age, is_future, parse_duration, whole_seconds};
 pub use self::version::Version;
+pub use self::volume::Volume;

@@ -10,16 +10,14 @@ use super::log::log;
 use crate::error::Result;
 use crate::fleet::{Fleet, Job, ServerView, Transition};
 use crate::launch;
-use crate::model::alert::{
-    self, Alert, Alerted, Call, News, Occasion, Pending, Person, Whereabouts,
+use crate::model::alert::{self, News, Pending, Person};
+use crate::model::{
+    AgentId, Alert, Alerted, Call, Occasion, ProcessId, Server, Time, Whereabouts, age,
 };
-use crate::model::{AgentId, ProcessId, Server, Time, age};
-use crate::os::file::Durability;
+use crate::os::Durability;
 use crate::settings::AlertStyle;
-use crate::store::entry::QueueEntry;
-use crate::store::{Store, mailbox};
-use crate::tmux::notify;
-use crate::tmux::panes::Client;
+use crate::store::{QueueEntry, Store, mailbox};
+use crate::tmux::{Client, notify};
 
 /// How long a slow server may take to say where its clients are looking.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -9,8 +9,7 @@ use super::log::log;
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::model::{Time, age, time};
-use crate::os;
-use crate::os::file::Durability;
+use crate::os::{self, Durability};
 use crate::store::clock;
 
 /// Anything less rights itself before anyone notices.

@@ -12,13 +12,10 @@ use super::news::News;
 use crate::error::Result;
 use crate::fleet::{Fleet, Query, Response, ServerView, panes_to_capture};
 use crate::model::{PaneId, ProcessId, Server, Time, age};
-use crate::render::segment::{self, Theme};
+use crate::render::{Theme, segment};
 use crate::store::{Store, servers};
-use crate::tmux::options::Options;
-use crate::tmux::panes::Client;
-use crate::tmux::plugin;
 use crate::tmux::push::{self, Variables};
-use crate::tmux::script::Script;
+use crate::tmux::{Client, Options, Script, plugin};
 
 /// Windows often open in bursts, and one list of panes covers them all.
 const BETWEEN_SCANS: Duration = Duration::from_millis(200);

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::fleet::Fleet;
-use crate::model::snapshot::Segment;
-use crate::model::{Memory, Snapshot};
-use crate::os::file::{Durability, Stamp};
+use crate::model::{Memory, Segment, Snapshot};
+use crate::os::{Durability, Stamp};
 use crate::render;
 use crate::store::Store;
 

@@ -20,12 +20,9 @@ use crate::error::{Error, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext, ServerView};
 use crate::launch;
 use crate::model::{ProcessId, Row, Server, Time};
-use crate::os::file::{self, Stamp};
-use crate::os::lock::HeldLock;
-use crate::os::{self, process};
+use crate::os::{self, HeldLock, Stamp, file, process};
 use crate::settings::Settings;
-use crate::store::doorbell::{self, Depth, Ring};
-use crate::store::{Store, servers};
+use crate::store::{Depth, Ring, Store, doorbell, servers};
 
 /// How soon to look again at a file in mid-write, or to finish what was put off.
 const SOON: Duration = Duration::from_millis(100);

@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::log::log;
 use crate::error::{Context, Error, Result};
-use crate::os::file::Stamp;
-use crate::os::{child, process};
-use crate::store::entry::Stage;
-use crate::store::{Store, mailbox};
+use crate::os::{Stamp, child, process};
+use crate::store::{Stage, Store, mailbox};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(30);

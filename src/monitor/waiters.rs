@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::model::Time;
-use crate::store::doorbell::Depth;
+use crate::store::Depth;
 
 /// Each waits until its file in the doorbell's folder is removed.
 #[derive(Default)]

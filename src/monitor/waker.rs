@@ -11,9 +11,7 @@ use crate::error::{Context as _, Error, Result};
 use crate::fleet::{Channel, Fleet, RoundContext};
 use crate::model::{AgentId, AgentProcess, ConversationKey, Priority, text};
 use crate::os::{child, file, process};
-use crate::store::claimed::ClaimedMail;
-use crate::store::entry::Stage;
-use crate::store::{Store, binding, reader};
+use crate::store::{ClaimedMail, Stage, Store, binding, reader};
 
 /// An agent CLI starts slowly on a busy machine.
 const TIMEOUT: Duration = Duration::from_secs(60);

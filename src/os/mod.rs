@@ -10,6 +10,13 @@ pub mod process;
 pub mod terminal;
 pub mod watch;
 
+pub use self::file::{CLOCK_SLACK, Durability, Links, Stamp};
+pub use self::lock::{HeldLock, Holder, Lock};
+pub use self::machine::Machine;
+pub use self::process::Process;
+pub use self::terminal::Terminal;
+pub use self::watch::FolderWatch;
+
 use std::sync::LazyLock;
 
 /// Whether to poll, and use only what every Unix offers, in place of Linux's shortcuts.

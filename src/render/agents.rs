@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::segment::Item;
 use super::table::{Cell, Table, Terminal};
-use crate::model::time::{short, whole_seconds};
-use crate::model::{Basis, Evidence, Reason, Row, Says, State, Time, age, text};
+use crate::model::time::short;
+use crate::model::{Basis, Evidence, Reason, Row, Says, State, Time, age, text, whole_seconds};
 
 /// A piece of evidence as `show` prints it.
 #[derive(Debug, Serialize)]

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::agents::{self, colour};
 use super::table::{Cell, Table, Terminal};
-use crate::model::health::{Awaits, Health, Next};
+use crate::model::health::Next;
 use crate::model::time::short;
-use crate::model::{Row, Time, age, text};
+use crate::model::{Awaits, Health, Row, Time, age, text};
 
 const HEADINGS: [&str; 8] =
     ["Agent", "State", "Age", "Role", "Findings", "Quality", "Project", "Progress"];

@@ -6,3 +6,7 @@ pub mod journal;
 pub mod mail;
 pub mod segment;
 pub mod table;
+
+pub use self::agents::EvidenceRow;
+pub use self::segment::{Item, Theme};
+pub use self::table::Terminal;

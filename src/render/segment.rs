@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::model::snapshot::Segment;
 use crate::model::state::words;
-use crate::model::{Attention, Row, Server, Snapshot, State, Version, text};
-use crate::tmux::escape::StatusText;
-use crate::tmux::options::Options;
+use crate::model::{Attention, Row, Segment, Server, Snapshot, State, Version, text};
 use crate::tmux::push::{Display, FITS};
+use crate::tmux::{Options, StatusText};
 
 const NAME_WIDTH: usize = 20;
 /// A name cut shorter than this says nothing.

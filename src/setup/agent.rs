@@ -2,8 +2,7 @@
 
 use std::{fmt, thread};
 
-use crate::agents::Profile;
-use crate::agents::release::Release;
+use crate::agents::{Profile, Release};
 use crate::error::{Error, Result};
 
 pub struct Installed<'a> {

@@ -8,8 +8,7 @@ use similar::TextDiff;
 
 use super::receipt::Receipt;
 use crate::error::{Context, Error, Result};
-use crate::os;
-use crate::os::file::{self, Links};
+use crate::os::{self, Links, file};
 use crate::store::Store;
 
 const BOM: &str = "\u{feff}";

@@ -8,13 +8,11 @@ use super::change::{self, Change, split_bom};
 use super::hooks::HookFile;
 use super::receipt::{Receipt, Role};
 use super::tmux_conf;
-use crate::agents::Profiles;
 use crate::agents::native::{self, Wiring};
-use crate::agents::plugin;
-use crate::agents::release::Release;
+use crate::agents::{Profiles, Release, plugin};
 use crate::error::{Error, Result};
 use crate::model::Version;
-use crate::os::file::{self, Links};
+use crate::os::{Links, file};
 use crate::settings::Settings;
 use crate::store::Store;
 

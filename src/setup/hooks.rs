@@ -9,9 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::agent::Installed;
 use super::binary::{self, Binary};
-use crate::agents::Profile;
-use crate::agents::hooks::Leniency;
 use crate::agents::native::Handler;
+use crate::agents::{Leniency, Profile};
 
 /// JSON with comments and trailing commas. Anything looser is more likely a slip of the hand.
 const SYNTAX: ParseOptions = ParseOptions {

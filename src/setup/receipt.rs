@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::binary::Binary;
 use crate::error::{Error, Result};
 use crate::model::{Version, id};
-use crate::os::file::{self, Durability, Links};
+use crate::os::{Durability, Links, file};
 use crate::store::Store;
 
 const FOLDER: &str = "setup";

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::binary::Binary;
 use crate::model::Server;
-use crate::os;
-use crate::os::file::{self, Links};
+use crate::os::{self, Links, file};
 use crate::settings::home;
 use crate::tmux::escape;
 use crate::tmux::inspect::config_files;

@@ -10,10 +10,9 @@ use super::json::{self, Object};
 use super::json_lines;
 use super::timestamp::Clock;
 use crate::error::{Context, Error, Result};
-use crate::model::declaration::Phase;
 use crate::model::text::summary;
-use crate::model::{Basis, Declaration, Reason, State};
-use crate::os::file::{self, Links};
+use crate::model::{Basis, Declaration, Phase, Reason, State};
+use crate::os::{Links, file};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Issue {

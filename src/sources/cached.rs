@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::model::{Time, age};
-use crate::os::file::{self, Links, Stamp};
+use crate::os::{Links, Stamp, file};
 
 /// Long enough for any writer to finish a file that it is rewriting or replacing.
 pub const GRACE: Duration = Duration::from_secs(5);

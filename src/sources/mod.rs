@@ -17,3 +17,12 @@ pub mod status;
 pub mod text;
 pub mod timestamp;
 pub mod toml_list;
+
+pub use self::beads::Issue;
+pub use self::cached::Cached;
+pub use self::escapes::uncoloured;
+pub use self::json::Object;
+pub use self::json_size::Shortener;
+pub use self::signal::Signal;
+pub use self::status::Statuses;
+pub use self::timestamp::Clock;

@@ -14,7 +14,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use super::text::Format;
 use super::{json, json_size};
 use crate::error::{Context, Error, Kind, Result};
-use crate::os::file::{self, Links};
+use crate::os::{Links, file};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a program that takes no lock may need to finish rewriting the file in place.

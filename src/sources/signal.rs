@@ -11,9 +11,8 @@ use super::status::parse_word;
 use super::text::decode;
 use super::timestamp::{Clock, rfc3339};
 use crate::error::Result;
-use crate::model::state::SignalKind;
 use crate::model::text::{printable, summary};
-use crate::model::{AgentName, Reason, State, Time};
+use crate::model::{AgentName, Reason, SignalKind, State, Time};
 use crate::os::file;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,8 +7,7 @@ use chrono::{
 use serde_json::Value;
 
 use super::json::{self, Object};
-use crate::model::Time;
-use crate::model::team::only;
+use crate::model::{Time, only};
 
 /// A stamp in whole seconds this near the mtime means the moment of writing.
 const ROUNDING: TimeDelta = TimeDelta::seconds(2);

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::folder::Store;
 use super::json::{read_json, write_json};
 use crate::error::{Context, Result};
-use crate::model::id::digest;
-use crate::model::{AgentId, ConversationKey, Version};
-use crate::os::file::{self, Durability};
+use crate::model::{AgentId, ConversationKey, Version, digest};
+use crate::os::{Durability, file};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {

@@ -7,12 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::folder::Store;
 use crate::error::{Error, Result};
-use crate::model::mark::Mark;
-use crate::model::reply::Reply;
-use crate::model::{AgentId, Message, MessageId, Time, Version};
-use crate::os::file::{self, Durability, Links};
+use crate::model::{AgentId, Mark, Message, MessageId, Reply, Time, Version};
+use crate::os::{Durability, Links, file};
 use crate::sources::status::Report;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

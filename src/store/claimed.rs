@@ -1,7 +1,7 @@
 //! Claims a batch of mail for an agent CLI, and writes it as its model will read it.
 
-use super::Store;
 use super::entry::Stage;
+use super::folder::Store;
 use super::reader::{self, Batch};
 use crate::error::Result;
 use crate::model::{AgentId, Priority, frame};

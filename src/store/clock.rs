@@ -5,12 +5,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::folder::Store;
 use super::json::write_json;
-use super::{Store, events, mailbox};
+use super::{events, mailbox};
 use crate::error::{Context, Result};
 use crate::model::Time;
-use crate::os::file::{self, Durability};
-use crate::os::lock::Lock;
+use crate::os::{Durability, Lock, file};
 
 /// Changes every time that states are judged by. Left in the future, each would outrank
 /// whatever happened until the clock caught up. Mail and the journal keep their dates.

@@ -4,11 +4,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Store;
+use super::folder::Store;
 use crate::error::{Context, Result};
 use crate::model::{AgentId, PaneId, Time, WindowId};
-use crate::os::file::{self, Stamp};
-use crate::os::poll;
+use crate::os::{Stamp, file, poll};
 
 // File names as tmux formats, for the hooks that ring them.
 pub const BELL: &str = "bell_#{pid}_#{hook_window}";

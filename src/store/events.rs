@@ -6,10 +6,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Store;
+use super::folder::Store;
 use crate::error::{Context, Result};
 use crate::model::{ConversationKey, HookRecord};
-use crate::os::file::{self, Durability};
+use crate::os::{Durability, file};
 
 /// With more slots than this and no monitor, a prompt drops the conversations longest unheard.
 const MOST_SLOTS: usize = 20_000;

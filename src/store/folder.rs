@@ -8,15 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::json::{read_derived, read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::alert::Alerted;
-use crate::model::jump::LastJump;
-use crate::model::mail_memory::{InOldMemory, MailMemory};
-use crate::model::snapshot::{Segment, Verbatim};
-use crate::model::{AgentId, ConversationKey, Memory, Registry, Snapshot, Version};
-use crate::os;
-use crate::os::file::{self, Durability};
-use crate::os::lock::{HeldLock, Holder, Lock};
-use crate::os::machine::Machine;
+use crate::model::{
+    AgentId, Alerted, ConversationKey, InOldMemory, LastJump, MailMemory, Memory, Registry,
+    Segment, Snapshot, Verbatim, Version,
+};
+use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
 /// The machine whose processes the folder names.

@@ -7,11 +7,10 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
-use super::Store;
+use super::folder::Store;
 use crate::error::{Context, Result};
 use crate::model::{Entry, Time};
-use crate::os;
-use crate::os::file::{self, Stamp};
+use crate::os::{self, Stamp, file};
 
 /// Far longer than any entry. Only damage makes such a line, which is passed over in pieces.
 const LONG_LINE: u64 = 1 << 20;

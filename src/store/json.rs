@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::version::NEWER;
-use crate::os::file::{self, Durability};
+use crate::os::{Durability, file};
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = file::if_present(fs::read(path)).doing("read", path)? else {

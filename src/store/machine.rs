@@ -5,13 +5,11 @@
 
 use std::path::PathBuf;
 
-use super::Store;
-use super::folder::Owner;
+use super::folder::{Owner, Store};
 use super::json::read_derived;
 use crate::error::{Error, Kind, Result};
-use crate::model::id::digest;
-use crate::os::file;
-use crate::os::machine::Machine;
+use crate::model::digest;
+use crate::os::{Machine, file};
 
 /// This machine's state folder, which need not exist yet.
 pub fn open() -> Result<Store> {

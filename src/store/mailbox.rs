@@ -16,14 +16,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::entry::{QueueEntry, Stage};
+use super::folder::Store;
 use super::json::{read_json, write_json};
-use super::{Store, doorbell, journal};
+use super::{doorbell, journal};
 use crate::error::{Error, Result};
 use crate::model::mail::MAX_QUEUED;
 use crate::model::{AgentId, Entry, MailState, Message, MessageId, Recipient, Time};
-use crate::os::file::{self, Durability, Stamp};
-use crate::os::lock::Lock;
-use crate::os::{self, process};
+use crate::os::{self, Durability, Lock, Stamp, file, process};
 
 const OPEN: [&str; 4] = ["held", "queued", "claimed", "handed"];
 const CLOSED: [MailState; 4] =

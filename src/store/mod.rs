@@ -36,4 +36,12 @@ pub mod servers;
 #[cfg(test)]
 mod tests;
 
+pub use self::binding::{Binding, Once};
+pub use self::change::{Change, Trust};
+pub use self::claimed::ClaimedMail;
+pub use self::doorbell::{Depth, Ring};
+pub use self::entry::{QueueEntry, Stage};
 pub use self::folder::Store;
+pub use self::journal::Reader;
+pub use self::reader::{Batch, Listener};
+pub use self::servers::{Known, Launch};

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::events::{self, key_of};
-use super::{Store, journal, mailbox};
+use super::folder::Store;
+use super::{journal, mailbox};
 use crate::error::{Context, Result};
 use crate::model::{AgentId, MessageId, Origin, Registry, Time, age};
-use crate::os::file::{self, Stamp};
+use crate::os::{Stamp, file};
 use crate::settings::Settings;
 use crate::sources::status::Report;
 

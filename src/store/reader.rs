@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{QueueEntry, Stage};
+use super::folder::Store;
 use super::json::{read_json, write_json};
-use super::{Store, doorbell, mailbox, recent_mail, rejected};
+use super::{doorbell, mailbox, recent_mail, rejected};
 use crate::error::{Error, Kind, Result};
 use crate::model::recent_mail::Update;
 use crate::model::{AgentId, MailState, Message, MessageId, ProcessId, Time, Version, text};
-use crate::os::file::{self, Durability};
-use crate::os::{self, process};
+use crate::os::{self, Durability, file, process};
 
 /// Mail in hand. If it is never confirmed, it goes back to the queue when this process ends.
 #[derive(Default)]

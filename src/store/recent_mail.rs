@@ -7,13 +7,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::folder::Store;
 use super::json::{read_json, write_json};
-use super::{Store, doorbell, mailbox};
+use super::{doorbell, mailbox};
 use crate::error::Result;
-use crate::model::recent_mail::{RecentMail, Update};
-use crate::model::{AgentId, MailState, MessageId};
-use crate::os::file::{self, Durability, Stamp};
-use crate::os::lock::Lock;
+use crate::model::recent_mail::Update;
+use crate::model::{AgentId, MailState, MessageId, RecentMail};
+use crate::os::{Durability, Lock, Stamp, file};
 
 const UPDATE: &str = "update-";
 

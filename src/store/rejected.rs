@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use super::Store;
+use super::folder::Store;
 use crate::error::{Context, Error, Result};
 use crate::model::{MessageId, Time, text};
-use crate::os::file::{self, Durability};
+use crate::os::{Durability, file};
 
 const CAUSE: &str = ".why";
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::folder::Store;
 use super::json::{read_json, write_json};
 use crate::error::Result;
 use crate::model::{ProcessId, Server, Version};
-use crate::os::file::{self, Durability};
 use crate::os::process::is_alive;
+use crate::os::{Durability, file};
 
 /// Ends the name of the file that `stop` leaves in place of a server's.
 const STOPPED: &str = ".stopped";

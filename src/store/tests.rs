@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::change::{self, Trust};
-use super::{Store, binding, events, mailbox, reader, recent_mail, servers};
+use super::folder::Store;
+use super::{binding, events, mailbox, reader, recent_mail, servers};
 use crate::model::AgentId;
 
 /// Whether everything in `old` is in `new`, which may have more fields.

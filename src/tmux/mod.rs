@@ -16,13 +16,17 @@ pub mod typing;
 mod version;
 pub mod window;
 
+pub use self::escape::StatusText;
+pub use self::options::Options;
+pub use self::panes::{Client, Pane};
+pub use self::script::Script;
+
 use std::path::{Path, PathBuf};
 
 use self::script::Script;
 use crate::error::{Error, Result};
 use crate::model::{PaneId, Server};
-use crate::os::process::Process;
-use crate::os::{self, child};
+use crate::os::{self, Process, child};
 
 /// The pane that the environment says we are in. It is a hint: variables are inherited by
 /// programs that have long left the pane.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::agents::release::Release;
-use crate::model::check::Checks;
-use crate::model::{Evidence, Says, Time};
+use crate::model::{Checks, Evidence, Says, Time};
 
 pub trait Native: Sync {
     /// Where it keeps a status for a process, in its folder.

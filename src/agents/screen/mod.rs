@@ -18,9 +18,8 @@ use self::capture::Capture;
 use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
 pub use self::typed::Typed;
-use crate::model::dialog::Dialog;
 use crate::model::state::words;
-use crate::model::{Basis, Reason, State, text};
+use crate::model::{Basis, Dialog, Reason, State, text};
 
 words! {
     /// What typed text would meet.

@@ -6,9 +6,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::layout::{Parts, Region};
 use super::pattern::{Found, Pattern};
-use crate::model::dialog::{Dialog, plain};
-use crate::model::id::digest;
-use crate::model::{Basis, Reason, State, text};
+use crate::model::dialog::plain;
+use crate::model::{Basis, Dialog, Reason, State, digest, text};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

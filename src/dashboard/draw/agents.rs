@@ -11,8 +11,7 @@ use crate::dashboard::agents::{Found, Grouping};
 use crate::dashboard::app::App;
 use crate::model::time::short;
 use crate::model::{Agent, State, Time, age, text};
-use crate::render::agents;
-use crate::render::segment::Item;
+use crate::render::{Item, agents};
 
 /// The selection's bar, the glyph, the age, and the scroll bar.
 const FIXED: usize = 2 + 2 + 4 + 1;

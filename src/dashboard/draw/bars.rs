@@ -11,7 +11,7 @@ use crate::dashboard::app::{App, Mode, Tab};
 use crate::dashboard::list::Entry;
 use crate::dashboard::request::Draft;
 use crate::model::{Priority, Reason, State, Time, text};
-use crate::render::segment::{self, Item};
+use crate::render::{Item, segment};
 
 const GAUGE: usize = 12;
 const MAX_NOTICE: usize = 4;

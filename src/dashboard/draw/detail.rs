@@ -12,8 +12,7 @@ use crate::dashboard::app::{App, Mode};
 use crate::dashboard::timeline::Timeline;
 use crate::model::time::short;
 use crate::model::{Agent, Row, State, Time, age, text};
-use crate::render::agents;
-use crate::render::segment::Item;
+use crate::render::{Item, agents};
 
 pub fn agent(buffer: &mut Buffer, app: &mut App, now: Time) {
     let Some(agent) = app.selected().filter(|_| !app.areas.detail.is_empty()) else { return };

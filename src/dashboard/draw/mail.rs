@@ -12,7 +12,7 @@ use crate::dashboard::threads::{Mail, Thread};
 use crate::model::name::ADMIN;
 use crate::model::time::short;
 use crate::model::{AgentName, MailState, Priority, Time, age, text};
-use crate::render::segment::Item;
+use crate::render::Item;
 
 /// A thread is laid out for each frame, so a huge one is shown only this far back.
 const MAX_BYTES: usize = 256 << 10;

@@ -9,8 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::dashboard::list::{Entry, List};
 use crate::model::{State, text};
-use crate::render::agents;
-use crate::render::segment::{Item, Theme};
+use crate::render::{Item, Theme, agents};
 
 pub const ACCENT: Color = Color::Blue;
 /// The selected row has foregrounds of its own too, so it reads on a light terminal.

@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::inputs::Inputs;
 use super::lifecycle::awaits_restore;
 use crate::fleet::faults::Job;
-use crate::model::mail_memory::MailMemory;
-use crate::model::{ConversationKey, Record, Version, frame};
-use crate::store::binding::{self, Binding};
+use crate::model::{ConversationKey, MailMemory, Record, Version, frame};
+use crate::store::{Binding, binding};
 
 /// What was last written. While this is empty, each binding is checked against its file.
 #[derive(Default)]

@@ -8,13 +8,9 @@ use crate::error::{Error, Kind, Result};
 use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::mark::Mark;
-use crate::model::reply::Reply;
-use crate::model::{AgentId, Message, Record, Registry, Time};
-use crate::os::file;
-use crate::os::lock::Lock;
-use crate::store::change::{self, Change, Trust};
-use crate::store::{Store, mailbox, reader, recent_mail, rejected};
+use crate::model::{AgentId, Mark, Message, Record, Registry, Reply, Time};
+use crate::os::{Lock, file};
+use crate::store::{Change, Store, Trust, change, mailbox, reader, recent_mail, rejected};
 
 /// How long a reply waits for its conversation to prove to be an agent's.
 const PATIENCE: Duration = Duration::from_secs(120);

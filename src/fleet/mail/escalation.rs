@@ -8,8 +8,7 @@ use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
 use crate::model::time::short;
 use crate::model::{AgentId, MailKind, Message, MessageId, Priority, Recipient, Time, text};
-use crate::store::entry::{QueueEntry, Stage};
-use crate::store::mailbox;
+use crate::store::{QueueEntry, Stage, mailbox};
 
 const ESCALATED: &str = "ESCALATED";
 const LOOP: &str = "LOOP";

@@ -8,14 +8,13 @@ use super::outbox::Outbox;
 use crate::error::Result;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::lifecycle::{Lifecycle, Step, Task, has_rested};
-use crate::model::mail_memory::MailMemory;
+use crate::model::lifecycle::{Step, Task, has_rested};
 use crate::model::{
-    AgentId, AgentName, MailKind, MailState, Message, MessageId, Priority, Recipient, Record, age,
+    AgentId, AgentName, Lifecycle, MailKind, MailMemory, MailState, Message, MessageId, Priority,
+    Recipient, Record, age,
 };
 use crate::settings::fill;
-use crate::store::entry::Stage;
-use crate::store::{mailbox, reader};
+use crate::store::{Stage, mailbox, reader};
 
 const SPAWNING: Duration = Duration::from_secs(10);
 

@@ -5,10 +5,10 @@ use super::outbox::Outbox;
 use crate::error::Result;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::mail_memory::{MailMemory, Notice};
+use crate::model::mail_memory::Notice;
 use crate::model::{
-    Agent, Basis, Message, MessageId, Origin, Priority, Reason, Recipient, Record, Row, Snapshot,
-    State, text,
+    Agent, Basis, MailMemory, Message, MessageId, Origin, Priority, Reason, Recipient, Record, Row,
+    Snapshot, State, text,
 };
 
 /// Sends and withdraws notices to match the snapshot. True if any mail moved.

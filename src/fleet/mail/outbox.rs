@@ -3,8 +3,8 @@
 use super::inputs::Inputs;
 use crate::error::{Error, Result};
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::mail_memory::MailMemory;
-use crate::os::file::Durability;
+use crate::model::MailMemory;
+use crate::os::Durability;
 use crate::store::Store;
 
 pub struct Outbox {

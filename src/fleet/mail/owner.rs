@@ -15,14 +15,10 @@ use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::{Mailbox, Mailboxes};
 use crate::fleet::observe::FoundSignal;
 use crate::fleet::status::Rows;
-use crate::model::mail_memory::MailMemory;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentId, MessageId, Registry, Snapshot};
-use crate::os::file::Durability;
-use crate::os::lock::Lock;
-use crate::store::doorbell::Ring;
-use crate::store::entry::QueueEntry;
-use crate::store::{Store, recent_mail};
+use crate::model::{AgentId, MailMemory, MessageId, Registry, Snapshot};
+use crate::os::{Durability, Lock};
+use crate::store::{QueueEntry, Ring, Store, recent_mail};
 
 pub struct Mail {
     outbox: Outbox,

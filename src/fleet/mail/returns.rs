@@ -6,13 +6,11 @@ use crate::error::{Kind, Result};
 use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::team::Leads;
 use crate::model::{
-    AgentId, MailKind, MailState, Message, MessageId, Recipient, Record, Registry, text,
+    AgentId, Leads, MailKind, MailState, Message, MessageId, Recipient, Record, Registry, text,
 };
-use crate::os::lock::Lock;
-use crate::store::entry::{QueueEntry, Stage};
-use crate::store::{mailbox, rejected};
+use crate::os::Lock;
+use crate::store::{QueueEntry, Stage, mailbox, rejected};
 
 pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx: &RoundContext) {
     let present: HashSet<_> =

@@ -11,11 +11,11 @@ use crate::fleet::faults::Job;
 use crate::fleet::observe::{FoundSignal, Taken};
 use crate::model::mail::MAX_BODY;
 use crate::model::mail_memory::Notice;
-use crate::model::team::Leads;
-use crate::model::{AgentId, Entry, Event, MailState, Message, Priority, Record, State, text};
-use crate::os::file;
-use crate::os::lock::Lock;
-use crate::sources::signal::Signal;
+use crate::model::{
+    AgentId, Entry, Event, Leads, MailState, Message, Priority, Record, State, text,
+};
+use crate::os::{Lock, file};
+use crate::sources::Signal;
 use crate::store::{journal, mailbox, recent_mail};
 
 /// A signal this soon after a notice of the same state is about the same event.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::inputs::Inputs;
-use crate::agents::profile::WakeBy;
+use crate::agents::WakeBy;
 use crate::error::Error;
 use crate::fleet::context::Access;
 use crate::fleet::mailboxes::{Mailbox, Mailboxes};
@@ -19,8 +19,7 @@ use crate::model::{
     Agent, AgentId, AgentProcess, Basis, Conversation, ConversationKey, MessageId, Reason, Record,
     Row, Says, State, Time, age,
 };
-use crate::store::entry::{QueueEntry, Stage};
-use crate::store::events;
+use crate::store::{QueueEntry, Stage, events};
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(60);

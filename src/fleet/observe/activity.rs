@@ -8,9 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use crate::model::{Time, age};
-use crate::os;
-use crate::os::file::Stamp;
-use crate::tmux::panes::Pane;
+use crate::os::{self, Stamp};
+use crate::tmux::Pane;
 
 /// How long after a terminal's time a write can go unrecorded, and one second more.
 const TTY_BLUR: Duration = Duration::from_secs(9);

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agents::Profile;
 use crate::agents::native::{Native, OwnStatus};
-use crate::agents::transcript::Transcript;
+use crate::agents::{Profile, Transcript};
 use crate::model::{AgentProcess, Basis, Evidence, Says, Time};
-use crate::os;
-use crate::os::file::{self, CLOCK_SLACK, Links, Stamp};
 use crate::os::process::{self, Tree};
+use crate::os::{self, CLOCK_SLACK, Links, Stamp, file};
 
 pub struct AgentFiles {
     native: &'static dyn Native,

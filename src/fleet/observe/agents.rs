@@ -8,9 +8,8 @@ use super::screens::Screens;
 use crate::agents::Profile;
 use crate::fleet::context::RoundContext;
 use crate::model::{AgentId, AgentProcess, Conversation, Record, Registry, Says};
-use crate::os;
-use crate::os::file::CLOCK_SLACK;
 use crate::os::process::{self, Tree};
+use crate::os::{self, CLOCK_SLACK};
 
 /// Reads the screens that were captured. True if one shows another conversation.
 pub fn read_screens(seen: &mut Observations, registry: &Registry, cx: &RoundContext) -> bool {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::fleet::context::RoundContext;
 use crate::model::{Record, Registry};
-use crate::os::file::Stamp;
-use crate::sources::beads::{self, Issue};
+use crate::os::Stamp;
+use crate::sources::{Issue, beads};
 
 #[derive(Default)]
 pub struct Export {

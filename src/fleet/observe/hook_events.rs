@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::faults::Job;
-use crate::model::history::Heard;
-use crate::model::{Conversation, ConversationKey, HookRecord, Record, Registry};
-use crate::os::file::Stamp;
-use crate::os::process;
+use crate::model::{Conversation, ConversationKey, Heard, HookRecord, Record, Registry};
+use crate::os::{Stamp, process};
 use crate::store::Store;
 use crate::store::events::{self, is_lasting, key_of};
 

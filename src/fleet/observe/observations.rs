@@ -9,13 +9,11 @@ use super::hook_events::HookEvents;
 use super::screens::Screens;
 use super::server::{ServerView, WatchedPane};
 use super::status_files::StatusFiles;
-use crate::model::registry::PaneKey;
 use crate::model::{
-    AgentId, AgentProcess, Evidence, PaneId, ProcessId, Record, Time, conversation,
+    AgentId, AgentProcess, Evidence, PaneId, PaneKey, ProcessId, Record, Time, conversation,
 };
-use crate::sources::cached::Cached;
-use crate::sources::orch;
-use crate::tmux::options::Options;
+use crate::sources::{Cached, orch};
+use crate::tmux::Options;
 
 #[derive(Default)]
 pub struct Observations {

@@ -14,13 +14,9 @@ use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::due::Due;
 use crate::fleet::faults::Job;
 use crate::model::{ProcessId, Record, Registry, Server, Time, age};
-use crate::os::lock::Lock;
-use crate::os::process;
-use crate::sources::orch;
-use crate::sources::status::Statuses;
-use crate::sources::timestamp::Clock;
-use crate::store::doorbell::Ring;
-use crate::store::servers::{self, Known};
+use crate::os::{Lock, process};
+use crate::sources::{Clock, Statuses, orch};
+use crate::store::{Known, Ring, servers};
 use crate::tmux::keys;
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::fleet::context::RoundContext;
 use crate::model::{PaneId, Record, Registry, Time};
 use crate::os;
 use crate::os::process::Tree;
-use crate::tmux::script::Script;
+use crate::tmux::Script;
 
 /// The panes of these agents, and of programs that may be agents, that may have printed since
 /// they were last captured.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use crate::agents::Profiles;
 use crate::agents::process::is_anonymous;
 use crate::model::{AgentProcess, ProcessId, Time, age};
-use crate::os::process::{self, Process, Tree};
+use crate::os::Process;
+use crate::os::process::{self, Tree};
 
 /// A program that has drawn nothing like an agent by this age is not one.
 const STARTING: Duration = Duration::from_secs(90);

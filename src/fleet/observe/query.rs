@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::model::{PaneId, Server, Time};
 use crate::os;
-use crate::tmux::options::Options;
-use crate::tmux::panes::{self, Client, Pane};
-use crate::tmux::script::Script;
+use crate::tmux::{Client, Options, Pane, Script, panes};
 
 /// What to ask in one call. The clients are always listed.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Turns a series of screens into evidence.
 
-use crate::agents::screen::{Prompt, Reading};
+use crate::agents::{Prompt, Reading};
 use crate::model::fold::LastCapture;
 use crate::model::{Evidence, Reason, Says, State, Time};
 

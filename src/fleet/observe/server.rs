@@ -9,11 +9,9 @@ use super::query::{Query, Response};
 use crate::agents::Profiles;
 use crate::error::{Error, Result};
 use crate::model::{PaneId, Place, Server, Time, WindowId, age};
-use crate::os::process::{self, Process, Tree};
-use crate::os::{self, place};
-use crate::tmux::options::Options;
-use crate::tmux::panes::{Client, Pane};
-use crate::tmux::script::Script;
+use crate::os::process::{self, Tree};
+use crate::os::{self, Process, place};
+use crate::tmux::{Client, Options, Pane, Script};
 
 /// Nothing waits for a server that takes longer than this.
 const SLOW: Duration = Duration::from_millis(1500);

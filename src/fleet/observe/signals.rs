@@ -9,12 +9,9 @@ use std::time::Duration;
 use crate::error::{Error, Kind, Result};
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::faults::Job;
-use crate::model::time::is_future;
-use crate::model::{MessageId, Origin, Registry, Time, age};
-use crate::os::file::{self, Links, Stamp};
-use crate::os::lock::Lock;
-use crate::sources::signal::{self, Signal};
-use crate::sources::timestamp::Clock;
+use crate::model::{MessageId, Origin, Registry, Time, age, is_future};
+use crate::os::{Links, Lock, Stamp, file};
+use crate::sources::{Clock, Signal, signal};
 use crate::store::{Store, machine, rejected};
 
 const TAKEN: &str = ".taken-";

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::fleet::context::RoundContext;
-use crate::model;
-use crate::model::{Presence, Registry, Time};
+use crate::model::{self, Presence, Registry, Time};
 use crate::os::place;
-use crate::sources::status::{Place, Statuses};
+use crate::sources::Statuses;
+use crate::sources::status::Place;
 
 #[derive(Default)]
 pub struct StatusFiles {

@@ -6,8 +6,7 @@ use super::conversations::Conversations;
 use super::names::{Names, found_in};
 use crate::fleet::context::RoundContext;
 use crate::fleet::observe::Observations;
-use crate::model::registry::PaneKey;
-use crate::model::{Declaration, Origin, Presence, ProcessId, Record, Registry, State};
+use crate::model::{Declaration, Origin, PaneKey, Presence, ProcessId, Record, Registry, State};
 use crate::os::process;
 
 pub fn admit(

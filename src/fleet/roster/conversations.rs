@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::agents::native;
 use crate::fleet::context::RoundContext;
 use crate::fleet::observe::Observations;
-use crate::model::registry::PaneKey;
 use crate::model::{
-    AgentProcess, Conversation, ConversationKey, Evidence, HookRecord, ProcessId, Record, Registry,
-    Says,
+    AgentProcess, Conversation, ConversationKey, Evidence, HookRecord, PaneKey, ProcessId, Record,
+    Registry, Says,
 };
 use crate::os::process;
 

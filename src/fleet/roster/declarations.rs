@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::fleet::observe::{FoundSignal, Observations, exports_of};
-use crate::model::declaration::Phase;
-use crate::model::team::only;
-use crate::model::time::is_future;
-use crate::model::{AgentId, Basis, Declaration, Origin, Record, Registry, State, Time, text};
-use crate::os::file::CLOCK_SLACK;
-use crate::os::place;
-use crate::sources::beads::Issue;
+use crate::model::{
+    AgentId, Basis, Declaration, Origin, Phase, Record, Registry, State, Time, is_future, only,
+    text,
+};
+use crate::os::{CLOCK_SLACK, place};
+use crate::sources::Issue;
 use crate::sources::status::Entry;
 
 #[derive(Default)]

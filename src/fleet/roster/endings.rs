@@ -7,8 +7,7 @@ use std::time::Duration;
 use super::names::pane_ref;
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::observe::{Observations, ServerView};
-use crate::model::registry::PaneEnd;
-use crate::model::{Origin, PaneRef, Presence, Record, Registry, Time, age};
+use crate::model::{Origin, PaneEnd, PaneRef, Presence, Record, Registry, Time, age};
 use crate::os::process;
 
 /// tmux runs its `pane-exited` hook within this time of closing a pane.

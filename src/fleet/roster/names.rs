@@ -7,7 +7,7 @@ use crate::model::{
     AgentId, AgentName, Origin, PaneRef, Place, ProcessId, Record, Registry, Server, Time,
 };
 use crate::os::process;
-use crate::tmux::panes::Pane;
+use crate::tmux::Pane;
 
 pub fn pane_ref(server: &Server, pane: &Pane, root: ProcessId, now: Time) -> PaneRef {
     let (socket, started) = (server.socket.clone(), process::started(root));

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::names::pane_ref;
 use super::windows::lead_in;
 use crate::fleet::observe::{Observations, ServerView, WatchedPane};
-use crate::model::team::only;
 use crate::model::{
     AgentId, Basis, Evidence, Origin, Presence, Record, Registry, Says, State, Time, WindowId, age,
+    only,
 };
 use crate::os::{place, process};
 use crate::sources::orch::{self, Status};

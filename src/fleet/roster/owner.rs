@@ -12,13 +12,11 @@ use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::mailboxes::Mailboxes;
 use crate::fleet::observe::{FoundSignal, Observations};
 use crate::model::fold::Life;
-use crate::model::team::Leads;
 use crate::model::{
-    AgentId, Conversation, Declaration, Evidence, HookRecord, Origin, Presence, Record, Registry,
-    State, Time, age,
+    AgentId, Conversation, Declaration, Evidence, HookRecord, Leads, Origin, Presence, Record,
+    Registry, State, Time, age,
 };
-use crate::os::file::{self, Stamp};
-use crate::os::lock::Lock;
+use crate::os::{Lock, Stamp, file};
 use crate::settings::Settings;
 use crate::sources::orch;
 use crate::sources::status::Report;

@@ -5,8 +5,7 @@ use crate::fleet::mailboxes::Mailboxes;
 use crate::fleet::observe::Observations;
 use crate::fleet::roster::Roster;
 use crate::model::fold::{self, Assessment, Facts};
-use crate::model::mail_memory::MailMemory;
-use crate::model::{Basis, Evidence, History, Record, Says};
+use crate::model::{Basis, Evidence, History, MailMemory, Record, Says};
 
 /// What the other owners know.
 #[derive(Clone, Copy)]

@@ -9,17 +9,13 @@ use crate::error::{Error, Result};
 use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
 use crate::fleet::observe::Flag;
-use crate::model::evidence::newest;
 use crate::model::fold::Assessment;
-use crate::model::mark::Mark;
 use crate::model::{
-    Agent, AgentId, Basis, Entry, Event, History, Memory, PaneRef, ProcessId, Reason, Record,
-    Registry, Row, State, Time,
+    Agent, AgentId, Basis, Entry, Event, History, Mark, Memory, PaneRef, ProcessId, Reason, Record,
+    Registry, Row, State, Time, newest,
 };
-use crate::os::file::Durability;
-use crate::os::process;
-use crate::store::doorbell::Ring;
-use crate::store::{Store, journal};
+use crate::os::{Durability, process};
+use crate::store::{Ring, Store, journal};
 
 const MOST_UNRECORDED: usize = 1000;
 

@@ -6,17 +6,15 @@ use super::facts::{Inputs, facts};
 use crate::agents::native;
 use crate::fleet::context::RoundContext;
 use crate::fleet::mailboxes::Mailbox;
-use crate::model::evidence::newest;
-use crate::model::fold::{self, Assessment, Facts, Folded, Life};
-use crate::model::lifecycle::{Lifecycle, has_rested, last_work};
+use crate::model::fold::{self, Assessment, Facts, Life};
+use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::mail_memory::Notice;
-use crate::model::registry::PaneEnd;
-use crate::model::time::whole_seconds;
 use crate::model::{
-    Agent, AgentName, Attention, Basis, Evidence, History, Origin, PaneRef, Reason, Record,
-    Registry, Row, Says, State, Time, request, text,
+    Agent, AgentName, Attention, Basis, Evidence, Folded, History, Lifecycle, Origin, PaneEnd,
+    PaneRef, Reason, Record, Registry, Row, Says, State, Time, newest, request, text,
+    whole_seconds,
 };
-use crate::store::entry::QueueEntry;
+use crate::store::QueueEntry;
 
 /// An agent CLI looks idle until it submits the prompt on its command line, which has taken 18
 /// seconds on a busy machine. If it has not done so by now, that was no prompt.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::model::evidence::newest;
-use crate::model::{Basis, Evidence, Reason, State, Time};
+use crate::model::evidence::{Evidence, newest};
+use crate::model::state::{Basis, Reason, State};
+use crate::model::time::Time;
 
 /// An agent draws, or writes down, what a hook announced within this time.
 pub const DRAW_LAG: Duration = Duration::from_millis(900);

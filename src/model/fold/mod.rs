@@ -8,10 +8,11 @@ mod turn;
 
 use std::time::Duration;
 
-pub use self::facts::{Assessment, Facts, LastCapture, Life};
 use super::evidence::{Evidence, Says, newest};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age};
+
+pub use self::facts::{Assessment, Facts, LastCapture, Life};
 
 /// Output this soon after a bell, such as a shell's next prompt, belongs to the bell.
 const BELL_ECHO: Duration = Duration::from_secs(2);

@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 
 use rustix::process::Pid;
 
-pub use self::native::{arguments, executable, started};
-pub use self::tree::Tree;
 use crate::error::{Error, Result};
 use crate::model::ProcessId;
+
+pub use self::native::{arguments, executable, started};
+pub use self::tree::Tree;
 
 pub const SHELLS: [&str; 13] = [
     "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "nu", "pwsh", "xonsh",

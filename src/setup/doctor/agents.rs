@@ -5,13 +5,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::agents::Profile;
 use crate::agents::hooks::at_path;
 use crate::agents::native::{Examined, Handler};
-use crate::agents::plugin;
+use crate::agents::{Profile, plugin};
 use crate::error::{Error, Result};
-use crate::model::check::{Checks, RUN_SETUP};
-use crate::model::{Basis, Memory, Registry, Row, Snapshot, State, time};
+use crate::model::check::RUN_SETUP;
+use crate::model::{Basis, Checks, Memory, Registry, Row, Snapshot, State, time};
 use crate::os::{self, child};
 use crate::settings::{Settings, home};
 use crate::setup::agent::Installed;

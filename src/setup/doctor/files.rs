@@ -7,7 +7,7 @@ use rustix::fs::{Access, access};
 
 use crate::agents::Profiles;
 use crate::error::{Error, Kind};
-use crate::model::check::Checks;
+use crate::model::Checks;
 use crate::os::file;
 use crate::settings::Settings;
 use crate::store::Store;

@@ -8,10 +8,10 @@ use self::agents::Seen;
 use crate::actions::{Context, look};
 use crate::error::Result;
 use crate::fleet::Access;
-use crate::model::Snapshot;
-use crate::model::check::{Check, Checks, RUN_START};
+use crate::model::check::RUN_START;
+use crate::model::{Check, Checks, Snapshot};
 use crate::settings::Settings;
-use crate::store::doorbell::{self, Depth};
+use crate::store::{Depth, doorbell};
 
 /// Takes the context as it came, since a state folder that cannot be opened is a finding.
 pub fn examine(context: Result<Context>) -> Vec<Check> {

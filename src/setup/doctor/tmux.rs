@@ -2,14 +2,13 @@
 
 use crate::actions::Context;
 use crate::error::Result;
-use crate::model::Server;
-use crate::model::check::{Checks, RUN_SETUP, RUN_START};
+use crate::model::check::{RUN_SETUP, RUN_START};
+use crate::model::{Checks, Server};
 use crate::os::child;
 use crate::setup::tmux_conf;
 use crate::store::servers;
 use crate::tmux::inspect::{self, Session};
-use crate::tmux::options::Options;
-use crate::tmux::plugin;
+use crate::tmux::{Options, plugin};
 
 pub fn examine(checks: &mut Checks, context: &Context, server: Result<Server>) {
     match inspect::installed_version() {

@@ -8,8 +8,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::os::file::{self, Links};
-use crate::os::place;
+use crate::os::{Links, file, place};
 
 /// The seconds, from its entry in the reflog, in which a clone or a new worktree gets its files.
 const CHECKOUT: std::ops::RangeInclusive<i64> = -2..=300;

@@ -26,7 +26,8 @@ use super::names::name_of;
 use super::timestamp::Clock;
 use crate::error::Error;
 use crate::model::{AgentName, Basis, Declaration, Reason, State, Time};
-use crate::os::file::{Stamp, folder_of};
+use crate::os::Stamp;
+use crate::os::file::folder_of;
 
 /// All the status files of one place.
 pub struct Statuses {

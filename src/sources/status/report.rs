@@ -10,7 +10,7 @@ use super::record::{self, FINDINGS, ID, MESSAGE, NAME, PROGRESS, QUALITY, ROLE, 
 use super::shape::{self, Shape};
 use crate::error::{Error, Result};
 use crate::model::{AgentName, State, Time};
-use crate::os::file::{self, Durability};
+use crate::os::{Durability, file};
 use crate::sources::json::{self, Object};
 use crate::sources::shared_file;
 use crate::sources::timestamp::{rfc3339, time_like};

@@ -6,7 +6,8 @@ use std::path::Path;
 use super::trust::{self, TRUST};
 use crate::agents::native::api::{Config, Examined, Wiring};
 use crate::agents::release::Release;
-use crate::model::check::{Checks, RUN_SETUP};
+use crate::model::Checks;
+use crate::model::check::RUN_SETUP;
 use crate::sources::toml_list::List;
 
 const TITLE: List = List { table: "tui", key: "terminal_title" };

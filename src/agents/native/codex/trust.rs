@@ -6,8 +6,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::agents::native::api::{Examined, Handler};
-use crate::model::check::Checks;
-use crate::os::file::Stamp;
+use crate::model::Checks;
+use crate::os::Stamp;
 
 pub const TRUST: &str = "restart codex and trust belfry's hooks at \"Hooks need review\"";
 

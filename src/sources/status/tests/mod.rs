@@ -6,8 +6,7 @@ mod writing;
 
 use std::path::Path;
 
-use super::Entry;
-use super::parse::{RecordTimes, parse};
+use super::parse::{Entry, RecordTimes, parse};
 use crate::sources::timestamp::Clock;
 
 fn read(path: impl AsRef<Path>, bytes: &[u8], clock: Clock) -> Result<Vec<Entry>, String> {

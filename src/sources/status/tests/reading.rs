@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{read, states};
 use crate::model::{Declaration, Reason};
 use crate::sources::samples::{self, any_json, at, clock, clocks, now, resaved};
-use crate::sources::status::Entry;
+use crate::sources::status::parse::Entry;
 
 /// Where a sample's time comes from.
 enum Stated {

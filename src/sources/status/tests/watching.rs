@@ -8,7 +8,8 @@ use serde_json::json;
 use super::states;
 use crate::model::Reason;
 use crate::sources::samples::{self, at, now, write};
-use crate::sources::status::{Place, Statuses, matters_in_root};
+use crate::sources::status::Statuses;
+use crate::sources::status::place::{Place, matters_in_root};
 
 const IDLE: &str = r#"{"status": "idle"}"#;
 

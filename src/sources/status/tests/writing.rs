@@ -10,7 +10,8 @@ use super::{read, states};
 use crate::error::{Kind, Result};
 use crate::model::State;
 use crate::sources::samples::{self, any_json, at, now};
-use crate::sources::status::{Entry, Report};
+use crate::sources::status::parse::Entry;
+use crate::sources::status::report::Report;
 use crate::sources::timestamp::Clock;
 
 fn report(name: &str, state: State) -> Report {
