@@ -23,7 +23,6 @@ pub use self::script::Script;
 
 use std::path::{Path, PathBuf};
 
-use self::script::Script;
 use crate::error::{Error, Result};
 use crate::model::{PaneId, Server};
 use crate::os::{self, Process, child};
