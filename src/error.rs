@@ -5,6 +5,17 @@ use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+// The commonest kinds of error, each with a message as for `format!`.
+macro_rules! failed {
+    ($($text:tt)+) => { $crate::error::Error::failed(format!($($text)+)) };
+}
+macro_rules! refused {
+    ($($text:tt)+) => { $crate::error::Error::new($crate::error::Kind::Refused, format!($($text)+)) };
+}
+macro_rules! timed_out {
+    ($($text:tt)+) => { $crate::error::Error::new($crate::error::Kind::TimedOut, format!($($text)+)) };
+}
+
 /// What went wrong, as far as a calling script cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::agents::{Profile, Profiles};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::model::{Server, Version};
 use crate::os::{self, child, poll, process};
 use crate::settings::Settings;
@@ -94,7 +94,7 @@ pub fn revive(store: &Store) -> Result<bool> {
         let said = std::fs::read_to_string(&log).unwrap_or_default();
         let cause =
             said.lines().rfind(|line| line.starts_with("error")).unwrap_or("it gave no cause");
-        return Err(Error::failed(format!("the monitor did not start: {cause}"))
+        return Err(failed!("the monitor did not start: {cause}")
             .hint(format!("its log is {}", log.display())));
     }
     doorbell::await_monitor(store, Depth::FilesAndTmux);

@@ -1,10 +1,13 @@
 //! belfry: a tmux plugin that shows which AI agent needs you, and carries mail between agents.
 
+#[macro_use]
+mod error;
+
 mod actions;
 mod agents;
 mod cli;
 mod dashboard;
-mod error;
+
 mod fleet;
 mod launch;
 mod ledger;

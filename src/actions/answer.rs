@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::context::Context;
-use super::target::{self, Target, refused};
+use super::target::{self, Target};
 use super::typing::{self, Answer, confirm, press};
 use super::{caller, look};
 use crate::agents::Reading;
@@ -21,7 +21,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     let Target { record, agent, .. } = &target;
     let name = &record.name;
     if caller::agent_cli(&context.store.registry()?)?.is_some_and(|own| own.id == record.id) {
-        return Err(refused(format!("{name} cannot answer its own requests")));
+        return Err(refused!("{name} cannot answer its own requests"));
     }
     let (_, first) = read_dialog(&target)?;
     let meant = prove(&target, agent, &first, request)?;
@@ -40,7 +40,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     // An agent may lay a new dialog out again, which is no change if a hook vouches for both.
     let is_same = if meant.is_some() { hooked == meant } else { dialog == first };
     if !is_same {
-        return Err(refused(format!("the request of {name} has just changed")));
+        return Err(refused!("the request of {name} has just changed"));
     }
     let (action, keys) = match answer {
         Answer::Approve => (Typing::Approve, &shown.answers.approve),
@@ -49,7 +49,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     };
     let keys = keys
         .as_ref()
-        .ok_or_else(|| refused(format!("the dialog of {name} offers no safe way to {action}")))?;
+        .ok_or_else(|| refused!("the dialog of {name} offers no safe way to {action}"))?;
     press(&target, &keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
     let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
     typing::journal(context, record, action, words)?;
@@ -61,7 +61,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
 
 fn read_dialog(target: &Target) -> Result<(Reading, Dialog)> {
     let found = target.read()?.and_then(|mut shown| shown.dialog.take().map(|d| (shown, d)));
-    found.ok_or_else(|| refused(format!("{} shows no approval dialog", target.record.name)))
+    found.ok_or_else(|| refused!("{} shows no approval dialog", target.record.name))
 }
 
 /// Refuses a dialog that is not for the request that is meant. Returns its hook's evidence, if any.
@@ -82,9 +82,9 @@ fn prove<'a>(
         return Ok(hooked);
     }
     if meant != own_id && !(0..asking.len()).any(|place| id_of(place).as_deref() == Some(meant)) {
-        return Err(refused(format!("request {meant} of {name} is no longer open")));
+        return Err(refused!("request {meant} of {name} is no longer open"));
     }
-    let error = refused(format!("cannot prove that the dialog of {name} is request {meant}"));
+    let error = refused!("cannot prove that the dialog of {name} is request {meant}");
     Err(match place.and_then(id_of).or((!dialog.cut).then_some(own_id)) {
         Some(id) => error.hint(format!("look at its pane; `--request {id}` answers what it shows")),
         None => error.hint("some of it is out of view; enlarge the pane, or answer there"),

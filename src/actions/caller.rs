@@ -6,7 +6,7 @@ use crate::agents::Profiles;
 use crate::error::{Error, Kind, Result};
 use crate::model::{AgentName, PaneRef, Record, Registry};
 use crate::os::{self, Process, place, process};
-use crate::tmux::Surroundings;
+use crate::tmux::TmuxEnv;
 
 static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::without_rules);
 
@@ -23,15 +23,10 @@ pub enum Caller<'a> {
 impl<'a> Caller<'a> {
     pub fn identify(registry: &'a Registry) -> Result<Self> {
         if let Some((_, thread)) = named_conversation() {
-            let holders =
-                registry.agents.iter().filter(|record| record.conversation() == Some(&thread));
-            return Ok(holders
-                .max_by_key(|record| record.is_present())
-                .map_or(Self::Stranger, Self::Agent));
+            return Ok(registry.in_conversation(&thread).map_or(Self::Stranger, Self::Agent));
         }
         if let Some(name) = os::env("BELFRY_AGENT") {
-            let name: AgentName =
-                name.parse().map_err(|cause| Error::failed(format!("BELFRY_AGENT: {cause}")))?;
+            let name: AgentName = name.parse().map_err(|cause| failed!("BELFRY_AGENT: {cause}"))?;
             if name.is(crate::model::name::ADMIN) {
                 return Ok(Self::Person);
             }
@@ -75,7 +70,7 @@ fn has_agent_variables() -> bool {
 }
 
 pub fn nameless(flag: &str) -> Error {
-    Error::failed("cannot tell which agent this command is from")
+    failed!("cannot tell which agent this command is from")
         .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
 }
 
@@ -106,7 +101,7 @@ pub fn in_pane(registry: &Registry) -> Option<&Record> {
     let own = Process::current();
     let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
     line.find_map(|process| in_it(&|pane| pane.root == process.id)).or_else(|| {
-        let here = Surroundings::read()?;
+        let here = TmuxEnv::read()?;
         let same_server = |pane: &PaneRef| {
             here.server_pid.map_or(pane.socket == here.socket, |pid| pid == pane.server.pid)
         };

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::launch;
 use crate::model::{AgentId, PaneId, Record, Registry, Server};
 use crate::os::place;
 use crate::store::Store;
-use crate::tmux::{self, Surroundings};
+use crate::tmux::{self, TmuxEnv};
 
 pub struct Context {
     pub store: Store,
@@ -26,7 +26,7 @@ impl Context {
 
     /// Having no tmux is ordinary; being inside one that does not answer is not.
     pub fn expects_tmux(&self) -> bool {
-        Surroundings::read().is_some() || self.socket.is_some()
+        TmuxEnv::read().is_some() || self.socket.is_some()
     }
 
     /// Whether a monitor runs, starting one again if it has crashed.
@@ -49,7 +49,7 @@ impl Context {
             ),
         };
         found.ok_or_else(|| {
-            Error::failed(format!("no agent is in pane {pane}"))
+            failed!("no agent is in pane {pane}")
                 .hint(format!("`belfry register NAME --pane {pane}` names one"))
         })
     }

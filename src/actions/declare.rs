@@ -16,7 +16,7 @@ use crate::settings::Settings;
 use crate::sources::Signal;
 use crate::sources::status::{self, Report};
 use crate::store::{Change, Depth, Trust, change, doorbell, machine};
-use crate::tmux::Surroundings;
+use crate::tmux::TmuxEnv;
 
 /// Where a status goes, if not to the usual place.
 pub enum Destination {
@@ -35,7 +35,7 @@ pub(super) fn subject(context: &Context, given: Option<&str>) -> Result<AgentNam
         None => calling_agent(context)?,
     };
     if name.is_reserved() {
-        return Err(Error::failed(format!("{name} is a reserved name, not an agent")));
+        return Err(failed!("{name} is a reserved name, not an agent"));
     }
     Ok(name)
 }
@@ -95,7 +95,7 @@ pub fn notify(
 fn calling_agent(context: &Context) -> Result<AgentName> {
     let registry = look::registry(context, Access::Record)?;
     let in_unnamed_pane = || {
-        Surroundings::read().is_some_and(|here| here.pane.is_some())
+        TmuxEnv::read().is_some_and(|here| here.pane.is_some())
             && caller::in_pane(&registry).is_none()
     };
     match Caller::identify(&registry)? {

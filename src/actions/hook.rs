@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::conversation::Source;
 use crate::model::{ConversationKey, Evidence, HookRecord, Says, Time, Version};
 use crate::store::{ClaimedMail, Depth, Store, binding, doorbell, events, journal};
-use crate::tmux::Surroundings;
+use crate::tmux::TmuxEnv;
 use crate::{launch, os};
 
 /// How long a new conversation's first hook waits for the monitor to say whose it is.
@@ -32,7 +32,7 @@ pub fn handle(
     if payload.subagent().is_some() {
         return record(store, payload, source, None, os::now());
     }
-    let server = Surroundings::read().and_then(|here| here.server_pid);
+    let server = TmuxEnv::read().and_then(|here| here.server_pid);
     let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
     let mut delivery = Delivery {
         store,

@@ -91,17 +91,13 @@ fn collect(context: &Context, mailbox: AgentId, peek: bool) -> Result<Batch> {
     let mut entries = reader::deliverable(&context.store, mailbox)?;
     let receipted = receipted(context);
     entries.retain(|entry| !receipted.contains(&entry.id));
-    let take = |entries: &[QueueEntry]| match (!peek)
-        .then(|| reader::claim(&context.store, entries))
-    {
-        // A sandbox reads without claiming, and leaves a receipt.
-        Some(Err(error)) if error.kind == Kind::Denied => Ok(reader::peek(&context.store, entries)),
-        Some(claimed) => claimed,
-        None => Ok(reader::peek(&context.store, entries)),
-    };
     let mut batch = Batch::default();
     for entries in entries.chunks(READ_AT_ONCE) {
-        batch.add_abridged(take(entries)?);
+        let claimed = (!peek).then(|| reader::claim(&context.store, entries)); // A sandbox reads without claiming, and leaves a receipt.
+
+        let claimed =
+            claimed.filter(|claimed| !matches!(claimed, Err(error) if error.kind == Kind::Denied));
+        batch.add_abridged(claimed.unwrap_or_else(|| Ok(reader::peek(&context.store, entries)))?);
     }
     Ok(batch)
 }
@@ -126,9 +122,9 @@ fn await_mail(
             .and_then(|()| reader::listen(&context.store, mailbox, true))
             .is_ok();
     let must_wait = || std::fs::remove_file(&permit).is_err() && context.store.has_monitor();
-    let is_limited = listening;
+    let takes_turns = listening;
     loop {
-        let batch = if is_limited && must_wait() {
+        let batch = if takes_turns && must_wait() {
             Batch::default()
         } else {
             collect(context, mailbox, peek)?
@@ -138,7 +134,7 @@ fn await_mail(
         }
         listening = listening || reader::listen(&context.store, mailbox, true).is_ok();
         if !watch.wait() {
-            return Err(Error::new(Kind::TimedOut, "no mail came in time"));
+            return Err(timed_out!("no mail came in time"));
         }
         if reader::deliverable(&context.store, mailbox)?.is_empty() && !context.has_monitor()? {
             look::scan(context, Access::TakeSignals, None)?;

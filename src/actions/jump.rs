@@ -8,8 +8,9 @@ use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::model::{Agent, AgentId, AgentName, LastJump, PaneId, Server, Snapshot, jump};
 use crate::os;
+use crate::store::derived;
 use crate::tmux::jump::Layout;
-use crate::tmux::{Client, Options, Script, Surroundings, notify};
+use crate::tmux::{Client, Options, Script, TmuxEnv, notify};
 
 pub enum Jump {
     Moved,
@@ -68,7 +69,7 @@ pub fn tell(context: &Context, client: &str, text: &str) -> Result<()> {
 }
 
 fn asker(context: &Context, client: Option<&str>) -> Result<Option<Asker>> {
-    let here = Surroundings::read();
+    let here = TmuxEnv::read();
     let server = match context.server() {
         Err(_) if here.is_none() && client.is_none() => return Ok(None),
         other => other?,
@@ -76,7 +77,7 @@ fn asker(context: &Context, client: Option<&str>) -> Result<Option<Asker>> {
     let layout = Layout::read(&server)?;
     let client = match client {
         Some(name) => Some(layout.client(name)?),
-        None => layout.typist(here.and_then(|here| here.pane)),
+        None => layout.caller(here.and_then(|here| here.pane)),
     };
     Ok(client.cloned().map(|client| Asker { server, layout, client }))
 }
@@ -84,7 +85,7 @@ fn asker(context: &Context, client: Option<&str>) -> Result<Option<Asker>> {
 fn go_round(context: &Context, snapshot: &Snapshot, asker: Option<&Asker>) -> Result<Jump> {
     let now = os::now();
     // If the file cannot be read, the round starts again.
-    let last = context.store.last_jump().unwrap_or_default().filter(|stop| {
+    let last = derived::read::<LastJump>(&context.store).unwrap_or_default().filter(|stop| {
         asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
     });
     let is_here = |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
@@ -100,7 +101,7 @@ fn go_round(context: &Context, snapshot: &Snapshot, asker: Option<&Asker>) -> Re
         LastJump::new(&asker.client.name, pane, agent, now)
     });
     let jump = go(context, agent, asker)?;
-    stop.map_or(Ok(()), |stop| context.store.save_jump(&stop)).map(|()| jump)
+    stop.map_or(Ok(()), |stop| derived::save(&context.store, &stop)).map(|()| jump)
 }
 
 fn go(context: &Context, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
@@ -124,6 +125,5 @@ pub fn server_of(context: &Context, agent: AgentId) -> Result<Server> {
 }
 
 pub(super) fn paneless(name: &AgentName) -> Error {
-    Error::failed(format!("{name} has no pane"))
-        .hint(format!("`belfry show {name}` tells what is known of it"))
+    failed!("{name} has no pane").hint(format!("`belfry show {name}` tells what is known of it"))
 }

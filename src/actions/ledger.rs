@@ -7,7 +7,7 @@ use super::context::Context;
 use super::declare;
 use crate::error::{Context as _, Error, Result};
 use crate::ledger::Url;
-use crate::ledger::manifest::{self, Standing};
+use crate::ledger::manifest::{self, UrlState};
 use crate::model::{AgentName, PaneId};
 use crate::os::{self, place};
 use crate::settings::Settings;
@@ -28,6 +28,6 @@ pub fn author(context: &Context, given: Option<&str>) -> Result<AgentName> {
 }
 
 /// A claim lasts until its agent would count as stalled.
-pub fn claim(path: &Path, url: &Url, agent: &AgentName) -> Result<(bool, Standing)> {
+pub fn claim(path: &Path, url: &Url, agent: &AgentName) -> Result<(bool, UrlState)> {
     manifest::claim(path, url, agent, Settings::load()?.stall, os::now)
 }

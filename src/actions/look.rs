@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::caller::Caller;
 use super::context::Context;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext};
-use crate::model::{Agent, AgentName, History, Record, Registry, Segment, Snapshot, Verbatim};
+use crate::model::{
+    Agent, AgentName, History, Memory, Record, Registry, Segment, Snapshot, Verbatim,
+};
 use crate::os::{self, Holder, Process, file, place};
 use crate::render;
 use crate::settings::Settings;
-use crate::store::{Depth, doorbell, prune};
+use crate::store::{Depth, derived, doorbell, prune};
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {
@@ -31,7 +33,7 @@ pub fn at_fleet(context: &Context, access: Access) -> Result<Look> {
         return Ok(Look { snapshot: scan(context, access, None)?.snapshot, monitor: false });
     }
     let trouble = monitor_trouble(context)?;
-    let published = || context.store.snapshot().ok().flatten();
+    let published = || derived::read::<Snapshot>(&context.store).ok().flatten();
     let awaited = || {
         published()
             .or_else(|| doorbell::await_monitor(&context.store, Depth::Files).then(published)?)
@@ -49,7 +51,9 @@ pub fn at_fleet(context: &Context, access: Access) -> Result<Look> {
 /// A short cut through [`at_fleet`], if a healthy monitor has published some agents.
 pub fn published(context: &Context, all: bool) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
     let is_current = context.has_monitor()? && monitor_trouble(context)?.is_none();
-    let snapshot = is_current.then(|| context.store.verbatim_snapshot().ok()?).flatten();
+    let snapshot = is_current
+        .then(|| derived::read::<Snapshot<Vec<Verbatim>>>(&context.store).ok()?)
+        .flatten();
     let Some(mut snapshot) = snapshot.filter(|all| !all.agents.is_empty()) else { return Ok(None) };
     snapshot.agents.retain(|agent| all || !agent.hidden);
     Ok(Some(snapshot))
@@ -63,7 +67,9 @@ fn monitor_trouble(context: &Context) -> Result<Option<String>> {
         return Ok(Some(format!("the monitor is suspended; `kill -CONT {pid}` resumes it")));
     }
     Ok(behind.then(|| {
-        let cause = file::probe(&context.store.snapshot_path()).err().map(|error| error.message);
+        let cause = file::probe(&derived::path::<Snapshot>(&context.store))
+            .err()
+            .map(|error| error.message);
         let cause = cause.as_deref().unwrap_or("its log has the cause");
         format!("the monitor cannot save what it sees: {cause}")
     }))
@@ -86,7 +92,7 @@ pub fn scan(context: &Context, access: Access, project: Option<&Path>) -> Result
     let prune = access > Access::Read
         && prune::is_due_for_pruning(store, settings.prune_every(), os::now());
     let cx = RoundContext::new(store.clone(), settings, access);
-    let fault = |error| Error::failed(format!("cannot tell what tmux's panes are doing: {error}"));
+    let fault = |error| failed!("cannot tell what tmux's panes are doing: {error}");
     let mute = server.clone().err().filter(|_| context.expects_tmux()).map(fault);
     cx.note(Job::Tmux, mute.into_iter().chain(store.check_in_sight().err()));
     let here = place::current().into_iter().flat_map(|place| [place.folder, place.project]);
@@ -114,17 +120,25 @@ pub fn registry(context: &Context, access: Access) -> Result<Registry> {
     context.store.registry()
 }
 
+/// Has what was just written taken in, by the monitor or else by a look of our own.
+pub fn catch_up(context: &Context) -> Result<()> {
+    if doorbell::await_monitor(&context.store, Depth::Files) {
+        return Ok(());
+    }
+    registry(context, Access::Record).map(drop)
+}
+
 /// One agent as it is now, with what is remembered of it.
 pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
     let monitor = context.has_monitor()?;
     let is_current = monitor && monitor_trouble(context)?.is_none();
     let (registry, snapshot, mut memory) =
-        if is_current && context.store.snapshot().is_ok_and(|s| s.is_some()) {
+        if is_current && derived::read::<Snapshot>(&context.store).is_ok_and(|s| s.is_some()) {
             doorbell::await_monitor(&context.store, Depth::Files);
             (
                 context.store.registry()?,
-                context.store.snapshot()?.unwrap_or_default(),
-                context.store.memory()?,
+                derived::read::<Snapshot>(&context.store)?.unwrap_or_default(),
+                derived::read::<Memory>(&context.store)?.unwrap_or_default(),
             )
         } else {
             let fleet = scan(context, if monitor { Access::Read } else { Access::Record }, None)?;
@@ -132,8 +146,7 @@ pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
         };
     let record = context.find(&registry, name)?.clone();
     let agent = snapshot.get(record.id).cloned().ok_or_else(|| {
-        Error::failed(format!("the monitor has not looked at {} yet", record.name))
-            .hint("it may be suspended")
+        failed!("the monitor has not looked at {} yet", record.name).hint("it may be suspended")
     })?;
     let history = memory.histories.remove(&record.id).unwrap_or_default();
     Ok(Examined { agent, history, monitor, warnings: snapshot.warnings })
@@ -151,7 +164,9 @@ pub fn own_name(context: &Context) -> Result<AgentName> {
 pub fn segment(context: &Context) -> Result<Segment> {
     let monitor = context.has_monitor()?;
     let is_current = monitor && context.store.monitor()?.is_some_and(|monitor| !monitor.behind);
-    if let Some(segment) = is_current.then(|| context.store.segment().ok().flatten()).flatten() {
+    if let Some(segment) =
+        is_current.then(|| derived::read(&context.store).ok().flatten()).flatten()
+    {
         return Ok(segment);
     }
     let fleet = scan(context, if monitor { Access::Read } else { Access::Record }, None)?;

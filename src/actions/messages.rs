@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::look;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::recent_mail::Update;
 use crate::model::{AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot};
 use crate::store::{Depth, QueueEntry, Stage, doorbell, mailbox, reader, recent_mail};
 
 pub fn message(context: &Context, id: MessageId) -> Result<(Message, MailState)> {
-    mailbox::find_message(&context.store, id)?.ok_or_else(|| {
-        Error::failed(format!("no message has the id {id}")).hint("`belfry messages` lists them")
-    })
+    mailbox::find_message(&context.store, id)?
+        .ok_or_else(|| failed!("no message has the id {id}").hint("`belfry messages` lists them"))
 }
 
 pub fn show(context: &Context, id: MessageId) -> Result<MailRow> {
@@ -29,14 +28,8 @@ pub fn list(
     let find = |name| context.find_mailbox(&look::registry(context, Access::TakeSignals)?, name);
     let of = name.map(find).transpose()?;
     let snapshot = look::at_fleet(context, Access::TakeSignals)?.snapshot;
-    let mut found = BTreeMap::new();
-    for mailbox in mailbox::all(&context.store)? {
-        found.extend(
-            mailbox::entries(&context.store, mailbox)?
-                .into_iter()
-                .map(|entry| (entry.id, Some(entry))),
-        );
-    }
+    let open = mailbox::all_entries(&context.store)?.into_iter();
+    let mut found: BTreeMap<_, _> = open.map(|entry| (entry.id, Some(entry))).collect();
     found.extend(mailbox::closed_ids(&context.store)?.into_iter().map(|id| (id, None)));
     Ok(rows(context, snapshot, found, of))
 }
@@ -73,19 +66,15 @@ pub fn reread(
 pub fn cancel(context: &Context, id: MessageId) -> Result<MailRow> {
     look::registry(context, Access::TakeSignals)?;
     let (message, state) = message(context, id)?;
+    let entry = QueueEntry::queued(&message);
     if state == MailState::Cancelled
-        || mailbox::close(
-            &context.store,
-            QueueEntry::queued(&message),
-            &message,
-            MailState::Cancelled,
-        )?
+        || mailbox::close(&context.store, entry, &message, MailState::Cancelled)?
     {
         doorbell::await_monitor(&context.store, Depth::Files);
         return Ok(MailRow::new(message, MailState::Cancelled, None));
     }
     let state = if state == MailState::Queued { "being delivered" } else { state.as_str() };
-    Err(Error::failed(format!("message {id} cannot be withdrawn: it is {state}")))
+    Err(failed!("message {id} cannot be withdrawn: it is {state}"))
 }
 
 /// Lets what the loop guard holds go on: all of it, or that to or from one agent.
@@ -96,19 +85,17 @@ pub fn release(
     let registry = look::registry(context, Access::TakeSignals)?;
     let agent =
         name.map(|name| context.find(&registry, name).map(|record| record.id)).transpose()?;
-    let mut released = BTreeMap::new();
+    let (store, mut released) = (&context.store, BTreeMap::new());
     let lock = context.store.lock()?;
-    for mailbox in mailbox::all(&context.store)? {
-        let mut entries = mailbox::entries(&context.store, mailbox)?;
-        entries.retain(|entry| entry.stage == Stage::Held);
-        for (entry, message) in reader::skim(&context.store, &entries).mail {
-            if concerns(&message, agent) {
-                mailbox::release(&context.store, entry, &lock)?;
-                message.sender.map_or(Ok(()), |sender| {
-                    recent_mail::update(&context.store, sender, &[Update::ChainEnded])
-                })?;
-                released.insert(entry.id, Some(entry.at(Stage::Queued)));
+    let mut entries = mailbox::all_entries(store)?;
+    entries.retain(|entry| entry.stage == Stage::Held);
+    for (entry, message) in reader::skim(store, &entries).mail {
+        if concerns(&message, agent) {
+            mailbox::release(store, entry, &lock)?;
+            if let Some(sender) = message.sender {
+                recent_mail::update(store, sender, &[Update::ChainEnded])?;
             }
+            released.insert(entry.id, Some(entry.at(Stage::Queued)));
         }
     }
     drop(lock);

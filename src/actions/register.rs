@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::{caller, look};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::fleet::{Access, Names, pane_ref};
 use crate::model::registry::ORCHESTRATOR_ROLE;
 use crate::model::{
@@ -12,7 +12,7 @@ use crate::model::{
 use crate::os::{self, Lock, Process, file, place, process};
 use crate::sources::status::Report;
 use crate::store::{Depth, doorbell, mailbox, servers};
-use crate::tmux::{self, Pane, Surroundings};
+use crate::tmux::{self, Pane, TmuxEnv};
 
 /// What `register` and `spawn` can say about an agent. What is left out stays as it was.
 #[derive(Clone, Debug, Default)]
@@ -82,17 +82,14 @@ pub fn register_calling_pane(context: &Context) -> Result<Option<AgentName>> {
 
 /// Forgets an agent. Whoever sent it mail that is still queued is told.
 pub fn unregister(context: &Context, name: &str) -> Result<Unregistered> {
-    let Record { id, name, .. } =
-        context.find(&look::registry(context, Access::Record)?, name)?.clone();
+    let Record { id, name, .. } = look::find(context, name)?;
     change_registry(context, |registry, _| {
         // Its last report would bring it back, as an agent without a pane.
         file::remove(&context.store.status_dir().join(Report::file_name_of(&name)))?;
         registry.agents.retain(|record| record.id != id);
         Ok(())
     })?;
-    if !doorbell::await_monitor(&context.store, Depth::Files) {
-        look::scan(context, Access::Record, None)?;
-    }
+    look::catch_up(context)?;
     let of_file = |record: Record| match record.origin {
         Origin::File => Some(match record.project() {
             Some(project) => format!("a status file in {}", project.display()),
@@ -118,7 +115,7 @@ pub(super) fn change_registry<T>(
 }
 
 fn calling_pane(context: &Context) -> Result<Option<FoundPane>> {
-    if Surroundings::read().is_none_or(|here| here.pane.is_none()) {
+    if TmuxEnv::read().is_none_or(|here| here.pane.is_none()) {
         return Ok(None);
     }
     let server = context.server()?;
@@ -128,8 +125,7 @@ fn calling_pane(context: &Context) -> Result<Option<FoundPane>> {
 fn describe_pane(context: &Context, server: &Server, pane: PaneId) -> Result<FoundPane> {
     let pane = tmux::window::describe(server, pane)?;
     let root = Process::read(pane.pid).filter(|_| !pane.dead);
-    let root =
-        root.ok_or_else(|| Error::failed(format!("nothing is running in pane {}", pane.id)))?;
+    let root = root.ok_or_else(|| failed!("nothing is running in pane {}", pane.id))?;
     servers::note(&context.store, server)?;
     let place = pane.folder.as_deref().map(place::of);
     Ok(FoundPane { pane: pane_ref(server, &pane, root.id, os::now()), place, listed: pane })
@@ -142,7 +138,7 @@ pub(super) fn lead(
     details: &Details,
 ) -> Result<Option<AgentId>> {
     if details.may_type && caller::agent_cli(registry)?.is_some() {
-        return Err(Error::new(Kind::Refused, "only a person can let an agent type"));
+        return Err(refused!("only a person can let an agent type"));
     }
     details
         .orchestrator
@@ -162,12 +158,10 @@ pub(super) fn give_name(
     lead: Option<AgentId>,
 ) -> Result<Record> {
     if name.is_reserved() {
-        return Err(Error::failed(format!("{name} is a reserved name")).hint(
-            match name.is(ORCHESTRATOR_ROLE) {
-                true => "choose another name, and add `--role orchestrator`",
-                false => "ALL, ADMIN, ORCHESTRATOR and BELFRY are addresses, not agents",
-            },
-        ));
+        return Err(failed!("{name} is a reserved name").hint(match name.is(ORCHESTRATOR_ROLE) {
+            true => "choose another name, and add `--role orchestrator`",
+            false => "ALL, ADMIN, ORCHESTRATOR and BELFRY are addresses, not agents",
+        }));
     }
     let now = os::now();
     let place = details
@@ -188,7 +182,7 @@ pub(super) fn give_name(
     }
     let id = holder.or(in_pane).map_or_else(|| AgentId::fresh(now), |record| record.id);
     if lead == Some(id) {
-        return Err(Error::failed(format!("{name} cannot be its own orchestrator")));
+        return Err(failed!("{name} cannot be its own orchestrator"));
     }
     if let Some(displaced) = in_pane.filter(|in_pane| in_pane.id != id).cloned() {
         displace(context, registry, lock, &displaced, &Recipient::new(name, id))?;
@@ -249,6 +243,6 @@ pub(super) fn running_pane(record: &Record) -> Option<&PaneRef> {
 }
 
 pub(super) fn in_use(name: &AgentName, pane: &PaneRef) -> Error {
-    Error::failed(format!("the name {name} is in use in pane {}", pane.id))
+    failed!("the name {name} is in use in pane {}", pane.id)
         .hint(format!("choose another, or free it with `belfry unregister {name}`"))
 }

@@ -109,10 +109,10 @@ fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
         body: draft.body.clone().map_or_else(|| text_of(template.unwrap_or_default()), Ok)?,
     };
     let mut messages = address(context, &registry, &caller, &[envelope], draft.reply_to)?;
-    let leads = Leads::of(&registry);
+    let leads = template.map(|_| Leads::of(&registry));
     for message in &mut messages {
         message.wants_reply |= draft.wait == Some(MailState::Answered);
-        if template.is_some() {
+        if let Some(leads) = &leads {
             let lead = registry.get(message.mailbox).and_then(|agent| leads.above(agent));
             message.body = settings::fill(&message.body, &message.to, lead.map(|lead| &lead.name));
         }
@@ -122,7 +122,7 @@ fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
 
 fn text_of(template: &str) -> Result<String> {
     Settings::load()?.template(template).map(String::from).ok_or_else(|| {
-        Error::failed(format!("no template is named {template:?}"))
+        failed!("no template is named {template:?}")
             .hint("add it under [templates] in the settings")
     })
 }

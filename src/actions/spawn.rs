@@ -6,7 +6,7 @@ use super::caller::Caller;
 use super::context::Context;
 use super::look;
 use super::register::{self, Details, FoundPane, in_use, running_pane};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::{Access, pane_ref};
 use crate::model::recent_mail::Update;
 use crate::model::{AgentName, Origin, PaneRef, Presence, ProcessId, Record};
@@ -42,7 +42,7 @@ pub fn spawn(
         }
         let is_spawns = before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
         let id = register::give_name(context, registry, lock, name, None, details, lead)?.id;
-        let record = registry.get_mut(id).ok_or_else(|| Error::failed("the agent has gone"))?;
+        let record = registry.get_mut(id).ok_or_else(|| failed!("the agent has gone"))?;
         record.leave_pane(Presence::Present);
         record.signal = None;
         record.spawned = is_spawns;
@@ -96,6 +96,6 @@ fn runnable(command: &[String], folder: &Path) -> Result<Vec<String>> {
         (Some(_), [_]) => Ok(vec!["env".into(), program.into()]),
         (None, [script]) if script.contains(char::is_whitespace) => Ok(command.to_vec()),
         (Some(_), _) => Ok(command.to_vec()),
-        (None, _) => Err(Error::failed(format!("cannot run {program:?}: no such program"))),
+        (None, _) => Err(failed!("cannot run {program:?}: no such program")),
     }
 }

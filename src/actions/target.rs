@@ -37,10 +37,6 @@ pub struct Ready {
     pub may_submit: bool,
 }
 
-pub fn refused(why: String) -> Error {
-    Error::new(Kind::Refused, why)
-}
-
 pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
     // An agent that has only just started must be known for what it is.
     doorbell::await_monitor(&context.store, Depth::FilesAndTmux);
@@ -53,17 +49,17 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
         .clone();
     if record.live_pane().is_none() {
         let why = if record.pane.is_some() { "has exited" } else { "has no pane" };
-        return Err(refused(format!("{} {why}", record.name)));
+        return Err(refused!("{} {why}", record.name));
     }
     let (server, pane) = read::locate(context, &record)
         .map(|(server, pane)| (server, pane.clone()))
-        .map_err(|e| refused(e.message))?;
+        .map_err(|e| refused!("{e}"))?;
     let lock = context.store.lock_typing(record.id, LOCK_PATIENCE)?;
     let agent = look::at_agent(context, &record.id.to_string())?.agent;
     let profile = Profiles::load(&Profiles::dir()).0.take(record.kind().unwrap_or_default());
     if profile.keys.untried {
         let (name, cli) = (&record.name, profile.name());
-        return Err(refused(format!("{name} runs {cli}, in which typing has never been tried")));
+        return Err(refused!("{name} runs {cli}, in which typing has never been tried"));
     }
     let mut target = Target { record, agent, pane, server, profile, _lock: lock };
     if target.await_redraw() {
@@ -96,9 +92,9 @@ impl Target {
             .record
             .process()
             .and_then(|id| Process::read(id.pid).filter(|process| process.id == id));
-        let own = own.ok_or_else(|| refused(format!("{name} has exited")))?;
+        let own = own.ok_or_else(|| refused!("{name} has exited"))?;
         if self.record.cli.is_some() && !own.is_in_foreground() {
-            return Err(refused(format!("{name} is suspended, or not in the foreground")));
+            return Err(refused!("{name} is suspended, or not in the foreground"));
         }
         let family: Vec<_> = Tree::default().family(self.pane.root.pid).collect();
         // These differ for an agent that runs under a program such as `script`.
@@ -106,18 +102,17 @@ impl Target {
         let is_here = |process: &Process| terminals.contains(&process.terminal);
         let front: Vec<_> = family.iter().filter(|p| p.is_in_foreground() && is_here(p)).collect();
         if front.is_empty() {
-            return Err(refused(format!("what runs in the pane of {name} is suspended")));
+            return Err(refused!("what runs in the pane of {name} is suspended"));
         }
         let terminal = own.terminal.and_then(Terminal::open);
-        let terminal =
-            terminal.ok_or_else(|| refused(format!("cannot inspect the terminal of {name}")))?;
+        let terminal = terminal.ok_or_else(|| refused!("cannot inspect the terminal of {name}"))?;
         for process in front {
             let (pid, files) = (process.id.pid, process.files());
             let argv = process::arguments(pid);
             if files.reads_terminal && is_interactive_shell(&argv) {
-                return Err(refused(format!(
+                return Err(refused!(
                     "the pane of {name} is at a shell's prompt, which would run the text"
-                )));
+                ));
             }
             let feeds = |p: &Process| p.parent == pid && p.terminal.is_some() && !is_here(p);
             // An agent has sockets and terminals too, but its screen tells where the keys go.
@@ -126,10 +121,10 @@ impl Target {
             let is_named = process.terminal == own.terminal
                 && is_relay(&argv, process::executable(pid).as_deref());
             if files.reads_terminal && (is_named || seems_relay) {
-                return Err(refused(format!(
+                return Err(refused!(
                     "the pane of {name} runs {}, which may pass the keys to a shell that belfry cannot see",
                     text::one_line(&process.name)
-                )));
+                ));
             }
         }
         Ok(terminal)
@@ -144,7 +139,7 @@ impl Target {
     pub fn read(&self) -> Result<Option<Reading>> {
         let screen = window::screen(&self.server, self.pane.id)?;
         let (pane, screen) =
-            screen.ok_or_else(|| refused(format!("the pane of {} has gone", self.record.name)))?;
+            screen.ok_or_else(|| refused!("the pane of {} has gone", self.record.name))?;
         self.check_process()?;
         Ok(self.kind().map(|kind| kind.read(&screen, &pane.title)))
     }
@@ -153,7 +148,7 @@ impl Target {
     pub fn check_prompt(&self, force: bool) -> Result<Ready> {
         let (name, row) = (&self.record.name, &self.agent.row);
         let unless_forced = |why: String| {
-            if force { Ok(()) } else { Err(refused(why).hint("--force overrides this")) }
+            if force { Ok(()) } else { Err(refused!("{why}").hint("--force overrides this")) }
         };
         let Some(shown) = self.read()? else {
             return unless_forced(format!(
@@ -162,11 +157,11 @@ impl Target {
             .map(|()| Ready { before: None, may_submit: true });
         };
         if shown.state == State::Waiting || row.request.is_some() {
-            return Err(refused(format!("{name} has a dialog open, which typing could answer")));
+            return Err(refused!("{name} has a dialog open, which typing could answer"));
         }
         match shown.prompt {
             Prompt::None => {
-                return Err(refused(format!("{name} shows no prompt that belfry recognises")));
+                return Err(refused!("{name} shows no prompt that belfry recognises"));
             }
             Prompt::Draft => unless_forced(format!("{name} has a draft in its input box"))?,
             Prompt::Empty => {}
@@ -188,7 +183,7 @@ impl Target {
 /// accidents; whoever can reach tmux's socket can type without belfry.
 fn check_caller(registry: &Registry) -> Result<()> {
     match caller::agent_cli(registry)? {
-        Some(agent) if !agent.may_type => Err(refused(format!("{} is an agent, and may not type into panes", agent.name))
+        Some(agent) if !agent.may_type => Err(refused!("{} is an agent, and may not type into panes", agent.name)
             .hint(format!("send mail instead; a person can allow it with `belfry register {} --pane ID --may-type`", agent.name))),
         _ => Ok(()),
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::caller::Caller;
 use super::context::Context;
 use super::look;
-use super::target::{self, LOOK_AGAIN, Ready, Target, refused};
+use super::target::{self, LOOK_AGAIN, Ready, Target};
 use crate::agents::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::recent_mail::Update;
@@ -67,11 +67,11 @@ fn await_new_conversation(context: &Context, target: &Target) -> Result<()> {
 /// Types a message instead of queueing it. One that is refused is not stored.
 pub fn type_message(context: &Context, message: &Message, force: bool) -> Result<()> {
     if message.mailbox == AgentId::ADMIN {
-        return Err(refused("the person has no pane to type into".into()));
+        return Err(refused!("the person has no pane to type into"));
     }
     let target = target::take(context, &message.mailbox.to_string())?;
     if message.parked {
-        return Err(refused("the loop guard would hold this message".into())
+        return Err(refused!("the loop guard would hold this message")
             .hint("send it without --keys, and a person can release it"));
     }
     let ready = target.check_prompt(force)?;
@@ -113,9 +113,7 @@ fn paste(
 
 fn submit(context: &Context, target: &Target, ready: &Ready, text: &str) -> Result<()> {
     let name = &target.record.name;
-    let withheld = |why: &dyn std::fmt::Display| {
-        Error::new(Kind::TimedOut, format!("pasted, but not submitted: {why}"))
-    };
+    let withheld = |why: &dyn std::fmt::Display| timed_out!("pasted, but not submitted: {why}");
     if !ready.may_submit {
         return Err(withheld(&format!("{name} is working")));
     }
@@ -198,9 +196,9 @@ fn feed<'a>(
     let name = &target.record.name;
     let mut terminal = target.check_process()?;
     if !terminal.drains(PATIENCE) {
-        return Err(refused(format!("{name} is not reading its terminal")));
+        return Err(refused!("{name} is not reading its terminal"));
     }
-    let partly = |error: Error| Error::new(Kind::TimedOut, format!("typed in part: {error}"));
+    let partly = |error: Error| timed_out!("typed in part: {error}");
     for (number, piece) in pieces.into_iter().enumerate() {
         if number == 0 {
             put(piece, shown)?;

@@ -10,7 +10,7 @@ use super::look::{self, Look};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::team::team;
-use crate::model::waiting::{Goal, STEADY, Standing, Until};
+use crate::model::waiting::{Goal, Progress, STEADY, Until};
 use crate::model::{Agent, AgentId, AgentName, PaneId, Record, Registry, State};
 use crate::os::{self, FolderWatch};
 use crate::render;
@@ -34,9 +34,9 @@ pub struct Awaited<'a> {
 /// How things stood when a wait ended.
 pub struct Ending {
     pub look: Look,
-    pub agents: Vec<(Agent, Standing)>,
+    pub agents: Vec<(Agent, Progress)>,
     /// `Pending` if the time ran out.
-    pub outcome: Standing,
+    pub outcome: Progress,
     pub unseen: Vec<String>,
 }
 
@@ -77,7 +77,7 @@ pub fn wait(context: &Context, awaited: &Awaited, note: impl Fn(&Error)) -> Resu
         ids.extend(members.iter().filter(|id| !ids.contains(id)).copied().collect::<Vec<_>>());
         if ids.is_empty() && unseen.is_empty() {
             return Err(
-                Error::failed("there is no agent to wait for").hint("name one, or start one first")
+                failed!("there is no agent to wait for").hint("name one, or start one first")
             );
         }
 
@@ -85,20 +85,20 @@ pub fn wait(context: &Context, awaited: &Awaited, note: impl Fn(&Error)) -> Resu
         let judge = |agent: &Agent| {
             let settled = agent.settled && !has_newer_mail(context, agent);
             let agent = Agent { settled, ..agent.clone() };
-            let standing = goal.standing(&agent, now);
-            (agent, standing)
+            let progress = goal.progress(&agent, now);
+            (agent, progress)
         };
         let agents: Vec<_> =
             ids.iter().filter_map(|&id| look.snapshot.get(id)).map(judge).collect();
-        let standings = agents
+        let all = agents
             .iter()
-            .map(|(_, standing)| *standing)
-            .chain(unseen.iter().map(|_| Standing::Pending));
-        let outcome = goal.outcome(&standings.collect::<Vec<_>>());
+            .map(|(_, progress)| *progress)
+            .chain(unseen.iter().map(|_| Progress::Pending));
+        let outcome = goal.outcome(&all.collect::<Vec<_>>());
         // With no monitor, our own look is what changes the folder.
         let pause =
             || if look.monitor { watch.wait_at_most(STEADY) } else { watch.sleep(STEADY * 2) };
-        if outcome != Standing::Pending || !pause() {
+        if outcome != Progress::Pending || !pause() {
             return Ok(Ending { look, agents, outcome, unseen });
         }
     }
@@ -160,7 +160,7 @@ pub(super) fn stand_by(context: &Context, agent: Option<AgentId>) {
 fn check_possible(name: &str) -> Result<()> {
     match name.parse::<AgentName>() {
         Ok(name) if name.is_reserved() => {
-            Err(Error::failed(format!("{name} is a reserved name, and no agent to wait for"))
+            Err(failed!("{name} is a reserved name, and no agent to wait for")
                 .hint("name an agent, or use --team"))
         }
         Err(cause) if name.parse::<PaneId>().is_err() => Err(Error::failed(cause)),
@@ -170,7 +170,7 @@ fn check_possible(name: &str) -> Result<()> {
 
 /// Why the wait ended, as an error unless the agents got there.
 pub fn verdict(ending: &Ending, by_default: bool) -> Result<()> {
-    let those = ending.agents.iter().filter(|(_, standing)| *standing == ending.outcome);
+    let those = ending.agents.iter().filter(|(_, progress)| *progress == ending.outcome);
     let cause = |(agent, _): &(Agent, _)| {
         let row = &agent.row;
         // These look like the states that were awaited, so the difference needs saying.
@@ -191,10 +191,10 @@ pub fn verdict(ending: &Ending, by_default: bool) -> Result<()> {
     };
     let mut causes: Vec<_> = those.map(cause).collect();
     let (kind, opening) = match ending.outcome {
-        Standing::Reached => return Ok(()),
-        Standing::Failed => (Kind::AgentFailed, "an agent will not get there"),
-        Standing::NeedsPerson => (Kind::AgentWaiting, "an agent needs a person"),
-        Standing::Pending => {
+        Progress::Reached => return Ok(()),
+        Progress::Failed => (Kind::AgentFailed, "an agent will not get there"),
+        Progress::NeedsPerson => (Kind::AgentWaiting, "an agent needs a person"),
+        Progress::Pending => {
             causes.extend(ending.unseen.iter().map(|name| format!("{name} never appeared")));
             (Kind::TimedOut, "timed out")
         }

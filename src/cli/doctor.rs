@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::output;
 use crate::actions::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Check, Outcome, Version, text};
 use crate::render::Terminal;
 use crate::setup::doctor;
@@ -38,8 +38,8 @@ impl Args {
         };
         match failures {
             0 => printed,
-            1 => Err(Error::failed("one check failed")),
-            count => Err(Error::failed(format!("{count} checks failed"))),
+            1 => Err(failed!("one check failed")),
+            count => Err(failed!("{count} checks failed")),
         }
     }
 }

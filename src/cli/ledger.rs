@@ -12,7 +12,7 @@ use crate::actions::ledger::{author, claim, locate};
 use crate::error::{Error, Result};
 use crate::ledger::Url;
 use crate::ledger::findings::{self, Draft, Finding};
-use crate::ledger::manifest::{self, Fetch, Standing};
+use crate::ledger::manifest::{self, Fetch, UrlState};
 use crate::model::Version;
 use crate::os;
 use crate::sources::status::Topic;
@@ -116,7 +116,7 @@ struct UrlAnswer {
     #[serde(skip_serializing_if = "Option::is_none")]
     claimed: Option<bool>,
     #[serde(flatten)]
-    standing: Standing,
+    state: UrlState,
     /// The manifest has the URL in another spelling.
     differs: bool,
 }
@@ -124,7 +124,7 @@ struct UrlAnswer {
 impl Urls {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
         let path = locate(self.file, &manifest::relative_path(self.topic.as_ref()))?;
-        let (url, claimed, standing) = match &self.action {
+        let (url, claimed, state) = match &self.action {
             UrlAction::List => return print_list("urls", manifest::list(&path, os::now())?),
             UrlAction::Check { url } => (url, None, manifest::check(&path, url, os::now())?),
             UrlAction::Register { url, local, agent, tokens } => {
@@ -134,17 +134,17 @@ impl Urls {
             }
             UrlAction::Claim { url, agent } => {
                 let agent = author(&context()?, agent.as_deref())?;
-                let (claimed, standing) = claim(&path, url, &agent)?;
-                (url, Some(claimed), standing)
+                let (claimed, state) = claim(&path, url, &agent)?;
+                (url, Some(claimed), state)
             }
         };
-        let other = standing.url.as_ref().filter(|&stored| *stored != url.text);
+        let other = state.url.as_ref().filter(|&stored| *stored != url.text);
         if let Some(other) = other.filter(|other| url.differs_in_case_from(other)) {
             output::warn([format!(
                 "the manifest has {other}, whose other case may be another page"
             )]);
         }
-        print(UrlAnswer { claimed, differs: other.is_some(), standing })
+        print(UrlAnswer { claimed, differs: other.is_some(), state })
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::text;
 pub enum Action {
     /// Read a screen from `tmux capture-pane -p -e` by an agent kind's rules
     Test {
-        /// claude, codex, gemini, opencode, or a kind of your own
+        /// The kind of agent CLI
         kind: String,
         /// The screen; standard input by default
         file: Option<PathBuf>,

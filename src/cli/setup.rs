@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{output, suggest};
 use crate::actions::Context;
 use crate::agents::Profiles;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::text;
 use crate::render::Terminal;
 use crate::setup::{Plan, Refusal, Step};
@@ -91,8 +91,8 @@ impl Consent {
         }
         match failures {
             0 => Ok(()),
-            1 => Err(Error::failed("one change cannot be made")),
-            count => Err(Error::failed(format!("{count} changes cannot be made"))),
+            1 => Err(failed!("one change cannot be made")),
+            count => Err(failed!("{count} changes cannot be made")),
         }
     }
 
@@ -100,7 +100,7 @@ impl Consent {
         if self.yes {
             return Ok(());
         }
-        let declined = Error::failed("nothing was changed");
+        let declined = failed!("nothing was changed");
         if !io::stdin().is_terminal() {
             return Err(declined.hint("there is no terminal to ask on; pass --yes to go ahead"));
         }

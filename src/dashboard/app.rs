@@ -229,7 +229,7 @@ impl App {
                 let Draft { to, mailbox, .. } = self.reply()?;
                 let named = || self.snapshot.shown().find(|agent| agent.row.name == to);
                 let found = mailbox.or_else(|| named().map(|agent| agent.row.id));
-                Some(found.ok_or_else(|| Error::failed(format!("{to} is not an agent")))?)
+                Some(found.ok_or_else(|| failed!("{to} is not an agent"))?)
             }
         };
         self.requests.extend(agent.map(Request::Jump));
@@ -237,7 +237,7 @@ impl App {
     }
 
     pub fn reply(&self) -> Result<Draft> {
-        self.threads.selected().ok_or_else(|| Error::failed("there is no mail"))?.reply()
+        self.threads.selected().ok_or_else(|| failed!("there is no mail"))?.reply()
     }
 
     pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {

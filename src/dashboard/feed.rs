@@ -123,12 +123,8 @@ impl MailCache {
     }
 
     fn refresh(&mut self, store: &Store, moved: BTreeSet<MessageId>) -> Result<()> {
-        let mut entries = BTreeMap::new();
-        for mailbox in mailbox::all(store)? {
-            entries.extend(
-                mailbox::entries(store, mailbox)?.into_iter().map(|entry| (entry.id, entry)),
-            );
-        }
+        let entries: BTreeMap<_, _> =
+            mailbox::all_entries(store)?.into_iter().map(|entry| (entry.id, entry)).collect();
         let mut ids = moved.clone();
         ids.extend(entries.keys().chain(self.0.keys()));
         let own =

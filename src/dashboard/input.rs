@@ -163,7 +163,7 @@ fn act_on_agent(app: &mut App, letter: char) -> Result<()> {
         'm' => app.mode = Mode::Write(Draft::new(&row.name, Some(row.id))),
         'a' if row.reason == Some(Reason::Approval) => app.mode = Mode::Answer(row),
         'a' => {
-            return Err(Error::failed(format!("{} is not asking for approval", row.name))
+            return Err(failed!("{} is not asking for approval", row.name)
                 .hint("Enter goes to its pane, and m writes to it"));
         }
         'b' if row.bell > 0 => app.commit(Request::Mark(row, Mark::ClearBell)),
@@ -171,7 +171,7 @@ fn act_on_agent(app: &mut App, letter: char) -> Result<()> {
         'z' if is_snoozed => app.commit(Request::Mark(row, Mark::Wake)),
         'z' => app.commit(Request::Mark(row, Mark::Snooze)),
         'n' if row.pane.is_none() => {
-            return Err(Error::failed(format!("{} has no pane to name", row.name)));
+            return Err(failed!("{} has no pane to name", row.name));
         }
         'n' => app.mode = Mode::Name(row, Editor::default()),
         'R' => app.commit(Request::Release(Some(row.id))),

@@ -40,7 +40,7 @@ use crate::error::Result;
 use crate::fleet::Access;
 use crate::os;
 use crate::render::Theme;
-use crate::tmux::{Options, Surroundings};
+use crate::tmux::{Options, TmuxEnv};
 
 /// Ages are shown to the second.
 const TICK: Duration = Duration::from_secs(1);
@@ -53,7 +53,7 @@ pub fn run(context: Context, start: Start) -> Result<()> {
     app.theme = options.as_ref().map(Theme::of).unwrap_or_default();
     app.colour = os::env("NO_COLOR").is_none();
     app.in_popup =
-        start.client.is_some() || Surroundings::read().is_some_and(|here| here.pane.is_none());
+        start.client.is_some() || TmuxEnv::read().is_some_and(|here| here.pane.is_none());
     app.update(Update::Fleet(actions::look::at_fleet(&context, Access::Record)?), os::now());
 
     let (sender, receiver) = mpsc::channel();

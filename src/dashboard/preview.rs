@@ -68,5 +68,5 @@ fn capture_until_closed(
 
 fn capture(context: &Context, row: &Row, pane: PaneId) -> Result<String> {
     let screen = window::screen(&actions::jump::server_of(context, row.id)?, pane)?;
-    screen.map(|(_, screen)| screen).ok_or_else(|| Error::failed("its pane has gone"))
+    screen.map(|(_, screen)| screen).ok_or_else(|| failed!("its pane has gone"))
 }

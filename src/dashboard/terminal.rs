@@ -8,7 +8,7 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use ratatui::{Frame, Terminal};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The alternate screen, bracketed paste, and the mouse's buttons and wheel. crossterm's own
 /// command would also report every movement, and each would cost a frame.
@@ -23,7 +23,7 @@ impl Screen {
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
             return Ok(());
         }
-        Err(Error::failed("the dashboard needs a terminal")
+        Err(failed!("the dashboard needs a terminal")
             .hint("`belfry list` and `belfry messages` print the same as text"))
     }
 

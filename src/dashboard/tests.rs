@@ -16,7 +16,6 @@ use super::update::Update;
 use super::{ansi, draw, input};
 use crate::actions::look::Look;
 use crate::actions::typing::Answer;
-use crate::error::Error;
 use crate::model::time::at;
 use crate::model::{
     Agent, AgentId, Attention, Basis, Entry, MailState, Message, Recipient, Snapshot, State, Time,
@@ -239,7 +238,7 @@ fn no_size_is_too_small_for_any_view() {
     for keys in ["", "o", "a", "?", "/d", "mhello", "n", "\t", "\tr", "/zzz"] {
         let mut app = busy();
         press(&mut app, keys);
-        app.update(Update::Fault(Error::failed("a long complaint")), ago(0));
+        app.update(Update::Fault(failed!("a long complaint")), ago(0));
         for size in
             [1, 2, 5, 9, 17, 160].into_iter().flat_map(|x| [1, 2, 3, 5, 9, 30].map(|y| (x, y)))
         {
@@ -364,10 +363,7 @@ fn mail_that_is_refused_comes_back_with_the_reason() {
     let mut app = open(team());
     press(&mut app, "mship it\r");
     let request = app.requests.remove(0);
-    app.update(
-        Update::Done(request, Err(Error::failed("the disk is full").hint("make room"))),
-        ago(0),
-    );
+    app.update(Update::Done(request, Err(failed!("the disk is full").hint("make room"))), ago(0));
     let frame = frame(&mut app, SIZES[1]);
     assert!(frame.contains("✗ the disk is full; make room\n To builder: ship it"), "{frame}");
 }
@@ -379,7 +375,7 @@ fn a_refusal_that_comes_while_something_else_is_typed_stays_to_be_read() {
     assert!(frame(&mut app, SIZES[1]).contains("Answering builder…"));
     let request = app.requests.remove(0);
     press(&mut app, "jmtry ");
-    app.update(Update::Done(request, Err(Error::failed("the dialog is still open"))), ago(0));
+    app.update(Update::Done(request, Err(failed!("the dialog is still open"))), ago(0));
     press(&mut app, "again");
     assert!(frame(&mut app, SIZES[1]).contains("✗ the dialog is still open"));
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::list::{Entry, List};
 use super::request::Draft;
 use super::search::Search;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::name::{ADMIN, BELFRY};
 use crate::model::{AgentId, AgentName, MailState, Message, MessageId, text};
 
@@ -77,7 +77,7 @@ impl Thread {
                 ..Draft::new(&theirs.from, theirs.sender.filter(|&id| id != AgentId::ADMIN))
             },
             None if is_agent(&last.to) => Draft::new(&last.to, Some(last.mailbox)),
-            None => return Err(Error::failed("this is a notice from belfry, which reads no mail")),
+            None => return Err(failed!("this is a notice from belfry, which reads no mail")),
         };
         Ok(Draft { topic: last.topic.clone(), ..draft })
     }

@@ -13,7 +13,7 @@ use super::roster::Roster;
 use super::status::{self, Status, Transition};
 use crate::error::{Kind, Result};
 use crate::model::{AgentId, Server, Snapshot, Time, Unbound, Version};
-use crate::os::{self, Durability, Lock};
+use crate::os::{self, Lock};
 use crate::store::{prune, rejected};
 
 pub struct Fleet {
@@ -67,8 +67,7 @@ impl Fleet {
                 transitions.extend(more);
             }
             if self.cx.access < Access::Monitor {
-                self.cx
-                    .note(Job::Store, self.status.save(&self.cx.store, Durability::Unsynced).err());
+                self.cx.note(Job::Store, self.status.save(&self.cx.store).err());
             }
             if due.prune {
                 let pruned = prune::all(
@@ -154,7 +153,7 @@ impl Fleet {
         let Self { cx, observer, roster, status, mail, .. } = self;
         // Freed first, so that there are never two in memory.
         self.snapshot = Snapshot::default();
-        status.hear_flags(observer.take_flags(), cx.now);
+        status.hear_flags(observer.take_flags(cx.now));
         let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
         let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
         mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));

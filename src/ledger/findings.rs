@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::similarity::{Words, plain};
 use super::{entries, open, set, shown_time, text};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{AgentName, Time};
 use crate::sources::timestamp::time_like;
 use crate::sources::{Object, json, shared_file};
@@ -111,7 +111,7 @@ fn links(known: &[Finding], draft: &Draft, path: &Path) -> Result<Vec<usize>> {
         let has_id =
             |old: &Finding| old.id.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(id));
         known.iter().position(has_id).ok_or_else(|| {
-            Error::failed(format!("{} has no finding {id:?}", path.display()))
+            failed!("{} has no finding {id:?}", path.display())
                 .hint("`belfry finding list` shows the ids")
         })
     };

@@ -23,7 +23,7 @@ pub fn relative_path(topic: Option<&Topic>) -> PathBuf {
 
 /// What the manifest knows of one URL.
 #[derive(Debug, Default, PartialEq, Serialize)]
-pub struct Standing {
+pub struct UrlState {
     pub cached: bool,
     pub local_path: Option<String>,
     pub fetched_by: Option<String>,
@@ -42,12 +42,12 @@ pub struct Fetch<'a> {
     pub tokens: Option<u64>,
 }
 
-pub fn check(path: &Path, url: &Url, now: Time) -> Result<Standing> {
+pub fn check(path: &Path, url: &Url, now: Time) -> Result<UrlState> {
     open(path, &mut shared_file::read(path)?, |root| look_up(root, &url.key, now))
 }
 
 /// Every URL that is fetched, then every one that is claimed.
-pub fn list(path: &Path, now: Time) -> Result<Vec<Standing>> {
+pub fn list(path: &Path, now: Time) -> Result<Vec<UrlState>> {
     open(path, &mut shared_file::read(path)?, |root| {
         let urls = urls(root)?.iter().map(|(key, entry)| fetched(key, entry, now));
         let mut all = urls.collect::<Result<Vec<_>, _>>()?;
@@ -57,7 +57,7 @@ pub fn list(path: &Path, now: Time) -> Result<Vec<Standing>> {
     })
 }
 
-pub fn register(path: &Path, url: &Url, fetch: &Fetch, now: Time) -> Result<Standing> {
+pub fn register(path: &Path, url: &Url, fetch: &Fetch, now: Time) -> Result<UrlState> {
     update(path, |root| {
         let before = look_up(root, &url.key, now)?;
         let key = stored_key(urls(root)?, &url.key).unwrap_or_else(|| url.key.clone());
@@ -96,7 +96,7 @@ pub fn claim(
     agent: &AgentName,
     span: Duration,
     now: impl FnOnce() -> Time,
-) -> Result<(bool, Standing)> {
+) -> Result<(bool, UrlState)> {
     update(path, |root| {
         // The time is taken under the lock, so that waiting for it uses up none of the claim.
         let now = now();
@@ -129,13 +129,13 @@ fn stored_key(urls: &Object, key: &str) -> Option<String> {
     urls.contains_key(key).then(|| key.to_owned()).or_else(by_hand)
 }
 
-fn look_up(root: &mut Object, key: &str, now: Time) -> Result<Standing, String> {
+fn look_up(root: &mut Object, key: &str, now: Time) -> Result<UrlState, String> {
     let urls = urls(root)?;
     if let Some(stored) = stored_key(urls, key) {
         return fetched(key, &urls[&stored], now);
     }
     let claim = root.get(CLAIMS).and_then(|claims| claimed(key, claims.get(key)?, now));
-    Ok(claim.unwrap_or_else(|| Standing { normalized: key.into(), ..Standing::default() }))
+    Ok(claim.unwrap_or_else(|| UrlState { normalized: key.into(), ..UrlState::default() }))
 }
 
 /// Drops the claim on a URL, and every claim that has run out.
@@ -159,12 +159,12 @@ fn touch(root: &mut Object, now: Time) -> Value {
     stamp
 }
 
-fn fetched(key: &str, entry: &Value, now: Time) -> Result<Standing, String> {
+fn fetched(key: &str, entry: &Value, now: Time) -> Result<UrlState, String> {
     let entry = entry.as_object().ok_or_else(|| format!("the entry for {key} is not an object"))?;
     let metadata = json::first(entry, &["metadata"], Value::as_object);
     let details = || metadata.into_iter().chain([entry]);
     let tokens = details().find_map(|fields| json::first(fields, &["tokens"], json::number));
-    Ok(Standing {
+    Ok(UrlState {
         cached: true,
         local_path: text(entry, &["local_processed", "local_raw", "local_path"]),
         fetched_by: details().find_map(|fields| text(fields, &["fetched_by", "agent"])),
@@ -172,20 +172,20 @@ fn fetched(key: &str, entry: &Value, now: Time) -> Result<Standing, String> {
         tokens: tokens.map(|tokens| tokens as u64),
         url: text(entry, &["url"]),
         normalized: key.into(),
-        ..Standing::default()
+        ..UrlState::default()
     })
 }
 
 /// `None` once the claim has run out.
-fn claimed(key: &str, claim: &Value, now: Time) -> Option<Standing> {
+fn claimed(key: &str, claim: &Value, now: Time) -> Option<UrlState> {
     let claim = claim.as_object()?;
     let until = time(claim, "until", now).filter(|&until| until > now)?;
-    Some(Standing {
+    Some(UrlState {
         url: text(claim, &["url"]),
         normalized: key.into(),
         claimed_by: text(claim, &["agent"]),
         claimed_until: Some(whole_seconds(until)),
-        ..Standing::default()
+        ..UrlState::default()
     })
 }
 

@@ -10,7 +10,7 @@ use super::registry::Record;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
 use super::version::Version;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 pub const MAX_BODY: usize = 256 << 10;
 pub const MAX_QUEUED: usize = 10_000;
@@ -78,9 +78,13 @@ impl Recipient {
         Self { name: name.clone(), mailbox, for_role: false, note: None }
     }
 
+    pub fn of(agent: &Record) -> Self {
+        Self::new(&agent.name, agent.id)
+    }
+
     /// An orchestrator, or whoever takes its place.
     pub fn role_of(lead: &Record) -> Self {
-        Self { for_role: true, ..Self::new(&lead.name, lead.id) }
+        Self { for_role: true, ..Self::of(lead) }
     }
 
     pub fn admin() -> Self {
@@ -117,7 +121,7 @@ impl Message {
     /// What a sandbox may send: an agent's letter, and nothing in the person's or belfry's name.
     pub fn check_unverified(&self) -> Result<()> {
         if self.from.is_reserved() || self.kind != MailKind::Letter {
-            return Err(Error::failed("mail from a sandbox cannot be from ADMIN or BELFRY"));
+            return Err(failed!("mail from a sandbox cannot be from ADMIN or BELFRY"));
         }
         check_body(&self.body)
     }
@@ -135,11 +139,11 @@ impl Message {
 
 pub fn check_body(body: &str) -> Result<()> {
     if body.len() > MAX_BODY {
-        let error = Error::failed("the message is longer than the limit of 256 KiB");
+        let error = failed!("the message is longer than the limit of 256 KiB");
         return Err(error.hint("put the text in a file and send its path"));
     }
     if body.trim().is_empty() {
-        return Err(Error::failed("the message is empty"));
+        return Err(failed!("the message is empty"));
     }
     Ok(())
 }

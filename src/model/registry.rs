@@ -136,12 +136,6 @@ impl PaneRef {
     }
 }
 
-impl AgentProcess {
-    pub fn new(kind: &str, process: ProcessId, started: Time) -> Self {
-        Self { kind: kind.into(), process, started, conversation: None }
-    }
-}
-
 impl Place {
     /// The project, with a worktree counting as its main checkout.
     pub fn home(&self) -> &Path {
@@ -375,7 +369,7 @@ impl Registry {
             .map(|name| (strsim::jaro_winkler(&wanted, &name.to_ascii_lowercase()), name))
             .filter(|(likeness, _)| *likeness > 0.75)
             .max_by(|a, b| a.0.total_cmp(&b.0));
-        Error::failed(format!("no agent named {name:?}")).hint(match nearest {
+        failed!("no agent named {name:?}").hint(match nearest {
             Some((_, name)) => format!("did you mean {name:?}?"),
             None => "`belfry list --all` shows every name, and `belfry register` adds one".into(),
         })

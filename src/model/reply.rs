@@ -59,7 +59,7 @@ impl Reply {
             .iter()
             .any(|letter| letter.topic.as_ref().is_some_and(|t| t.is(NOT_SENT)));
         if !faults.is_empty() && !was_told {
-            let to = Recipient::new(&writer.name, writer.id);
+            let to = Recipient::of(writer);
             let body = faults[..faults.len().min(10)].join("\n");
             mail.push(Message::notice(self.id_after(&mail), to, NOT_SENT, body));
         }
@@ -107,9 +107,7 @@ impl Reply {
         for letter in awaiting.rev() {
             let to = match letter.sender {
                 Some(AgentId::ADMIN) => Some(Recipient::admin()),
-                sender => sender
-                    .and_then(|id| registry.get(id))
-                    .map(|record| Recipient::new(&record.name, record.id)),
+                sender => sender.and_then(|id| registry.get(id)).map(Recipient::of),
             };
             let Some(to) = to.filter(|to| mail.iter().all(|sent| sent.mailbox != to.mailbox))
             else {
@@ -143,10 +141,7 @@ fn address(
     let leads = writer.is_orchestrator()
         || registry.agents.iter().any(|worker| worker.orchestrator == Some(writer.id));
     if !is_own && (!leads || envelope.from.is(name::ADMIN)) {
-        return Err(Error::failed(format!(
-            "you are @{}, and cannot write as @{}",
-            writer.name, envelope.from
-        )));
+        return Err(failed!("you are @{}, and cannot write as @{}", writer.name, envelope.from));
     }
     let from = if is_own { &writer.name } else { &envelope.from }.clone();
     let sender = Sender { agent: Some(writer), place: writer.place.as_ref() };

@@ -9,7 +9,7 @@ use super::name::{self, AgentName};
 use super::registry::{Place, Record, Registry};
 use super::team::{Leads, only, team};
 use super::volume::Volume;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Who is sending, as opposed to whose name is on the envelope.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +68,7 @@ fn author<'a>(
     sender: Sender<'a>,
 ) -> Result<(AgentName, Option<&'a Record>)> {
     if from.is(name::BELFRY) || from.is(name::ALL) {
-        return Err(Error::failed(format!("mail cannot be sent as @{from}: the name is reserved")));
+        return Err(failed!("mail cannot be sent as @{from}: the name is reserved"));
     }
     let as_role = means_orchestrator(registry, from);
     let own =
@@ -89,7 +89,7 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
         return Ok(vec![Leads::of(registry).escalate(sender.agent, sender.place)]);
     }
     if to.is(name::BELFRY) {
-        return Err(Error::failed("@BELFRY only sends notices, and reads no mail")
+        return Err(failed!("@BELFRY only sends notices, and reads no mail")
             .hint("write to the agent that the notice names, or to @ADMIN"));
     }
     if to.is(name::ALL) {
@@ -97,19 +97,17 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
         let mut all: Vec<_> = sender.agent.map_or_else(everyone, |agent| team(registry, agent));
         all.retain(|record| record.is_present() && sender.agent.is_none_or(|a| a.id != record.id));
         if all.is_empty() {
-            return Err(Error::failed(
-                "@ALL reaches nobody: there is no other live agent in the team",
-            ));
+            return Err(failed!("@ALL reaches nobody: there is no other live agent in the team"));
         }
-        return Ok(all.iter().map(|record| Recipient::new(&record.name, record.id)).collect());
+        return Ok(all.into_iter().map(Recipient::of).collect());
     }
     let near = sender.agent.and_then(|agent| agent.place.as_ref()).or(sender.place);
     let record = registry.find(to.as_str(), near)?;
     if record.has_lapsed() {
-        return Err(Error::failed(format!("{} has exited, and its name with it", record.name))
+        return Err(failed!("{} has exited, and its name with it", record.name)
             .hint("a name given with `belfry register` keeps its mailbox"));
     }
-    Ok(vec![Recipient::new(&record.name, record.id)])
+    Ok(vec![Recipient::of(record)])
 }
 
 fn means_orchestrator(registry: &Registry, name: &AgentName) -> bool {

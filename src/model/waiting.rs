@@ -56,7 +56,7 @@ pub struct Goal {
 
 /// In rising order of how much they matter to the caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Progress {
     Reached,
     Pending,
     NeedsPerson,
@@ -64,7 +64,7 @@ pub enum Standing {
 }
 
 impl Goal {
-    pub fn standing(&self, agent: &Agent, now: Time) -> Standing {
+    pub fn progress(&self, agent: &Agent, now: Time) -> Progress {
         let row = &agent.row;
         let lasted = age(agent.since, now);
         let is_fresh = |since: Option<Time>| self.after.is_none() || since > self.after;
@@ -85,36 +85,36 @@ impl Goal {
             &self.until
         };
         if until.iter().any(holds) {
-            return Standing::Reached;
+            return Progress::Reached;
         }
         // Mail that is on its way may be the very answer or retry that the agent needs.
         let stands = agent.settled && is_fresh(Some(agent.since));
         match row.state {
             State::Waiting if row.request.is_some() && lasted >= self.grace => {
-                Standing::NeedsPerson
+                Progress::NeedsPerson
             }
-            State::Waiting if row.request.is_none() && stands => Standing::NeedsPerson,
-            State::Error if stands => Standing::Failed,
-            State::Stalled if is_fresh(Some(agent.since)) => Standing::Failed,
-            _ if agent.ended.is_some_and(|at| age(at, now) >= LAST_WORD) => Standing::Failed,
-            _ => Standing::Pending,
+            State::Waiting if row.request.is_none() && stands => Progress::NeedsPerson,
+            State::Error if stands => Progress::Failed,
+            State::Stalled if is_fresh(Some(agent.since)) => Progress::Failed,
+            _ if agent.ended.is_some_and(|at| age(at, now) >= LAST_WORD) => Progress::Failed,
+            _ => Progress::Pending,
         }
     }
 
     /// How the whole wait ends, or `Pending`.
-    pub fn outcome(&self, standings: &[Standing]) -> Standing {
-        let has = |standing| standings.contains(&standing);
-        match standings.iter().copied().max() {
-            _ if self.any && has(Standing::Reached) => Standing::Reached,
-            Some(worst) if !(self.keep_going && has(Standing::Pending)) => worst,
-            _ => Standing::Pending,
+    pub fn outcome(&self, all: &[Progress]) -> Progress {
+        let has = |progress| all.contains(&progress);
+        match all.iter().copied().max() {
+            _ if self.any && has(Progress::Reached) => Progress::Reached,
+            Some(worst) if !(self.keep_going && has(Progress::Pending)) => worst,
+            _ => Progress::Pending,
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Standing::*;
+    use super::Progress::*;
     use super::*;
 
     #[test]

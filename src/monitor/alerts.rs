@@ -14,9 +14,8 @@ use crate::model::alert::{self, News, Pending, Person};
 use crate::model::{
     AgentId, Alert, Alerted, Call, Occasion, ProcessId, Server, Time, Whereabouts, age,
 };
-use crate::os::Durability;
 use crate::settings::AlertStyle;
-use crate::store::{QueueEntry, Store, mailbox};
+use crate::store::{QueueEntry, Store, derived, mailbox};
 use crate::tmux::{Client, notify};
 
 /// How long a slow server may take to say where its clients are looking.
@@ -36,7 +35,7 @@ pub(super) struct Alerts {
 impl Alerts {
     pub fn new(store: &Store) -> Self {
         // Without that file the monitor alerts once more, which is better than not starting.
-        let alerted = store.alerted().unwrap_or_default();
+        let alerted = derived::read(store).ok().flatten().unwrap_or_default();
         Self {
             alerted,
             pending: Pending::default(),
@@ -55,7 +54,7 @@ impl Alerts {
     pub fn pass_on(&mut self, fleet: &Fleet, transitions: &[Transition]) {
         if !transitions.is_empty() && !fleet.cx.settings.alerts.command.is_empty() {
             // Remembered first, so that the next monitor does not find the same transitions.
-            let saved = fleet.status.save(&fleet.cx.store, Durability::Unsynced);
+            let saved = fleet.status.save(&fleet.cx.store);
             fleet.cx.note(Job::Alerts, saved.err());
             self.runner.queue(&fleet.cx.settings.alerts.command, transitions);
         }
@@ -127,8 +126,8 @@ impl Alerts {
             fleet.mail.mailboxes().entries(AgentId::ADMIN).iter().map(|entry| entry.id).collect();
         self.alerted.keep(&agents, &mail);
         // A call is known by the time at which its state began, which is in the memory.
-        fleet.status.save(&fleet.cx.store, Durability::Unsynced)?;
-        fleet.cx.store.save_alerted(&self.alerted)
+        fleet.status.save(&fleet.cx.store)?;
+        derived::save(&fleet.cx.store, &self.alerted)
     }
 }
 

@@ -9,7 +9,7 @@ use super::log::log;
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::model::{Time, age, time};
-use crate::os::{self, Durability};
+use crate::os;
 use crate::store::clock;
 
 /// Anything less rights itself before anyone notices.
@@ -56,7 +56,7 @@ fn set_back(fleet: &mut Fleet, by: TimeDelta, checked: Time) -> Result<()> {
     let (store, lock) = (&fleet.cx.store, fleet.cx.store.lock()?);
     if fleet.is_ready {
         fleet.status.list_foreign_times();
-        fleet.status.save(store, Durability::Unsynced)?;
+        fleet.status.save(store)?;
     }
     let is_new = |at| (checked..=os::now()).contains(&at);
     clock::redate(store, &|at| if is_new(at) { at } else { at - by }, &lock)

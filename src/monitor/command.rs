@@ -49,7 +49,7 @@ impl Runner {
             let event =
                 Event { entry: transition.entry(), text: alert::sentence(&details), details };
             if worker.jobs.try_send((command.to_vec(), event)).is_err() {
-                self.fault = Some(Error::failed("it is too slow, and has missed transitions"));
+                self.fault = Some(failed!("it is too slow, and has missed transitions"));
             }
         }
     }
@@ -61,7 +61,7 @@ impl Runner {
             self.fault = last.err();
         }
         self.fault.take_if(|_| command.is_empty());
-        self.fault.as_ref().map(|fault| Error::failed(format!("alerts.command: {fault}")))
+        self.fault.as_ref().map(|fault| failed!("alerts.command: {fault}"))
     }
 }
 
@@ -110,7 +110,7 @@ fn run(words: &[String], event: &Event) -> Result<()> {
                 .doing("end", &program)?;
             child.wait()?;
             let limit = humantime::format_duration(TIMEOUT);
-            return Err(Error::failed(format!("{} was ended after {limit}", program.display())));
+            return Err(failed!("{} was ended after {limit}", program.display()));
         }
         pause_since(start);
     };

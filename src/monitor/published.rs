@@ -2,12 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::model::{Memory, Segment, Snapshot};
-use crate::os::{Durability, Stamp};
+use crate::os::Stamp;
 use crate::render;
 use crate::store::Store;
+use crate::store::derived::{self, Derived};
 
 /// A burst of events is written out a few times a second, not once for each.
 const BETWEEN_SAVES: Duration = Duration::from_millis(50);
@@ -41,7 +44,9 @@ impl Published {
 
     /// Has everything written again if someone has deleted or damaged the snapshot.
     pub fn verify(&mut self, store: &Store) {
-        if self.stamp != Stamp::of(&store.snapshot_path()) && store.check_formats().is_ok() {
+        if self.stamp != Stamp::of(&derived::path::<Snapshot>(store))
+            && derived::check_formats(store).is_ok()
+        {
             (self.snapshot, self.memory, self.segment) = (None, None, None);
         }
     }
@@ -57,28 +62,25 @@ impl Published {
         }
         self.logged.clone_from(&snapshot.warnings);
         let segment = render::segment::for_commands(snapshot, fleet.observer.seen().options());
-        let changed =
-            update(&mut self.memory, memory, |memory| {
-                store.save_memory(memory, Durability::Unsynced)
-            })? | update(&mut self.segment, &segment, |segment| store.save_segment(segment))?
-                | update(&mut self.snapshot, snapshot, |snapshot| store.save_snapshot(snapshot))?;
+        let changed = update(store, &mut self.memory, memory)?
+            | update(store, &mut self.segment, &segment)?
+            | update(store, &mut self.snapshot, snapshot)?;
         if changed {
             self.saved = Some(Instant::now());
-            self.stamp = Stamp::of(&store.snapshot_path());
+            self.stamp = Stamp::of(&derived::path::<Snapshot>(store));
         }
         Ok(())
     }
 }
 
-fn update<T: Clone + PartialEq>(
-    old: &mut Option<T>,
-    new: &T,
-    write: impl FnOnce(&T) -> Result<()>,
-) -> Result<bool> {
+fn update<T>(store: &Store, old: &mut Option<T>, new: &T) -> Result<bool>
+where
+    T: Derived + Serialize + Clone + PartialEq,
+{
     if old.as_ref() == Some(new) {
         return Ok(false);
     }
-    write(new)?;
+    derived::save(store, new)?;
     *old = Some(new.clone());
     Ok(true)
 }

@@ -16,13 +16,13 @@ use super::upgrade::{self, Upgrade};
 use super::waiters::Waiters;
 use super::waker;
 use super::watcher::Watcher;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext, ServerView};
 use crate::launch;
 use crate::model::{ProcessId, Row, Server, Time};
 use crate::os::{self, HeldLock, Stamp, file, process};
 use crate::settings::Settings;
-use crate::store::{Depth, Ring, Store, doorbell, servers};
+use crate::store::{Depth, Ring, Store, derived, doorbell, servers};
 
 /// How soon to look again at a file in mid-write, or to finish what was put off.
 const SOON: Duration = Duration::from_millis(100);
@@ -57,15 +57,16 @@ struct Monitor<'a> {
 /// Runs until it is asked to quit. Fails if another monitor has this state folder.
 pub fn run(store: Store, options: Options) -> Result<()> {
     os::return_freed_memory();
-    store.check_formats()?;
+    derived::check_formats(&store)?;
     let mut lock = match store.become_monitor()? {
         Some(lock) => lock,
         // Every command that finds the monitor dead starts one, which is nothing to log.
         None if options.detached => return Ok(()),
         None => {
             let root = store.root().display();
-            return Err(Error::failed(format!("a monitor is already running for {root}"))
-                .hint("`belfry stop` ends it"));
+            return Err(
+                failed!("a monitor is already running for {root}").hint("`belfry stop` ends it")
+            );
         }
     };
     // Anything meant for an earlier monitor is not meant for this one.
@@ -252,7 +253,7 @@ impl Monitor<'_> {
         let store = &self.fleet.cx.store;
         // If this fails, the next tick tries again, and the store's own warning gives the cause.
         if let Some(Ok(lock)) = (!self.lock.is_in_place()).then(|| store.become_monitor()) {
-            *self.lock = lock.ok_or_else(|| Error::failed("another monitor has taken over"))?;
+            *self.lock = lock.ok_or_else(|| failed!("another monitor has taken over"))?;
             log(format_args!("{} was deleted; writing it again", store.root().display()));
             self.published = Published::default();
         }

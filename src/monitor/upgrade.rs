@@ -45,7 +45,7 @@ impl Upgrade {
 
     pub fn fault(&self) -> Option<Error> {
         let (_, cause) = self.failed.as_ref()?;
-        Some(Error::failed(format!("the monitor stays the old belfry: {cause}")))
+        Some(failed!("the monitor stays the old belfry: {cause}"))
     }
 
     /// Returns only if it fails. The process stays the same, so whoever started it still has it.
@@ -66,12 +66,6 @@ impl Upgrade {
 /// since its holder seems to be alive.
 pub(super) fn release_claims(store: &Store) -> Result<()> {
     let own = Stage::Claimed(process::own_id()?);
-    for mailbox in mailbox::all(store)? {
-        for entry in mailbox::entries_in(store, mailbox, "claimed")? {
-            if entry.stage == own {
-                mailbox::restage(store, entry, Stage::Queued)?;
-            }
-        }
-    }
-    Ok(())
+    let mut held = mailbox::all_entries(store)?.into_iter().filter(|entry| entry.stage == own);
+    held.try_for_each(|entry| mailbox::restage(store, entry, Stage::Queued).map(drop))
 }

@@ -58,7 +58,7 @@ impl Watcher {
 
     pub fn fault(&self) -> Option<Error> {
         let fault = self.fault.as_ref()?;
-        Some(Error::failed(format!("cannot watch files, so polling each second: {fault}")))
+        Some(failed!("cannot watch files, so polling each second: {fault}"))
     }
 
     /// Watches what the fleet now reads, and returns the folders that are newly watched.

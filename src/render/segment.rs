@@ -74,16 +74,6 @@ impl Item {
         state.as_str().parse().ok()
     }
 
-    fn of_attention(attention: Attention) -> Self {
-        match attention {
-            Attention::Waiting => Self::Waiting,
-            Attention::Error => Self::Error,
-            Attention::Stalled => Self::Stalled,
-            Attention::Bell => Self::Bell,
-            Attention::Silent => Self::Silent,
-        }
-    }
-
     /// Everything that an agent counts towards.
     fn of(row: &Row) -> impl Iterator<Item = Self> + use<> {
         let marks =
@@ -232,7 +222,7 @@ impl Summary {
                 }
                 _ => format!("{name} {attention}"),
             };
-            (Item::of_attention(*attention), text)
+            (attention.as_str().parse().unwrap_or(Item::Bell), text)
         });
         let count =
             |&(item, count): &(Item, usize)| (item, format!("{}{count}", theme.glyph(item)));

@@ -14,6 +14,7 @@ mod samples;
 pub mod shared_file;
 pub mod signal;
 pub mod status;
+pub mod stdin;
 pub mod text;
 pub mod timestamp;
 pub mod toml_list;
@@ -22,7 +23,7 @@ pub use self::beads::Issue;
 pub use self::cached::Cached;
 pub use self::escapes::uncoloured;
 pub use self::json::Object;
-pub use self::json_size::Shortener;
+
 pub use self::signal::Signal;
 pub use self::status::Statuses;
 pub use self::timestamp::Clock;

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::json::{self, Object};
 use super::names::name_of;
 use super::status::parse_word;
-use super::text::decode;
 use super::timestamp::{Clock, rfc3339};
 use crate::error::Result;
 use crate::model::text::{printable, summary};
@@ -56,7 +55,7 @@ pub fn parse(file_name: &str, bytes: &[u8], clock: Clock) -> Result<Signal, Stri
 
 /// A `.complete` file signals by being there, so no content can make it invalid.
 fn plain_text(bytes: &[u8]) -> Object {
-    let text = decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+    let text = encoding_rs::UTF_8.decode(bytes).0;
     Object::from_iter([("summary".into(), text.into())])
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::Store;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{AgentId, Mark, Message, MessageId, Reply, Time, Version};
 use crate::os::{Durability, Links, file};
 use crate::sources::status::Report;
@@ -49,7 +49,7 @@ pub fn submit(store: &Store, change: &Change, trust: Trust) -> Result<PathBuf> {
     let path = change_dir(store, trust).join(format!("{id}.json"));
     let bytes = serde_json::to_vec(&Stored { version: Version, change })?;
     if trust == Trust::Unverified && bytes.len() as u64 > file::MAX_BYTES {
-        return Err(Error::failed("that is over the limit of 8 MiB at once from a sandbox")
+        return Err(failed!("that is over the limit of 8 MiB at once from a sandbox")
             .hint("send it in parts"));
     }
     file::replace(&path, &bytes, Durability::Synced)?;

@@ -9,8 +9,9 @@ use super::folder::Store;
 use super::json::write_json;
 use super::{events, mailbox};
 use crate::error::{Context, Result};
-use crate::model::Time;
+use crate::model::{MailMemory, Time};
 use crate::os::{Durability, Lock, file};
+use crate::store::derived;
 
 /// Changes every time that states are judged by. Left in the future, each would outrank
 /// whatever happened until the clock caught up. Mail and the journal keep their dates.
@@ -22,7 +23,7 @@ pub fn redate(store: &Store, change: &dyn Fn(Time) -> Time, _: &Lock) -> Result<
         redate_json(&mut value, change);
         Some(value)
     };
-    let mut paths = vec![store.registry_path(), store.mail_memory_path()];
+    let mut paths = vec![store.registry_path(), derived::path::<MailMemory>(store)];
     paths.extend(["memory.json", "alerted.json"].map(|name| store.path(name)));
     for mailbox in mailbox::all(store)? {
         paths.extend(["intake", "listener"].map(|name| store.mailbox_path(mailbox, name)));

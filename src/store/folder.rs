@@ -1,4 +1,4 @@
-//! The state folder: where each thing is, its locks, and the files that stand alone in it.
+//! The state folder: where each thing is, its locks, and the registry.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,12 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::{read_derived, read_json, write_json};
+use super::json::{read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::{
-    AgentId, Alerted, ConversationKey, InOldMemory, LastJump, MailMemory, Memory, Registry,
-    Segment, Snapshot, Verbatim, Version,
-};
+use crate::model::{AgentId, ConversationKey, Registry, Version};
 use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
@@ -163,18 +160,6 @@ impl Store {
         self.out_of_sight.clone().map_or(Ok(()), Err)
     }
 
-    /// Fails if a file that the monitor would write over is of a newer format.
-    pub fn check_formats(&self) -> Result<()> {
-        let faults = [
-            self.snapshot().err(),
-            self.segment().err(),
-            self.alerted().err(),
-            self.memory().err(),
-            self.mail_memory().err(),
-        ];
-        faults.into_iter().flatten().find(|error| error.kind == Kind::TooNew).map_or(Ok(()), Err)
-    }
-
     pub fn registry_path(&self) -> PathBuf {
         self.path("registry.json")
     }
@@ -189,70 +174,5 @@ impl Store {
 
     pub fn save_registry(&self, registry: &Registry, _: &Lock) -> Result<()> {
         write_json(&self.registry_path(), registry, Durability::Synced)
-    }
-
-    pub fn snapshot_path(&self) -> PathBuf {
-        self.path("snapshot.json")
-    }
-
-    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
-        read_derived(&self.snapshot_path())
-    }
-
-    pub fn verbatim_snapshot(&self) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
-        read_derived(&self.snapshot_path())
-    }
-
-    pub fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
-        write_json(&self.snapshot_path(), snapshot, Durability::Unsynced)
-    }
-
-    pub fn segment(&self) -> Result<Option<Segment>> {
-        read_derived(&self.path("segment.json"))
-    }
-
-    pub fn save_segment(&self, segment: &Segment) -> Result<()> {
-        write_json(&self.path("segment.json"), segment, Durability::Unsynced)
-    }
-
-    pub fn memory(&self) -> Result<Memory> {
-        read_derived(&self.path("memory.json")).map(Option::unwrap_or_default)
-    }
-
-    pub fn save_memory(&self, memory: &Memory, durability: Durability) -> Result<()> {
-        write_json(&self.path("memory.json"), memory, durability)
-    }
-
-    pub fn mail_memory_path(&self) -> PathBuf {
-        self.path("notices.json")
-    }
-
-    pub fn mail_memory(&self) -> Result<MailMemory> {
-        let from_old = || {
-            Ok(read_derived::<InOldMemory>(&self.path("memory.json"))?
-                .map(Into::into)
-                .unwrap_or_default())
-        };
-        read_derived(&self.mail_memory_path())?.map_or_else(from_old, Ok)
-    }
-
-    pub fn save_mail_memory(&self, memory: &MailMemory, durability: Durability) -> Result<()> {
-        write_json(&self.mail_memory_path(), memory, durability)
-    }
-
-    pub fn alerted(&self) -> Result<Alerted> {
-        read_json(&self.path("alerted.json")).map(Option::unwrap_or_default)
-    }
-
-    pub fn save_alerted(&self, alerted: &Alerted) -> Result<()> {
-        write_json(&self.path("alerted.json"), alerted, Durability::Unsynced)
-    }
-
-    pub fn last_jump(&self) -> Result<Option<LastJump>> {
-        read_json(&self.path("jump.json"))
-    }
-
-    pub fn save_jump(&self, stop: &LastJump) -> Result<()> {
-        write_json(&self.path("jump.json"), stop, Durability::Unsynced)
     }
 }

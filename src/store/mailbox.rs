@@ -19,7 +19,7 @@ use super::entry::{QueueEntry, Stage};
 use super::folder::Store;
 use super::json::{read_json, write_json};
 use super::{doorbell, journal};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::mail::MAX_QUEUED;
 use crate::model::{AgentId, Entry, MailState, Message, MessageId, Recipient, Time};
 use crate::os::{self, Durability, Lock, Stamp, file, process};
@@ -79,9 +79,9 @@ pub fn room_check(store: &Store) -> impl FnMut(&[Message]) -> Result<()> {
             };
             counts.insert(*mailbox, count + 1);
             if count >= MAX_QUEUED {
-                return Err(Error::failed(format!(
+                return Err(failed!(
                     "{to} would have more than the limit of 10,000 queued messages"
-                ))
+                )
                 .hint(format!("read them with `belfry inbox {to}`")));
             }
         }
@@ -196,14 +196,13 @@ fn requeue(
     Ok(())
 }
 
-/// Where a message is while it is undelivered.
-pub fn find_entry(store: &Store, id: MessageId) -> Result<Option<QueueEntry>> {
-    for mailbox in all(store)? {
-        if let Some(entry) = entries(store, mailbox)?.into_iter().find(|entry| entry.id == id) {
-            return Ok(Some(entry));
-        }
-    }
-    Ok(None)
+/// Every mailbox's undelivered mail.
+pub fn all_entries(store: &Store) -> Result<Vec<QueueEntry>> {
+    Ok(all(store)?
+        .into_iter()
+        .map(|mailbox| entries(store, mailbox))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 /// A message whose journey has ended.
@@ -218,7 +217,7 @@ pub fn find_closed(store: &Store, id: MessageId) -> Result<Option<(Message, Mail
 
 /// A message, wherever it is.
 pub fn find_message(store: &Store, id: MessageId) -> Result<Option<(Message, MailState)>> {
-    while let Some(entry) = find_entry(store, id)? {
+    while let Some(entry) = all_entries(store)?.into_iter().find(|entry| entry.id == id) {
         if let Some(message) = read(store, entry)? {
             return Ok(Some((message, MailState::Queued)));
         }

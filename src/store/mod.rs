@@ -20,6 +20,7 @@ pub mod binding;
 pub mod change;
 pub mod claimed;
 pub mod clock;
+pub mod derived;
 pub mod doorbell;
 pub mod entry;
 pub mod events;

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::change::{self, Trust};
 use super::folder::Store;
 use super::{binding, events, mailbox, reader, recent_mail, servers};
-use crate::model::AgentId;
+use crate::model::{AgentId, LastJump, Memory};
+use crate::store::derived;
 
 /// Whether everything in `old` is in `new`, which may have more fields.
 fn is_kept(old: &Value, new: &Value) -> bool {
@@ -42,15 +43,16 @@ fn every_field_of_a_folder_of_format_1_is_read() {
 
     check(&store.registry_path(), value(store.registry()));
     // What it has of mail now goes to a file of its own.
-    let (mut memory, mail) = (value(store.memory()), value(store.mail_memory()));
+    let (mut memory, mail) =
+        (value(derived::read::<Memory>(&store)), value(derived::mail_memory(&store)));
     for (agent, history) in memory["tracks"].as_object_mut().unwrap() {
         history["told"] = mail["notices"][agent].clone();
         history["lifecycle"] = mail["lifecycles"][agent].clone();
     }
     ["escalated", "loop_notice"].iter().for_each(|name| memory[name] = mail[name].clone());
     check(&store.path("memory.json"), memory);
-    check(&store.path("alerted.json"), value(store.alerted()));
-    check(&store.path("jump.json"), value(store.last_jump()));
+    check(&store.path("alerted.json"), value(derived::read::<crate::model::Alerted>(&store)));
+    check(&store.path("jump.json"), value(derived::read::<LastJump>(&store)));
     for known in servers::all(&store).unwrap().into_iter().map(Result::unwrap) {
         check(&store.path(&format!("servers/{}.json", known.server.process)), json!(known));
     }

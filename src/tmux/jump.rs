@@ -6,7 +6,7 @@ use tmux_interface::SwitchClient;
 
 use super::panes::{self, Client, Pane};
 use super::script::Script;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{PaneId, Server};
 
 /// A server's panes and clients, as they are now.
@@ -26,13 +26,12 @@ impl Layout {
 
     pub fn client(&self, name: &str) -> Result<&Client> {
         self.clients.iter().find(|client| client.name == name).ok_or_else(|| {
-            Error::failed(format!("tmux has no client {name}"))
-                .hint("`tmux list-clients` shows their names")
+            failed!("tmux has no client {name}").hint("`tmux list-clients` shows their names")
         })
     }
 
     /// The client at which a command was typed: the last to press a key, among those who can see its pane.
-    pub fn typist(&self, pane: Option<PaneId>) -> Option<&Client> {
+    pub fn caller(&self, pane: Option<PaneId>) -> Option<&Client> {
         let pane = pane.and_then(|pane| self.panes.get(&pane));
         let can_see = |client: &&Client| {
             pane.is_none_or(|pane| pane.links.iter().any(|link| link.session == client.session))
@@ -44,7 +43,7 @@ impl Layout {
     /// Stays in the client's session if that shows the pane. Otherwise it prefers a session that
     /// nobody is using, since all clients of a session share its current window.
     pub fn switch(&self, server: &Server, client: &Client, pane: PaneId) -> Result<()> {
-        let gone = || Error::failed(format!("pane {pane} has gone"));
+        let gone = || failed!("pane {pane} has gone");
         let pane = self.panes.get(&pane).ok_or_else(gone)?;
         let is_used = |session| self.clients.iter().any(|other| other.session == session);
         let links = pane.links.iter();

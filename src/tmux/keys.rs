@@ -10,7 +10,7 @@ use super::key_name::Key;
 use super::options::Options;
 use super::script::{self, Script};
 use super::{escape, push};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Server;
 
 /// The name of the segment's range in the status line.
@@ -78,7 +78,7 @@ pub fn set_commands(server: &Server, belfry: &[String]) -> Result<()> {
     let words = escape::unexpanded(&words.join(" "));
     let popup = format!("{POPUP} {words} dashboard --client '#{{client_name}}'");
     let line = shlex::try_join(belfry.iter().map(String::as_str))
-        .map_err(|cause| Error::failed(format!("cannot quote belfry's own path: {cause}")))?;
+        .map_err(|cause| failed!("cannot quote belfry's own path: {cause}"))?;
     // tmux would cover the pane with any output, or with a failure.
     let jump = format!(
         "{} jump --client '#{{client_name}}' >/dev/null 2>&1 || true",

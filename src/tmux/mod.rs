@@ -23,20 +23,20 @@ pub use self::script::Script;
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{PaneId, Server};
 use crate::os::{self, Process, child};
 
 /// The pane that the environment says we are in. It is a hint: variables are inherited by
 /// programs that have long left the pane.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Surroundings {
+pub struct TmuxEnv {
     pub socket: PathBuf,
     pub server_pid: Option<u32>,
     pub pane: Option<PaneId>,
 }
 
-impl Surroundings {
+impl TmuxEnv {
     pub fn read() -> Option<Self> {
         // `socket,pid,session`, and the socket's path may hold commas.
         let value = os::env("TMUX")?;
@@ -52,7 +52,7 @@ impl Surroundings {
 /// `$TMUX`'s server, else the one at `socket`, else tmux's default.
 pub fn current(socket: Option<&Path>) -> Result<Server> {
     let program = program()?;
-    let socket = Surroundings::read().map(|here| here.socket).or(socket.map(PathBuf::from));
+    let socket = TmuxEnv::read().map(|here| here.socket).or(socket.map(PathBuf::from));
     let socket = socket.map(std::path::absolute).transpose()?;
     let mut script = Script::new();
     script.print("server", "#{pid}\t#{version}\t#{socket_path}");
@@ -61,14 +61,14 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
         None => error.hint("run this inside tmux, or name a server with --socket"),
     })?;
     let answer = output.text("server");
-    let unusable = || Error::failed(format!("tmux gave an answer that makes no sense: {answer:?}"));
+    let unusable = || failed!("tmux gave an answer that makes no sense: {answer:?}");
     let [pid, version, path] = answer.trim_end().splitn(3, '\t').collect::<Vec<_>>()[..] else {
         return Err(unusable());
     };
     version::check(version)?;
     let process = Process::read(pid.parse().map_err(|_| unusable())?)
-        .ok_or_else(|| Error::failed(format!("cannot see the tmux server's process, {pid}")))?;
-    let own = Surroundings::read().and_then(|here| Process::read(here.server_pid?));
+        .ok_or_else(|| failed!("cannot see the tmux server's process, {pid}"))?;
+    let own = TmuxEnv::read().and_then(|here| Process::read(here.server_pid?));
     if let Some(own) = own.filter(|own| own.id != process.id && own.name == process.name) {
         return Err(script::socket_taken(own.id.pid));
     }
@@ -77,13 +77,12 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
 
 /// The pane that the environment names, unless that was a pane of an earlier server.
 pub fn calling_pane(server: &Server) -> Option<PaneId> {
-    let here = Surroundings::read()?;
+    let here = TmuxEnv::read()?;
     here.pane.filter(|_| here.server_pid.is_none_or(|pid| pid == server.process.pid))
 }
 
 fn program() -> Result<PathBuf> {
     child::which("tmux").ok_or_else(|| {
-        Error::failed("tmux is not installed, or not on PATH")
-            .hint("belfry needs tmux 3.2a or newer")
+        failed!("tmux is not installed, or not on PATH").hint("belfry needs tmux 3.2a or newer")
     })
 }

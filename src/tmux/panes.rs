@@ -204,5 +204,5 @@ fn epoch(seconds: &str) -> Option<Time> {
 }
 
 fn unusable(what: &str, said: &str) -> Error {
-    Error::failed(format!("tmux did not list its {what}: {:?}", crate::model::text::cut(said, 80)))
+    failed!("tmux did not list its {what}: {:?}", crate::model::text::cut(said, 80))
 }

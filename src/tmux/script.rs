@@ -80,7 +80,7 @@ impl Script {
 
     pub fn run(mut self, server: &Server) -> Result<Output> {
         if !process::is_alive(server.process) {
-            return Err(Error::failed("the tmux server has exited"));
+            return Err(failed!("the tmux server has exited"));
         }
         // A new server may be listening on the same socket, with the same pane ids. It reads
         // `%if` before it runs anything.
@@ -120,14 +120,14 @@ impl Script {
             Some((last, _)) if last.ends_with(DOLLAR_PROBE) => {
                 Ok(Output { sections, escapes_dollars: last != DOLLAR_PROBE, errors })
             }
-            _ if errors.is_empty() => Err(Error::failed("tmux gave no usable answer")),
-            _ => Err(Error::failed(format!("tmux: {errors}"))),
+            _ if errors.is_empty() => Err(failed!("tmux gave no usable answer")),
+            _ => Err(failed!("tmux: {errors}")),
         }
     }
 }
 
 pub(super) fn socket_taken(pid: u32) -> Error {
-    Error::failed(format!("another tmux server has taken the socket of server {pid}"))
+    failed!("another tmux server has taken the socket of server {pid}")
         .hint(format!("end the new one, and `kill -USR1 {pid}` makes the old one listen again"))
 }
 
@@ -163,10 +163,6 @@ impl Output {
 
     /// Fails if any command did.
     pub(super) fn checked(self) -> Result<Self> {
-        if self.errors.is_empty() {
-            Ok(self)
-        } else {
-            Err(Error::failed(format!("tmux: {}", self.errors)))
-        }
+        if self.errors.is_empty() { Ok(self) } else { Err(failed!("tmux: {}", self.errors)) }
     }
 }

@@ -7,7 +7,7 @@ use tmux_interface::{DisplayMessage, SetBuffer, TmuxCommand};
 
 use super::options::Options;
 use super::script::Script;
-use crate::error::{Error, Kind, Result};
+use crate::error::Result;
 use crate::model::{PaneRef, Server};
 
 /// Each costs tmux a search of the screen.
@@ -78,5 +78,5 @@ fn put(server: &Server, pane: &PaneRef, bytes: &str, flags: &str, shown: &str) -
         [_, own, .., "1"] if own == pane => "has its input turned off",
         _ => "has gone, or runs something else now",
     };
-    Err(Error::new(Kind::Refused, format!("pane {pane} {why}")))
+    Err(refused!("pane {pane} {why}"))
 }

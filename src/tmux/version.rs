@@ -1,14 +1,12 @@
 //! tmux's version numbers.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const OLDEST: (u32, u32) = (3, 2);
 
 pub fn check(version: &str) -> Result<()> {
     if parse(version) < OLDEST {
-        return Err(Error::failed(format!(
-            "tmux {version} is too old: belfry needs 3.2a or newer"
-        )));
+        return Err(failed!("tmux {version} is too old: belfry needs 3.2a or newer"));
     }
     Ok(())
 }

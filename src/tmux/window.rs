@@ -7,7 +7,7 @@ use tmux_interface::{CapturePane, NewWindow};
 use super::escape;
 use super::panes::{self, PANE, Pane};
 use super::script::Script;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{AgentName, PaneId, Server, SessionId};
 
 pub struct Window<'a> {
@@ -40,7 +40,7 @@ pub fn open(server: &Server, window: &Window) -> Result<Pane> {
     script.ask("pane", command);
     let output = script.run(server)?;
     Pane::parse(output.text("pane").trim_end_matches('\n'))
-        .ok_or_else(|| Error::failed(format!("tmux opened no window: {}", output.errors)))
+        .ok_or_else(|| failed!("tmux opened no window: {}", output.errors))
 }
 
 /// One pane, as it is now.
@@ -49,8 +49,7 @@ pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {
     panes::ask_for_pane(&mut script, "pane", pane);
     let found = Pane::parse(script.run(server)?.text("pane").trim_end_matches('\n'));
     found.ok_or_else(|| {
-        Error::failed(format!("tmux has no pane {pane}"))
-            .hint("`tmux list-panes -a` shows their ids")
+        failed!("tmux has no pane {pane}").hint("`tmux list-panes -a` shows their ids")
     })
 }
 

@@ -114,13 +114,13 @@ fn check(change: &Change, store: &Store) -> Result<()> {
             mailbox::room_check(store)(messages)
         }
         Change::Receipt { mailbox: AgentId::ADMIN, .. } => {
-            Err(Error::failed("a sandbox cannot mark the person's mail as read"))
+            Err(failed!("a sandbox cannot mark the person's mail as read"))
         }
         Change::Report(report) if report.name.is_reserved() => {
-            Err(Error::failed(format!("{} is a reserved name", report.name)))
+            Err(failed!("{} is a reserved name", report.name))
         }
-        Change::Mark { .. } => Err(Error::failed("only the person can mark an agent")),
-        Change::Reply(_) => Err(Error::failed("only a hook can report a reply")),
+        Change::Mark { .. } => Err(failed!("only the person can mark an agent")),
+        Change::Reply(_) => Err(failed!("only a hook can report a reply")),
         Change::Receipt { .. } | Change::Report(_) => Ok(()),
     }
 }

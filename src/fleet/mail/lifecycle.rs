@@ -163,7 +163,7 @@ fn finish_task(
 }
 
 fn message(record: &Record, step: Step, Inputs { cx, roster, .. }: Inputs) -> Message {
-    let (lead, to) = (roster.orchestrator(record), Recipient::new(&record.name, record.id));
+    let (lead, to) = (roster.orchestrator(record), Recipient::of(record));
     let template = cx.settings.template(step.task.as_str()).unwrap_or_default();
     let body = fill(template, &record.name, lead.map(|lead| &lead.name));
     Message {

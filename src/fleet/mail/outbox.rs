@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::fleet::mailboxes::Mailboxes;
 use crate::model::MailMemory;
 use crate::os::Durability;
-use crate::store::Store;
+use crate::store::{Store, derived};
 
 pub struct Outbox {
     pub mailboxes: Mailboxes,
@@ -21,15 +21,18 @@ impl Outbox {
 
     pub fn load(&mut self, store: &Store) -> Result<()> {
         self.mailboxes.load_all();
-        self.memory = store.mail_memory().or_else(Error::unless_too_new)?;
+        self.memory = derived::mail_memory(store).or_else(Error::unless_too_new)?;
         self.saved = Some(self.memory.clone());
         Ok(())
     }
 
     /// Saves the memory if it has changed, or its file has gone.
     pub fn save(&mut self, store: &Store, durability: Durability) -> Result<()> {
-        if self.saved.as_ref() != Some(&self.memory) || !store.mail_memory_path().exists() {
-            store.save_mail_memory(&self.memory, durability)?;
+        if self.saved.as_ref() != Some(&self.memory) || !derived::path::<MailMemory>(store).exists()
+        {
+            let save =
+                if durability == Durability::Synced { derived::save_synced } else { derived::save };
+            save(store, &self.memory)?;
             self.saved = Some(self.memory.clone());
         }
         Ok(())
@@ -39,7 +42,7 @@ impl Outbox {
     /// which its state began, so that is saved too.
     pub fn commit(&mut self, Inputs { cx, status, .. }: Inputs) -> Result<()> {
         self.save(&cx.store, Durability::Synced)?;
-        status.save(&cx.store, Durability::Unsynced)
+        status.save(&cx.store)
     }
 
     /// Withdraws the notices whose cause has cleared. One that is on its way, or cannot be moved

@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn urgent_mail_that_stays_unread_goes_to_the_person_once() {
         let ((_home, mut cx), builder) = (scratch(), agent("builder"));
-        let to = Recipient::new(&builder.name, builder.id);
+        let to = Recipient::of(&builder);
         let message = Message::notice(MessageId::fresh(cx.now), to, "T", "now".into());
         let mut mail = Mail::new(&cx.store);
         mail.outbox.mailboxes.post(&Message { priority: Priority::Urgent, ..message }).unwrap();

@@ -68,7 +68,7 @@ fn check_mailbox(
             }
         };
         let heir = match successor {
-            Some(lead) if message.for_role => Recipient::new(&lead.name, lead.id),
+            Some(lead) if message.for_role => Recipient::of(lead),
             // The role's mail waits a while for the next orchestrator, then goes to the person.
             _ if !ended || message.for_role && awaited => continue,
             _ if message.for_role => Recipient {

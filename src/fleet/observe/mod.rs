@@ -23,5 +23,5 @@ pub use self::observations::Observations;
 pub use self::observer::Observer;
 pub use self::panes::panes_to_capture;
 pub use self::query::{Query, Response};
-pub use self::server::{Flag, ServerView, WatchedPane};
+pub use self::server::{ServerView, WatchedPane, WindowBell};
 pub use self::signals::{FoundSignal, Taken};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::observations::Observations;
 use super::query::Query;
-use super::server::{Flag, LATELY, ServerView};
+use super::server::{LATELY, ServerView, WindowBell};
 use super::signals::{FoundSignal, Signals};
 use super::{agents, exports, panes, status_files};
 use crate::error::Error;
@@ -167,8 +167,8 @@ impl Observer {
         self.seen.servers.values_mut().for_each(ServerView::forget_screens);
     }
 
-    pub fn take_flags(&mut self) -> Vec<Flag> {
-        self.seen.servers.values_mut().flat_map(ServerView::take_flags).collect()
+    pub fn take_flags(&mut self, now: Time) -> impl Iterator<Item = WindowBell> {
+        self.seen.servers.values_mut().flat_map(move |view| view.take_flags(now))
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

@@ -35,8 +35,7 @@ impl ProcessScan {
         let Some((id, tried)) = &mut self.candidate else { return false };
         *tried = true;
         let Some(profile) = profiles.recognise_screen(screen, title) else { return false };
-        (self.found, self.candidate) =
-            (Some(AgentProcess::new(&profile.kind, *id, process::started(*id))), None);
+        (self.found, self.candidate) = (Some(process::as_agent(&profile.kind, *id)), None);
         true
     }
 
@@ -61,10 +60,8 @@ impl ProcessScan {
             if let Some(kind) =
                 profiles.recognise(&arguments, process::executable(process.id.pid).as_deref())
             {
-                (self.found, self.candidate) = (
-                    Some(AgentProcess::new(&kind.kind, process.id, process::started(process.id))),
-                    None,
-                );
+                (self.found, self.candidate) =
+                    (Some(process::as_agent(&kind.kind, process.id)), None);
                 return true;
             }
             candidate = candidate.or(is_anonymous(&arguments).then_some(process.id));

@@ -43,10 +43,14 @@ pub struct ServerView {
     flags: BTreeMap<WindowId, bool>,
 }
 
-/// A window's bell flag, found raised. An old one may be a bell that has been counted before.
-pub struct Flag {
+/// A bell as tmux tells of it.
+pub struct WindowBell {
     pub server: u32,
     pub window: WindowId,
+    pub times: u32,
+    pub at: Time,
+    pub heard: Time,
+    /// A flag found already raised, which may be a bell that has been counted before.
     pub is_old: bool,
 }
 
@@ -185,13 +189,17 @@ impl ServerView {
         self.rung.insert(window, now);
     }
 
-    pub fn take_flags(&mut self) -> impl Iterator<Item = Flag> + use<> {
+    pub fn take_flags(&mut self, now: Time) -> impl Iterator<Item = WindowBell> + use<> {
         let server = self.server.process.pid;
-        std::mem::take(&mut self.flags).into_iter().map(move |(window, is_old)| Flag {
+        let bell = move |(window, is_old)| WindowBell {
             server,
             window,
+            times: 1,
+            at: now,
+            heard: now,
             is_old,
-        })
+        };
+        std::mem::take(&mut self.flags).into_iter().map(bell)
     }
 
     /// Looks at each pane's terminal, which costs no call to tmux. True if there may be news.

@@ -102,7 +102,7 @@ impl Conversations {
             true => return None,
             false => running?,
         };
-        Some(AgentProcess::new(&latest.kind, process, process::started(process)))
+        Some(process::as_agent(&latest.kind, process))
     }
 
     /// The conversation that an agent is in now.

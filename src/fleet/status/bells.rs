@@ -4,24 +4,14 @@ use std::time::Duration;
 
 use super::facts::Inputs;
 use crate::fleet::context::Access;
-use crate::fleet::observe::{ServerView, WatchedPane};
-use crate::model::{Entry, Event, Memory, State, Time, WindowId, age};
+use crate::fleet::observe::{ServerView, WatchedPane, WindowBell};
+use crate::model::{Entry, Event, Memory, State, age};
 use crate::store::journal;
 
 /// A new pane can ring before it has been listed or named.
 const PATIENCE: Duration = Duration::from_secs(6);
 /// How far apart the hooks of one bell can run.
 const ECHO: Duration = Duration::from_secs(1);
-
-pub struct WindowBell {
-    pub server: u32,
-    pub window: WindowId,
-    pub times: u32,
-    pub at: Time,
-    pub heard: Time,
-    /// A flag found already raised, which may be a bell that has been counted before.
-    pub is_old: bool,
-}
 
 /// Counts a bell for the agents that can have rung it. False if it must wait for them to be known.
 pub fn place(

@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::bells::{self, WindowBell};
 use super::facts::{self, Inputs};
-use super::row;
+use super::{bells, row};
 use crate::error::{Error, Result};
 use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
-use crate::fleet::observe::Flag;
+use crate::fleet::observe::WindowBell;
 use crate::model::fold::Assessment;
 use crate::model::{
     Agent, AgentId, Basis, Entry, Event, History, Mark, Memory, PaneRef, ProcessId, Reason, Record,
     Registry, Row, State, Time, newest,
 };
-use crate::os::{Durability, process};
-use crate::store::{Ring, Store, journal};
+use crate::os::process;
+use crate::store::{Ring, Store, derived, journal};
 
 const MOST_UNRECORDED: usize = 1000;
 
@@ -55,12 +54,12 @@ impl Transition {
 
 impl Status {
     pub fn load(&mut self, store: &Store) -> Result<()> {
-        self.memory = store.memory().or_else(Error::unless_too_new)?;
+        self.memory = derived::read(store).or_else(Error::unless_too_new)?.unwrap_or_default();
         Ok(())
     }
 
-    pub fn save(&self, store: &Store, durability: Durability) -> Result<()> {
-        store.save_memory(&self.memory, durability)
+    pub fn save(&self, store: &Store) -> Result<()> {
+        derived::save(store, &self.memory)
     }
 
     pub fn memory(&self) -> &Memory {
@@ -98,16 +97,8 @@ impl Status {
         }
     }
 
-    pub fn hear_flags(&mut self, flags: Vec<Flag>, now: Time) {
-        let bell = |Flag { server, window, is_old }| WindowBell {
-            server,
-            window,
-            times: 1,
-            at: now,
-            heard: now,
-            is_old,
-        };
-        self.unplaced.extend(flags.into_iter().map(bell));
+    pub fn hear_flags(&mut self, flags: impl Iterator<Item = WindowBell>) {
+        self.unplaced.extend(flags);
     }
 
     pub fn hear_signal(&mut self, agent: AgentId, at: Time) {

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 
 use rustix::process::Pid;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::model::AgentProcess;
 use crate::model::ProcessId;
 
 pub use self::native::{arguments, executable, started};
@@ -90,9 +91,14 @@ pub fn variables(pid: u32, names: &[&str]) -> BTreeMap<String, String> {
     native::environment(pid).into_iter().filter_map(wanted).collect()
 }
 
+/// A running process as an agent of this kind.
+pub fn as_agent(kind: &str, process: ProcessId) -> AgentProcess {
+    AgentProcess { kind: kind.into(), process, started: started(process), conversation: None }
+}
+
 pub fn own_id() -> Result<ProcessId> {
     let own = Process::current().map(|process| process.id);
-    own.ok_or_else(|| Error::failed("cannot read this process's own details; is /proc mounted?"))
+    own.ok_or_else(|| failed!("cannot read this process's own details; is /proc mounted?"))
 }
 
 pub fn is_alive(id: ProcessId) -> bool {

@@ -9,9 +9,9 @@ use crate::actions::{Context, look};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::check::RUN_START;
-use crate::model::{Check, Checks, Snapshot};
+use crate::model::{Check, Checks, Memory, Snapshot};
 use crate::settings::Settings;
-use crate::store::{Depth, doorbell};
+use crate::store::{Depth, derived, doorbell};
 
 /// Takes the context as it came, since a state folder that cannot be opened is a finding.
 pub fn examine(context: Result<Context>) -> Vec<Check> {
@@ -62,7 +62,11 @@ fn monitor(checks: &mut Checks, context: &Context, has_server: bool) {
 
 fn look(context: &Context) -> Result<Seen> {
     let snapshot = look::at_fleet(context, Access::Record)?.snapshot;
-    Ok(Seen { snapshot, memory: context.store.memory()?, registry: context.store.registry()? })
+    Ok(Seen {
+        snapshot,
+        memory: derived::read::<Memory>(&context.store)?.unwrap_or_default(),
+        registry: context.store.registry()?,
+    })
 }
 
 /// Adds those that no check has reported yet.
