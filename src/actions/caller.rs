@@ -34,7 +34,7 @@ impl<'a> Caller<'a> {
                 crate::model::team::only(registry.named(name.as_str(), place::current().as_ref()));
             return Ok(known.map_or(Self::Named(name), Self::Agent));
         }
-        Ok(match in_pane(registry) {
+        Ok(match in_job(registry).or_else(|| in_pane(registry)) {
             Some(record) => Self::Agent(record),
             None if has_agent_variables() => Self::Stranger,
             None => Self::Person,
@@ -69,6 +69,17 @@ fn has_agent_variables() -> bool {
     names.chain(["AI_AGENT"]).any(|name| os::env(name).is_some())
 }
 
+/// A job in the background has no pane, and descends from whichever agent started the daemon.
+fn in_job(registry: &Registry) -> Option<&Record> {
+    if os::env("TMUX_PANE").is_some() {
+        return None;
+    }
+    PROFILES
+        .iter()
+        .flat_map(|own| &own.cli.variables)
+        .find_map(|name| registry.in_conversation(&os::env(name)?))
+}
+
 pub fn nameless(flag: &str) -> Error {
     failed!("cannot tell which agent this command is from")
         .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
@@ -85,7 +96,7 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
     let by_descent = ancestors
         .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
     // A command that an agent has put in the background may have lost its ancestors.
-    Ok(by_descent.or_else(|| {
+    Ok(in_job(registry).or(by_descent).or_else(|| {
         in_pane(registry).filter(|record| has_agent_variables() && record.cli.is_some())
     }))
 }

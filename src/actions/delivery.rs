@@ -51,7 +51,7 @@ impl Delivery<'_> {
             return Ok(());
         }
         let (text, conversation) = (self.payload.reply(), self.payload.conversation.clone());
-        let goes_on = self.payload.has_background("subagent");
+        let goes_on = self.payload.goes_on();
         let recent = agent.map(|agent| recent_mail::read(self.store, agent)).unwrap_or_default();
         let reply = text.map(|text| Reply {
             conversation: conversation.clone(),
@@ -144,7 +144,13 @@ impl Delivery<'_> {
             }
             _ => return Ok(ClaimedMail::default()),
         };
-        ClaimedMail::pack(self.store, agent, least, profile.hooks.max_context(), route_replies)
+        ClaimedMail::pack(
+            self.store,
+            (agent, self.key),
+            least,
+            profile.hooks.max_context(),
+            route_replies,
+        )
     }
 
     /// Says what there is to say, and only then counts the mail as handed over.
@@ -176,7 +182,11 @@ impl Delivery<'_> {
             answer.wake = claimed.text;
         } else {
             let briefing = briefing.map(|text| with_own_path(text.into()));
-            let parts: Vec<_> = briefing.into_iter().chain(claimed.text).collect();
+            let is_escaped = profile.hooks.escapes_brackets && event != HookEvent::Stop;
+            let mail = claimed
+                .text
+                .map(|text| if is_escaped { frame::with_note_on_brackets(text) } else { text });
+            let parts: Vec<_> = briefing.into_iter().chain(mail).collect();
             answer.context = (!parts.is_empty()).then(|| parts.join("\n\n"));
         }
         if answer != HookAnswer::default() {

@@ -8,7 +8,8 @@ use super::delivery::{self, Delivery};
 use crate::agents::{HookAnswer, HookEvent, Payload, ancestry};
 use crate::error::Result;
 use crate::model::conversation::Source;
-use crate::model::{ConversationKey, Evidence, HookRecord, Says, Time, Version};
+use crate::model::{ConversationKey, Evidence, HookRecord, Reason, Says, Time, Version};
+use crate::os::process::namespace;
 use crate::store::{ClaimedMail, Depth, Store, binding, doorbell, events, journal};
 use crate::tmux::TmuxEnv;
 use crate::{launch, os};
@@ -24,16 +25,19 @@ pub fn handle(
 ) -> Result<()> {
     let event = payload.event;
     let begins = matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
-    if begins {
+    let namespace = store.check_in_sight().err().and_then(|_| namespace::name("self"));
+    if begins && namespace.is_none() {
         store.prepare()?;
     }
     let (key, source) =
-        (ConversationKey::of(&payload.conversation), ancestry::source(payload.profile));
+        (ConversationKey::of(&payload.conversation), ancestry::source(payload.profile, namespace));
     if payload.subagent().is_some() {
         return record(store, payload, source, None, os::now());
     }
     let server = TmuxEnv::read().and_then(|here| here.server_pid);
-    let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
+    let in_tmux = source.shared
+        || source.line.iter().any(|process| Some(process.pid) == server)
+        || source.namespace.is_some() && server.is_some();
     let mut delivery = Delivery {
         store,
         payload,
@@ -52,6 +56,8 @@ pub fn handle(
             claimed = delivery.fetch(event).unwrap_or_default();
             delivery::evidence_of(&claimed.batch)
         }
+        // The round ends this turn, and has its mail taken up again.
+        HookEvent::StopFailure if payload.failure() == Reason::RateLimit => None,
         HookEvent::Interrupt | HookEvent::StopFailure | HookEvent::SessionEnd => {
             delivery.end_turn().ok().and(None)
         }

@@ -195,13 +195,13 @@ fn claude_code_replays_with_hooks() {
     check("claude", true, CLAUDE);
     let cases = [
         // The queued third prompt runs straight after the second.
-        ("turn", "idle working idle working idle", 3),
+        ("turn", "idle working idle working idle", 2), // The recording ends before the file says that the fourth turn has.
         (
             "approve-1",
             "idle working waiting/approval working idle \
              working waiting/approval working waiting/approval working idle \
-             working waiting/approval working idle working waiting/approval working idle",
-            4,
+             working waiting/approval working idle working waiting/approval working",
+            3,
         ),
         (
             "deny-escape",

@@ -114,8 +114,9 @@ fn has_newer_mail(context: &Context, agent: &Agent) -> bool {
     };
     change::pending(&context.store, Trust::Unverified)
         .is_ok_and(|dropped| dropped.iter().any(is_for_it))
-        || mailbox::entries(&context.store, id)
-            .is_ok_and(|entries| entries.iter().any(QueueEntry::is_pressing))
+        || mailbox::entries(&context.store, id).is_ok_and(|entries| {
+            entries.iter().any(|entry| entry.is_new_work(agent.row.reason, agent.delivered))
+        })
         || recent_mail::read(&context.store, id).delivered > agent.delivered
 }
 

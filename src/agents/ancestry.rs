@@ -5,8 +5,10 @@ use super::profile::Profile;
 use crate::model::conversation::Source;
 use crate::os::{self, Process, process};
 
-pub fn source(profile: &Profile) -> Source {
-    let ancestors: Vec<_> = Process::current().iter().flat_map(Process::ancestors).collect();
+/// `namespace` is the hook's pid namespace, if the monitor is in another.
+pub fn source(profile: &Profile, namespace: Option<String>) -> Source {
+    let mut ancestors: Vec<_> = Process::current().iter().flat_map(Process::ancestors).collect(); // The first process of a namespace may be the agent itself.
+    ancestors.extend(namespace.as_ref().and_then(|_| Process::read(1)));
     let named = profile.cli.pid_variable.as_deref().and_then(|name| os::env(name)?.parse().ok());
     let certain = ancestors.iter().position(|process| Some(process.id.pid) == named);
     let first = certain.unwrap_or_else(|| go_betweens(&ancestors));
@@ -14,8 +16,8 @@ pub fn source(profile: &Profile) -> Source {
     let is_daemon = |process: &Process| {
         let mut suspects = native::ALL
             .iter()
-            .filter(|(kind, _)| *kind == profile.kind || process.name.starts_with(kind));
-        suspects.any(|(_, native)| native.is_daemon(process.id.pid))
+            .filter(|(kind, _)| *kind == profile.kind || process.name.contains(kind));
+        suspects.any(|(_, native)| native.is_daemon(process))
     };
     Source {
         line: ancestors[first..].iter().map(|process| process.id).collect(),
@@ -23,6 +25,7 @@ pub fn source(profile: &Profile) -> Source {
         shared: ancestors.iter().any(is_daemon),
         unattended: profile.native().is_unattended(),
         pane: os::env("TMUX_PANE").and_then(|pane| pane.parse().ok()),
+        namespace,
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::hooks::{AnswerFormat, AtTurnEnd, HookEvent};
+use super::hooks::{AnswerFormat, HookEvent};
 use super::payload::Payload;
 
 #[derive(Debug, Default, PartialEq, Serialize)]
@@ -33,7 +33,7 @@ impl HookAnswer {
         if let Some(text) = self.wake {
             return Printed::WakeUp(text);
         }
-        if payload.event == HookEvent::Stop && hooks.at_turn_end == AtTurnEnd::Block {
+        if payload.event == HookEvent::Stop && payload.profile.must_block() {
             return Printed::Json(json!({"decision": "block", "reason": self.context}));
         }
         let mut output = json!({"hookEventName": payload.name});

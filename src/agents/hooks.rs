@@ -33,6 +33,10 @@ pub struct Hooks {
     /// How many bytes of mail reach the model whole.
     max_context: Option<usize>,
     pub at_turn_end: AtTurnEnd,
+    /// Releases before this one can only block there.
+    pub blocks_before: Release,
+    /// It gives its model `&lt;` and `&gt;` for the angle brackets in what a hook adds.
+    pub escapes_brackets: bool,
     /// It ignores what a hook adds at the start of a conversation.
     pub no_context_at_start: bool,
     /// It announces a conversation only as its first turn begins, and never that it has left one.

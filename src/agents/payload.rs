@@ -102,16 +102,16 @@ impl<'a> Payload<'a> {
             HookEvent::PermissionAnswer
             | HookEvent::PostToolUse
             | HookEvent::PostToolUseFailure => item(Says::Answered),
-            HookEvent::Stop if self.has_background("subagent") => {
+            HookEvent::Stop if self.goes_on() => {
                 item(Says::Working).because(Reason::Background).saying(self.reply())
             }
             HookEvent::Stop => {
                 let reason = self.has_background("").then_some(Reason::Background);
                 item(Says::Finished).because(reason).saying(self.reply())
             }
-            HookEvent::StopFailure => item(Says::Failed)
-                .because(failure(&error.to_string()))
-                .saying(self.reply().or(error.as_str())),
+            HookEvent::StopFailure => {
+                item(Says::Failed).because(self.failure()).saying(self.reply().or(error.as_str()))
+            }
             HookEvent::Interrupt => item(Says::Resting).because(Reason::Interrupted),
             HookEvent::PreCompact => item(Says::Working).because(Reason::Compacting),
             HookEvent::PostCompact if self.value("trigger") == "manual" => item(Says::Resting),
@@ -122,6 +122,10 @@ impl<'a> Payload<'a> {
             }
             _ => return None,
         })
+    }
+
+    pub fn failure(&self) -> Reason {
+        failure(&self.value("error").to_string())
     }
 
     pub fn subagent(&self) -> Option<&str> {
@@ -149,13 +153,19 @@ impl<'a> Payload<'a> {
     }
 
     /// Whether a task whose type holds this word is still running.
-    pub fn has_background(&self, kind: &str) -> bool {
+    fn has_background(&self, kind: &str) -> bool {
         let tasks = self.value("background_tasks");
         let mut tasks = tasks.as_array().into_iter().flatten();
         let is_over = |task: &Value| {
             ["completed", "failed", "killed"].iter().any(|end| task["status"] == *end)
         };
         tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
+    }
+
+    /// Whether the turn will go on once its tasks report. A teammate is listed as running even at
+    /// rest, so only its own events count.
+    pub fn goes_on(&self) -> bool {
+        self.has_background("subagent") || self.has_background("workflow")
     }
 
     /// It has a list of background tasks, and none is running.

@@ -38,14 +38,27 @@ pub fn is_interactive_shell(argv: &[String]) -> bool {
         && (has_flag('s') || Interpreter::Shell.script(args).is_none())
 }
 
+/// Programs that run another one on another machine or in a container, and in a sandbox.
+const REMOTE: &str = "ssh autossh dbclient plink mosh mosh-client et tsh rsh rlogin telnet docker \
+    podman nerdctl kubectl oc lxc incus machinectl adb session-manager-plugin limactl sbx";
+const SANDBOXES: &str = "bwrap firejail nsjail runsc unshare systemd-run sandbox-exec";
+
 /// Whether it is one of the programs that pass their input to a terminal or a shell elsewhere.
 pub fn is_relay(argv: &[String], exe: Option<&Path>) -> bool {
-    const RELAYS: &str = "ssh autossh dbclient plink mosh mosh-client et tsh rsh rlogin telnet \
-        tmux tmate screen zellij dtach abduco shpool script nc ncat netcat socat websocat \
-        docker podman nerdctl kubectl oc lxc incus machinectl adb session-manager-plugin \
+    const OTHERS: &str = "tmux tmate screen zellij dtach abduco shpool script nc ncat netcat socat websocat \
         minicom picocom cu tio";
-    let is_listed = |path: &str| RELAYS.split(' ').any(|relay| relay == file_name(path));
-    Command::of(argv, exe).is_some_and(|c| is_listed(c.program) || c.exe.is_some_and(is_listed))
+    named_in(REMOTE, argv, exe).or(named_in(OTHERS, argv, exe)).is_some()
+}
+
+/// Its name, if an agent may run behind it, where only the screen tells of that agent.
+pub fn carrier(argv: &[String], exe: Option<&Path>) -> Option<&'static str> {
+    named_in(REMOTE, argv, exe).or(named_in(SANDBOXES, argv, exe))
+}
+
+fn named_in(list: &'static str, argv: &[String], exe: Option<&Path>) -> Option<&'static str> {
+    let command = Command::of(argv, exe)?;
+    let names = [Some(command.program), command.exe].map(|path| path.map(file_name));
+    list.split(' ').find(|&name| names.contains(&Some(name)))
 }
 
 /// Whether a command could be an agent under a name that says nothing: a file named after its
@@ -142,8 +155,13 @@ fn has(list: &[String], word: &str) -> bool {
     list.iter().any(|item| item == word)
 }
 
+/// Nix puts a wrapper under a program's name, and the program under `.NAME-wrapped`.
 fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let hidden = name.trim_start_matches('.');
+    let own =
+        hidden.trim_end_matches('_').trim_end_matches("-wrapped").trim_end_matches("-unwrapped");
+    if hidden.contains("wrapped") { own } else { name }
 }
 
 #[cfg(test)]

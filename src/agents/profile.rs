@@ -10,6 +10,7 @@ use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
 use super::screen::{Pane, Reading, Rules};
+use super::{AtTurnEnd, Release};
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -81,6 +82,8 @@ pub struct Cli {
     pub conversation_variable: Option<String>,
     /// Gives a hook the pid of its agent.
     pub pid_variable: Option<String>,
+    /// Gives a hook the release that runs it.
+    release_variable: Option<String>,
 }
 
 /// How mail starts a turn in an agent that is at rest.
@@ -131,6 +134,17 @@ impl Profile {
 
     pub fn has_hooks(&self) -> bool {
         !self.hooks.file.is_empty()
+    }
+
+    /// For a hook: whether it must block the end of a turn to make it go on.
+    pub fn must_block(&self) -> bool {
+        let stated = self.cli.release_variable.as_deref().and_then(os::env);
+        let release = stated.and_then(|text| Release::try_from(text.replace('-', ".")).ok());
+        // The oldest releases do not say which they are.
+        let oldest =
+            || self.cli.variables.iter().find_map(|name| os::env(name)).map(|_| Release::default());
+        self.hooks.at_turn_end == AtTurnEnd::Block
+            || release.or_else(oldest).is_some_and(|release| release < self.hooks.blocks_before)
     }
 
     /// Reads the output of `capture-pane -p -e` and the pane's title.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::native::Native;
-use crate::model::{Basis, Evidence, Says, Time};
+use crate::model::{Basis, Evidence, Says, Time, TurnMode};
 use crate::os::{Links, Stamp, file};
 use crate::sources::json_lines;
 
@@ -20,11 +20,19 @@ pub struct Transcript {
     offset: u64,
     /// The newest of each kind.
     evidence: Vec<Evidence>,
+    pub mode: TurnMode,
 }
 
 impl Transcript {
     pub fn new(native: &'static dyn Native, path: PathBuf) -> Self {
-        Self { native, path, stamp: None, offset: 0, evidence: Vec::new() }
+        Self {
+            native,
+            path,
+            stamp: None,
+            offset: 0,
+            evidence: Vec::new(),
+            mode: TurnMode::default(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -80,6 +88,7 @@ impl Transcript {
     pub fn take(&mut self, record: &Value, written: Time) -> Option<String> {
         let at = record["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(written);
         let item = |says: Says| Evidence::new(at, Basis::Transcript, says);
+        self.mode = self.native.turn_mode(record).unwrap_or(self.mode);
         let line = self.native.transcript_line(record, &item)?;
         if let Some(item) = line.evidence {
             self.evidence.retain(|old| old.says != item.says);

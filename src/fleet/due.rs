@@ -24,6 +24,8 @@ pub struct Due {
     /// The slots that hooks have written, or all of them.
     pub events: BTreeSet<String>,
     pub all_events: bool,
+    /// Read the agent CLIs' own files.
+    pub agent_files: bool,
     /// The folders that have changed, or everything on disk.
     pub folders: BTreeSet<PathBuf>,
     pub files: bool,

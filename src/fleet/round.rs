@@ -157,8 +157,10 @@ impl Fleet {
         let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
         let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
         mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));
-        let others =
-            observer.warnings().chain(roster.warnings(seen, cx)).chain(mail.mailboxes().warnings());
+        let others = observer
+            .warnings(roster.registry())
+            .chain(roster.warnings(seen, cx))
+            .chain(mail.mailboxes().warnings());
         self.snapshot = Snapshot {
             warnings: cx.faults.warnings(others),
             unbound: roster.unbound(seen, cx).map(Unbound::from).collect(),

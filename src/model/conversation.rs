@@ -41,6 +41,9 @@ pub struct Source {
     pub unattended: bool,
     /// `TMUX_PANE`: only a hint.
     pub pane: Option<PaneId>,
+    /// The pid namespace of `line`, if that is not the state folder's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
 }
 
 /// One conversation: the last event in each of its slots.

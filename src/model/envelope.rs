@@ -8,6 +8,9 @@ use super::volume::{MAX_COPIES, Volume};
 use crate::error::Error;
 
 const MAX_TOPIC: usize = 64;
+/// Markdown's marks of emphasis and code, and more of them than any heading has open.
+const MARKS: [char; 3] = ['*', '_', '`'];
+const MOST_MARKS: usize = 16;
 
 /// Longer spellings come first, so that `↑↓` is not read as `↑`.
 const FLAGS: [(&str, Priority); 7] = [
@@ -69,9 +72,8 @@ pub fn parse_one(text: &str) -> Option<Envelope> {
 
 /// An envelope whose body is the rest of its first line.
 fn header(line: &str) -> Option<Envelope> {
-    let mut rest = Cursor(line);
+    let mut rest = Cursor { text: line, open: String::new() };
     while rest.bullet() {}
-    let mut bold = rest.eat("**");
     let from = rest.name()?;
     (rest.eat("→") || rest.eat("->")).then_some(())?;
     let mut to = vec![rest.name()?];
@@ -79,17 +81,15 @@ fn header(line: &str) -> Option<Envelope> {
         // One more than the limit is enough to have it refused.
         to.extend(Some(rest.name()?).filter(|_| to.len() <= MAX_COPIES));
     }
+    rest.marks();
     let topic = rest.topic();
-    bold = bold && !rest.eat("**");
     let flag = FLAGS.iter().find(|(flag, _)| rest.eat(flag));
-    bold = bold && !rest.eat("**");
     rest.eat(":").then_some(())?;
-    if bold && !rest.eat_adjacent("**") {
-        rest.0 = rest.0.trim_end().trim_end_matches("**");
-    }
+    rest.close_marks()?;
+
     let topic = topic.or_else(|| rest.late_topic());
     let priority = priority_of(topic.as_ref(), flag.map_or(Priority::Normal, |flag| flag.1));
-    Some(Envelope { from, to, topic, priority, body: rest.0.to_owned() })
+    Some(Envelope { from, to, topic, priority, body: rest.text.to_owned() })
 }
 
 /// An acknowledgement never wakes anyone, whatever its sender asked for.
@@ -108,54 +108,97 @@ pub fn heading(from: &AgentName, to: &AgentName, topic: Option<&Topic>, p: Prior
     format!("@{from} → @{to}{topic}{flag}:")
 }
 
-#[derive(Clone, Copy)]
-struct Cursor<'a>(&'a str);
+/// The rest of a line.
+#[derive(Clone)]
+struct Cursor<'a> {
+    text: &'a str,
+    /// The marks of emphasis and code that have yet to be closed.
+    open: String,
+}
 
 impl Cursor<'_> {
-    fn eat_adjacent(&mut self, token: &str) -> bool {
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+    /// Passes over the Markdown that stands between two parts of a heading.
+    fn marks(&mut self) {
+        while self.open.len() < MOST_MARKS {
+            let spaced = self.text.trim_start();
+            let after = spaced.trim_start_matches(MARKS);
+            let (run, is_apart) =
+                (&spaced[..spaced.len() - after.len()], spaced.len() < self.text.len());
+            if run.is_empty() {
+                return;
+            }
+            let may_close = !self.open.is_empty() && !(is_apart && after.starts_with(['@', '[']));
+            let closing = if may_close { self.closing(run) } else { 0 };
+            self.open.truncate(self.open.len() - closing);
+            self.open += &run[closing..];
+            self.text = after;
+        }
+    }
+
+    /// How many of the open marks a text begins by closing.
+    fn closing(&self, text: &str) -> usize {
+        self.open.chars().rev().zip(text.chars()).take_while(|(open, next)| open == next).count()
+    }
+
+    /// After the colon: what is open closes there, or at the end of the line. `None` for code that
+    /// ends sooner, which is an example at the start of a sentence.
+    fn close_marks(&mut self) -> Option<()> {
+        let closing = self.closing(self.text);
+        self.open.truncate(self.open.len() - closing);
+        self.text = &self.text[closing..];
+        let end: String = self.open.chars().rev().collect();
+        let line = self.text.trim_end();
+        match line.strip_suffix(&end).or_else(|| line.strip_suffix('.')?.strip_suffix(&end)) {
+            Some(body) if !end.is_empty() => self.text = body,
+            None if end.contains('`') && line.contains('`') => return None,
+            _ => {}
+        }
+        Some(())
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        self.0.trim_start().strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        self.marks();
+        self.text.trim_start().strip_prefix(token).map(|rest| self.text = rest).is_some()
     }
 
     fn bullet(&mut self) -> bool {
-        let text = self.0.trim_start();
+        let text = self.text.trim_start();
         let digits = text.trim_start_matches(|c: char| c.is_ascii_digit());
         let after = if digits.len() < text.len() {
             digits.strip_prefix(['.', ')'])
         } else {
-            text.strip_prefix(['●', '⏺', '•', '-', '*']).filter(|_| !text.starts_with("**"))
+            text.strip_prefix(['●', '⏺', '•', '-', '+']).or(text.strip_prefix("* "))
         };
-        after.map(|rest| self.0 = rest).is_some()
+        after.map(|rest| self.text = rest).is_some()
     }
 
     fn name(&mut self) -> Option<AgentName> {
         self.eat("@").then_some(())?;
-        let end = self.0.find(|c| !is_name_char(c)).unwrap_or(self.0.len());
+        let end = self.text.find(|c| !is_name_char(c)).unwrap_or(self.text.len());
         // A trailing hyphen is the low flag, or the start of an arrow.
-        let (name, rest) = self.0.split_at(self.0[..end].trim_end_matches('-').len());
-        self.0 = rest;
+        let name = self.text[..end].trim_end_matches('-');
+        let emphasis = &self.open[self.open.trim_end_matches('_').len()..];
+        let (name, rest) = self.text.split_at(name.strip_suffix(emphasis).unwrap_or(name).len());
+        self.text = rest;
         name.parse().ok()
     }
 
     fn topic(&mut self) -> Option<Topic> {
-        let (topic, rest) = self.0.trim_start().strip_prefix('[')?.split_once(']')?;
+        let (topic, rest) = self.text.trim_start().strip_prefix('[')?.split_once(']')?;
         let topic = topic.parse().ok()?;
-        self.0 = rest;
+        self.text = rest;
         Some(topic)
     }
 
     /// An upper-case `[TOPIC]` after the colon. A Markdown link is no topic, and a message
     /// that holds nothing else keeps the brackets as its body.
     fn late_topic(&mut self) -> Option<Topic> {
-        let mut ahead = *self;
+        let mut ahead = self.clone();
         let topic = ahead.topic().filter(|topic| topic.is_upper_case())?;
-        if ahead.0.starts_with('(') || ahead.0.trim().is_empty() {
+        if ahead.text.starts_with('(') || ahead.text.trim().is_empty() {
             return None;
         }
-        ahead.eat(":");
+        ahead.text = ahead.text.trim_start().strip_prefix(':').unwrap_or(ahead.text);
         *self = ahead;
         Some(topic)
     }
@@ -312,6 +355,43 @@ mod tests {
             for envelope in parse(&text, BodyEnds::AtNextEnvelope) {
                 prop_assert!(!envelope.body.is_empty());
             }
+        }
+    }
+
+    #[test]
+    fn markdown_around_an_envelope_is_no_part_of_it() {
+        let lines = [
+            "`@a → @b [X]: hi`",
+            "`@a → @b [X]:` hi",
+            "**@a** → **@b** [X]: hi",
+            "@a → @b **[X]**: hi",
+            "*@a → @b [X]: hi*",
+            "+ @a → @b [X]: hi",
+            "- `@a → @b [X]: hi`",
+            "`@a` → `@b` `[X]`: hi",
+            "_@a_ -> __@b__ [X]: hi",
+            "***@a → @b [X]:*** hi",
+            "1. **`@a → @b [X]: hi`**",
+            "`@a → @b [X]: hi`.",
+            "**@a**→**@b**[X]: hi",
+            "* *@a → @b* [X]: hi",
+        ];
+        for line in lines {
+            assert_eq!(
+                parse(line, BodyEnds::AtLineEnd),
+                parse("@a → @b [X]: hi", BodyEnds::AtLineEnd),
+                "{line}"
+            );
+        }
+        assert_eq!(bodies("@a → @b: **so** `ls`", BodyEnds::AtLineEnd), ["**so** `ls`"]);
+        assert_eq!(bodies("@a → @b: [X] *so*", BodyEnds::AtLineEnd), ["*so*"]);
+        assert_eq!(bodies("`@a → @b: run `ls` now`", BodyEnds::AtLineEnd), ["run `ls` now"]);
+    }
+
+    #[test]
+    fn an_envelope_within_a_sentence_is_an_example() {
+        for line in ["Write `@a → @b: hi`", "`@a → @b: hi` is how to write one."] {
+            assert_eq!(parse(line, BodyEnds::AtLineEnd), [], "{line}");
         }
     }
 }

@@ -48,6 +48,14 @@ pub fn holds(prompt: &str, id: MessageId) -> bool {
     prompt.contains(&format!("\n  (id {id}"))
 }
 
+/// For a CLI that writes angle brackets as HTML entities.
+pub fn with_note_on_brackets(mut mail: String) -> String {
+    if mail.contains(['<', '>']) {
+        mail += "\nYour CLI has escaped each angle bracket above as an HTML entity; `belfry messages show ID` prints the exact text.";
+    }
+    mail
+}
+
 /// The room for one body. Short ones leave what they do not need to the long ones.
 fn share(mut lengths: Vec<usize>, room: usize) -> usize {
     lengths.sort_unstable();

@@ -32,6 +32,7 @@ mod tags;
 pub mod team;
 pub mod text;
 pub mod time;
+mod turn_mode;
 pub mod version;
 pub mod volume;
 pub mod waiting;
@@ -66,5 +67,6 @@ pub use self::snapshot::{Agent, Attention, Row, Segment, Snapshot, Unbound, Verb
 pub use self::state::{Basis, Priority, Reason, SignalKind, State};
 pub use self::team::{Leads, only};
 pub use self::time::{Time, age, is_future, parse_duration, whole_seconds};
+pub use self::turn_mode::TurnMode;
 pub use self::version::Version;
 pub use self::volume::Volume;

@@ -4,7 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use deunicode::deunicode_char;
 use serde::{Deserialize, Serialize};
+use unicode_width::UnicodeWidthChar;
 
 const MAX_LEN: usize = 64;
 
@@ -42,6 +44,17 @@ impl AgentName {
         let name = fit(joined.trim_start_matches(['_', '.', '-']), MAX_LEN);
         let name = (!name.is_empty()).then(|| Self(name.into()))?;
         Some(if name.is_reserved() { Self(format!("{name}-agent")) } else { name })
+    }
+
+    /// The same with the letters of any script, spelled in ASCII.
+    pub fn spelled_like(text: &str) -> Option<Self> {
+        let is_letter = |c: char| !c.is_ascii() && (c.is_alphanumeric() || c.width() == Some(0));
+        let spell = |c: char| {
+            deunicode_char(c)
+                .filter(|_| is_letter(c))
+                .map_or(c.into(), |ascii| ascii.replace('\'', ""))
+        };
+        Self::nearest_to(&text.chars().map(spell).collect::<String>())
     }
 
     /// `name-2`, for a name that is taken.

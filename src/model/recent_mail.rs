@@ -171,6 +171,12 @@ impl RecentMail {
         self.letters.iter().any(|letter| letter.wants_reply)
     }
 
+    /// The letter that this turn is for, if mail began it.
+    pub fn began_turn(&self) -> Option<&Letter> {
+        self.turn.as_ref().filter(|turn| turn.by_mail)?;
+        self.letters.iter().max_by_key(|letter| letter.wants_reply)
+    }
+
     /// Whether the work in the background is a person's. The next reply is then the mail's answer,
     /// since a later one would be about that work.
     pub fn is_beside_person(&self, conversation: &str) -> bool {

@@ -115,6 +115,9 @@ pub struct AgentProcess {
     pub started: Time,
     /// Its own id for the conversation, once a hook has told it.
     pub conversation: Option<String>,
+    /// `process` is only this program, such as ssh, and the agent is known by its screen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behind: Option<String>,
 }
 
 /// Where an agent works.
@@ -123,7 +126,7 @@ pub struct Place {
     pub folder: PathBuf,
     /// The folder's git root, else the folder.
     pub project: PathBuf,
-    /// The main checkout, if the folder is in a linked git worktree.
+    /// The main checkout, or else the bare repository, if the folder is in a linked git worktree.
     pub main: Option<PathBuf>,
 }
 

@@ -11,6 +11,8 @@ pub enum News {
     /// A hook has written this slot.
     Event(String),
     Folder(PathBuf),
+    /// An agent CLI has written its own status file.
+    AgentFile,
     /// The kernel has dropped events.
     Overflow,
     /// The watcher has failed, or a watched folder has gone.

@@ -134,6 +134,7 @@ impl Monitor<'_> {
                 self.due.roster = true;
                 self.due.folders.insert(dir);
             }
+            News::AgentFile => self.due.agent_files = true,
             News::Overflow => {
                 log(format_args!("too many files changed at once; reading everything again"));
                 self.schedule.rescan_now();

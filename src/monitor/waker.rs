@@ -35,7 +35,13 @@ pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<New
                 let (store, news, by_reply) =
                     (store.clone(), news.clone(), settings.mail.route_replies);
                 thread::spawn(move || {
-                    let mail = ClaimedMail::pack(&store, id, Priority::Normal, room, by_reply);
+                    let mail = ClaimedMail::pack(
+                        &store,
+                        (id, ConversationKey::of(cli.conversation.as_deref().unwrap_or_default())),
+                        Priority::Normal,
+                        room,
+                        by_reply,
+                    );
                     let result =
                         mail.and_then(|mail| hand_over(&store, &mail, &words, &cli, variables));
                     drop(typing);

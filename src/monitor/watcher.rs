@@ -23,6 +23,8 @@ struct Interests {
     whole: BTreeSet<PathBuf>,
     /// In these, which are busy with other things, only a few names do.
     projects: BTreeSet<PathBuf>,
+    /// Where agent CLIs keep their own status files.
+    of_agents: BTreeSet<PathBuf>,
     /// Folders that matter once they exist, and single files.
     awaited: Vec<PathBuf>,
 }
@@ -111,10 +113,16 @@ impl Interests {
         awaited.extend(fleet.roster.registry().agents.iter().filter_map(|r| r.status_file.clone()));
         let nearest =
             |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
+        let of_agents: BTreeSet<_> = seen
+            .agents
+            .values()
+            .filter_map(|own| own.files.status.folder())
+            .map(Path::to_owned)
+            .collect();
         let watched = awaited
             .iter()
             .filter_map(nearest)
-            .chain(whole.iter().chain(&projects).cloned())
+            .chain(whole.iter().chain(&projects).chain(&of_agents).cloned())
             .collect();
         Self {
             doorbell: store.doorbell(),
@@ -122,6 +130,7 @@ impl Interests {
             watched,
             whole,
             projects,
+            of_agents,
             awaited,
         }
     }
@@ -140,6 +149,9 @@ impl Interests {
             }
             if dir == self.events {
                 return Some(News::Event(name.to_string_lossy().into()));
+            }
+            if self.of_agents.contains(dir) {
+                return Some(News::AgentFile);
             }
             let matters = self.whole.contains(dir)
                 && !name.to_string_lossy().starts_with(file::TEMPORARY)

@@ -24,7 +24,7 @@ impl Machine {
             name: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             // On macOS a process's start time is unique across boots.
             boot: line("/proc/sys/kernel/random/boot_id").or(id.clone()),
-            namespace: fs::read_link("/proc/self/ns/pid").ok().map(|ns| ns.display().to_string()),
+            namespace: super::process::namespace::name("self"),
             id,
         }
     }

@@ -54,11 +54,16 @@ fn linked_git_folder(root: &Path) -> Option<PathBuf> {
     Some(root.join(str::from_utf8(&link).ok()?.strip_prefix("gitdir:")?.trim()))
 }
 
-/// A linked worktree's `.git` is a file that leads to `<main>/.git/worktrees/<name>`.
+/// A linked worktree's `.git` is a file that leads to `<repository>/worktrees/<name>`. A bare
+/// repository has no checkout around it, and stands for the project itself.
 fn main_checkout(root: &Path) -> Option<PathBuf> {
     let target = linked_git_folder(root)?;
-    let common = target.parent().filter(|dir| dir.ends_with("worktrees"))?.parent()?;
-    common.parent()?.canonicalize().ok()
+    let common =
+        target.parent().filter(|dir| dir.ends_with("worktrees"))?.parent()?.canonicalize().ok()?;
+    let around = common.parent()?;
+    let is_its = common.ends_with(".bare")
+        || git_folder(around).is_some_and(|own| own.canonicalize().is_ok_and(|own| own == common));
+    Some(if is_its { around.into() } else { common })
 }
 
 #[cfg(test)]

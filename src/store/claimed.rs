@@ -4,7 +4,7 @@ use super::entry::Stage;
 use super::folder::Store;
 use super::reader::{self, Batch};
 use crate::error::Result;
-use crate::model::{AgentId, Priority, frame};
+use crate::model::{AgentId, ConversationKey, Priority, frame};
 use crate::os;
 
 /// More than this would not fit in one batch in any case.
@@ -22,7 +22,7 @@ impl ClaimedMail {
     /// mail rides along.
     pub fn pack(
         store: &Store,
-        mailbox: AgentId,
+        (mailbox, conversation): (AgentId, ConversationKey),
         least: Priority,
         max_bytes: usize,
         by_reply: bool,
@@ -33,7 +33,10 @@ impl ClaimedMail {
         }
         entries.retain(|entry| entry.priority <= least || entry.priority == Priority::Low);
         entries.truncate(MOST_AT_ONCE);
-        let mut batch = reader::claim(store, &entries)?;
+        let mut batch = match store.check_in_sight() {
+            Ok(()) => reader::claim(store, &entries)?, // The monitor cannot see this process, and would take its claim for a dead one's.
+            Err(_) => reader::claim_as(store, &entries, Stage::Handed(conversation))?,
+        };
         let (text, count) = frame::batch(batch.messages(), max_bytes, by_reply);
         let text = with_own_path(text);
         reader::restage_all(store, &batch.mail.split_off(count), Stage::Queued)?;

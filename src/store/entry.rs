@@ -1,6 +1,8 @@
 //! An undelivered message, as its file name describes it.
 
-use crate::model::{AgentId, ConversationKey, Message, MessageId, Priority, ProcessId};
+use crate::model::{
+    AgentId, ConversationKey, Message, MessageId, Priority, ProcessId, Reason, Time,
+};
 use crate::os::process;
 
 /// Entries sort in order of delivery.
@@ -50,6 +52,12 @@ impl QueueEntry {
     /// It calls for a turn.
     pub fn is_pressing(&self) -> bool {
         self.priority != Priority::Low
+    }
+
+    /// The same, but for the reminder of mail that a rate-limited agent has had by this time.
+    pub fn is_new_work(&self, reason: Option<Reason>, delivered: Option<Time>) -> bool {
+        self.is_pressing()
+            && (reason != Some(Reason::RateLimit) || Some(self.id.time()) > delivered)
     }
 
     pub(super) fn parse(mailbox: AgentId, folder: &str, name: &str) -> Option<Self> {

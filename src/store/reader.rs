@@ -91,10 +91,13 @@ pub fn skim(store: &Store, entries: &[QueueEntry]) -> Batch {
 /// Claims those of these messages that nobody else has, for this process.
 pub fn claim(store: &Store, entries: &[QueueEntry]) -> Result<Batch> {
     store.check_in_sight()?;
+    claim_as(store, entries, Stage::Claimed(process::own_id()?))
+}
+
+pub(super) fn claim_as(store: &Store, entries: &[QueueEntry], stage: Stage) -> Result<Batch> {
     let mut batch = Batch::default();
     for &entry in entries {
-        let Some(entry) = mailbox::restage(store, entry, Stage::Claimed(process::own_id()?))?
-        else {
+        let Some(entry) = mailbox::restage(store, entry, stage)? else {
             continue;
         };
         match mailbox::read(store, entry) {

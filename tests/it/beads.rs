@@ -2,7 +2,7 @@
 
 use chrono::{SecondsFormat, TimeDelta, Utc};
 
-use crate::support::{Pane, Server, TestFleet, Value, column, json};
+use crate::support::{Pane, Server, TestFleet, Value, column, eventually_eq, json};
 
 const EXPORT: &str = "home/shop/.beads/issues.jsonl";
 
@@ -255,4 +255,17 @@ fn an_unreadable_export_is_a_warning_only_where_an_agent_needs_it() {
     fleet.write(EXPORT, utf16);
     fleet.await_warning("shop/.beads/issues.jsonl: is not UTF-8");
     assert_eq!(fleet.warnings().len(), 1);
+}
+
+#[test]
+fn a_project_with_beads_and_no_export_is_told_how_to_get_one() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    fleet.folder("home/shop/.beads");
+    let mut shop = Shop::open(&fleet, &server);
+
+    fleet.await_warning("`bd config set export.auto true`");
+
+    shop.comment("Phase: Testing").export();
+    eventually_eq(|| fleet.warnings().len(), 0);
 }

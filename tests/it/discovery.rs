@@ -148,3 +148,20 @@ fn the_portable_look_lists_processes_for_all_agents_at_once() {
     // Once to find the agents, and once to find their files.
     assert_eq!(fleet.read("home/listings").lines().count(), 2);
 }
+
+#[test]
+fn a_name_in_any_script_is_spelled_in_ascii() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    for (written, name) in [
+        ("café", "cafe"),
+        ("cafe\u{301}s", "cafes"),
+        ("магазин", "magazin"),
+        ("商店", "Shang-Dian"),
+        ("🚀 api", "api"),
+    ] {
+        let _claude = server.mock("claude", written);
+        fleet.await_agent(name, json!({"kind": "claude"}));
+        fleet.belfry("send").arg(name).arg("hello").ok();
+    }
+}

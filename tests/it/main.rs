@@ -49,6 +49,8 @@ mod orchestrator;
 mod own_profile;
 mod patterns;
 mod plugin;
+#[cfg(target_os = "linux")]
+mod rate_limits;
 mod registry;
 mod replies;
 mod restraint;
@@ -68,7 +70,9 @@ mod stray_keys;
 mod teams;
 mod text;
 mod tpm;
+mod turn_ends;
 mod typing;
 mod typing_model;
 mod upgrade;
 mod waiting;
+mod wrapped;

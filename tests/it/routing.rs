@@ -202,3 +202,24 @@ fn an_envelope_on_a_panes_screen_is_never_routed() {
 
     assert!(fleet.messages().is_empty());
 }
+
+#[test]
+fn each_bare_repository_is_a_project_of_its_own() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let git = "git init -q seed && git -C seed -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a";
+    fleet.sh(git).ok();
+    let [(_lead, shop), (_other, blog)] = ["shop", "blog"].map(|name| {
+        let script = r#"git clone -q --bare seed "code/$1.git" && cd "code/$1.git" &&
+            git worktree add -q "../$1-main" && git worktree add -q "../$1-cart""#;
+        fleet.sh(script).arg(name).ok();
+        let lead = tmux.agent_in(
+            &format!("{name}-lead --role orchestrator"),
+            &fleet.path(format!("home/code/{name}-main")),
+        );
+        (lead, tmux.agent_in(name, &fleet.path(format!("home/code/{name}-cart"))))
+    });
+
+    assert_eq!(recipients(shop.belfry("send ORCHESTRATOR hello")), ["shop-lead"]);
+    assert_eq!(recipients(blog.belfry("send ALL hello")), ["blog-lead"]);
+}

@@ -109,7 +109,7 @@ fn a_request_ends_the_wait_with_6_and_a_failure_or_an_exit_with_5() {
     fleet.belfry("wait builder --until waiting").ok();
     fleet.belfry("wait builder --until attention").ok();
     agent.use_tool();
-    agent.tell("StopFailure", json!({"error": "rate_limit"}));
+    agent.tell("StopFailure", json!({"error": "server_error"}));
     fleet.belfry("wait builder").exits(5);
 
     // Mail may be the retry that it needs.

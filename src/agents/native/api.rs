@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::agents::release::Release;
+use crate::model::TurnMode;
 use crate::model::{Checks, Evidence, Says, Time};
+use crate::os::Process;
 
 pub trait Native: Sync {
     /// Where it keeps a status for a process, in its folder.
@@ -14,6 +16,16 @@ pub trait Native: Sync {
     }
 
     fn read_status(&self, _folder: &Path, _bytes: &[u8], _written: Time) -> Option<OwnStatus> {
+        None
+    }
+
+    /// The status file of a job in the background.
+    fn find_job(&self, _folder: &Path, _id: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// How a turn will go, if this line of its transcript says.
+    fn turn_mode(&self, _line: &Value) -> Option<TurnMode> {
         None
     }
 
@@ -37,7 +49,7 @@ pub trait Native: Sync {
     }
 
     /// Whether a process runs the hooks of many panes, with the environment of the first.
-    fn is_daemon(&self, _pid: u32) -> bool {
+    fn is_daemon(&self, _process: &Process) -> bool {
         false
     }
 
@@ -99,6 +111,9 @@ pub struct Handler {
 pub struct OwnStatus {
     pub evidence: Option<Evidence>,
     pub conversation: String,
+    /// The job in the background that this process is, and the one that it only shows.
+    pub job: Option<String>,
+    pub parked_job: Option<String>,
     /// Where the transcript is, unless the agent has since changed its folder.
     pub transcript: Option<PathBuf>,
 }

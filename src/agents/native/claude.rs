@@ -9,6 +9,7 @@ use super::api::{Line, Native, OwnStatus, text_of};
 use crate::agents::failure::failure;
 use crate::model::{Basis, Evidence, Reason, Says, Time};
 use crate::os;
+use crate::os::{Links, Process, file, process};
 
 pub struct Claude;
 
@@ -21,6 +22,8 @@ struct Status {
     status: String,
     waiting_for: Option<String>,
     status_updated_at: Option<i64>,
+    job_id: Option<String>,
+    parked_job_id: Option<String>,
 }
 
 impl Native for Claude {
@@ -29,8 +32,15 @@ impl Native for Claude {
     }
 
     fn read_status(&self, folder: &Path, bytes: &[u8], written: Time) -> Option<OwnStatus> {
-        let Status { session_id: id, cwd, status, waiting_for, status_updated_at } =
-            serde_json::from_slice(bytes).ok()?;
+        let Status {
+            session_id: id,
+            cwd,
+            status,
+            waiting_for,
+            status_updated_at,
+            job_id,
+            parked_job_id,
+        } = serde_json::from_slice(bytes).ok()?;
         let at = status_updated_at.and_then(Time::from_timestamp_millis).unwrap_or(written);
         let item = |says, reason: Option<Reason>| {
             Some(Evidence::new(at, Basis::AgentFile, says).because(reason))
@@ -47,7 +57,33 @@ impl Native for Claude {
         let project = cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         let transcript = is_id.then(|| folder.join(format!("projects/{project}/{id}.jsonl")));
-        Some(OwnStatus { evidence, conversation: id, transcript })
+        Some(OwnStatus {
+            evidence,
+            conversation: id,
+            job: job_id,
+            parked_job: parked_job_id,
+            transcript,
+        })
+    }
+
+    fn find_job(&self, folder: &Path, id: &str) -> Option<PathBuf> {
+        let names = file::names(&folder.join("sessions")).ok()?;
+        let pids = names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok());
+        let job_of = |path: &Path| {
+            serde_json::from_slice::<Status>(&file::read(path, Links::Follow).ok()??.0).ok()?.job_id
+        };
+        let mut paths = pids
+            .filter(|&pid| process::pid_exists(pid))
+            .filter_map(|pid| self.status_file(folder, pid));
+        paths.find(|path| job_of(path).as_deref() == Some(id))
+    }
+
+    fn is_daemon(&self, process: &Process) -> bool {
+        process.terminal.is_none()
+            && process::arguments(process.id.pid)
+                .windows(2)
+                .take(3)
+                .any(|pair| pair == ["daemon", "run"])
     }
 
     fn transcript_line(&self, record: &Value, item: &dyn Fn(Says) -> Evidence) -> Option<Line> {

@@ -31,8 +31,14 @@ impl Bindings {
         // Until its gate is in place, a hook would hand over other mail ahead of RESTORE.
         let ready = registry.present().filter(|record| !awaits_restore(record, memory));
         let wanted: HashMap<_, _> = ready.filter_map(binding).collect();
-        let keys: HashSet<_> =
-            seen.events.conversations.keys().chain(self.0.keys()).copied().collect();
+        let keys: HashSet<_> = seen
+            .events
+            .conversations
+            .keys()
+            .chain(self.0.keys())
+            .chain(wanted.keys())
+            .copied()
+            .collect();
         let known = |key| {
             if self.0.is_empty() {
                 binding::read(&cx.store, key)

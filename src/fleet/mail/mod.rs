@@ -2,6 +2,7 @@
 
 mod bindings;
 mod changes;
+mod cut_turns;
 mod escalation;
 mod inputs;
 mod lifecycle;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::bindings::Bindings;
 use super::changes::{self, Applied};
+use super::cut_turns;
 use super::inputs::Inputs;
 use super::outbox::Outbox;
 use super::wake::{Channel, Wakes};
@@ -12,13 +13,12 @@ use crate::error::{Error, Result};
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::due::Due;
 use crate::fleet::faults::Job;
-use crate::fleet::mailboxes::{Mailbox, Mailboxes};
+use crate::fleet::mailboxes::Mailboxes;
 use crate::fleet::observe::FoundSignal;
 use crate::fleet::status::Rows;
-use crate::model::recent_mail::Update;
 use crate::model::{AgentId, MailMemory, MessageId, Registry, Snapshot};
 use crate::os::{Durability, Lock};
-use crate::store::{QueueEntry, Ring, Store, recent_mail};
+use crate::store::{QueueEntry, Ring, Store};
 
 pub struct Mail {
     outbox: Outbox,
@@ -89,7 +89,7 @@ impl Mail {
 
     /// Sends and withdraws the mail that the snapshot calls for. True if anything changed.
     pub fn react(&mut self, snapshot: &Snapshot, inputs: Inputs) -> bool {
-        self.end_cut_turns(snapshot, inputs);
+        let retried = cut_turns::end_all(&mut self.outbox.mailboxes, snapshot, inputs);
         let noticed = notices::send(&mut self.outbox, snapshot, inputs);
         let moved_on = lifecycle::run_all(&mut self.outbox, inputs);
         if moved_on {
@@ -99,7 +99,7 @@ impl Mail {
         inputs
             .cx
             .note(Job::MailMemory, self.outbox.save(&inputs.cx.store, Durability::Unsynced).err());
-        noticed || moved_on || escalated
+        retried || noticed || moved_on || escalated
     }
 
     /// Fills in why each agent's mail is held, and works out who can be woken.
@@ -114,22 +114,6 @@ impl Mail {
 
     pub fn note_wake(&mut self, agent: AgentId, fault: Option<Error>) {
         self.wakes.note(agent, fault);
-    }
-
-    /// Otherwise the reply to the next mail would go to the sender of the last too.
-    fn end_cut_turns(&mut self, snapshot: &Snapshot, Inputs { cx, registry, status, .. }: Inputs) {
-        let cut = |(id, own): (_, &Mailbox)| {
-            own.recent.turn.as_ref()?;
-            let at = status.turn_cut(registry.get(id)?, snapshot.get(id)?, cx)?;
-            own.recent.is_cut_by(at).then_some((id, at))
-        };
-        for (id, at) in Vec::from_iter(self.mailboxes().iter().filter_map(cut)) {
-            cx.note(
-                Job::InterruptedTurns,
-                recent_mail::update(&cx.store, id, &[Update::TurnCut(at)]).err(),
-            );
-            self.outbox.mailboxes.load(id);
-        }
     }
 }
 

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use chrono::Local;
+
 use super::inputs::Inputs;
 use crate::agents::WakeBy;
 use crate::error::Error;
@@ -30,6 +32,10 @@ const TIME_TO_START: Duration = Duration::from_secs(15);
 /// The first prompt comes this soon after the conversation that it opens. Mail that a command
 /// queued in between would come after that turn, not with it.
 const TIME_TO_PROMPT: Duration = Duration::from_secs(3);
+/// After a rate limit, mail is tried again once the agent has waited as long as that mail had by
+/// then, which doubles each pause, within these bounds.
+const AFTER_LIMIT: (Duration, Duration) = (Duration::from_secs(20), Duration::from_secs(30 * 60));
+
 const DEAF: &str = "gets its mail with its next prompt; `/clear` or a restart mends that";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -230,6 +236,9 @@ fn channel(
     let Some(((key, conversation), turn)) =
         record.conversation_key().zip(seen.events.of(record)).zip(turn)
     else {
+        if let Some(program) = &cli.behind {
+            return held(&format!("runs behind {program}, from where no hook has been heard"));
+        }
         return held(if profile.hooks.starts_with_prompt {
             "has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
         } else if cx.age(cli.started) < TIME_TO_START {
@@ -245,6 +254,7 @@ fn channel(
     let is_opening = profile.hooks.starts_with_prompt
         && last.is_some_and(|item| item.says == Says::Opened && cx.age(item.at) < TIME_TO_PROMPT);
     let is_busy = turn.state.is_busy() && turn.reason != Some(Reason::Background);
+    let retry = retry_at(turn.at.unwrap_or(agent.since), mailbox);
     match (profile.wake.by, turn.state, turn.reason) {
         (_, State::Waiting, Some(Reason::Approval)) => held("is waiting for approval"),
         (_, State::Waiting, _) => held("is waiting for a person"),
@@ -257,6 +267,10 @@ fn channel(
             "was interrupted, after which {} parks mail until its next turn",
             profile.name()
         )),
+        (_, State::Error, Some(Reason::RateLimit)) if cx.now < retry => held(&format!(
+            "is rate-limited; its mail is tried again at {}, or comes with its next prompt",
+            retry.with_timezone(&Local).format("%T")
+        )),
         _ if cx.access < Access::Monitor => {
             Err("the monitor is not running, so nothing is woken".into())
         }
@@ -267,6 +281,16 @@ fn channel(
         (WakeBy::File, ..) if conversation.listens() => Ok(Channel::Doorbell(key)),
         (WakeBy::File, ..) => held(&format!("is not listening, and {DEAF}")),
     }
+}
+
+fn retry_at(failed: Time, mailbox: &Mailbox) -> Time {
+    let sent = mailbox
+        .entries
+        .iter()
+        .filter(|entry| entry.is_pressing())
+        .map(|entry| entry.id.time())
+        .min();
+    failed + age(sent.unwrap_or(failed), failed).clamp(AFTER_LIMIT.0, AFTER_LIMIT.1)
 }
 
 /// The team that an agent is a worker in.

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::fleet::context::RoundContext;
 use crate::model::{Record, Registry};
 use crate::os::Stamp;
+use crate::os::file::folder_of;
 use crate::sources::{Issue, beads};
 
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub struct Export {
     read: Option<(Stamp, HashSet<String>)>,
     pub issues: HashMap<String, Issue>,
     pub fault: Option<Error>,
+    has_folder: bool,
 }
 
 impl Export {
@@ -23,7 +25,9 @@ impl Export {
     }
 
     fn refresh(self, path: &Path, wanted: &HashSet<&str>) -> Self {
-        let Some(stamp) = Stamp::of(path) else { return Self::default() };
+        let Some(stamp) = Stamp::of(path) else {
+            return Self { has_folder: folder_of(path).is_dir(), ..Self::default() };
+        };
         let is_current = |(seen, ids): &(Stamp, HashSet<String>)| {
             *seen == stamp && wanted.iter().all(|&id| ids.contains(id))
         };
@@ -33,7 +37,7 @@ impl Export {
         let read = Some((stamp, wanted.iter().map(|&id| id.into()).collect()));
         let mut issues = HashMap::new();
         let fault = beads::read(path, wanted, &mut issues).err();
-        Self { read, issues, fault }
+        Self { read, issues, fault, has_folder: true }
     }
 }
 
@@ -51,6 +55,20 @@ pub fn refresh(exports: &mut BTreeMap<PathBuf, Export>, registry: &Registry, cx:
         let export = old.remove(&path).unwrap_or_default().refresh(&path, &ids);
         exports.insert(path, export);
     }
+}
+
+/// For an agent whose project has beads, but no export of them.
+pub fn missing(record: &Record, exports: &BTreeMap<PathBuf, Export>) -> Option<String> {
+    let paths = exports_of(record.beads.as_ref().filter(|_| record.is_present()).map(|_| record)?);
+    let is_missing = |path: &PathBuf| exports.get(path).is_some_and(|export| !export.exists());
+    let path = paths
+        .iter()
+        .find(|path| exports.get(*path).is_some_and(|export| export.has_folder))
+        .filter(|_| paths.iter().all(is_missing))?;
+    Some(format!(
+        "{} is missing, so no beads phase is known; run `bd config set export.auto true` there",
+        path.display()
+    ))
 }
 
 /// In a git worktree, bd may keep to the export of the main checkout.

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::faults::Job;
-use crate::model::{Conversation, ConversationKey, Heard, HookRecord, Record, Registry};
+use crate::model::conversation::Source;
+use crate::model::{Conversation, ConversationKey, Heard, HookRecord, ProcessId, Record, Registry};
+use crate::os::process::namespace;
 use crate::os::{Stamp, process};
 use crate::store::Store;
 use crate::store::events::{self, is_lasting, key_of};
@@ -20,6 +22,8 @@ pub struct HookEvents {
     pub heard: BTreeMap<String, Heard>,
     /// `None` for a file that someone has deleted, and that is to be written again.
     stamps: HashMap<String, Option<Stamp>>,
+    /// For processes in other pid namespaces, their ids and their ancestors' ids in this one.
+    lines: HashMap<(String, ProcessId), Vec<ProcessId>>,
 }
 
 impl HookEvents {
@@ -58,7 +62,7 @@ impl HookEvents {
     ) -> Option<(&HookRecord, bool)> {
         let (key, stamp) = (key_of(slot)?, Stamp::of(&cx.store.events_dir().join(slot)));
         // One that is being written is read again when the write is done.
-        let Some(event) = events::read(&cx.store, slot).ok()? else {
+        let Some(mut event) = events::read(&cx.store, slot).ok()? else {
             // An agent at rest will not say again which conversation it is in, or that it listens.
             let is_needed = cx.access == Access::Monitor
                 && is_lasting(slot)
@@ -70,6 +74,7 @@ impl HookEvents {
             return None;
         };
         self.stamps.insert(slot.into(), stamp);
+        self.translate(&mut event.source);
         if self.heard.get(&event.kind).is_none_or(|heard| heard.at < event.at) {
             self.heard
                 .insert(event.kind.clone(), Heard { at: event.at, event: event.name.clone() });
@@ -89,6 +94,21 @@ impl HookEvents {
         }
     }
 
+    /// Gives a hook in a sandbox the pids that its processes have here.
+    fn translate(&mut self, source: &mut Source) {
+        let Some(space) = source.namespace.take() else { return };
+        let mut outside = |inner: ProcessId| {
+            let key = (space.clone(), inner);
+            if !self.lines.contains_key(&key) {
+                let found = namespace::find(&space, inner)?;
+                let line = [found.id].into_iter().chain(found.ancestors().map(|above| above.id));
+                self.lines.insert(key.clone(), line.collect());
+            }
+            self.lines.get(&key).cloned()
+        };
+        source.line = source.line.iter().find_map(|&inner| outside(inner)).unwrap_or_default();
+    }
+
     /// Writes the events of running agents again, if someone has deleted them.
     pub fn restore(&self, cx: &RoundContext) {
         let restore = |(slot, _): (&String, _)| {
@@ -101,6 +121,11 @@ impl HookEvents {
 
     /// Deletes the conversations that are over and are nobody's.
     pub fn prune(&mut self, registry: &Registry, cx: &RoundContext) {
+        self.lines.retain(|_, line| {
+            self.conversations
+                .values()
+                .any(|own| own.latest().is_some_and(|last| last.source.line == *line))
+        });
         let current: BTreeSet<_> =
             registry.agents.iter().filter_map(Record::conversation_key).collect();
         let is_over = |conversation: &Conversation| {

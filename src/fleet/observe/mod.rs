@@ -10,6 +10,7 @@ mod exports;
 mod hook_events;
 mod observations;
 mod observer;
+mod own_status;
 mod panes;
 mod process_scan;
 mod query;

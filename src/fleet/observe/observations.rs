@@ -73,15 +73,24 @@ impl Observations {
 
     /// What an agent CLI's hooks, files, title and screen say of it.
     pub fn evidence(&self, record: &Record, cli: &AgentProcess) -> Vec<Evidence> {
-        let shown = self.agents.get(&record.id).into_iter().flat_map(
-            |AgentSigns { files, screens, .. }| {
-                files
-                    .of_transcript(cli.started)
-                    .chain(screens.evidence())
-                    .cloned()
-                    .chain(files.of_status())
-            },
+        let conversation = self.events.of(record);
+        let Some(AgentSigns { files, screens, .. }) = self.agents.get(&record.id) else {
+            return conversation::gather(Vec::new(), conversation, cli.started);
+        };
+        let shown = files.of_transcript(cli.started).chain(screens.evidence()).cloned();
+        let mut all = conversation::gather(
+            shown.chain(files.status.evidence()).collect(),
+            conversation,
+            cli.started,
         );
-        conversation::gather(shown.collect(), self.events.of(record), cli.started)
+        if let Some((transcript, capture)) = files.transcript.as_ref().zip(screens.last_capture) {
+            transcript.mode.await_screen(&mut all, capture.captured);
+        }
+        all
+    }
+
+    /// The conversation of the job in the background that its pane shows.
+    pub fn job_conversation(&self, record: &Record) -> Option<&str> {
+        self.agents.get(&record.id)?.files.status.job_conversation()
     }
 }

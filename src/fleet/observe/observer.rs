@@ -45,8 +45,10 @@ impl Observer {
             }
             // An agent that writes to its files, or quits, redraws its screen too.
             due.closely |= due.fold;
-            due.fold |=
-                due.closely && agents::read_agent_files(&mut self.seen, registry.agents.iter(), cx);
+            due.agent_files |= due.closely;
+        }
+        if due.agent_files {
+            due.fold |= agents::read_agent_files(&mut self.seen, registry.agents.iter(), cx);
         }
         if due.files {
             self.follow_servers(cx);
@@ -80,7 +82,8 @@ impl Observer {
         if due.files {
             self.seen.events.restore(cx);
         }
-        due.roster |= self.is_settling();
+        due.roster |= self.is_settling()
+            | self.seen.agents.values_mut().any(|own| std::mem::take(&mut own.files.has_moved));
     }
 
     /// Catches up with agents that have just been found, or have ended.
@@ -171,7 +174,7 @@ impl Observer {
         self.seen.servers.values_mut().flat_map(move |view| view.take_flags(now))
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
+    pub fn warnings(&self, registry: &Registry) -> impl Iterator<Item = String> {
         let Observations { servers, status_files, orch, exports, .. } = &self.seen;
         let of_servers = servers.values().filter_map(|view| {
             let (fault, socket) = (view.fault.as_ref()?, view.server.socket.display());
@@ -181,7 +184,9 @@ impl Observer {
             .chain(orch.fault())
             .chain(exports.values().flat_map(|export| &export.fault));
         let of_keys = servers.values().flat_map(|view| keys::faults(&view.options));
-        of_servers.chain(of_keys).chain(of_files.map(Error::to_string))
+        let of_beads =
+            registry.agents.iter().filter_map(|record| exports::missing(record, exports));
+        of_servers.chain(of_keys).chain(of_beads).chain(of_files.map(Error::to_string))
     }
 
     /// Starts watching the servers on file and the extra one, and stops watching any others.

@@ -29,7 +29,7 @@ pub fn panes_to_capture<'a>(
     };
     let of_agents: HashMap<_, _> = agents.filter_map(in_doubt).collect();
     let is_due = |w: &&WatchedPane| match of_agents.get(&w.pane.id) {
-        Some(&in_doubt) => in_doubt || w.activity.is_unread(),
+        Some(&in_doubt) => in_doubt || w.scan.needs_second_look() || w.activity.is_unread(),
         None => w.activity.is_unread() && (w.scan.found.is_some() || w.scan.wants_screen(now)),
     };
     view.panes.values().filter(is_due).map(|w| w.pane.id).collect()
@@ -81,14 +81,19 @@ pub fn scan_processes(seen: &mut Observations, everywhere: bool, cx: &RoundConte
         .fold(false, |any, view| view.scan_processes(&cx.profiles, &tree, everywhere, cx.now) | any)
 }
 
-/// Tries the screens of programs whose names say nothing. True if one is an agent.
+/// Tries the screens of programs whose names say nothing. True if an agent came or went.
 pub fn identify_screens(seen: &mut Observations, cx: &RoundContext) -> bool {
     let mut found = false;
     for watched in seen.servers.values_mut().flat_map(|view| view.panes.values_mut()) {
         if let Some(capture) =
             watched.capture.as_ref().filter(|_| watched.scan.wants_screen(cx.now))
         {
-            found |= watched.scan.try_screen(&cx.profiles, &capture.text, &watched.pane.title);
+            found |= watched.scan.try_screen(
+                &cx.profiles,
+                &capture.text,
+                &watched.pane.title,
+                capture.at,
+            );
         }
     }
     found

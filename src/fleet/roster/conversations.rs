@@ -41,6 +41,10 @@ impl Conversations {
             let panes = (1..=id.len()).find_map(|len| titled.get(&(kind, id.get(..len)?)))?;
             panes.iter().max().map(|&(_, pane)| pane)
         };
+        let job_of =
+            |record: &Record| Some((seen.job_conversation(record)?, record.live_pane()?.key()));
+        let jobs: HashMap<_, _> = registry.agents.iter().filter_map(job_of).collect();
+
         self.placed.clear();
         self.unbound.clear();
         self.once_placed.retain(|key| seen.events.conversations.contains_key(key));
@@ -50,6 +54,7 @@ impl Conversations {
                 continue;
             };
             let pane = match source.shared {
+                _ if jobs.contains_key(id.as_str()) => jobs.get(id.as_str()).copied(),
                 true => by_title(kind, id),
                 false => source.line.iter().find_map(|process| roots.get(process).copied()),
             };
@@ -108,6 +113,9 @@ impl Conversations {
     /// The conversation that an agent is in now.
     pub fn current(&self, record: &Record, seen: &Observations) -> Option<String> {
         let (pane, cli) = (record.pane.as_ref()?.key(), record.cli.as_ref()?);
+        if let Some(id) = seen.job_conversation(record) {
+            return Some(id.into());
+        }
         let is_its = |conversation: &&Conversation| {
             conversation.witness().is_some_and(|HookRecord { kind, source, .. }| {
                 let started_by_it = source.unattended && source.line.first() != Some(&cli.process);

@@ -25,7 +25,11 @@ pub fn follow_pane(record: &mut Record, seen: &Observations, now: Time) {
     {
         record.move_to(pane_ref(&view.server, &watched.pane, root.id, held.taken));
     }
-    let closed = view.is_some() && watched.is_none();
+    let has_left = seen
+        .pane_of(record)
+        .zip(record.cli.as_ref())
+        .is_some_and(|(own, cli)| own.scan.has_lost(cli));
+    let closed = view.is_some() && watched.is_none() || has_left;
     let running = |pane: &PaneRef| {
         record.process().is_some_and(process::is_alive) && process::pid_exists(pane.server.pid)
     };

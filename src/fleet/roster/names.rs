@@ -33,8 +33,8 @@ impl Names {
     /// The window's name if the user chose it, else the project folder's; numbered if taken.
     pub fn allot(&mut self, pane: &Pane, place: Option<&Place>) -> AgentName {
         let chosen =
-            pane.window_was_named.then(|| AgentName::nearest_to(&pane.window_name)).flatten();
-        let folder = || AgentName::nearest_to(&place?.project.file_name()?.to_string_lossy());
+            pane.window_was_named.then(|| AgentName::spelled_like(&pane.window_name)).flatten();
+        let folder = || AgentName::spelled_like(&place?.project.file_name()?.to_string_lossy());
         let wanted = chosen.or_else(folder).unwrap_or_else(AgentName::agent);
         let suffix = self.suffixes.entry(wanted.clone()).or_insert(1);
         let mut name = wanted.clone();

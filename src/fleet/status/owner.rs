@@ -128,7 +128,8 @@ impl Status {
     /// When Escape, a failure or `/clear` last cut an agent's turn short, which no hook need say.
     pub fn turn_cut(&self, record: &Record, agent: &Agent, cx: &RoundContext) -> Option<Time> {
         let failed = (agent.row.state, agent.row.basis) == (State::Error, Basis::Transcript);
-        let is_cut = failed || agent.row.reason == Some(Reason::Interrupted);
+        let is_cut =
+            failed || matches!(agent.row.reason, Some(Reason::Interrupted | Reason::RateLimit));
         is_cut.then_some(agent.since).max(row::cleared(record, self.history(record.id)?, cx))
     }
 

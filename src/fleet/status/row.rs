@@ -14,7 +14,6 @@ use crate::model::{
     PaneRef, Reason, Record, Registry, Row, Says, State, Time, newest, request, text,
     whole_seconds,
 };
-use crate::store::QueueEntry;
 
 /// An agent CLI looks idle until it submits the prompt on its command line, which has taken 18
 /// seconds on a busy machine. If it has not done so by now, that was no prompt.
@@ -31,7 +30,7 @@ pub fn describe(
     let (view, watched) = (seen.server_of(record), seen.pane_of(record));
     let lifecycle = sent.lifecycles.get(&id);
     let (mut folded, is_in_doubt) = assess(record, history, inputs);
-    let settled = is_settled(record, history, inputs);
+    let settled = is_settled(record, history, folded.assessment.reason, inputs);
     // That no dialog is on the screen is news every second, and of interest to nobody.
     history.evidence.retain(|item| !item.is_seen() || item.says != Says::Answered);
     if let Some(lifecycle) = lifecycle {
@@ -132,7 +131,10 @@ fn assess(record: &Record, history: &History, inputs: Inputs) -> (Folded, bool) 
         if record.awaits_pane_end(now) {
             return (fold::fold(Facts { life: Life::Unseen, ..facts }, limits, now), true);
         }
-        if record.is_closed(now) {
+        // Behind another program, a quit cannot be told from a crash or a lost connection.
+        if record.cli.as_ref().is_some_and(|cli| cli.behind.is_some()) {
+            (folded.assessment.state, folded.assessment.reason) = (State::Exited, None);
+        } else if record.is_closed(now) {
             folded.assessment.state = State::Exited;
             folded.assessment.reason.take_if(|_| record.pane_end == Some(PaneEnd::Killed));
         }
@@ -185,9 +187,14 @@ fn count_bell(record: &Record, history: &mut History, folded: &Folded, inputs: I
 }
 
 /// Whether an agent has dealt with all that belfry has given it, or never will.
-fn is_settled(record: &Record, history: &History, Inputs { cx, mailboxes, .. }: Inputs) -> bool {
+fn is_settled(
+    record: &Record,
+    history: &History,
+    reason: Option<Reason>,
+    Inputs { cx, mailboxes, .. }: Inputs,
+) -> bool {
     let Some(Mailbox { entries, recent, .. }) = mailboxes.get(record.id) else { return true };
-    if entries.iter().any(QueueEntry::is_pressing) {
+    if entries.iter().any(|entry| entry.is_new_work(reason, recent.delivered)) {
         return false;
     }
     let mut given = if record.cli.is_some() { recent.delivered } else { recent.work };

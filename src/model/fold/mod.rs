@@ -12,7 +12,7 @@ use super::evidence::{Evidence, Says, newest};
 use super::state::{Basis, Reason, State};
 use super::time::{Time, age};
 
-pub use self::facts::{Assessment, Facts, LastCapture, Life};
+pub use self::facts::{Assessment, DRAW_LAG, Facts, LastCapture, Life};
 
 /// Output this soon after a bell, such as a shell's next prompt, belongs to the bell.
 const BELL_ECHO: Duration = Duration::from_secs(2);

@@ -79,10 +79,8 @@ fn file_knows_better(file: &Evidence, event: &Evidence) -> bool {
     match (file.is_busy(), event.is_busy()) {
         (true, true) => false,
         (false, true) => is_newer,
-        // A reply in the transcript may leave a subagent at work.
-        (true, false) => {
-            is_newer || (event.basis, event.says) == (Basis::Transcript, Says::Finished)
-        }
+        // Another hook may keep the turn going, and a reply may leave a subagent at work.
+        (true, false) => is_newer || event.says == Says::Finished,
         // Only the file follows background shells, and only an event tells of an interrupt.
         (false, false) => {
             is_newer && file.reason != event.reason && event.reason != Some(Reason::Interrupted)

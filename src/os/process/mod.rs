@@ -1,5 +1,6 @@
 //! Other processes: who they are, and whether they still run.
 
+pub mod namespace;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod native;
@@ -93,7 +94,13 @@ pub fn variables(pid: u32, names: &[&str]) -> BTreeMap<String, String> {
 
 /// A running process as an agent of this kind.
 pub fn as_agent(kind: &str, process: ProcessId) -> AgentProcess {
-    AgentProcess { kind: kind.into(), process, started: started(process), conversation: None }
+    AgentProcess {
+        kind: kind.into(),
+        process,
+        started: started(process),
+        conversation: None,
+        behind: None,
+    }
 }
 
 pub fn own_id() -> Result<ProcessId> {

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::config::ConfigToml;
 use crate::agents::failure::failure;
 use crate::agents::native::api::{Config, Line, Native};
-use crate::model::{Evidence, Reason, Says};
-use crate::os::{file, process};
+use crate::model::{Evidence, Reason, Says, TurnMode};
+use crate::os::{Process, file, process};
 
 pub struct Codex;
 
@@ -36,6 +36,14 @@ impl Native for Codex {
         })
     }
 
+    fn turn_mode(&self, record: &Value) -> Option<TurnMode> {
+        let turn = Some(&record["payload"]).filter(|_| record["type"] == "turn_context")?;
+        Some(TurnMode {
+            plans: turn["collaboration_mode"]["mode"] == "plan",
+            has_reviewer: turn["approvals_reviewer"].as_str().is_some_and(|who| who != "user"),
+        })
+    }
+
     /// It is filed under the local date at which the thread began.
     fn find_transcript(&self, config: &Path, thread: &str) -> Option<PathBuf> {
         let millis = i64::from_str_radix(thread.replace('-', "").get(..12)?, 16).ok()?;
@@ -56,8 +64,8 @@ impl Native for Codex {
         title.split(|c: char| !c.is_ascii_hexdigit() && c != '-').find(is_id)
     }
 
-    fn is_daemon(&self, pid: u32) -> bool {
-        let arguments = process::arguments(pid);
+    fn is_daemon(&self, process: &Process) -> bool {
+        let arguments = process::arguments(process.id.pid);
         ["app-server", "--managed-daemon"]
             .iter()
             .all(|word| arguments.iter().any(|own| own == word))

@@ -194,7 +194,7 @@ fn an_unreadable_status_counts_only_where_nothing_else_does() {
 fn the_newest_exact_evidence_decides_the_turn() {
     assert_eq!(state(alive(&[hook(1, Prompted), file(2, Resting)])), "idle by agent-file");
     assert_eq!(state(alive(&[file(1, Resting), hook(2, Prompted)])), "working by hook");
-    assert_eq!(state(alive(&[file(1, Working), hook(2, Finished)])), "idle by hook");
+    assert_eq!(state(alive(&[hook(2, Finished), file(3, Resting)])), "idle by hook");
     assert_eq!(state(alive(&[hook(1, Prompted), logged(9, Finished)])), "idle by transcript");
     assert_eq!(state(alive(&[status(1, State::Working), hook(2, Finished)])), "idle by hook");
 }
@@ -211,7 +211,8 @@ fn a_screen_overrules_an_event_only_if_it_was_drawn_after_it() {
 
 #[test]
 fn a_turn_that_goes_on_after_its_stop_event_is_working() {
-    let evidence = [file(1, Working), seen(2, Working), hook(5, Finished)];
+    assert_eq!(state(alive(&[file(1, Working), hook(5, Finished)])), "working by agent-file");
+    let evidence = [seen(2, Working), hook(5, Finished)];
     assert_eq!(state(watched(&evidence, 8, 9)), "working by screen");
 }
 
