@@ -243,7 +243,8 @@ impl Roster {
         let all =
             self.conversations.unbound.iter().filter_map(|key| seen.events.conversations.get(key));
         let events = all.filter(|own| !own.is_closed()).filter_map(Conversation::latest);
-        events.filter(|event| cx.age(event.at) < cx.settings.stall)
+        // A daemon keeps spare processes, each with a conversation that nobody has used.
+let is_spare = |event: &HookRecord| event.source.unattended && event.evidence.as_ref().is_some_and(|item| item.says == Says::Opened); events.filter(move |event| cx.age(event.at) < cx.settings.stall && !is_spare(event))
     }
 
     /// An agent outside tmux is nothing to warn of; one that claims a pane and cannot prove it is.
