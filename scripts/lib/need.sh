@@ -28,13 +28,13 @@ as_root() {
     fi
 }
 
-# need PROGRAM [RPM-NAME]: installs a missing program with the system's package manager.
+# need PROGRAM [RPM-NAME [PACKAGE]]: installs a missing program with the system's package manager.
 need() {
     have "$1" && return
     for manager in apt-get dnf pacman zypper apk brew port; do
         have "$manager" || continue
         say "$1 is not installed. Installing it with $manager."
-        install_with "$manager" "$1" "${2:-$1}" >&2 && have "$1" && return
+        install_with "$manager" "${3:-$1}" "${2:-$1}" >&2 && have "$1" && return
         die "$manager could not install $1" "install $1 yourself, then run this again"
     done
     die "$1 is not installed, and no known package manager is here" "install $1, then run this again"

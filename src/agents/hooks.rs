@@ -17,9 +17,17 @@ pub struct Hooks {
     pub plugin: Option<String>,
     /// What the CLI reads in that file beside strict JSON.
     pub file_allows: Vec<Leniency>,
-    /// Settings in that file that turn all hooks off, and a list there that turns some off by name.
+    /// The settings files that the CLI reads, the highest in rank first: an administrator's, and
+    /// then the others.
+    pub managed: Vec<String>,
+    pub layers: Vec<String>,
+    /// Settings that turn all hooks off, and a list that turns some off by name.
     pub off_when: Map<String, Value>,
     pub off_list: Option<String>,
+    pub off_when_managed: Map<String, Value>,
+    /// Flags and variables that turn all hooks off.
+    pub off_switches: Vec<String>,
+    pub sandbox: Option<Sandbox>,
     /// Removing a hook must not move those after it.
     pub keep_positions: bool,
     /// Fields for each handler, beside its type and command.
@@ -46,6 +54,19 @@ pub struct Hooks {
     /// The tools by which it asks the person a question, and whether no request announces them.
     pub question_tools: Vec<String>,
     pub asks_without_request: bool,
+}
+
+/// Where a sandbox for its commands is set up, as dotted paths.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sandbox {
+    pub on: String,
+    /// The lists of folders that it may write, and may not.
+    pub allow: String,
+    #[serde(default)]
+    pub deny: String,
+    #[serde(default)]
+    pub since: Release,
 }
 
 /// The fields of a payload that are read, by their usual names.

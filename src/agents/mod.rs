@@ -6,6 +6,8 @@ pub mod answer;
 mod asked;
 pub mod failure;
 pub mod hooks;
+mod instance;
+pub mod layers;
 pub mod native;
 pub mod payload;
 pub mod plugin;
@@ -18,6 +20,7 @@ pub mod transcript;
 
 pub use self::answer::HookAnswer;
 pub use self::hooks::{AtTurnEnd, HookEvent, Leniency};
+pub use self::instance::Instance;
 pub use self::payload::Payload;
 pub use self::profile::{Profile, WakeBy};
 pub use self::profiles::Profiles;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
+use super::release::Release;
 use super::screen::{Pane, Reading, Rules};
 use crate::os::{self, child};
 use crate::settings::home;
@@ -92,6 +93,8 @@ pub struct Wake {
     pub command: Vec<String>,
     /// After an interrupt it would put the mail aside unseen.
     pub not_after_interrupt: bool,
+    /// The first release that can be woken so.
+    pub since: Release,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -163,11 +166,6 @@ impl Profile {
 
     pub fn folder(&self) -> PathBuf {
         self.folder_with(os::env)
-    }
-
-    /// The file that makes it call belfry.
-    pub fn hook_file(&self) -> PathBuf {
-        self.folder().join(&self.hooks.file)
     }
 
     /// Its folder counts too, as the program may be behind an alias or `npx`.

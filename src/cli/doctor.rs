@@ -45,6 +45,8 @@ impl Args {
 }
 
 fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()> {
+    let is_absent = |check: &&Check| check.name == "version" && check.status == Outcome::Skipped;
+    let (absent, checks): (Vec<_>, Vec<_>) = checks.iter().partition(is_absent);
     for area in checks.chunk_by(|one, next| one.area == next.area) {
         writeln!(out, "{}", area[0].area)?;
         for Check { name, status, message, fix, .. } in area {
@@ -60,6 +62,10 @@ fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()>
                 writeln!(out, "{:21}fix: {}", "", text::printable(fix))?;
             }
         }
+    }
+    if !absent.is_empty() {
+        let kinds = Vec::from_iter(absent.iter().map(|check| check.area.as_str()));
+        writeln!(out, "not installed: {}", kinds.join(", "))?;
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ words! {
 }
 
 /// One check, as `--json` prints it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Check {
     /// `tmux`, `belfry`, or a kind of agent.
     pub area: String,

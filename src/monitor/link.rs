@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::news::News;
 use crate::error::Result;
 use crate::fleet::{Fleet, Query, Response, ServerView, panes_to_capture};
-use crate::model::{PaneId, ProcessId, Server, Time, age};
+use crate::model::{PaneId, ProcessId, Server, SessionId, Time, age};
 use crate::render::{Theme, segment};
 use crate::store::{Store, servers};
 use crate::tmux::push::{self, Variables};
@@ -38,6 +38,8 @@ pub(super) struct Link {
     clients: bool,
     /// A scan is wanted, but was put off.
     behind: bool,
+    /// The sessions, and the time of the list of panes that they are from.
+    sessions: (BTreeSet<SessionId>, Option<Time>),
 }
 
 impl Link {
@@ -65,6 +67,7 @@ impl Link {
             tried: BTreeSet::new(),
             clients: false,
             behind: false,
+            sessions: Default::default(),
         }
     }
 
@@ -103,6 +106,7 @@ impl Link {
             }
             self.renew = true;
         }
+        self.follow_sessions(view);
         let rested = self.last_scan.is_none_or(|at| at > now || age(at, now) >= BETWEEN_SCANS);
         self.behind = view.outdated && !rested;
         let query = Query {
@@ -113,6 +117,9 @@ impl Link {
         let mut script = Script::new();
         if view.loaded {
             self.push(&mut script, fleet, view, now);
+        }
+        if view.loaded && self.renew {
+            Options::ask_for_sessions(&mut script, self.sessions.0.iter().copied());
         }
         let wanted = self.clients || !script.is_empty() || !query.is_empty();
         (self.renew, self.capture, self.clients) = (false, false, false);
@@ -137,6 +144,17 @@ impl Link {
             view.iter().flat_map(|view| &view.clients).any(|own| own.name == client.name)
         };
         self.undrawn |= !clients.iter().all(is_known);
+    }
+
+    /// A new session may come with a status line of its own.
+    fn follow_sessions(&mut self, view: &ServerView) {
+        let (known, listed) = &self.sessions;
+        if *listed != view.scanned {
+            let links = view.panes.values().flat_map(|watched| &watched.pane.links);
+            let sessions: BTreeSet<_> = links.map(|link| link.session).collect();
+            self.renew |= view.loaded && listed.is_some() && !sessions.is_subset(known);
+            self.sessions = (sessions, view.scanned);
+        }
     }
 
     fn choose_screens(&mut self, fleet: &Fleet, view: &ServerView, now: Time) -> Query {

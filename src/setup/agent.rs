@@ -24,6 +24,16 @@ impl<'a> Installed<'a> {
             .collect()
     }
 
+    /// The same, starting no CLI whose release makes no difference to what `setup` writes.
+    pub fn ask_where_needed(profiles: impl Iterator<Item = &'a Profile>) -> Vec<Self> {
+        let (needed, others): (Vec<_>, _) = profiles.partition(|profile| {
+            profile.native().config().is_some()
+                || profile.hooks.events.iter().any(|(_, rule)| rule.since > Release::default())
+        });
+        let unasked = |profile| Self { profile, release: Err(Error::failed("it was not asked")) };
+        Self::ask(needed.into_iter()).into_iter().chain(others.into_iter().map(unasked)).collect()
+    }
+
     /// One that does not say is taken for the oldest that has hooks.
     pub fn assumed_release(&self) -> Release {
         let oldest = || self.profile.hooks.events.iter().map(|(_, rule)| rule.since).min();

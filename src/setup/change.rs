@@ -33,6 +33,11 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     file::read(path, Links::Follow)?.map(|read| text(read).ok_or_else(not_text)).transpose()
 }
 
+pub fn names_belfry(path: &Path) -> bool {
+    let read = file::read(path, Links::Follow).ok().flatten();
+    read.is_some_and(|(bytes, _)| String::from_utf8_lossy(&bytes).contains("belfry"))
+}
+
 /// A text's byte-order mark, if it has one, and the rest.
 pub fn split_bom(text: &str) -> (&str, &str) {
     text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest))

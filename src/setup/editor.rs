@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::agent::Installed;
 use super::binary::Binary;
-use super::change::{self, Change, split_bom};
+use super::change::{self, Change, names_belfry, split_bom};
 use super::hooks::HookFile;
 use super::receipt::{Receipt, Role};
-use super::tmux_conf;
+use super::{json_list, tmux_conf};
 use crate::agents::native::{self, Wiring};
 use crate::agents::{Profiles, Release, plugin};
 use crate::error::{Error, Result};
 use crate::model::Version;
-use crate::os::{Links, file};
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -120,8 +119,17 @@ impl Editor {
                 let plugin = plugin::text(agent.profile, self.binary.as_str());
                 plugin.ok_or("its profile names a plugin that belfry does not have")?
             }
-            (Some(agent), ..) => HookFile::parse(text, agent.profile, &self.binaries())?
-                .install(agent, &self.binary)?,
+            (Some(agent), ..) => {
+                let binaries = self.binaries();
+                let text = HookFile::parse(text, agent.profile, &binaries)?
+                    .install(agent, &self.binary)?;
+                // Also while the sandbox is off, since any project can turn it on.
+                let wiring = self.wiring(path, agent.assumed_release());
+                match &agent.profile.hooks.sandbox {
+                    Some(sandbox) => json_list::install(&text, &sandbox.allow, &wiring)?,
+                    None => text,
+                }
+            }
         };
         Ok(format!("{bom}{edited}"))
     }
@@ -136,15 +144,20 @@ impl Editor {
         let (bom, text) = split_bom(whole);
         // The user may have deleted the profile since.
         let profile = Profiles::one_without_rules(role.kind());
+        let wiring = self.wiring(path, Release::default());
         let rest = match (role, profile.native().config()) {
             (Role::TmuxConf, _) => Ok(tmux_conf::uninstall(text)),
-            (Role::Config(_), Some(config)) => {
-                config.uninstall(text, &self.wiring(path, Release::default()))
-            }
+            (Role::Config(_), Some(config)) => config.uninstall(text, &wiring),
             _ if profile.hooks.plugin.is_some() => {
                 return Ok(plugin::program(text).is_none().then(|| whole.into()));
             }
-            _ => HookFile::parse(text, &profile, &self.binaries()).map(HookFile::uninstall),
+            _ => HookFile::parse(text, &profile, &self.binaries()).and_then(|hooks| match &profile
+                .hooks
+                .sandbox
+            {
+                Some(sandbox) => json_list::uninstall(&hooks.uninstall(), &sandbox.allow, &wiring),
+                None => Ok(hooks.uninstall()),
+            }),
         };
         let rest = rest.map_err(|cause| Error::in_file(path, cause))?;
         let is_bare = rest.chars().all(|c| c.is_whitespace() || "{}".contains(c));
@@ -160,9 +173,4 @@ impl Editor {
     pub fn binaries(&self) -> Vec<&Binary> {
         self.receipts.iter().map(|receipt| &receipt.binary).chain([&self.binary]).collect()
     }
-}
-
-fn names_belfry(path: &Path) -> bool {
-    let read = file::read(path, Links::Follow).ok().flatten();
-    read.is_some_and(|(bytes, _)| String::from_utf8_lossy(&bytes).contains("belfry"))
 }

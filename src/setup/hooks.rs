@@ -13,7 +13,7 @@ use crate::agents::native::Handler;
 use crate::agents::{Leniency, Profile};
 
 /// JSON with comments and trailing commas. Anything looser is more likely a slip of the hand.
-const SYNTAX: ParseOptions = ParseOptions {
+pub const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -50,10 +50,6 @@ impl<'a> HookFile<'a> {
             return Err("is not a JSON object".into());
         }
         Ok(Self { root, agent, known })
-    }
-
-    pub fn value(&self) -> Value {
-        self.root.to_serde_value().unwrap_or_default()
     }
 
     /// What would keep the agent from reading the file, each with its fix. belfry edits more
@@ -229,6 +225,6 @@ fn text_of(property: &CstObjectProp) -> Option<String> {
     property.value()?.as_string_lit()?.decoded_value().ok()
 }
 
-fn has_comments(nodes: &[CstNode]) -> bool {
+pub fn has_comments(nodes: &[CstNode]) -> bool {
     nodes.iter().any(|node| node.is_comment() || has_comments(&node.children()))
 }

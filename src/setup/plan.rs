@@ -3,17 +3,19 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::account::Account;
 use super::agent::Installed;
 use super::change::{self, Change};
 use super::editor::Editor;
 use super::hooks::HookFile;
 use super::receipt::Role;
 use super::tmux_conf;
-use crate::actions::Context;
+use crate::actions::{Context, look};
 use crate::agents::{Profile, native};
 use crate::error::{Error, Result};
+use crate::fleet::Access;
 use crate::launch;
-use crate::model::Server;
+use crate::model::{Registry, Server};
 use crate::os::{file, process};
 use crate::settings::Settings;
 use crate::store::{Store, servers};
@@ -45,14 +47,38 @@ impl Plan {
     pub fn setup(context: &Context, named: &[String], with_tmux: bool) -> Result<Self> {
         let editor = Editor::new(&context.store, &Settings::load()?)?;
         let mut plan = Self::default();
-        let wanted = |agent: &&Profile| {
-            named.contains(&agent.kind) || named.is_empty() && agent.is_installed()
+        let registry =
+            look::scan(context, Access::Read, None).map(|fleet| fleet.roster.registry().clone());
+        let registry = registry.unwrap_or_else(|error| {
+            plan.notes.push(format!("the folders of running agents are not known: {error}"));
+            Registry::default()
+        });
+        let accounts = |agent: &Profile| {
+            let wanted = !named.is_empty() || agent.is_installed();
+            Account::all(agent, wanted, &registry, &editor.receipts)
         };
-        let agents = Installed::ask(editor.profiles.with_hooks().filter(wanted));
+        let wanted = |agent: &&Profile| {
+            named.contains(&agent.kind) || named.is_empty() && !accounts(agent).is_empty()
+        };
+        let agents = Installed::ask_where_needed(editor.profiles.with_hooks().filter(wanted));
         if agents.is_empty() {
             plan.notes.push("no agent CLI was found; --agent names one anyway".into());
         }
-        agents.iter().for_each(|installed| plan.wire_agent(&editor, installed));
+        let mut seen = Vec::new();
+        for installed in &agents {
+            plan.notes.extend(installed.shortfall());
+            for account in accounts(installed.profile) {
+                plan.wire_agent(&editor, installed, &account, &mut seen);
+            }
+        }
+        let has_sandbox = |Installed { profile, .. }: &Installed| {
+            profile.hooks.sandbox.is_some() || profile.native().config().is_some()
+        };
+        if agents.iter().any(has_sandbox) {
+            // A sandbox passes over a folder that does not exist.
+            let folders = editor.drop_folders.iter().map(PathBuf::from);
+            plan.steps.extend(folders.filter(|dir| !dir.is_dir()).map(Step::Create));
+        }
         if with_tmux {
             plan.wire_tmux(&editor, context)?;
         }
@@ -64,7 +90,7 @@ impl Plan {
         let editor = Editor::new(&context.store, &Settings::load().unwrap_or_default())?;
         let mut files: Vec<_> =
             editor.receipts.iter().map(|r| (r.path.clone(), r.role.clone())).collect();
-        files.extend(editor.profiles.with_hooks().flat_map(files_of));
+        files.extend(editor.profiles.with_hooks().flat_map(|it| files_of(it, &it.folder())));
         let confs = tmux_conf::all_read(&tmux_conf::files(context.server().ok().as_ref()));
         files.extend(confs.iter().map(|(path, _)| (path.clone(), Role::TmuxConf)));
 
@@ -83,17 +109,20 @@ impl Plan {
         Ok(plan)
     }
 
-    fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
-        self.notes.extend(installed.shortfall());
-        for (path, role) in files_of(installed.profile) {
-            if let Role::Config(_) = role {
-                // A sandbox passes over a folder that does not exist.
-                let folders = editor.drop_folders.iter().map(PathBuf::from);
-                self.steps.extend(folders.filter(|dir| !dir.is_dir()).map(Step::Create));
+    fn wire_agent(
+        &mut self,
+        editor: &Editor,
+        installed: &Installed,
+        account: &Account,
+        seen: &mut Vec<PathBuf>,
+    ) {
+        for (path, role) in files_of(installed.profile, &account.folder) {
+            // Accounts often share a file through a link.
+            if !path.exists() || tmux_conf::is_first_visit(&path, seen) {
+                self.wire(editor, &path, &role, Some(installed));
             }
-            self.wire(editor, &path, &role, Some(installed));
         }
-        let path = installed.profile.hook_file();
+        let path = account.hook_file(installed.profile);
         // A file that cannot be read or parsed has been refused already, or is a plugin.
         let whole = change::read(&path).ok().flatten().unwrap_or_default();
         let (bom, text) = change::split_bom(&whole);
@@ -143,10 +172,10 @@ impl Plan {
 }
 
 /// The files that wire an agent up.
-fn files_of(agent: &Profile) -> impl Iterator<Item = (PathBuf, Role)> {
-    let config = agent.native().config().map(|config| agent.folder().join(config.file()));
+fn files_of(agent: &Profile, folder: &Path) -> impl Iterator<Item = (PathBuf, Role)> + use<> {
+    let config = agent.native().config().map(|config| folder.join(config.file()));
     let config = config.map(|path| (path, Role::config_of(&agent.kind)));
-    [(agent.hook_file(), Role::Hooks(agent.kind.clone()))].into_iter().chain(config)
+    [(folder.join(&agent.hooks.file), Role::Hooks(agent.kind.clone()))].into_iter().chain(config)
 }
 
 impl Step {

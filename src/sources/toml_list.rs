@@ -1,11 +1,11 @@
-//! Adds to and removes from a list of strings in a TOML table, moving no other byte.
+//! Adds and removes a key of a TOML table, or a string in a list there, moving no other byte.
 //!
 //! `toml_edit` only finds the places. Printing a document through it would change line ends and
 //! regroup dotted keys.
 
 use std::ops::Range;
 
-use toml_edit::{Array, Document, Item, Key, Value};
+use toml_edit::{Array, Document, Item, Key, Table, Value};
 
 use crate::model::text;
 
@@ -31,38 +31,13 @@ impl List {
     }
 
     pub fn add(self, source: &str, item: &str) -> Result<String, String> {
-        let Self { table, key } = self;
-        let document = parse(source)?;
-        let item = Value::from(item);
-        let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
-        let pair = format!("{key} = [{item}]");
-        let after_line = |at| {
-            let end = line_around(source, at).end;
-            let ends_well = end == 0 || source[..end].ends_with('\n');
-            (end, if ends_well { "" } else { newline })
+        let (document, item) = (parse(source)?, Value::from(item));
+        let Some(array) = self.array(&document)? else {
+            return add_pair(source, &[self.table], self.key, Value::from_iter([item]));
         };
-        let (at, addition) = match (self.array(&document)?, document.get(table)) {
-            (Some(array), _) => match array.iter().last() {
-                Some(last) => (place(last.span())?.end, format!(", {item}")),
-                None => (place(array.span())?.start + 1, item.to_string()),
-            },
-            (None, Some(Item::Value(Value::InlineTable(inline)))) => {
-                let comma = if inline.is_empty() { "" } else { "," };
-                (place(inline.span())?.start + 1, format!(" {pair}{comma}"))
-            }
-            (None, Some(Item::Table(dotted))) if dotted.is_dotted() => {
-                let sibling = place(document.key(table).and_then(Key::span))?;
-                (line_around(source, sibling.start).start, format!("{table}.{pair}{newline}"))
-            }
-            (None, Some(Item::Table(headed))) if !headed.is_implicit() => {
-                let (at, gap) = after_line(place(headed.span())?.start);
-                (at, format!("{gap}{pair}{newline}"))
-            }
-            (None, _) => {
-                let (at, gap) = after_line(source.len());
-                let blank = if source.is_empty() { "" } else { newline };
-                (at, format!("{gap}{blank}[{table}]{newline}{pair}{newline}"))
-            }
+        let (at, addition) = match array.iter().last() {
+            Some(last) => (place(last.span())?.end, format!(", {item}")),
+            None => (place(array.span())?.start + 1, item.to_string()),
         };
         splice(source, at..at, &addition)
     }
@@ -79,35 +54,11 @@ impl List {
     /// Removes the key if its list is empty, and then the table's header if nothing is under it.
     /// Either stays if the `original` had it.
     pub fn prune(self, source: &str, original: &str) -> Result<String, String> {
-        let original = parse(original)?;
-        if self.array(&original)?.is_some() {
+        let was_there = self.array(&parse(original)?)?.is_some();
+        if was_there || !self.array(&parse(source)?)?.is_some_and(Array::is_empty) {
             return Ok(source.into());
         }
-        let had_header =
-            original.get(self.table).and_then(Item::as_table).is_some_and(|old| !old.is_implicit());
-        let document = parse(source)?;
-        let array = self.array(&document)?.filter(|array| array.is_empty());
-        let Some((array, table)) = array.zip(document.get(self.table)) else {
-            return Ok(source.into());
-        };
-        let key = table.as_table_like().and_then(|table| table.key(self.key));
-        let pair = place(key.and_then(Key::span))?.start..place(array.span())?.end;
-        let Item::Table(table) = table else {
-            let start = source[..pair.start].strip_suffix(' ').map_or(pair.start, str::len);
-            return splice(source, with_comma(source, start..pair.end), "");
-        };
-        let mut lines = line_around(source, pair.start).start..line_around(source, pair.end).end;
-        if !had_header && !table.is_dotted() && table.get_values().len() == 1 {
-            lines.start = line_around(source, place(table.span())?.start).start;
-            let blank = line_around(source, lines.start.saturating_sub(1));
-            if source[blank.clone()].trim().is_empty() {
-                lines.start = blank.start;
-            }
-        }
-        // A comment in there is the user's, and stays.
-        let commented = source[lines.clone()].split_inclusive('\n');
-        let comments: String = commented.filter_map(|line| line.get(line.find('#')?..)).collect();
-        splice(source, lines, &comments)
+        remove_pair(source, &[self.table], self.key, original)
     }
 
     fn array<'a>(self, document: &'a Document<&str>) -> Result<Option<&'a Array>, String> {
@@ -118,6 +69,90 @@ impl List {
         item.map(|item| item.as_array().ok_or_else(|| format!("`{table}.{key}` is not an array")))
             .transpose()
     }
+}
+
+/// Adds a key to the table at a path, in the form that the table is written in.
+pub fn add_pair(source: &str, path: &[&str], key: &str, value: Value) -> Result<String, String> {
+    let document = parse(source)?;
+    let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
+    let dotted =
+        |keys: &[&str]| Vec::from_iter(keys.iter().map(|&key| Key::new(key).to_string())).join(".");
+    let pair = |from: usize| format!("{} = {value}", dotted(&[&path[from..], &[key]].concat()));
+    let after_line = |at| {
+        let end = line_around(source, at).end;
+        let ends_well = end == 0 || source[..end].ends_with('\n');
+        (end, if ends_well { "" } else { newline })
+    };
+    let within = |depth: usize| item_at(&document, &path[..depth]);
+    let inline = (1..=path.len()).rev().find_map(|depth| {
+        Some((depth, within(depth)?.as_inline_table().filter(|table| !table.is_dotted())?))
+    });
+    let (at, addition) = match (inline, within(path.len()).and_then(Item::as_table)) {
+        (Some((depth, table)), _) => {
+            let nest = |inner, &name| format!("{} = {{ {inner} }}", Key::new(name));
+            let pair = path[depth..].iter().rev().fold(pair(path.len()), nest);
+            let comma = if table.is_empty() { "" } else { "," };
+            (place(table.span())?.start + 1, format!(" {pair}{comma}"))
+        }
+        (None, Some(table)) if table.is_dotted() => {
+            let table = |depth| within(depth).and_then(Item::as_table);
+            let is_headed = |&depth: &usize| table(depth).is_some_and(|table| !table.is_dotted());
+            let depth = (0..path.len()).rfind(is_headed).unwrap_or_default();
+            let sibling = place(table(depth).and_then(|table| table.key(path[depth])?.span()))?;
+            (line_around(source, sibling.start).start, pair(depth) + newline)
+        }
+        (None, Some(table)) if !table.is_implicit() => {
+            let (at, gap) = after_line(place(table.span())?.start);
+            (at, format!("{gap}{}{newline}", pair(path.len())))
+        }
+        (None, _) => {
+            let (at, gap) = after_line(source.len());
+            let blank = if source.is_empty() { "" } else { newline };
+            (at, format!("{gap}{blank}[{}]{newline}{}{newline}", dotted(path), pair(path.len())))
+        }
+    };
+    splice(source, at..at, &addition)
+}
+
+/// Removes a key, and then the table's header if nothing is under it and the `original` had none.
+pub fn remove_pair(
+    source: &str,
+    path: &[&str],
+    key: &str,
+    original: &str,
+) -> Result<String, String> {
+    let is_headed = |table: &Table| !table.is_implicit();
+    let had_header =
+        item_at(&parse(original)?, path).and_then(Item::as_table).is_some_and(is_headed);
+    let document = parse(source)?;
+    let table = item_at(&document, path);
+    let Some((key, value)) = table.and_then(|table| table.as_table_like()?.get_key_value(key))
+    else {
+        return Ok(source.into());
+    };
+    let key = place(key.span())?;
+    let pair = key.start..place(value.span())?.end;
+    let Some(Item::Table(table)) = table else {
+        let start = source[..pair.start].strip_suffix(' ').map_or(pair.start, str::len);
+        return splice(source, with_comma(source, start..pair.end), "");
+    };
+    let mut lines = line_around(source, pair.start).start..line_around(source, pair.end).end;
+    if !had_header && !table.is_dotted() && table.get_values().len() == 1 {
+        lines.start = line_around(source, place(table.span())?.start).start;
+        let blank = line_around(source, lines.start.saturating_sub(1));
+        if source[blank.clone()].trim().is_empty() {
+            lines.start = blank.start;
+        }
+    }
+    // A comment in there is the user's, and stays.
+    let around = [&source[lines.start..key.start], &source[key.end..lines.end]].concat();
+    let commented = around.split_inclusive('\n');
+    let comments: String = commented.filter_map(|line| line.get(line.find('#')?..)).collect();
+    splice(source, lines, &comments)
+}
+
+fn item_at<'a>(document: &'a Document<&str>, path: &[&str]) -> Option<&'a Item> {
+    path.iter().try_fold(document.as_item(), |item, key| item.get(key))
 }
 
 fn place(span: Option<Range<usize>>) -> Result<Range<usize>, String> {
@@ -173,6 +208,27 @@ mod tests {
         "[tui]\ntitle = [\n  'a', # first\n  'b',\n]\n",
         "[tui]\ntitle = [\n  'a' # only\n]\n",
     ];
+
+    #[test]
+    fn a_key_goes_into_a_deep_table_however_that_is_written_and_comes_out_again() {
+        let (path, key) = (["a", "b.c", "d"], "/x#y");
+        for source in [
+            "",
+            "[a.'b.c']\ne = 1\n[z]\n",
+            "[a.'b.c'.d] # mine\n",
+            "[a.'b.c'.d.e]\nf = 1\n",
+            "[a.'b.c']\nd.e = 1\n",
+            "[a]\nx.y = 1\n'b.c'.d.e = 1\n",
+            "a.'b.c'.e = 1\n",
+            "a.'b.c'.d.e = 1\n",
+            "[a.'b.c']\nd = { e = 1 }\n",
+            "a = { 'b.c' = { d = {} } }\n",
+        ] {
+            let added = add_pair(source, &path, key, "write".into()).unwrap();
+            assert_eq!(parse(&added).unwrap()["a"]["b.c"]["d"][key].as_str(), Some("write"));
+            assert_eq!(remove_pair(&added, &path, key, source).unwrap(), source);
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

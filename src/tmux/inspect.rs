@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use tmux_interface::{ListWindows, ShowOptions};
+use tmux_interface::{ListClients, ListWindows};
 
-use super::escape::unquote;
 use super::options::Options;
 use super::script::Script;
 use crate::error::{Error, Result};
@@ -47,7 +46,8 @@ pub fn means_no_server(error: &Error) -> bool {
         .any(|printed| error.message.contains(printed))
 }
 
-pub fn sessions(server: &Server) -> Result<Vec<Session>> {
+/// `options` were read with their sessions.
+pub fn sessions(server: &Server, options: &Options) -> Result<Vec<Session>> {
     let mut script = Script::new();
     script.section("windows");
     let format = "#{session_id}\t#{window_id}\t#{monitor-bell}\t#{session_name}";
@@ -58,23 +58,25 @@ pub fn sessions(server: &Server) -> Result<Vec<Session>> {
             continue;
         };
         if sessions.last().is_none_or(|last| last.id != id) {
-            sessions.push(Session { id: id.into(), name: name.into(), ..Session::default() });
+            let own = options.sessions.iter().find(|own| own.session == id.parse().ok());
+            let options = own.cloned().unwrap_or_default();
+            sessions.push(Session {
+                id: id.into(),
+                name: name.into(),
+                options,
+                ..Session::default()
+            });
         }
         if let Some(session) = sessions.last_mut().filter(|_| monitors_bell == "0") {
             session.windows_without_bell.push(window.into());
         }
     }
-
-    let mut script = Script::new();
-    for session in &sessions {
-        script.ask("session", ShowOptions::new().hooks().target_pane(&session.id).build());
-    }
-    let output = script.run(server)?;
-    for (session, printed) in sessions.iter_mut().zip(output.raw("session")) {
-        for (name, value) in output.values(printed).lines().filter_map(|line| line.split_once(' '))
-        {
-            session.options.assume(name, unquote(value));
-        }
-    }
     Ok(sessions)
+}
+
+/// For each attached client, whether it is in control mode.
+pub fn control_modes(server: &Server) -> Result<Vec<bool>> {
+    let mut script = Script::new();
+    script.ask("modes", ListClients::new().format("#{client_control_mode}").build());
+    Ok(script.run(server)?.text("modes").lines().map(|mode| mode == "1").collect())
 }

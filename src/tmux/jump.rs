@@ -13,6 +13,8 @@ use crate::model::{PaneId, Server};
 pub struct Layout {
     panes: BTreeMap<PaneId, Pane>,
     clients: Vec<Client>,
+    /// Clients in control mode, as iTerm2's is. One may as well be a program that nobody watches.
+    controllers: Vec<Client>,
 }
 
 impl Layout {
@@ -21,13 +23,15 @@ impl Layout {
         panes::ask_for_panes(&mut script);
         panes::ask_for_clients(&mut script);
         let output = script.run(server)?;
-        Ok(Self { panes: panes::panes(&output)?, clients: panes::clients(&output) })
+        let [clients, controllers] =
+            [false, true].map(|mode| panes::clients_by_mode(&output, mode));
+        Ok(Self { panes: panes::panes(&output)?, clients, controllers })
     }
 
     pub fn client(&self, name: &str) -> Result<&Client> {
-        self.clients.iter().find(|client| client.name == name).ok_or_else(|| {
-            failed!("tmux has no client {name}").hint("`tmux list-clients` shows their names")
-        })
+        self.clients.iter().chain(&self.controllers).find(|client| client.name == name).ok_or_else(
+            || failed!("tmux has no client {name}").hint("`tmux list-clients` shows their names"),
+        )
     }
 
     /// The client at which a command was typed: the last to press a key, among those who can see its pane.
@@ -37,7 +41,9 @@ impl Layout {
             pane.is_none_or(|pane| pane.links.iter().any(|link| link.session == client.session))
         };
         let is_in = |client: &Client| pane.is_some_and(|pane| pane.id == client.pane);
-        self.clients.iter().filter(can_see).max_by_key(|client| (is_in(client), client.activity))
+        [&self.clients, &self.controllers].into_iter().find_map(|clients| {
+            clients.iter().filter(can_see).max_by_key(|client| (is_in(client), client.activity))
+        })
     }
 
     /// Stays in the client's session if that shows the pane. Otherwise it prefers a session that

@@ -12,6 +12,7 @@ pub mod panes;
 pub mod plugin;
 pub mod push;
 pub mod script;
+pub mod status_line;
 pub mod typing;
 mod version;
 pub mod window;

@@ -1,4 +1,4 @@
-//! A server's global options, hooks, keys and hidden variables, read in one go.
+//! A server's options, hooks, keys and hidden variables, read in one go.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::escape::unquote;
 use super::script::{Output, Script};
 use super::version;
 use crate::error::Result;
-use crate::model::Server;
+use crate::model::{Server, SessionId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -18,6 +18,10 @@ pub struct Options {
     /// Hooks are options too, named as in `alert-bell[0]`.
     values: BTreeMap<String, String>,
     variables: BTreeMap<String, String>,
+    /// Whose own options these are, unless they are the global ones.
+    pub(super) session: Option<SessionId>,
+    /// The own options of each session that was asked about.
+    pub(super) sessions: Vec<Self>,
 }
 
 impl Options {
@@ -31,6 +35,13 @@ impl Options {
         script.print("version", "#{version}");
     }
 
+    pub fn ask_for_sessions(script: &mut Script, sessions: impl IntoIterator<Item = SessionId>) {
+        for session in sessions.into_iter().map(|id| id.to_string()) {
+            script.print("session", &session);
+            script.add(ShowOptions::new().hooks().quiet().target_pane(session).build());
+        }
+    }
+
     pub fn parse(output: &Output) -> Self {
         let option = |line: &str| {
             let (name, value) = line.split_once(' ')?;
@@ -40,7 +51,15 @@ impl Options {
         };
         let variable =
             |line: &str| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
+        let session = |printed| {
+            let printed = output.values(printed);
+            let (id, lines) = printed.split_once('\n')?;
+            let values = lines.lines().filter_map(option).collect();
+            Some(Self { session: Some(id.parse().ok()?), values, ..Self::default() })
+        };
         Self {
+            session: None,
+            sessions: output.raw("session").filter_map(session).collect(),
             version: version::parse(&output.text("version")),
             keys: Bindings::parse(output),
             values: output.text("options").lines().filter_map(option).collect(),
@@ -52,6 +71,33 @@ impl Options {
         let mut script = Script::new();
         Self::ask(&mut script);
         script.run(server).map(|output| Self::parse(&output))
+    }
+
+    pub fn read_with_sessions(server: &Server) -> Result<Self> {
+        let mut script = Script::new();
+        script.print("ids", "#{S:#{session_id} }");
+        let ids = script.run(server)?.text("ids");
+        let mut script = Script::new();
+        Self::ask(&mut script);
+        Self::ask_for_sessions(&mut script, ids.split_whitespace().flat_map(str::parse));
+        script.run(server).map(|output| Self::parse(&output))
+    }
+
+    /// The values in force where these are set over `inherited`. An array hides another whole.
+    pub fn over(&self, inherited: &Self) -> Self {
+        let is_hidden = |name: &str| {
+            let array = name.split('[').next();
+            self.values.keys().any(|own| own.split('[').next() == array)
+        };
+        let mut values = inherited.values.clone();
+        values.retain(|name, _| !is_hidden(name));
+        values.extend(self.values.clone());
+        Self { values, ..Self::default() }
+    }
+
+    /// What belfry has noted here. A session keeps that in an option, which ends with it.
+    pub(super) fn note(&self, name: &str) -> Option<&str> {
+        if self.session.is_some() { self.get(&format!("@{name}")) } else { self.variable(name) }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

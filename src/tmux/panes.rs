@@ -50,7 +50,7 @@ pub struct Link {
     pub window_index: u32,
 }
 
-/// A person's terminal. Control-mode clients are programs, and are left out.
+/// A person's terminal, or a program in control mode.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Client {
     pub name: String,
@@ -129,11 +129,16 @@ pub fn ask_for_clients(script: &mut Script) {
     script.ask("clients", ListClients::new().format(CLIENT).build());
 }
 
+/// The terminals, to which tmux draws.
 pub fn clients(output: &Output) -> Vec<Client> {
+    clients_by_mode(output, false)
+}
+
+pub(super) fn clients_by_mode(output: &Output, is_control: bool) -> Vec<Client> {
     let parse = |line: &str| {
         let fields: [&str; 8] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
         let [name, tty, session, pane, flags, activity, created, terminal] = fields;
-        (!flags.contains("control-mode")).then_some(Client {
+        (flags.contains("control-mode") == is_control).then_some(Client {
             name: name.into(),
             tty: tty.into(),
             session: session.parse().ok()?,

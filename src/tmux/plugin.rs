@@ -9,6 +9,7 @@ use tmux_interface::{SetHook, SetOption};
 
 use super::options::Options;
 use super::script::Script;
+use super::status_line::{self, is_open, set_if_changed};
 use super::{escape, keys, push};
 use crate::error::Result;
 use crate::model::Server;
@@ -38,30 +39,17 @@ const HOOKS: [(&str, &str, (u32, u32)); 15] = [
     ("client-detached", CLIENTS, (3, 2)),
 ];
 
-const SEGMENT: &str = "#{E:@belfry-status}";
-const PLACEHOLDER: &str = "#{belfry_status}";
-const SIDES: [&str; 2] = ["status-left", "status-right"];
 const TABS: [&str; 2] = ["window-status-format", "window-status-current-format"];
 
-/// What belfry adds by itself. The `#{l:}` tells it from a copy that the user put there.
-/// tmux keeps one pushed default, which the segment uses up, so the user's is pushed again.
-const ADDED_SEGMENT: &str = "#{E:@belfry-status}#[push-default]#{l: }";
+/// The `#{l:}` tells it from a copy that the user put there.
 const ADDED_MARK: &str = "#{E:@belfry-window}#{l:}";
 
-/// Columns added to `status-right-length`.
-const ROOM: u32 = 60;
-/// A length that no terminal reaches. Adding to it could pass tmux's limit.
-const AMPLE: u32 = 1000;
-
-/// Hidden variables: `status-right-length` before and after, and where a placeholder was.
-const UNDO_LENGTH: &str = "BELFRY_UNDO_LENGTH";
-const UNDO_PLACEHOLDER: &str = "BELFRY_UNDO_PLACEHOLDER_";
 /// The folder that the hooks ring in.
 const DOORBELL: &str = "BELFRY_DOORBELL";
 
 /// Adds whatever is missing.
 pub fn load(server: &Server, doorbell: &Path) -> Result<()> {
-    let mut script = repairs(&Options::read(server)?, doorbell);
+    let mut script = repairs(&Options::read_with_sessions(server)?, doorbell);
     push::renew_lease(&mut script, os::now());
     script.apply(server)
 }
@@ -70,30 +58,19 @@ pub fn is_whole(options: &Options, doorbell: &Path) -> bool {
     repairs(options, doorbell).is_empty()
 }
 
-pub fn shows_segment(options: &Options) -> bool {
-    options.reaches(
-        |name| SIDES.contains(&name) || name.starts_with("status-format"),
-        "@belfry-status",
-    )
-}
-
 /// Gives back everything that `load` took, and keeps whatever the user has changed since.
 pub fn unload(server: &Server) -> Result<()> {
-    let options = Options::read(server)?;
+    let options = Options::read_with_sessions(server)?;
     let mut script = Script::new();
     for hook in HOOKS.map(|(hook, ..)| slot(hook)).iter().filter(|hook| options.get(hook).is_some())
     {
         script.add(SetHook::new().global().unset().hook_name(hook).build());
     }
-    for name in SIDES.iter().chain(&TABS) {
-        let old = options.get(name).unwrap_or_default();
-        let mut value = old.replace(ADDED_SEGMENT, "").replace(ADDED_MARK, "");
-        if options.variable(&placeholder_note(name)).is_some() {
-            value = value.replace(SEGMENT, PLACEHOLDER);
-        }
-        set_if_changed(&mut script, &options, name, &value);
+    for tab in TABS {
+        let own = options.get(tab).unwrap_or_default().replace(ADDED_MARK, "");
+        set_if_changed(&mut script, &options, tab, &own);
     }
-    give_room_back(&mut script, &options);
+    status_line::remove(&mut script, &options);
     keys::give_back(&mut script, &options);
     for name in ["@belfry-status", "@belfry-window"] {
         script.add(SetOption::new().global().quiet().unset().option(name).build());
@@ -106,31 +83,28 @@ pub fn unload(server: &Server) -> Result<()> {
 
 fn repairs(options: &Options, doorbell: &Path) -> Script {
     let mut script = Script::new();
-    set_if_changed(&mut script, options, "@belfry-status", &status(options));
+    let placed = status_line::add(&mut script, options);
+    set_if_changed(&mut script, options, "@belfry-status", &status(options, &placed));
     set_if_changed(&mut script, options, "@belfry-window", push::WINDOW);
     add_hooks(&mut script, options, doorbell);
-    add_segment(&mut script, options);
     keys::take(&mut script, options);
     for tab in TABS {
         let own = options.get(tab).unwrap_or_default().replace(ADDED_MARK, "");
         let by_user = options.reaches(|name| name == tab, "@belfry-window")
             && !options.get(tab).is_some_and(|value| value.contains(ADDED_MARK));
-        // A lone `#` at the end would escape the mark's own.
-        let is_open = (own.len() - own.trim_end_matches('#').len()) % 2 == 1;
-        let wanted = options.flag("@belfry-auto-window") != Some(false) && !by_user && !is_open;
+        let wanted =
+            options.flag("@belfry-auto-window") != Some(false) && !by_user && !is_open(&own);
         set_if_changed(&mut script, options, tab, &(own + if wanted { ADDED_MARK } else { "" }));
     }
     script
 }
 
 /// `@belfry-status`. Ranges do not nest, so the one around the segment is opened again after it.
-fn status(options: &Options) -> String {
+fn status(options: &Options, placed: &Options) -> String {
     if !keys::takes_click(options) {
         return push::status();
     }
-    let is_in = |is_root: &dyn Fn(&str) -> bool| {
-        ["@belfry-status", PLACEHOLDER].iter().any(|needle| options.reaches(is_root, needle))
-    };
+    let is_in = |is_root: &dyn Fn(&str) -> bool| placed.reaches(is_root, "@belfry-status");
     let around = if is_in(&|name| name == "status-left") {
         "range=left"
     } else if is_in(&|name| name.starts_with("status-format")) {
@@ -161,59 +135,6 @@ fn add_hooks(script: &mut Script, options: &Options, doorbell: &Path) {
     }
 }
 
-fn add_segment(script: &mut Script, options: &Options) {
-    let mut by_user = options.clone();
-    for side in SIDES {
-        let own = options.get(side).unwrap_or_default().replace(ADDED_SEGMENT, "");
-        if own.contains(PLACEHOLDER) {
-            push::set(script, &placeholder_note(side), "1");
-        }
-        by_user.assume(side, own.replace(PLACEHOLDER, SEGMENT));
-    }
-    let add = options.flag("@belfry-auto-status") != Some(false) && !shows_segment(&by_user);
-    for side in SIDES {
-        let added = if add && side == "status-right" { ADDED_SEGMENT } else { "" };
-        let value = format!("{added}{}", by_user.get(side).unwrap_or_default());
-        set_if_changed(script, options, side, &value);
-    }
-    if add { make_room(script, options) } else { give_room_back(script, options) }
-}
-
-fn make_room(script: &mut Script, options: &Options) {
-    let length = options.get("status-right-length").and_then(|length| length.parse::<u32>().ok());
-    // Zero is no limit.
-    let is_tight = |length: &u32| (1..AMPLE).contains(length) && length_before(options).is_none();
-    if let Some(length) = length.filter(is_tight) {
-        push::set(script, UNDO_LENGTH, &format!("{length} {}", length + ROOM));
-        set_if_changed(script, options, "status-right-length", &(length + ROOM).to_string());
-    }
-}
-
-fn give_room_back(script: &mut Script, options: &Options) {
-    if let Some(before) = length_before(options) {
-        set_if_changed(script, options, "status-right-length", before);
-        push::unset(script, UNDO_LENGTH);
-    }
-}
-
-/// The user's length, while the length is still the one that belfry set.
-fn length_before(options: &Options) -> Option<&str> {
-    let (before, after) = options.variable(UNDO_LENGTH)?.split_once(' ')?;
-    (options.get("status-right-length") == Some(after)).then_some(before)
-}
-
-/// A value that is not UTF-8 was not read exactly and could not be given back, so it stays.
-fn set_if_changed(script: &mut Script, options: &Options, name: &str, value: &str) {
-    let old = options.get(name).unwrap_or_default();
-    if old != value && !old.contains(char::REPLACEMENT_CHARACTER) {
-        script.add(SetOption::new().global().option(name).value(value).build());
-    }
-}
-
 fn slot(hook: &str) -> String {
     format!("{hook}[{SLOT}]")
-}
-
-fn placeholder_note(side: &str) -> String {
-    format!("{UNDO_PLACEHOLDER}{side}")
 }

@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// The checks as `status area/name: message => fix`. The exit status must agree with them.
 #[track_caller]
-fn findings(doctor: Cmd) -> Vec<String> {
+pub fn findings(doctor: Cmd) -> Vec<String> {
     let run = doctor.arg("--json").run();
     let report = run.json();
     let checks = report["checks"].as_array().unwrap();
@@ -24,26 +24,26 @@ fn findings(doctor: Cmd) -> Vec<String> {
 
 /// Asserts that one finding has all these parts.
 #[track_caller]
-fn finds(doctor: Cmd, parts: &[&str]) {
+pub fn finds(doctor: Cmd, parts: &[&str]) {
     let all = findings(doctor);
     let found = all.iter().any(|line| parts.iter().all(|part| line.contains(part)));
     assert!(found, "{parts:?} in {all:#?}");
 }
 
 #[track_caller]
-fn passes(doctor: Cmd) {
+pub fn passes(doctor: Cmd) {
     let all = findings(doctor);
     assert!(!all.iter().any(|line| line.starts_with("fail")), "{all:#?}");
 }
 
-fn wired(agents: &str) -> TestFleet {
+pub fn wired(agents: &str) -> TestFleet {
     let fleet = with(agents);
     fleet.belfry("setup --yes").ok();
     fleet
 }
 
 /// Records trust in each hook as Codex does when the user accepts them.
-fn trust(fleet: &TestFleet) {
+pub fn trust(fleet: &TestFleet) {
     use sha2::{Digest, Sha256};
 
     let mut config = fleet.read(CODEX_CONFIG);
@@ -86,7 +86,7 @@ fn a_sound_set_up_passes_and_an_agent_that_is_not_installed_is_no_fault() {
     insta::assert_snapshot!(text.replace(uid, "tmux-UID"), @"
     belfry
       ok       settings  the defaults, as there is no /home/.config/belfry/config.toml
-      ok       rules     claude, codex, gemini, opencode
+      ok       rules     the built-in profiles
       ok       state     /home/state
       ok       signals   /home/.orch/completion-signals
       ok       monitor   it answers
@@ -116,8 +116,7 @@ fn a_sound_set_up_passes_and_an_agent_that_is_not_installed_is_no_fault() {
       ok       hooks     /home/.config/opencode/plugins/belfry.ts
       tip      events    none has come yet
                          fix: give opencode a prompt in tmux
-    gemini
-      skipped  version   Gemini CLI is not installed
+    not installed: gemini
     ");
 }
 
@@ -171,7 +170,7 @@ fn each_tmux_option_that_hides_the_segment_or_the_bells_is_named_and_its_fix_wor
 fn a_status_line_without_the_segment_is_reported_also_in_one_session() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
-    server.tmux("set -t main status-right theme");
+    server.tmux("set -t main @belfry-auto-status off ; set -t main status-right theme");
     finds(server.belfry("doctor"), &["fail tmux/segment: session main", "#{E:@belfry-status}"]);
     server.tmux("set -g @belfry-auto-status off ';' set -g status-right theme");
     finds(server.belfry("doctor"), &["fail tmux/segment: the segment is not in"]);
@@ -248,7 +247,7 @@ fn hooks_that_are_switched_off_are_reported_with_the_switch() {
         CODEX_CONFIG,
         fleet.read(CODEX_CONFIG) + "enabled = false\n[features]\nhooks = false",
     );
-    finds(fleet.belfry("doctor"), &["fail codex/hooks: [features]"]);
+    finds(fleet.belfry("doctor"), &["fail codex/hooks: features.hooks"]);
     finds(fleet.belfry("doctor"), &["fail codex/trust", "PostModelRequest are turned off"]);
 }
 

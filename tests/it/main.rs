@@ -14,6 +14,7 @@ mod bells;
 #[cfg(target_os = "linux")]
 mod clock;
 mod commands;
+mod control_mode;
 mod crashes;
 mod dashboard;
 mod delivery;
@@ -63,6 +64,7 @@ mod signals;
 mod silence;
 mod state_folder;
 mod status_files;
+mod status_lines;
 mod storm;
 mod stray_keys;
 mod teams;

@@ -12,5 +12,6 @@ mod model;
 mod world;
 
 mod mail;
+mod sandboxes;
 mod states;
 mod team;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::agents::layers::{Layer, Layers};
 use crate::agents::release::Release;
 use crate::model::{Checks, Evidence, Says, Time};
 
@@ -85,6 +86,16 @@ pub struct Examined<'a> {
     pub handlers: &'a [Handler],
     /// When a hook of this kind was last heard.
     pub heard: Option<Time>,
+    /// This file among the CLI's others.
+    pub layers: &'a Layers,
+}
+
+impl Examined<'_> {
+    /// Whether a layer would hide what `setup` writes to this file.
+    pub fn is_outranked_by(&self, layer: &Layer) -> bool {
+        let mut above = self.layers.all.iter().take_while(|other| other.path != self.path);
+        above.any(|other| other.path == layer.path)
+    }
 }
 
 /// One of belfry's handlers in a hook file.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::agents::native::{Native, OwnStatus};
-use crate::agents::{Profile, Transcript};
+use crate::agents::{Instance, Profile, Transcript};
 use crate::model::{AgentProcess, Basis, Evidence, Says, Time};
-use crate::os::process::{self, Tree};
-use crate::os::{self, CLOCK_SLACK, Links, Stamp, file};
+use crate::os::process::Tree;
+use crate::os::{CLOCK_SLACK, Links, Stamp, file};
 
 pub struct AgentFiles {
     native: &'static dyn Native,
@@ -21,11 +21,7 @@ pub struct AgentFiles {
 
 impl AgentFiles {
     pub fn new(cli: &AgentProcess, profile: &Profile) -> Self {
-        let own = process::variables(
-            cli.process.pid,
-            &[profile.folder_variable().unwrap_or_default(), "HOME"],
-        );
-        let folder = profile.folder_with(|name| own.get(name).cloned().or_else(|| os::env(name)));
+        let folder = Instance::running(cli.process.pid, None).folder(profile);
         Self {
             native: profile.native(),
             folder,

@@ -27,7 +27,10 @@ pub fn rules(checks: &mut Checks) {
     for fault in &faults {
         checks.error("rules", fault, "correct the file, and try it with `belfry rules test`");
     }
-    checks.otherwise_ok("rules", profiles.names().collect::<Vec<_>>().join(", "));
+    let is_own = |kind: &&str| Profiles::dir().join(format!("{kind}.toml")).exists();
+    let own = Vec::from_iter(profiles.names().filter(is_own)).join(", ");
+    let whose = if own.is_empty() { own } else { format!(", and your own for {own}") };
+    checks.otherwise_ok("rules", format!("the built-in profiles{whose}"));
 }
 
 pub fn folders(checks: &mut Checks, store: &Store, settings: &Settings) {

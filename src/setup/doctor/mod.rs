@@ -2,6 +2,8 @@
 
 mod agents;
 mod files;
+mod layers;
+mod release;
 mod tmux;
 
 use self::agents::Seen;
@@ -37,7 +39,7 @@ fn examine_links(checks: &mut Checks, context: &Context, settings: Option<Settin
         checks.error("fleet", error, "correct or remove what it names");
     }
     checks.area = "tmux".into();
-    tmux::examine(checks, context, server);
+    tmux::examine(checks, context, &settings, server);
     if let Err(error) =
         agents::examine(checks, &context.store, &settings, &seen.unwrap_or_default())
     {

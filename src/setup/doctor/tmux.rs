@@ -5,18 +5,24 @@ use crate::error::Result;
 use crate::model::check::{RUN_SETUP, RUN_START};
 use crate::model::{Checks, Server};
 use crate::os::child;
+use crate::settings::Settings;
 use crate::setup::tmux_conf;
 use crate::store::servers;
 use crate::tmux::inspect::{self, Session};
-use crate::tmux::{Options, plugin};
+use crate::tmux::{Options, plugin, status_line};
 
-pub fn examine(checks: &mut Checks, context: &Context, server: Result<Server>) {
+pub fn examine(
+    checks: &mut Checks,
+    context: &Context,
+    settings: &Settings,
+    server: Result<Server>,
+) {
     match inspect::installed_version() {
         Ok(version) => checks.ok("version", version),
         Err(error) => return checks.error("version", &error, "install tmux 3.2a or newer"),
     }
     startup(checks, server.as_ref().ok());
-    match server.and_then(|server| running(checks, context, &server)) {
+    match server.and_then(|server| running(checks, context, settings, &server)) {
         Ok(()) => {}
         Err(error) if context.expects_tmux() || !inspect::means_no_server(&error) => {
             checks.error("server", &error, "check that the tmux server answers");
@@ -39,8 +45,14 @@ fn startup(checks: &mut Checks, server: Option<&Server>) {
     }
 }
 
-fn running(checks: &mut Checks, context: &Context, server: &Server) -> Result<()> {
-    let (options, sessions) = (Options::read(server)?, inspect::sessions(server)?);
+fn running(
+    checks: &mut Checks,
+    context: &Context,
+    settings: &Settings,
+    server: &Server,
+) -> Result<()> {
+    let options = Options::read_with_sessions(server)?;
+    let sessions = inspect::sessions(server, &options)?;
     let socket = server.socket.display();
     if servers::read(&context.store, server.process)?.is_none_or(|known| known.launch.is_none()) {
         checks.fail("plugin", format!("it is not loaded in {socket}"), RUN_START);
@@ -50,6 +62,7 @@ fn running(checks: &mut Checks, context: &Context, server: &Server) -> Result<()
         } else {
             checks.fail("plugin", "some of its hooks or options were overwritten", RUN_START);
         }
+        control_mode(checks, settings, &inspect::control_modes(server)?);
         segment(checks, &options, &sessions);
     }
     bells(checks, &options, &sessions);
@@ -69,20 +82,42 @@ fn scopes<'a>(global: &'a Options, sessions: &'a [Session]) -> Vec<(&'a Options,
     [(global, String::new(), "-g".into())].into_iter().chain(sessions.iter().map(own)).collect()
 }
 
+fn control_mode(checks: &mut Checks, settings: &Settings, modes: &[bool]) {
+    if !modes.contains(&true) {
+        return;
+    }
+    let message = "a client is in control mode (`tmux -CC`), where tmux draws no segment, \
+                   alert or popup";
+    let fix = "there, run `belfry dashboard` in a window, show `belfry segment` in your \
+               terminal's own bar, and set `alerts.command`";
+    let has_terminal = modes.contains(&false);
+    if has_terminal || !settings.alerts.command.is_empty() {
+        checks.tip("client", message, fix);
+    } else {
+        checks.fail("client", message, fix);
+    }
+    if !has_terminal {
+        checks.skip("segment", "no client draws the status line");
+    }
+}
+
 fn segment(checks: &mut Checks, global: &Options, sessions: &[Session]) {
     let place_it = "put `#{E:@belfry-status}` into";
-    if plugin::shows_segment(global) {
-        for session in sessions {
-            let mut merged = global.clone();
-            session.options.iter().for_each(|(name, value)| merged.assume(name, value.into()));
-            if !plugin::shows_segment(&merged) {
-                let message = format!("session {} has a status line without it", session.name);
-                checks.fail("segment", message, format!("{place_it} that session's status-right"));
+    let lacking = |options: &Options| {
+        let has_right = status_line::draws(options, "status-right");
+        let option = if has_right { "status-right" } else { "status-format" };
+        (!status_line::shows_segment(options)).then_some(option)
+    };
+    if let Some(option) = lacking(global) {
+        let fix = format!("{place_it} {option}, or load belfry after your theme");
+        checks.fail("segment", format!("the segment is not in {option}"), fix);
+    } else {
+        for Session { name, options, .. } in sessions {
+            if let Some(option) = lacking(&options.over(global)) {
+                let message = format!("session {name} has a {option} without it");
+                checks.fail("segment", message, format!("{place_it} that session's {option}"));
             }
         }
-    } else {
-        let fix = format!("{place_it} status-right, or load belfry after your theme");
-        checks.fail("segment", "the segment is not in the status line", fix);
     }
     for (options, place, scope) in scopes(global, sessions) {
         if options.flag("status") == Some(false) {

@@ -1,9 +1,13 @@
 //! `setup` and `uninstall`, with stand-ins for the agent CLIs that only tell their version.
 
+mod accounts;
 mod agents;
 mod binary;
 mod command;
 mod files;
+mod layers;
+mod releases;
+mod sandboxes;
 mod tmux;
 
 use crate::support::*;

@@ -1,9 +1,9 @@
 //! Codex's `config.toml`. The thread id in the title ties a hook of the shared daemon to its pane,
 //! and the writable roots let a sandboxed command drop mail and signals.
 
-use std::path::Path;
-
+use super::sandbox;
 use super::trust::{self, TRUST};
+use crate::agents::layers::strings;
 use crate::agents::native::api::{Config, Examined, Wiring};
 use crate::agents::release::Release;
 use crate::model::Checks;
@@ -42,7 +42,7 @@ impl Config for ConfigToml {
                 text = ROOTS.add(&text, root)?;
             }
         }
-        Ok(text)
+        sandbox::grant(&text, wiring)
     }
 
     fn uninstall(&self, source: &str, wiring: &Wiring) -> Result<String, String> {
@@ -50,7 +50,7 @@ impl Config for ConfigToml {
         if wiring.earlier.is_none() && !has(ROOTS, source, wiring.drop_folders[0])? {
             return Ok(source.into());
         }
-        let mut text = source.to_owned();
+        let mut text = sandbox::revoke_if(source, wiring, |_| true)?;
         for (list, usual) in [(ROOTS, &wiring.drop_folders[..]), (TITLE, &WHOLE_TITLE)] {
             let usual = || Ok(usual.iter().map(|&item| item.into()).collect());
             let mut ours = wiring.earlier.map_or_else(usual, |earlier| added(list, earlier))?;
@@ -71,29 +71,25 @@ impl Config for ConfigToml {
         found: &Examined,
         wiring: &Wiring,
     ) -> Result<(), String> {
-        let no_id = "the title lacks thread-id, so events from the shared daemon match no pane";
-        match has(TITLE, found.text, THREAD_ID)? {
-            true => checks.ok("title", "it has the thread id"),
-            false if wiring.release >= THREAD_ID_SINCE => checks.fail("title", no_id, RUN_SETUP),
-            false => checks.tip("title", no_id, "upgrade Codex, then run `belfry setup`"),
-        }
-        let roots = items(ROOTS, found.text)?;
-        for dir in wiring.drop_folders.map(Path::new) {
-            if !roots.iter().any(|root| dir.starts_with(root)) {
-                let message = format!("a sandboxed command cannot write {}", dir.display());
-                checks.fail("sandbox", message, RUN_SETUP);
-            } else if !dir.is_dir() {
-                checks.fail("sandbox", format!("{} does not exist", dir.display()), RUN_SETUP);
-            }
-        }
-        checks.otherwise_ok("sandbox", "it can drop mail and signals");
-
+        // These fail for a file that `setup` could not edit, and name the line.
+        [TITLE, ROOTS].into_iter().try_for_each(|list| items(list, found.text).map(drop))?;
         let config: toml::Table = toml::from_str(found.text).map_err(|cause| cause.to_string())?;
-        let feature = |name| config.get("features")?.get(name)?.as_bool();
-        if feature("hooks").or_else(|| feature("codex_hooks")) == Some(false) {
-            let fix = format!("change it in {}", found.path.display());
-            checks.fail("hooks", "[features] turns hooks off", fix);
+        let no_id = "the title lacks thread-id, so events from the shared daemon match no pane";
+        let title = found.layers.each("tui.terminal_title").next();
+        match title {
+            Some((_, items)) if strings(items).any(|item| item == THREAD_ID) => {
+                checks.ok("title", "it has the thread id");
+            }
+            _ if wiring.release < THREAD_ID_SINCE => {
+                checks.tip("title", no_id, "upgrade Codex, then run `belfry setup`");
+            }
+            Some((layer, _)) if found.is_outranked_by(layer) => {
+                let fix = format!("add it to tui.terminal_title in {}", layer.path.display());
+                checks.fail("title", no_id, fix);
+            }
+            _ => checks.fail("title", no_id, RUN_SETUP),
         }
+        sandbox::examine(checks, found, wiring);
         trust::examine(checks, &config, found);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Codex.
 
 mod config;
+mod sandbox;
 mod session;
 mod trust;
 
