@@ -49,6 +49,8 @@ impl Landmark {
     /// The lowest match, and where its line starts.
     pub fn lowest<'a>(&self, view: View<'a>) -> Option<(usize, Found<'a>)> {
         let starts = view.text.rmatch_indices('\n').map(|(end, _)| end + 1).chain([0]);
+        // A very tall pane can have a gap of any height between a dialog and what is pinned below.
+        let starts = starts.filter(|&start| !view.text[start..].starts_with("\n\n\n\n"));
         starts.filter(|&start| start < view.text.len()).take(MAX_LINES).find_map(|start| {
             let rest = view.after(start);
             Some((start, Found::checked(rest, self.0.captures(rest.text)?)?))

@@ -210,6 +210,34 @@ fn options_written_in_the_command_do_not_change_the_answers() {
 }
 
 #[test]
+fn an_older_release_shows_its_command_apart_from_the_description() {
+    for (name, command) in [
+        ("claude/2.0.56", "python3 work.py 5"),
+        ("claude/2.1.31", "python3 work.py 5"),
+        ("codex/0.98.0", "sleep 4"),
+        ("gemini/0.30.1", "touch a; sleep 5"),
+        ("opencode/1.1.65", "touch a"),
+    ] {
+        let dialog = read(&format!("{name}-approve-command-dark-80x24")).dialog.unwrap();
+        assert_eq!(dialog.command, command, "{name}");
+    }
+}
+
+#[test]
+fn a_dialog_is_found_far_above_a_task_list_in_a_very_tall_pane() {
+    let label = label("claude/2.1.31-question-dark-80x24");
+    let reading = label.read(&format!("{}{}  ◻ A task\n", label.screen(), "\n".repeat(900)));
+    assert_eq!(reading.reason, Some(Reason::Question));
+    assert_eq!(reading.message.unwrap(), "Which colour?");
+}
+
+#[test]
+fn an_automatic_review_is_work_even_without_a_title() {
+    let screen = label("codex/reviewing-dark-40x12").screen();
+    assert_eq!(PROFILES.get("codex").unwrap().read(&screen, "").state, State::Working);
+}
+
+#[test]
 fn a_blinking_bullet_does_not_change_the_message() {
     let name = "claude/approve-1-01-dialog";
     assert_eq!(read_edited(name, "●", " "), read(name));
