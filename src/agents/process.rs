@@ -188,6 +188,30 @@ mod tests {
     }
 
     #[test]
+    fn an_agent_is_told_from_its_namesakes_and_its_makers_other_programs() {
+        let profiles = profiles();
+        let node = Some("/home/user/.local/share/cursor-agent/versions/2026.07.23/node");
+        for (line, exe, kind) in [
+            ("agent --use-system-ca index.js --force", node, Some("cursor")),
+            ("agent --use-system-ca index.js login", node, None),
+            ("agent", Some("/usr/bin/agent"), None),
+            ("cursor .", None, None),
+            ("kiro-cli chat", None, Some("kiro")),
+            ("kiro-cli _ pre-cmd", None, None),
+            ("kiro-cli-term", None, None),
+            ("qchat chat", None, Some("amazonq")),
+            ("q trades.q", None, None),
+            ("agy", None, Some("antigravity")),
+            ("antigravity .", None, None),
+            ("amp threads continue", None, Some("amp")),
+            ("node /usr/bin/auggie", None, Some("auggie")),
+            ("node /usr/bin/auggie --mcp", None, None),
+        ] {
+            assert_eq!(kind_of(&profiles, line, exe), kind, "{line}");
+        }
+    }
+
+    #[test]
     fn programs_that_only_name_an_agent_and_its_helpers_are_no_agents() {
         let profiles = profiles();
         for line in [

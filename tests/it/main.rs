@@ -70,5 +70,6 @@ mod text;
 mod tpm;
 mod typing;
 mod typing_model;
+mod untried;
 mod upgrade;
 mod waiting;
