@@ -75,6 +75,7 @@ mod tpm;
 mod turn_ends;
 mod typing;
 mod typing_model;
+mod untried;
 mod upgrade;
 mod waiting;
 mod wrapped;
