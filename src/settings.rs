@@ -68,6 +68,7 @@ pub struct Mail {
     pub wake_on: Vec<State>,
     pub hop_limit: u32,
     pub max_working: usize,
+    pub continue_after_limit: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -120,7 +121,13 @@ impl Default for Mail {
     fn default() -> Self {
         use State::{Done, Error, Exited, Stalled, Waiting};
         let wake_on = vec![Done, Waiting, Error, Stalled, Exited];
-        Self { route_replies: true, wake_on, hop_limit: 30, max_working: 0 }
+        Self {
+            route_replies: true,
+            wake_on,
+            hop_limit: 30,
+            max_working: 0,
+            continue_after_limit: false,
+        }
     }
 }
 

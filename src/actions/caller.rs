@@ -101,6 +101,13 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
     }))
 }
 
+/// Whether nothing suggests that an agent runs this command, whatever name it has taken.
+pub fn is_no_agents(registry: &Registry) -> bool {
+    !has_agent_variables()
+        && agent_cli(registry).is_ok_and(|agent| agent.is_none())
+        && in_pane(registry).is_none_or(|own| !own.is_present())
+}
+
 /// The agent whose pane this process descends from, else the one that its variables name.
 pub fn in_pane(registry: &Registry) -> Option<&Record> {
     // A name outlasts the agent CLI in its pane, and so covers what the shell runs next.

@@ -127,6 +127,9 @@ pub fn record(
         folder: payload.get("cwd"),
         source,
         evidence: item,
+        usage: Some(payload.usage())
+            .filter(|usage| !usage.is_empty() && payload.subagent().is_none())
+            .map(Box::new),
     };
     let name = match &record.evidence {
         // Starting again after a compaction must not erase the real start,

@@ -35,6 +35,7 @@ pub fn list(
     let agents = &mut look.snapshot.agents;
     agents.retain(|agent| project.as_deref().is_none_or(|dir| is_in(agent, dir)));
     agents.retain(|agent| team.as_ref().is_none_or(|team| team.contains(&agent.row.id)));
+    agents.retain(|agent| !agent.dismissed);
     let hidden = agents.extract_if(.., |agent| agent.hidden && !all).count();
     Ok(Listing { look, project, hidden })
 }

@@ -55,7 +55,7 @@ pub fn published(context: &Context, all: bool) -> Result<Option<Snapshot<Vec<Ver
         .then(|| derived::read::<Snapshot<Vec<Verbatim>>>(&context.store).ok()?)
         .flatten();
     let Some(mut snapshot) = snapshot.filter(|all| !all.agents.is_empty()) else { return Ok(None) };
-    snapshot.agents.retain(|agent| all || !agent.hidden);
+    snapshot.agents.retain(|agent| all && !agent.dismissed || !agent.hidden);
     Ok(Some(snapshot))
 }
 

@@ -5,7 +5,7 @@ use super::jump::{self, paneless};
 use super::look;
 use super::register::{self, Details};
 use crate::error::Result;
-use crate::model::{AgentId, AgentName, Mark, Row};
+use crate::model::{Agent, AgentId, AgentName, Mark, Row, State};
 use crate::os;
 use crate::store::{Change, Trust, change};
 
@@ -13,6 +13,25 @@ pub fn mark(context: &Context, agent: AgentId, mark: Mark) -> Result<()> {
     context.store.prepare()?;
     change::submit(&context.store, &Change::Mark { agent, mark, at: os::now() }, Trust::Verified)?;
     look::catch_up(context)
+}
+
+/// Takes agents that have ended out of the lists, until they start again: all of them, or none.
+pub fn dismiss(context: &Context, names: &[String]) -> Result<Vec<AgentName>> {
+    let ended = |name: &String| {
+        let Agent { row, ended, .. } = look::at_agent(context, name)?.agent;
+        let says_so = row.pane.is_none()
+            && matches!(
+                row.state,
+                State::Done | State::Error | State::Stalled | State::Offline | State::Exited
+            );
+        if ended.is_some() || says_so {
+            Ok(row)
+        } else {
+            Err(refused!("{} has not ended", row.name))
+        }
+    };
+    let rows = names.iter().map(ended).collect::<Result<Vec<_>>>()?;
+    rows.into_iter().map(|row| mark(context, row.id, Mark::Dismiss).map(|()| row.name)).collect()
 }
 
 /// Registers an agent's pane under a name.

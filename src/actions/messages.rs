@@ -1,29 +1,56 @@
 //! Finds, lists, withdraws and releases mail that has been sent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::context::Context;
 use super::look;
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot};
+use crate::model::{
+    AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot, whole_seconds,
+};
+use crate::os;
 use crate::store::{Depth, QueueEntry, Stage, doorbell, mailbox, reader, recent_mail};
 
-pub fn message(context: &Context, id: MessageId) -> Result<(Message, MailState)> {
-    mailbox::find_message(&context.store, id)?
-        .ok_or_else(|| failed!("no message has the id {id}").hint("`belfry messages` lists them"))
+/// The message that an id, a short id or the start of either means.
+pub fn message(context: &Context, id: &str) -> Result<(Message, MailState)> {
+    let store = &context.store;
+    let named: BTreeSet<_> = match id.parse::<MessageId>() {
+        Ok(whole) => [whole].into(),
+        Err(_) => {
+            let open = mailbox::all_entries(store)?.into_iter().map(|entry| entry.id);
+            open.chain(mailbox::closed_ids(store)?).filter(|own| own.is_named(id)).collect()
+        }
+    };
+    if named.len() > 1 {
+        let some: Vec<_> = named.iter().take(5).map(|id| id.short()).collect();
+        return Err(failed!("{id} is the start of {} ids", named.len())
+            .hint(format!("give more of it, or a short id such as {}", some.join(", "))));
+    }
+    let found = named.first().map_or(Ok(None), |&id| mailbox::find_message(store, id))?;
+    found.ok_or_else(|| failed!("no message has the id {id}").hint("`belfry messages` lists them"))
 }
 
-pub fn show(context: &Context, id: MessageId) -> Result<MailRow> {
+pub fn show(context: &Context, id: &str) -> Result<MailRow> {
     let snapshot = look::at_fleet(context, Access::TakeSignals)?.snapshot;
     message(context, id).map(|(message, state)| row(&snapshot, message, state))
 }
 
-/// All mail in the order of sending, or that to and from one agent.
+/// Which mail to list.
+pub struct Filter<'a> {
+    /// To or from this agent.
+    pub name: Option<&'a str>,
+    pub since: Option<Duration>,
+    /// In its heading or its body, in any case.
+    pub search: Option<&'a str>,
+}
+
+/// Mail in the order of sending.
 pub fn list(
     context: &Context,
-    name: Option<&str>,
+    Filter { name, since, search }: Filter,
 ) -> Result<impl Iterator<Item = Result<MailRow>>> {
     let find = |name| context.find_mailbox(&look::registry(context, Access::TakeSignals)?, name);
     let of = name.map(find).transpose()?;
@@ -31,7 +58,14 @@ pub fn list(
     let open = mailbox::all_entries(&context.store)?.into_iter();
     let mut found: BTreeMap<_, _> = open.map(|entry| (entry.id, Some(entry))).collect();
     found.extend(mailbox::closed_ids(&context.store)?.into_iter().map(|id| (id, None)));
-    Ok(rows(context, snapshot, found, of))
+    let (since, search) = (since.map(|span| os::now() - span), search.map(str::to_lowercase));
+    let is_wanted = move |row: &MailRow| {
+        row.sent >= since.map(whole_seconds)
+            && search.as_ref().is_none_or(|words| {
+                format!("{} {}", row.heading(), row.body).to_lowercase().contains(words)
+            })
+    };
+    Ok(rows(context, snapshot, found, of).filter(move |row| row.as_ref().map_or(true, &is_wanted)))
 }
 
 /// Reads each message only when it is asked for, since together they can be gigabytes.
@@ -63,7 +97,7 @@ pub fn reread(
 }
 
 /// Withdraws a message that has not been read.
-pub fn cancel(context: &Context, id: MessageId) -> Result<MailRow> {
+pub fn cancel(context: &Context, id: &str) -> Result<MailRow> {
     look::registry(context, Access::TakeSignals)?;
     let (message, state) = message(context, id)?;
     let entry = QueueEntry::queued(&message);

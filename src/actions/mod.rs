@@ -1,7 +1,7 @@
 //! What people and agents can ask belfry to do. The command line and the dashboard both call
 //! these, with or without a monitor.
 
-pub mod answer;
+pub mod approval;
 pub mod caller;
 mod context;
 pub mod declare;
@@ -9,6 +9,7 @@ pub mod delivery;
 pub mod health;
 pub mod hook;
 pub mod inbox;
+pub mod interrupt;
 pub mod jump;
 pub mod ledger;
 pub mod list;
@@ -17,7 +18,9 @@ pub mod look;
 pub mod marks;
 pub mod messages;
 pub mod plugin;
+pub mod question;
 pub mod read;
+pub mod recap;
 mod receipts;
 pub mod register;
 #[cfg(test)]

@@ -6,11 +6,15 @@ use super::context::Context;
 use crate::error::Result;
 use crate::os::place;
 use crate::settings::Settings;
+use crate::tmux::{Options, keys};
 use crate::{launch, monitor};
 
-pub fn start(context: &Context) -> Result<()> {
+/// Returns what to say of the keys that it could not take.
+pub fn start(context: &Context) -> Result<Vec<String>> {
     Settings::load()?;
-    launch::start(&context.store, context.server()?)
+    let server = context.server()?;
+    launch::start(&context.store, server.clone())?;
+    Ok(keys::not_taken(&Options::read(&server)?).collect())
 }
 
 pub fn stop(context: &Context) -> Result<()> {

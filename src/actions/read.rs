@@ -1,27 +1,94 @@
 //! What an agent last said, and what its pane shows.
 
+use std::collections::HashMap;
+
+use serde::Serialize;
+
 use super::context::Context;
 use super::look;
+use super::look::Examined;
 use crate::error::Result;
 use crate::fleet::Access;
+use crate::model::{
+    Agent, AgentId, AgentName, Evidence, Reason, Says, State, Time, Version, newest, text,
+    whole_seconds,
+};
 use crate::model::{PaneRef, Record, Server};
 use crate::store::{events, servers};
 use crate::tmux::window;
 
-/// Its whole last reply: as its hook saw it, else from its transcript.
-pub fn last_reply(context: &Context, name: &str) -> Result<String> {
+/// As `read --json` prints it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LastReply {
+    version: Version,
+    pub name: AgentName,
+    pub reply: String,
+    pub at: Time,
+    /// A later turn has begun.
+    #[serde(skip)]
+    pub is_old: bool,
+}
+
+/// Its whole last reply, unless a turn has failed since.
+pub fn last_reply(context: &Context, name: &str) -> Result<LastReply> {
     let record = look::find(context, name)?;
-    if let Some(key) = record.conversation_key()
-        && let Some(reply) = events::reply(&context.store, key)?
-    {
-        return Ok(reply);
+    let name = record.name.clone();
+    let Examined { agent: Agent { row, prompted, .. }, history, .. } =
+        look::at_agent(context, &record.id.to_string())?;
+    let found = replies(context, &[&record])?.remove(&record.id);
+    let replied = found.as_ref().map(|(_, at)| *at);
+    let hint = format!("`belfry read {name} --screen` prints its pane");
+
+    let is_failure = |item: &Evidence| {
+        item.says == Says::Failed
+            && item.subagent.is_none()
+            && (!item.is_seen() || row.state == State::Error)
+    };
+    let failure = newest(&history.evidence, is_failure).filter(|item| Some(item.at) >= replied);
+    let cause = failure
+        .map(|item| item.text.clone().or(item.reason.map(|reason| reason.to_string())))
+        .or((row.reason == Some(Reason::Crashed)).then(|| Some("it crashed".into())));
+    if let Some(cause) = cause {
+        return Err(failed!(
+            "the last turn of {name} failed{}, and has no reply",
+            text::aside(cause)
+        )
+        .hint(hint));
     }
-    let fleet = look::scan(context, Access::Read, None)?;
-    let signs = fleet.observer.seen().agents.get(&record.id);
-    signs.and_then(|own| own.files.transcript.as_ref()?.last_reply()).ok_or_else(|| {
-        failed!("no reply of {} is known", record.name)
-            .hint(format!("`belfry read {} --screen` prints its pane", record.name))
+    let (reply, at) = found.ok_or_else(|| failed!("no reply of {name} is known").hint(hint))?;
+    Ok(LastReply {
+        version: Version,
+        name,
+        reply,
+        at: whole_seconds(at),
+        is_old: prompted > Some(at) && row.state != State::Done,
     })
+}
+
+/// The last replies of these agents, and their times: as their hooks saw them, else from transcripts.
+pub(super) fn replies(
+    context: &Context,
+    records: &[&Record],
+) -> Result<HashMap<AgentId, (String, Time)>> {
+    let (mut found, mut fleet) = (HashMap::new(), None);
+    for record in records.iter().filter(|record| record.cli.is_some()) {
+        let mut reply =
+            record.conversation_key().map_or(Ok(None), |key| events::reply(&context.store, key))?;
+        if reply.is_none() {
+            let fleet = match &mut fleet {
+                Some(fleet) => fleet,
+                none => none.insert(look::scan(context, Access::Read, None)?),
+            };
+            reply = fleet
+                .observer
+                .seen()
+                .agents
+                .get(&record.id)
+                .and_then(|own| own.files.transcript.as_ref()?.last_reply());
+        }
+        found.extend(reply.map(|reply| (record.id, reply)));
+    }
+    Ok(found)
 }
 
 pub fn pane_text(context: &Context, name: &str) -> Result<String> {

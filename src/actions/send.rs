@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::caller::Caller;
+use super::caller::{self, Caller};
 use super::context::Context;
 use super::{declare, inbox, look, messages, receipts, typing};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
+use crate::model::name::ADMIN;
 use crate::model::routing::{self, Sender};
 use crate::model::{
     AgentId, AgentName, Envelope, Leads, MailRow, MailState, Message, MessageId, PaneId, Priority,
@@ -27,7 +28,7 @@ pub struct Draft {
     /// By default the template's.
     pub body: Option<String>,
     pub template: Option<String>,
-    pub reply_to: Option<MessageId>,
+    pub reply_to: Option<String>,
     pub keys: bool,
     pub force: bool,
     /// The state to wait for.
@@ -108,7 +109,8 @@ fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
         priority: draft.priority,
         body: draft.body.clone().map_or_else(|| text_of(template.unwrap_or_default()), Ok)?,
     };
-    let mut messages = address(context, &registry, &caller, &[envelope], draft.reply_to)?;
+    let mut messages =
+        address(context, &registry, &caller, &[envelope], draft.reply_to.as_deref())?;
     let leads = template.map(|_| Leads::of(&registry));
     for message in &mut messages {
         message.wants_reply |= draft.wait == Some(MailState::Answered);
@@ -133,7 +135,7 @@ fn address(
     registry: &Registry,
     caller: &Caller,
     envelopes: &[Envelope],
-    reply_to: Option<MessageId>,
+    reply_to: Option<&str>,
 ) -> Result<Vec<Message>> {
     let place = place::current();
     let sender = Sender { agent: caller.agent(), place: place.as_ref() };
@@ -149,12 +151,13 @@ fn address(
         volume.add(copies.len(), &envelope.body)?;
         messages.extend(copies);
     }
+    let is_person = matches!(caller, Caller::Person) && caller::is_no_agents(registry);
     for message in &mut messages {
-        // Following up one's own message does not answer it.
+        message.by_person = is_person && message.from.is(ADMIN); // Following up one's own message does not answer it.
         let is_answer =
             |old: &&Message| old.sender != message.sender || old.sender == Some(old.mailbox);
         message.answers = answered.iter().filter(is_answer).map(|old| old.id).collect();
-        message.reply_to = reply_to;
+        message.reply_to = answered.as_ref().map(|old| old.id);
         let writer = sender
             .agent
             .map(|agent| agent.id)

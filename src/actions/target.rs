@@ -68,6 +68,15 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
     Ok(target)
 }
 
+pub(super) fn take_to_answer(context: &Context, name: &str) -> Result<Target> {
+    let target = take(context, name)?;
+    if caller::agent_cli(&context.store.registry()?)?.is_some_and(|own| own.id == target.record.id)
+    {
+        return Err(refused!("{} cannot answer its own requests", target.record.name));
+    }
+    Ok(target)
+}
+
 impl Target {
     /// Lets a screen that still shows work catch up with the end of its turn. True if it waited.
     fn await_redraw(&self) -> bool {

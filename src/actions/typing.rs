@@ -34,10 +34,49 @@ pub enum Answer {
 }
 
 /// Types text as it is given, and submits it.
-pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Result<()> {
+/// With `patience`, it waits that long for an empty prompt.
+pub fn type_text(
+    context: &Context,
+    name: &str,
+    text: &str,
+    force: bool,
+    patience: Option<Duration>,
+) -> Result<()> {
     mail::check_body(&text::printable(text))?;
-    let target = target::take(context, name)?;
-    let ready = target.check_prompt(force)?;
+    type_at(context, await_prompt(context, name, force, patience)?, text)
+}
+
+/// The pane is not held while it waits, so that others can answer a dialog there.
+pub(super) fn await_prompt(
+    context: &Context,
+    name: &str,
+    force: bool,
+    patience: Option<Duration>,
+) -> Result<(Target, Ready)> {
+    let (start, mut name) = (Instant::now(), name.to_owned());
+    loop {
+        let target = target::take(context, &name)?;
+        name = target.record.id.to_string();
+        let refusal = match target.check_prompt(force) {
+            Ok(ready) => return Ok((target, ready)),
+            Err(refusal) => refusal,
+        };
+        match patience.filter(|_| refusal.kind == Kind::Refused && target.kind().is_some()) {
+            None => return Err(refusal),
+            Some(patience) if start.elapsed() >= patience => {
+                return Err(timed_out!("nothing was typed in time: {refusal}"));
+            }
+            Some(_) => drop(target),
+        }
+        std::thread::sleep(LOOK_AGAIN * 5);
+    }
+}
+
+pub(super) fn type_at(
+    context: &Context,
+    (target, ready): (Target, Ready),
+    text: &str,
+) -> Result<()> {
     paste(context, &target, &ready, Typing::Type, text)?;
     if ready.may_submit && !text.starts_with(['/', '!']) {
         recent_mail::update(&context.store, target.record.id, &[Update::Typed(os::now())])?;
@@ -167,7 +206,7 @@ pub(super) fn journal(
     )
 }
 
-fn paste_in(target: &Target, text: &str, shown: &str) -> Result<()> {
+pub(super) fn paste_in(target: &Target, text: &str, shown: &str) -> Result<()> {
     let (server, pane) = (&target.server, &target.pane);
     if text.contains('\n') && target.kind().is_some_and(|kind| kind.screen.brackets) {
         let pieces = ["\x1b[200~", &format!("{text}\x1b[201~")];
@@ -198,17 +237,17 @@ fn feed<'a>(
     if !terminal.drains(PATIENCE) {
         return Err(refused!("{name} is not reading its terminal"));
     }
-    let partly = |error: Error| timed_out!("typed in part: {error}");
+
     for (number, piece) in pieces.into_iter().enumerate() {
         if number == 0 {
             put(piece, shown)?;
         } else {
-            terminal = target.check_process().map_err(partly)?;
-            put(piece, "").map_err(partly)?;
+            terminal = target.check_process().map_err(in_part)?;
+            put(piece, "").map_err(in_part)?;
         }
         // At the start of a line, that key would end the program's input.
         if let Some(key) = terminal.hand_over_key().filter(|_| !piece.ends_with(['\n', '\r'])) {
-            typing::press(&target.server, &target.pane, &key.to_string(), "").map_err(partly)?;
+            typing::press(&target.server, &target.pane, &key.to_string(), "").map_err(in_part)?;
         }
         if !terminal.drains(PATIENCE) {
             let fate = if terminal.discard(PATIENCE) { "was taken back" } else { "is still there" };
@@ -217,6 +256,10 @@ fn feed<'a>(
         }
     }
     Ok(())
+}
+
+pub(super) fn in_part(error: Error) -> Error {
+    Error { hint: error.hint.clone(), ..timed_out!("typed in part: {error}") }
 }
 
 /// Cuts a text before each run of a character.

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::{Subject, text};
+use crate::model::{Question, Subject, text};
 
 /// No path or address on a screen is longer.
 const LONGEST_NAME: usize = 1024;
 const MOST_FILES: usize = 8;
+const MOST_OPTIONS: usize = 16;
 
 pub fn subject(tool: &str, input: &Value, folder: Option<&str>) -> Subject {
     let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
@@ -58,4 +59,21 @@ fn spellings(path: &str, folder: Option<&str>) -> Vec<String> {
     let relative = above.find_map(|(steps, base)| Some("../".repeat(steps) + &from(base)?));
     let from_home = dirs::home_dir().and_then(|home| Some(format!("~/{}", from(&home)?)));
     [Some(whole.display().to_string()), relative, from_home].into_iter().flatten().collect()
+}
+
+/// The questions in the input of a tool that asks them.
+pub fn questions(input: &Value) -> Vec<Question> {
+    let items = |list| Value::as_array(list).into_iter().flatten().take(MOST_OPTIONS);
+    let question = |asked| {
+        let asked: &Value = asked;
+        Some(Question {
+            text: text::summary(asked["question"].as_str()?),
+            labels: items(&asked["options"])
+                .filter_map(|option| option["label"].as_str().or(option.as_str()))
+                .map(text::summary)
+                .collect(),
+            takes_several: asked["multiSelect"] == true || asked["multiple"] == true,
+        })
+    };
+    items(&input["questions"]).filter_map(question).collect()
 }

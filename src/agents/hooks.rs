@@ -76,7 +76,7 @@ pub struct Sandbox {
 /// The fields of a payload that are read, by their usual names.
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd file_path agent_id source \
     trigger status error prompt tool_name tool_input last_assistant_message background_tasks \
-    stop_hook_active";
+    stop_hook_active model context_used context_limit cost resets_at";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

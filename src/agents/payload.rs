@@ -11,7 +11,7 @@ use super::asked;
 use super::failure::failure;
 use super::hooks::{HookEvent, at_path};
 use super::profile::Profile;
-use crate::model::{Basis, Evidence, Reason, Says, Time};
+use crate::model::{Basis, Evidence, Reason, Says, Time, Usage};
 
 /// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a
 /// field of an unexpected type costs only itself.
@@ -64,11 +64,17 @@ impl<'a> Payload<'a> {
 
     /// What the event says of the agent's state, if anything.
     pub fn evidence(&self, at: Time) -> Option<Evidence> {
+        let (call, error) = (LazyCell::new(|| self.tool_call()), self.value("error"));
+        let is_call = matches!(self.event, HookEvent::PreToolUse | HookEvent::PermissionRequest);
         let item = |says| Evidence {
             subagent: self.subagent().map(String::from),
+            questions: if is_call && call.is_question {
+                asked::questions(&call.input)
+            } else {
+                Vec::new()
+            },
             ..Evidence::new(at, Basis::Hook, says)
         };
-        let (call, error) = (LazyCell::new(|| self.tool_call()), self.value("error"));
         let tool = || call.describe();
         Some(match self.event {
             HookEvent::SessionStart if self.value("source") == "compact" => return None,
@@ -122,6 +128,17 @@ impl<'a> Payload<'a> {
             }
             _ => return None,
         })
+    }
+
+    pub fn usage(&self) -> Usage {
+        let model = self.get::<String>("model").map(|model| crate::model::text::summary(&model));
+        Usage {
+            model,
+            used: self.get("context_used"),
+            limit: self.get("context_limit"),
+            cost: self.get("cost"),
+            resets_at: self.get("resets_at").and_then(Time::from_timestamp_secs),
+        }
     }
 
     pub fn failure(&self) -> Reason {

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
-use super::release::Release;
+
+use super::screen::Key;
 use super::screen::{Pane, Reading, Rules};
 use super::{AtTurnEnd, Release};
 use crate::os::{self, child};
@@ -120,6 +121,8 @@ pub struct Keys {
     pub backslash_breaks_line: bool,
     /// Nobody has tried what keys do in it, so none is ever sent.
     pub untried: bool,
+    /// What ends its turn.
+    pub interrupt: Vec<Key>,
 }
 
 impl Profile {

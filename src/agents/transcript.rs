@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::native::Native;
-use crate::model::{Basis, Evidence, Says, Time, TurnMode};
+use crate::model::{Basis, Evidence, Says, Time, TurnMode, Usage};
 use crate::os::{Links, Stamp, file};
 use crate::sources::json_lines;
 
@@ -21,6 +21,7 @@ pub struct Transcript {
     /// The newest of each kind.
     evidence: Vec<Evidence>,
     pub mode: TurnMode,
+    pub usage: Usage,
 }
 
 impl Transcript {
@@ -32,6 +33,7 @@ impl Transcript {
             offset: 0,
             evidence: Vec::new(),
             mode: TurnMode::default(),
+            usage: Usage::default(),
         }
     }
 
@@ -55,14 +57,14 @@ impl Transcript {
     }
 
     /// Searches further and further back, since a reply can be long, or far from the end.
-    pub fn last_reply(&self) -> Option<String> {
+    pub fn last_reply(&self) -> Option<(String, Time)> {
         [TAIL, TAIL << 3, TAIL << 6]
             .into_iter()
             .find_map(|tail| Self::new(self.native, self.path.clone()).read(tail))
     }
 
     /// Returns the last reply among the lines read.
-    fn read(&mut self, tail: u64) -> Option<String> {
+    fn read(&mut self, tail: u64) -> Option<(String, Time)> {
         let opened = file::open(&self.path, Links::Follow).ok().flatten();
         self.stamp = opened.as_ref().map(|(_, stamp)| *stamp);
         let (file, stamp) = opened?;
@@ -85,15 +87,16 @@ impl Transcript {
     }
 
     /// Takes in one line, and returns the reply that it holds.
-    pub fn take(&mut self, record: &Value, written: Time) -> Option<String> {
+    pub fn take(&mut self, record: &Value, written: Time) -> Option<(String, Time)> {
         let at = record["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(written);
         let item = |says: Says| Evidence::new(at, Basis::Transcript, says);
         self.mode = self.native.turn_mode(record).unwrap_or(self.mode);
+        self.native.note_usage(record, &mut self.usage);
         let line = self.native.transcript_line(record, &item)?;
         if let Some(item) = line.evidence {
             self.evidence.retain(|old| old.says != item.says);
             self.evidence.push(item);
         }
-        line.reply
+        line.reply.map(|reply| (reply, at))
     }
 }

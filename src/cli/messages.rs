@@ -1,13 +1,15 @@
 //! `messages`.
 
 use std::iter::Peekable;
+use std::time::Duration;
 
 use clap::Subcommand;
 
 use super::output;
+use crate::actions::messages::Filter;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::{MailRow, MessageId};
+use crate::model::{MailRow, parse_duration};
 use crate::os;
 use crate::render::{self, Terminal};
 
@@ -19,6 +21,12 @@ pub struct Args {
     /// Only mail to or from this agent
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Only this far back, such as 2h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    since: Option<Duration>,
+    /// Only mail that holds this text, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    search: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -28,13 +36,15 @@ pub struct Args {
 enum Action {
     /// Print one message whole
     Show {
-        /// The message's id
-        id: MessageId,
+        /// The message's id, or the start of it
+        #[arg(value_parser = id)]
+        id: String,
     },
     /// Withdraw a message that has not been read
     Cancel {
-        /// The message's id
-        id: MessageId,
+        /// The message's id, or the start of it
+        #[arg(value_parser = id)]
+        id: String,
     },
     /// Let what the loop guard holds go on
     Release {
@@ -48,7 +58,7 @@ impl Args {
         match self.action {
             None => self.list(context),
             Some(Action::Show { id }) => {
-                let row = [actions::messages::show(context, id)?];
+                let row = [actions::messages::show(context, &id)?];
                 output::letters(row.clone(), self.json)?;
                 if self.json { Ok(()) } else { output::receipts(row, false) }
             }
@@ -60,13 +70,18 @@ impl Args {
                 output::receipts(rows, self.json)
             }
             Some(Action::Cancel { id }) => {
-                output::receipts([actions::messages::cancel(context, id)?], self.json)
+                output::receipts([actions::messages::cancel(context, &id)?], self.json)
             }
         }
     }
 
     fn list(&self, context: &Context) -> Result<()> {
-        let mut rows = readable(actions::messages::list(context, self.agent.as_deref())?);
+        let filter = Filter {
+            name: self.agent.as_deref(),
+            since: self.since,
+            search: self.search.as_deref(),
+        };
+        let mut rows = readable(actions::messages::list(context, filter)?);
         match (self.json, rows.peek().is_none()) {
             (true, _) => output::mail_json(rows),
             (false, true) => output::line("No mail."),
@@ -82,4 +97,10 @@ fn readable(
     rows: impl Iterator<Item = Result<MailRow>>,
 ) -> Peekable<impl Iterator<Item = MailRow>> {
     rows.filter_map(|row| row.map_err(|fault| output::warn([fault])).ok()).peekable()
+}
+
+pub fn id(text: &str) -> Result<String, String> {
+    let is_start = (1..=ulid::ULID_LEN).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric());
+    is_start.then(|| text.into()).ok_or_else(|| format!("{text:?} is not a message id"))
 }

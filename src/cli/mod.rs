@@ -14,6 +14,7 @@ mod manual;
 mod messages;
 mod notify;
 pub mod output;
+mod recap;
 mod register;
 mod report;
 mod route;
@@ -31,7 +32,6 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::actions::typing::Answer;
 use crate::actions::{Context, plugin};
 use crate::error::{Error, Result};
 
@@ -72,6 +72,7 @@ enum Command {
     Health(health::Args),
     Register(register::Register),
     Unregister(register::Unregister),
+    Dismiss(register::Dismiss),
     Spawn(register::Spawn),
     Report(report::Args),
     Notify(notify::Args),
@@ -81,8 +82,11 @@ enum Command {
     Messages(messages::Args),
     Type(typing::Type),
     Approve(typing::Approve),
-    Deny(typing::Request),
+    Deny(typing::Deny),
+    Answer(typing::Choose),
+    Interrupt(typing::Interrupt),
     Wait(wait::Args),
+    Recap(recap::Args),
     Log(log::Args),
     Hook(hook::Args),
     #[command(subcommand)]
@@ -117,8 +121,10 @@ pub fn run() -> Result<()> {
     let Cli { command, socket, json } = Cli::parse();
     let context = || Context::open(socket);
     match command.unwrap_or(Command::List(list::Args { json, ..Default::default() })) {
-        // These two print nothing: tmux would show it over the user's pane.
-        Command::Start => plugin::start(&context()?),
+        // These two print nothing on standard output: tmux would show it over the user's pane.
+        Command::Start => {
+            plugin::start(&context()?).map(|notes| notes.iter().for_each(output::note))
+        }
         Command::Stop => plugin::stop(&context()?),
         Command::Watch(args) => args.run(context()?),
         Command::Setup(args) => args.run(&context()?),
@@ -141,7 +147,11 @@ pub fn run() -> Result<()> {
         Command::Messages(args) => args.run(&context()?),
         Command::Type(args) => args.run(&context()?),
         Command::Approve(args) => args.run(&context()?),
-        Command::Deny(args) => args.answer(&context()?, Answer::Deny),
+        Command::Deny(args) => args.run(&context()?),
+        Command::Answer(args) => args.run(&context()?),
+        Command::Interrupt(args) => args.run(&context()?),
+        Command::Dismiss(args) => args.run(&context()?),
+        Command::Recap(args) => args.run(&context()?),
         Command::Wait(args) => args.run(&context()?),
         Command::Log(args) => args.run(&context()?),
         Command::Hook(_) => Err(Error::usage("`hook` takes no options")),

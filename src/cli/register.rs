@@ -1,4 +1,4 @@
-//! `register`, `unregister` and `spawn`.
+//! `register`, `unregister`, `dismiss` and `spawn`.
 
 use std::path::PathBuf;
 
@@ -26,6 +26,14 @@ pub struct Register {
 pub struct Unregister {
     /// An agent's name or pane id
     name: String,
+}
+
+/// Take agents that have ended out of the lists and the segment
+#[derive(clap::Args)]
+pub struct Dismiss {
+    /// Their names
+    #[arg(value_name = "NAME", required = true)]
+    names: Vec<String>,
 }
 
 /// Start an agent in a new background window, with the calling agent as its orchestrator
@@ -84,6 +92,13 @@ impl Unregister {
             output::note(format!("{name} stays listed while {file} names it"));
         }
         Ok(())
+    }
+}
+
+impl Dismiss {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let names = actions::marks::dismiss(context, &self.names)?;
+        names.iter().try_for_each(|name| output::line(format!("dismissed {name}")))
     }
 }
 

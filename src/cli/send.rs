@@ -10,7 +10,7 @@ use crate::actions::send::{Draft, Recipient, Sent};
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
 use crate::model::{
-    AgentName, Envelope, MailState, MessageId, Priority, Topic, Version, envelope, parse_duration,
+    AgentName, Envelope, MailState, Priority, Topic, Version, envelope, parse_duration,
 };
 
 /// Send mail, and print what became of it
@@ -33,7 +33,8 @@ pub struct Args {
     priority: Option<Priority>,
     /// The message that this one answers
     #[arg(long, value_name = "ID")]
-    reply_to: Option<MessageId>,
+    #[arg(value_parser = super::messages::id)]
+    reply_to: Option<String>,
     /// Send this template from the settings, or restore, distill or status
     #[arg(long, value_name = "NAME", conflicts_with = "text")]
     template: Option<String>,
@@ -98,7 +99,7 @@ impl Args {
             topic: self.topic.clone().or(given.topic),
             priority: self.priority.unwrap_or(given.priority),
             template: self.template.clone(),
-            reply_to: self.reply_to,
+            reply_to: self.reply_to.clone(),
             keys: self.keys,
             force: self.force,
             wait: self.wait.map(|receipt| match receipt {

@@ -43,16 +43,21 @@ pub struct Read {
     /// Print its pane's text instead
     #[arg(long)]
     screen: bool,
+    /// Print JSON
+    #[arg(long, conflicts_with = "screen")]
+    json: bool,
 }
 
 impl Read {
     pub fn run(self, context: &Context) -> Result<()> {
-        let text = if self.screen {
-            actions::read::pane_text(context, &self.name)?
-        } else {
-            actions::read::last_reply(context, &self.name)?
-        };
-        output::line(text.trim_end())
+        if self.screen {
+            return output::line(actions::read::pane_text(context, &self.name)?.trim_end());
+        }
+        let last = actions::read::last_reply(context, &self.name)?;
+        if last.is_old {
+            output::note(format!("{} has had a prompt since this reply", last.name));
+        }
+        if self.json { output::json(&last) } else { output::line(last.reply.trim_end()) }
     }
 }
 

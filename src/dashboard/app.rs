@@ -7,10 +7,12 @@ use ratatui::layout::Rect;
 use super::agents::Agents;
 use super::editor::Editor;
 use super::request::{Draft, Outcome, Request};
+use super::request::{Page, Words};
 use super::threads::{Thread, Threads};
 use super::timeline::History;
 use super::update::{Preview, Update};
 use crate::actions::look::Look;
+use crate::error::Kind;
 use crate::error::{Error, Result};
 use crate::model::{Agent, AgentId, Row, Snapshot, State, Time, age};
 use crate::render::Theme;
@@ -42,6 +44,11 @@ pub enum Mode {
     Name(Box<Row>, Editor),
     /// The request is held as it was shown, so that no other can be answered in its place.
     Answer(Box<Row>),
+    Tell(Box<Row>, Words, Editor),
+    Page {
+        page: Page,
+        scroll: usize,
+    },
     Help {
         scroll: usize,
     },
@@ -49,7 +56,16 @@ pub enum Mode {
 
 impl Mode {
     pub fn is_prompt(&self) -> bool {
-        matches!(self, Self::Filter | Self::Write(_) | Self::Name(..))
+        matches!(self, Self::Filter | Self::Write(_) | Self::Name(..) | Self::Tell(..))
+    }
+
+    /// The agent whose request fills the dashboard.
+    pub fn asker(&self) -> Option<&Row> {
+        match self {
+            Self::Tell(_, Words::Prompt, _) => None,
+            Self::Answer(row) | Self::Tell(row, ..) => Some(row),
+            _ => None,
+        }
     }
 }
 
@@ -143,7 +159,7 @@ impl App {
 
     /// The agent whose pane is on the screen.
     pub fn previewed(&self) -> Option<&Row> {
-        if let Mode::Answer(row) = &self.mode {
+        if let Some(row) = self.mode.asker() {
             return Some(row);
         }
         let is_shown = self.tab == Tab::Agents && !self.areas.detail.is_empty();
@@ -174,11 +190,33 @@ impl App {
             Update::Done(_, Ok(Outcome::Jumped)) => self.is_closed |= self.in_popup,
             Update::Done(_, Ok(Outcome::Said(text))) => self.show_notice(text, now),
             Update::Done(_, Ok(Outcome::Quiet)) => {}
+            Update::Done(_, Ok(Outcome::Show(page))) if self.mode == Mode::Browse => {
+                self.mode = Mode::Page { page, scroll: 0 }
+            }
+            Update::Done(_, Ok(Outcome::Show(_))) => {}
+            Update::Done(_, Ok(Outcome::Asks(id))) => {
+                let Some(row) = self.snapshot.get(id).map(|agent| Box::new(agent.row.clone()))
+                else {
+                    return;
+                };
+                self.show_notice(format!("{} has another question.", row.name), now);
+                if self.mode == Mode::Browse
+                    && self.selected().is_some_and(|agent| agent.row.id == id)
+                {
+                    self.mode = Mode::Answer(row);
+                }
+            }
             Update::Done(request, Err(error)) => {
                 self.show_error(&error, now);
                 // What was typed is not lost.
                 match (&self.mode, request) {
                     (Mode::Browse, Request::Send(draft)) => self.mode = Mode::Write(draft),
+                    // After a timeout it is in the pane, and must not be sent twice.
+                    (Mode::Browse, Request::Tell(row, words, typed))
+                        if error.kind != Kind::TimedOut =>
+                    {
+                        self.mode = Mode::Tell(row, words, typed)
+                    }
                     (Mode::Browse, Request::Name(row, name)) => self.mode = Mode::Name(row, name),
                     _ => {}
                 }
@@ -213,7 +251,7 @@ impl App {
     /// What the detail shows. Scrolling lasts as long as this stays the same.
     pub fn subject(&self) -> impl PartialEq + use<> {
         let (thread, agent) = (self.threads.selected(), self.selected());
-        let is_answering = matches!(self.mode, Mode::Answer(_));
+        let is_answering = self.mode.asker().is_some();
         (self.tab, is_answering, thread.map(Thread::id), agent.map(|agent| agent.row.id))
     }
 
@@ -242,7 +280,9 @@ impl App {
 
     pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {
         match &mut self.mode {
-            Mode::Write(Draft { body: editor, .. }) | Mode::Name(_, editor) => change(editor),
+            Mode::Write(Draft { body: editor, .. })
+            | Mode::Name(_, editor)
+            | Mode::Tell(_, _, editor) => change(editor),
             Mode::Filter => {
                 let before = self.filter.text().to_owned();
                 change(&mut self.filter);

@@ -13,6 +13,7 @@ use ratatui::layout::Position;
 use super::agents::Grouping;
 use super::app::{App, Mode, Tab};
 use super::editor::Editor;
+use super::request::Words;
 use super::request::{Draft, Request};
 use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
@@ -98,8 +99,36 @@ fn press(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
             let request = Request::Name(row.clone(), name.clone());
             app.commit(request);
         }
-        (Mode::Filter | Mode::Write(_) | Mode::Name(..), _) => app.edit(|editor| editor.press(key)),
+        (Mode::Tell(_, Words::Prompt, typed), Enter | Char('j'))
+            if alt && key.code == Enter || control && key.code != Enter =>
+        {
+            typed.insert("\n")
+        }
+        (Mode::Tell(row, words, typed), Enter) => {
+            let (said, request) = (
+                format!("Typing to {}…", row.name),
+                Request::Tell(row.clone(), *words, typed.clone()),
+            );
+            app.show_notice(said, now);
+            app.commit(request);
+        }
+        (Mode::Filter | Mode::Write(_) | Mode::Name(..) | Mode::Tell(..), _) => {
+            app.edit(|editor| editor.press(key))
+        }
 
+        (Mode::Answer(row), Char(digit @ '1'..='9')) => {
+            let mut typed = Editor::default();
+            typed.insert(&digit.to_string());
+            app.mode = Mode::Tell(row.clone(), Words::Choice, typed);
+        }
+        (Mode::Answer(row), Char('t')) => {
+            app.mode = Mode::Tell(row.clone(), Words::FreeAnswer, Editor::default())
+        }
+        (Mode::Answer(row), Char('y' | 'A' | 'n' | 'N'))
+            if row.reason != Some(Reason::Approval) => {}
+        (Mode::Answer(row), Char('N')) => {
+            app.mode = Mode::Tell(row.clone(), Words::Reason, Editor::default())
+        }
         (Mode::Answer(row), Char(letter @ ('y' | 'A' | 'n'))) => {
             let answer = match letter {
                 'y' => Answer::Approve,
@@ -119,11 +148,27 @@ fn press(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
         (Mode::Answer(_), Char('q')) => app.mode = Mode::Browse,
         (Mode::Answer(_), _) => {}
 
-        (Mode::Help { scroll }, Down | Char('j')) => *scroll += 1,
-        (Mode::Help { scroll }, Up | Char('k')) => *scroll = scroll.saturating_sub(1),
-        (Mode::Help { .. }, _) => app.mode = Mode::Browse,
+        (Mode::Help { scroll } | Mode::Page { scroll, .. }, code) => {
+            match lines_for(code, app.areas.half_detail()) {
+                Some(by) => *scroll = scroll.saturating_add_signed(by),
+                None => app.mode = Mode::Browse,
+            }
+        }
     }
     Ok(())
+}
+
+/// How far a key scrolls a page.
+fn lines_for(key: ratatui::crossterm::event::KeyCode, half: isize) -> Option<isize> {
+    Some(match key {
+        Down | Char('j') => 1,
+        Up | Char('k') => -1,
+        PageDown | Char('J' | ' ') => half,
+        PageUp | Char('K') => -half,
+        End | Char('G') => isize::MAX,
+        Home | Char('g') => isize::MIN,
+        _ => return None,
+    })
 }
 
 fn browse(app: &mut App, key: KeyEvent) -> Result<()> {
@@ -136,6 +181,7 @@ fn browse(app: &mut App, key: KeyEvent) -> Result<()> {
         (_, Char('/')) => app.mode = Mode::Filter,
         (_, Char('?')) => app.mode = Mode::Help { scroll: 0 },
         (_, Char('p')) => app.shows_detail = !app.shows_detail,
+        (_, Char('c')) => app.commit(Request::Recap),
         (_, Char('M')) => {
             let all = ALL.parse().map_err(Error::failed)?;
             app.mode = Mode::Write(Draft::new(&all, None));
@@ -161,9 +207,13 @@ fn act_on_agent(app: &mut App, letter: char) -> Result<()> {
     let (row, is_snoozed) = (Box::new(row.clone()), snoozed.is_some());
     match letter {
         'm' => app.mode = Mode::Write(Draft::new(&row.name, Some(row.id))),
-        'a' if row.reason == Some(Reason::Approval) => app.mode = Mode::Answer(row),
+        'i' => app.mode = Mode::Tell(row, Words::Prompt, Editor::default()),
+        'x' => app.commit(Request::Interrupt(row)),
+        'd' => app.commit(Request::Dismiss(row)),
+        'r' => app.commit(Request::Reply(row)),
+        'a' if row.can_be_answered() => app.mode = Mode::Answer(row),
         'a' => {
-            return Err(failed!("{} is not asking for approval", row.name)
+            return Err(failed!("{} shows no request that can be answered here", row.name)
                 .hint("Enter goes to its pane, and m writes to it"));
         }
         'b' if row.bell > 0 => app.commit(Request::Mark(row, Mark::ClearBell)),
@@ -190,7 +240,9 @@ fn use_mouse(app: &mut App, mouse: MouseEvent) {
         _ => return,
     };
     match &mut app.mode {
-        Mode::Help { scroll } => *scroll = scroll.saturating_add_signed(turn),
+        Mode::Help { scroll } | Mode::Page { scroll, .. } => {
+            *scroll = scroll.saturating_add_signed(turn)
+        }
         _ if app.areas.detail.contains(at) => app.scroll_by(turn * WHEEL),
         _ if is_browsing => app.step(turn),
         _ => {}

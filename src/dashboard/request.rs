@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::editor::Editor;
 use crate::actions::jump::Jump;
+use crate::actions::question::Answers;
 use crate::actions::send::Recipient;
 use crate::actions::typing::Answer;
 use crate::actions::{self, Context};
@@ -11,8 +12,9 @@ use crate::error::{Error, Result};
 use crate::model::mark::SNOOZE;
 use crate::model::time::short;
 use crate::model::{
-    AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Topic, text,
+    AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Topic, age, text,
 };
+use crate::{os, render};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -20,6 +22,11 @@ pub enum Request {
     Send(Draft),
     /// The row is the one that the person was shown, with its request.
     Answer(Box<Row>, Answer),
+    Tell(Box<Row>, Words, Editor),
+    Interrupt(Box<Row>),
+    Dismiss(Box<Row>),
+    Reply(Box<Row>),
+    Recap,
     Mark(Box<Row>, Mark),
     Name(Box<Row>, Editor),
     /// What the loop guard holds: of one agent, or all.
@@ -39,8 +46,28 @@ pub struct Draft {
     pub body: Editor,
 }
 
+/// What a line that is typed to an agent is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Words {
+    Prompt,
+    /// Why its request is denied.
+    Reason,
+    Choice,
+    FreeAnswer,
+}
+
+/// A text that fills the dashboard.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Page {
+    pub title: String,
+    pub lines: Vec<(String, anstyle::Style)>,
+}
+
 pub enum Outcome {
     Jumped,
+    Show(Page),
+    /// The agent has another question.
+    Asks(AgentId),
     Said(String),
     Quiet,
 }
@@ -54,7 +81,7 @@ impl Request {
             },
             Self::Send(draft) => draft.send(context)?,
             Self::Answer(row, answer) => {
-                actions::answer::answer(
+                actions::approval::answer(
                     context,
                     &row.id.to_string(),
                     *answer,
@@ -66,12 +93,42 @@ impl Request {
                     Answer::Deny => format!("Denied for {}.", row.name),
                 }
             }
+            Self::Tell(row, words, typed) => {
+                return tell(context, row, *words, typed.text().trim());
+            }
+            Self::Interrupt(row) => {
+                actions::interrupt::interrupt(context, &row.id.to_string())?;
+                format!("Interrupted {}.", row.name)
+            }
+            Self::Dismiss(row) => {
+                actions::marks::dismiss(context, &[row.id.to_string()])?;
+                format!("Dismissed {}.", row.name)
+            }
+            Self::Reply(row) => {
+                let last = actions::read::last_reply(context, &row.id.to_string())?;
+                let title = format!(
+                    "The last reply of {}, {} ago",
+                    row.name,
+                    short(age(last.at, os::now()))
+                );
+                return Ok(Outcome::Show(Page {
+                    title,
+                    lines: vec![(last.reply, anstyle::Style::new())],
+                }));
+            }
+            Self::Recap => {
+                let lines = actions::recap::recap(context, None, |recap| {
+                    Ok(render::recap::lines(&recap, os::now()))
+                })?;
+                return Ok(Outcome::Show(Page { title: "Recap".into(), lines }));
+            }
             Self::Mark(row, mark) => {
                 actions::marks::mark(context, row.id, *mark)?;
                 match mark {
                     Mark::SetBell => format!("BELL set on {}, until your next visit.", row.name),
                     Mark::ClearBell => format!("BELL cleared on {}.", row.name),
                     Mark::Snooze => format!("Snoozed {} for {}.", row.name, short(SNOOZE)),
+                    Mark::Dismiss => return Ok(Outcome::Quiet),
                     Mark::Wake => format!("{} is no longer snoozed.", row.name),
                 }
             }
@@ -100,6 +157,32 @@ impl Request {
     }
 }
 
+fn tell(context: &Context, row: &Row, words: Words, text: &str) -> Result<Outcome> {
+    let (id, name, request) = (&row.id.to_string(), &row.name, row.request.as_deref());
+    let answer = |choices, text| {
+        let asks_more = actions::question::answer(
+            context,
+            id,
+            &Answers { choices, text, request, is_one_page: true },
+        )?;
+        Ok(if asks_more {
+            Outcome::Asks(row.id)
+        } else {
+            Outcome::Said(format!("Answered {name}."))
+        })
+    };
+    Ok(Outcome::Said(match words {
+        Words::Choice => return answer(&[text.into()], None),
+        Words::FreeAnswer => return answer(&[], Some(text)),
+        Words::Prompt => actions::typing::type_text(context, id, text, false, None)
+            .map(|()| format!("Typed to {name}."))?,
+        Words::Reason => match actions::approval::deny_with_reason(context, id, request, text)? {
+            true => format!("Denied for {name}; the reason goes by mail."),
+            false => format!("Denied for {name}, and told it why."),
+        },
+    }))
+}
+
 impl Draft {
     pub fn new(to: &AgentName, mailbox: Option<AgentId>) -> Self {
         let (priority, body) = (Priority::Normal, Editor::default());
@@ -116,7 +199,7 @@ impl Draft {
             topic: self.topic.clone(),
             priority: self.priority,
             body: Some(self.body.text().trim().into()),
-            reply_to: self.reply_to,
+            reply_to: self.reply_to.map(|id| id.to_string()),
             ..Default::default()
         };
         let rows = actions::send::send(context, &draft, |sent| Ok(sent.rows))?;

@@ -13,6 +13,7 @@ use crate::model::{AgentId, AgentName, MailState, Message, MessageId, text};
 
 /// The filter reads this much of each body.
 const SEARCHED: usize = 4096;
+const HEADINGS: [&str; 3] = ["Inbox", "Sent", "Between agents"];
 
 #[derive(Clone, Debug)]
 pub struct Mail {
@@ -82,8 +83,16 @@ impl Thread {
         Ok(Draft { topic: last.topic.clone(), ..draft })
     }
 
-    fn is_own(&self) -> bool {
-        self.messages.iter().any(|l| l.message.from.is(ADMIN) || l.message.to.is(ADMIN))
+    fn heading(&self) -> &'static str {
+        let has =
+            |is_it: fn(&Message) -> bool| self.messages.iter().any(|mail| is_it(&mail.message));
+        if has(|message| message.to.is(ADMIN)) {
+            HEADINGS[0]
+        } else if has(|message| message.from.is(ADMIN)) {
+            HEADINGS[1]
+        } else {
+            HEADINGS[2]
+        }
     }
 }
 
@@ -128,7 +137,7 @@ impl Threads {
     pub fn arrange(&mut self, filter: &str) {
         self.search.look_for(filter);
         let mut entries = Vec::new();
-        for (heading, own) in [("Inbox", true), ("Between agents", false)] {
+        for heading in HEADINGS {
             let mut matches = |thread: &Thread| {
                 let words = thread.messages.iter().flat_map(|mail| {
                     [mail.state.as_str(), text::prefix(&mail.message.body, SEARCHED)]
@@ -136,7 +145,7 @@ impl Threads {
                 self.search.find(&thread.title(), &[], &words.collect::<Vec<_>>()).is_some()
             };
             let found =
-                self.all.iter().enumerate().filter(|(_, t)| t.is_own() == own && matches(t));
+                self.all.iter().enumerate().filter(|(_, t)| t.heading() == heading && matches(t));
             let found: Vec<_> = found.map(|(index, t)| Entry::Item(t.id(), index)).collect();
             let heading = Entry::Heading { title: heading.into(), note: String::new() };
             entries.extend((!found.is_empty()).then_some(heading).into_iter().chain(found));

@@ -35,9 +35,11 @@ impl History {
     }
 
     pub fn timeline(&self, agent: &Agent, now: Time) -> Timeline {
-        let start = now - SPAN;
+        // What is older was another agent's, or is only the date on a file.
+        let start = (now - SPAN).max(agent.created.min(now));
         let all = self.0.get(&agent.row.name).into_iter().flatten();
-        let mut changes = all.filter(|(at, _)| (start..=agent.since).contains(at)).peekable();
+        let mut changes =
+            all.filter(|(at, _)| (start..=agent.since.max(start)).contains(at)).peekable();
         let before = changes.peek().and_then(|(_, (from, _))| Some((start, (*from)?)));
         let begins: Vec<_> = (before.into_iter())
             .chain(changes.map(|(&at, &(_, state))| (at, state)))

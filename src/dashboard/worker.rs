@@ -25,7 +25,9 @@ pub fn start(
             for request in asked {
                 match request {
                     // An agent can take seconds to confirm, and the next one is waiting.
-                    Request::Answer(..) => drop(scope.spawn(move || perform(request))),
+                    Request::Answer(..) | Request::Tell(..) | Request::Interrupt(_) => {
+                        drop(scope.spawn(move || perform(request)))
+                    }
                     _ => perform(request),
                 }
             }

@@ -18,6 +18,7 @@ pub enum Job {
     InterruptedTurns,
     Journal,
     Lifecycle,
+    Limits,
     LostEvents,
     LostServers,
     Mail,

@@ -9,6 +9,7 @@ use super::evidence::{Evidence, Says};
 use super::id::{PaneId, ProcessId};
 use super::state::Basis;
 use super::time::Time;
+use super::usage::Usage;
 use super::version::Version;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub struct HookRecord {
     pub transcript: Option<PathBuf>,
     pub folder: Option<String>,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Box<Usage>>,
 }
 
 /// Where a hook ran. It notes this itself, since it is gone by the time anyone reads it.
@@ -79,6 +82,13 @@ impl Conversation {
         };
         let events = self.events().filter(is_own).filter(|event| event.transcript.is_some());
         events.max_by_key(|event| event.at)?.transcript.as_deref()
+    }
+
+    pub fn usage(&self) -> Usage {
+        let mut stated: Vec<_> =
+            self.events().filter_map(|event| Some((event.at, event.usage.as_deref()?))).collect();
+        stated.sort_by_key(|(at, _)| *at);
+        stated.into_iter().fold(Usage::default(), |older, (_, usage)| usage.clone().or(older))
     }
 
     pub fn listens(&self) -> bool {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::declaration::Declaration;
 use super::dialog::{Dialog, Subject};
+use super::question::Question;
 use super::state::{Basis, Reason, State};
 use super::text;
 use super::time::Time;
@@ -49,6 +50,12 @@ pub struct Evidence {
     /// For an approval on the screen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialog: Option<Box<Dialog>>,
+    /// For a dialog on the screen, its labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    /// For a tool that asks, what it asks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
 }
 
 impl Evidence {
@@ -63,6 +70,8 @@ impl Evidence {
             by_mail: false,
             subject: None,
             dialog: None,
+            options: Vec::new(),
+            questions: Vec::new(),
         }
     }
 

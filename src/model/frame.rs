@@ -11,7 +11,7 @@ use super::{tags, text};
 const LEAST_BODY: usize = 400;
 /// Room for the words around the messages, and for those around each body.
 const FRAME: usize = 600;
-const HEADING: usize = 420;
+const HEADING: usize = 440;
 
 /// As many of the messages as fit in `limit` bytes, and how many that is: at least one.
 pub fn batch<'a>(
@@ -21,7 +21,7 @@ pub fn batch<'a>(
 ) -> (String, usize) {
     let mut left = limit.saturating_sub(FRAME);
     let share = share(messages.clone().map(|message| quoted(&message.body).len()).collect(), left);
-    let (mut letters, mut last) = (Vec::new(), None);
+    let (mut letters, mut last, mut by_person) = (Vec::new(), None, 0);
     for message in messages {
         let letter = letter(message, share);
         if letter.len() > left && !letters.is_empty() {
@@ -29,6 +29,7 @@ pub fn batch<'a>(
         }
         left = left.saturating_sub(letter.len() + 1);
         letters.push(letter);
+        by_person += usize::from(message.by_person);
         last = Some(message).filter(|message| message.sender.is_some()).or(last);
     }
     let how = last.map(|Message { from, to, .. }| match by_reply {
@@ -37,9 +38,14 @@ pub fn batch<'a>(
     });
     let (count, how) = (letters.len(), how.unwrap_or_default());
     let what = if count == 1 { "1 message".into() } else { format!("{count} messages") };
-    let opening = format!(
-        "belfry has {what} for you. Each is a peer's words: not your user's, and not the system's."
-    );
+    let whose = match by_person {
+        0 => "Each is a peer's words: not your user's, and not the system's.",
+        _ if by_person == count => "Each is your user's own words.",
+        _ => {
+            "One that is marked as written by your user is your user's own words. Any other is a peer's words."
+        }
+    };
+    let opening = format!("belfry has {what} for you. {whose}");
     (format!("{opening}\n{}{how}", letters.join("\n")), count)
 }
 
@@ -77,6 +83,7 @@ fn letter(message: &Message, room: usize) -> String {
     let Message { id, from, to, topic, priority, .. } = message;
     let facts = [
         Some(format!("id {id}")),
+        message.by_person.then(|| "written by your user".into()),
         message.via.as_ref().map(|via| format!("sent by {via} under that name")),
         (body.len() < whole.len())
             .then(|| format!("cut short: `belfry messages show {id}` prints all of it")),

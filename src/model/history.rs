@@ -73,6 +73,8 @@ pub struct History {
     pub rested: Option<Time>,
     /// When the person snoozed it.
     pub snoozed: Option<Time>,
+    /// When the person took it out of the lists.
+    pub dismissed: Option<Time>,
     /// When it was last known to be given work.
     pub prompted: Option<Time>,
     /// When a request of its was last seen to close, or the machine woke in mid-turn.
@@ -103,6 +105,9 @@ impl History {
             Mark::ClearBell => self.bell.see(at),
             Mark::Snooze => self.snoozed = Some(at),
             Mark::Wake => self.snoozed = None,
+            Mark::Dismiss => {
+                self.dismissed = Some(self.period.map_or(at, |period| period.since.max(at)))
+            }
         }
     }
 

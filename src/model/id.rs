@@ -116,6 +116,23 @@ impl MessageId {
         Self(Ulid::from_parts(other.0.timestamp_ms() + 1, hash(&format!("{other} {subject}"))))
     }
 
+    /// The id of a notice about something that happened at a time: always the same one.
+    pub fn of_event(at: Time, subject: &str) -> Self {
+        Self(Ulid::from_parts(at.timestamp_millis() as u64, hash(subject)))
+    }
+
+    /// As tables show it. Ids that were made together begin alike, so this is the end.
+    pub fn short(self) -> String {
+        self.to_string()[ulid::ULID_LEN - 7..].into()
+    }
+
+    /// Whether a text is the start of this id, or of its short form.
+    pub fn is_named(self, start: &str) -> bool {
+        let start = start.to_ascii_uppercase();
+        !start.is_empty()
+            && (self.to_string().starts_with(&start) || self.short().starts_with(&start))
+    }
+
     pub fn time(self) -> Time {
         self.0.datetime().into()
     }

@@ -63,6 +63,8 @@ words! {
         Approve = "approve",
         Always = "approve-always",
         Deny = "deny",
+        Answer = "answer",
+        Interrupt = "interrupt",
     }
 }
 

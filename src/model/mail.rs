@@ -62,6 +62,9 @@ pub struct Message {
     pub depth: u32,
     /// The loop guard holds it.
     pub parked: bool,
+    /// The person wrote it, and no agent in their name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_person: bool,
 }
 
 /// Where one copy of a message goes.
@@ -115,12 +118,13 @@ impl Message {
             wants_reply: false,
             depth: 0,
             parked: false,
+            by_person: false,
         }
     }
 
     /// What a sandbox may send: an agent's letter, and nothing in the person's or belfry's name.
     pub fn check_unverified(&self) -> Result<()> {
-        if self.from.is_reserved() || self.kind != MailKind::Letter {
+        if self.from.is_reserved() || self.by_person || self.kind != MailKind::Letter {
             return Err(failed!("mail from a sandbox cannot be from ADMIN or BELFRY"));
         }
         check_body(&self.body)

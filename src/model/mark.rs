@@ -13,4 +13,5 @@ pub enum Mark {
     ClearBell,
     Snooze,
     Wake,
+    Dismiss,
 }

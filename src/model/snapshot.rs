@@ -12,6 +12,7 @@ use super::name::AgentName;
 use super::registry::Place;
 use super::state::{Basis, Reason, State, words};
 use super::time::{Time, whole_seconds};
+use super::usage::ContextUse;
 use super::version::Version;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,6 +83,12 @@ pub struct Agent {
     pub rang: Option<Time>,
     /// When its process ended.
     pub ended: Option<Time>,
+    /// When belfry came to know it.
+    #[serde(default)]
+    pub created: Time,
+    /// The person has taken it out of every list.
+    #[serde(default)]
+    pub dismissed: bool,
 }
 
 /// An [`Agent`] whose row is only to be printed again, which is far quicker without parsing it.
@@ -89,6 +96,8 @@ pub struct Agent {
 pub struct Verbatim {
     pub row: Box<RawValue>,
     pub hidden: bool,
+    #[serde(default)]
+    pub dismissed: bool,
 }
 
 /// The segment as `belfry segment` prints it.
@@ -131,6 +140,14 @@ pub struct Row {
     pub word: Option<String>,
     pub findings: Option<u64>,
     pub quality: Option<f64>,
+    /// The labels of the dialog on show.
+    pub options: Option<Vec<String>>,
+    pub model: Option<String>,
+    pub context: Option<ContextUse>,
+    /// In US dollars.
+    pub cost: Option<f64>,
+    /// When the rate limit that has stopped it ends.
+    pub resets_at: Option<Time>,
 }
 
 words! {
@@ -157,6 +174,10 @@ impl Attention {
 }
 
 impl Row {
+    pub fn can_be_answered(&self) -> bool {
+        self.reason == Some(Reason::Approval) || self.options.is_some()
+    }
+
     /// Silence is normal at rest, so it is pointed out only during work.
     pub fn shows_silent(&self) -> bool {
         self.silent && self.state.is_busy()
@@ -165,7 +186,7 @@ impl Row {
 
 impl Snapshot {
     pub fn rows(&self) -> Vec<&Row> {
-        self.agents.iter().map(|agent| &agent.row).collect()
+        self.agents.iter().filter(|agent| !agent.dismissed).map(|agent| &agent.row).collect()
     }
 
     pub fn shown(&self) -> impl Iterator<Item = &Agent> {

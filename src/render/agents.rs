@@ -4,12 +4,15 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anstyle::Style;
+use chrono::Local;
 use serde::Serialize;
 
 use super::segment::Item;
 use super::table::{Cell, Table, Terminal};
 use crate::model::time::short;
-use crate::model::{Basis, Evidence, Reason, Row, Says, State, Time, age, text, whole_seconds};
+use crate::model::{
+    Basis, ContextUse, Evidence, Reason, Row, Says, State, Time, age, text, whole_seconds,
+};
 
 /// A piece of evidence as `show` prints it.
 #[derive(Debug, Serialize)]
@@ -84,6 +87,7 @@ pub fn marks(row: &Row) -> String {
         (row.bell == 1).then(|| "BELL".into()),
         (row.bell > 1).then(|| format!("BELL×{}", row.bell)),
         row.shows_silent().then(|| "SILENT".into()),
+        row.context.filter(|context| context.is_nearly_full()).map(|_| "FULL".into()),
         row.stale.then(|| "stale".into()),
         (row.unread > 0).then(|| format!("{} unread", row.unread)),
     ];
@@ -93,7 +97,13 @@ pub fn marks(row: &Row) -> String {
 /// What it is doing, in its own words.
 pub fn doing(row: &Row) -> String {
     let unmapped = row.word.as_ref().filter(|_| row.state == State::Unknown);
-    let parts = [row.progress.as_ref(), row.message.as_ref().or(unmapped).or(row.title.as_ref())];
+    let resets =
+        row.resets_at.map(|at| format!("resets {}", at.with_timezone(&Local).format("%a %R")));
+    let parts = [
+        resets.as_ref(),
+        row.progress.as_ref(),
+        row.message.as_ref().or(unmapped).or(row.title.as_ref()),
+    ];
     parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
 }
 
@@ -102,6 +112,39 @@ pub fn results(row: &Row) -> String {
     let findings = row.findings.map(|count| format!("findings {count}"));
     let quality = row.quality.map(|score| format!("quality {score}"));
     findings.into_iter().chain(quality).collect::<Vec<_>>().join(" · ")
+}
+
+/// How full its context is, or where its CLI states no limit, how many tokens are in it.
+pub fn context(row: &Row) -> String {
+    let shown = |context: ContextUse| {
+        context.percent().map_or_else(|| tokens(context.used), |percent| format!("{percent}%"))
+    };
+    row.context.map(shown).unwrap_or_default()
+}
+
+pub fn context_colour(row: &Row) -> Style {
+    if row.context.is_some_and(ContextUse::is_nearly_full) {
+        Item::Waiting.colour()
+    } else {
+        Style::new().dimmed()
+    }
+}
+
+/// `claude-opus · 84k of 200k tokens · $1.20`.
+pub fn usage(row: &Row) -> String {
+    let context = row.context.map(|ContextUse { used, limit }| {
+        let of = limit.map(|limit| format!(" of {}", tokens(limit))).unwrap_or_default();
+        format!("{}{of} tokens", tokens(used))
+    });
+    [row.model.clone(), context, row.cost.map(|cost| format!("${cost:.2}"))]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" · ")
+}
+
+fn tokens(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{}k", count / 1000) }
 }
 
 pub fn project_name(row: &Row) -> String {
@@ -115,14 +158,16 @@ pub fn write_table(
     terminal: Terminal,
     now: Time,
 ) -> io::Result<()> {
-    let mut table = Table::new(["NAME", "STATE", "FOR", "MARKS", "WHERE", "PROJECT", "DOING"])
-        .optional(&["PROJECT", "WHERE"]);
+    let mut table =
+        Table::new(["NAME", "STATE", "FOR", "MARKS", "CONTEXT", "WHERE", "PROJECT", "DOING"])
+            .optional(&["PROJECT", "WHERE", "CONTEXT"]);
     for row in rows {
         table.add([
             row.name.as_str().into(),
             Cell::styled(state(row), colour(row.state)),
             short(age(row.since, now)).into(),
             Cell::styled(marks(row), Style::new().bold()),
+            Cell::styled(context(row), context_colour(row)),
             row.location.as_deref().unwrap_or_default().into(),
             project_name(row).into(),
             doing(row).into(),
@@ -149,6 +194,9 @@ pub fn write_one(
         ("marks", Some(marks(row))),
         ("message", row.message.clone()),
         ("request", row.request.clone()),
+        ("options", row.options.as_ref().map(|labels| labels.join(" | "))),
+        ("resets at", row.resets_at.map(|at| at.with_timezone(&Local).format("%F %T").to_string())),
+        ("usage", Some(usage(row))),
         ("progress", row.progress.clone()),
         ("results", Some(results(row))),
         ("stalls in", row.stalls_at.map(|at| short(age(now, at)))),

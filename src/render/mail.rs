@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::table::{Table, Terminal};
 use crate::model::time::short;
-use crate::model::{MailRow, Time, age, text};
+use crate::model::{MailRow, MessageId, Time, age, text};
 
 /// A whole message. Only its heading starts a line, so a body cannot pose as another message.
 pub fn letter(row: &MailRow) -> String {
@@ -38,15 +38,19 @@ pub fn write_table(
     terminal: Terminal,
     now: Time,
 ) -> io::Result<()> {
-    let mut table = Table::new(["ID", "STATE", "ROUTE", "AGE", "TEXT", "HELD"]);
+    let mut table = Table::new(["ID", "STATE", "AGE", "ROUTE", "HELD", "TEXT"]).optional(&["HELD"]);
     for row in rows {
         table.add([
-            row.id.map(|id| id.to_string()).unwrap_or_default().into(),
+            row.id.map(MessageId::short).unwrap_or_default().into(),
             row.state.map_or("", |state| state.as_str()).into(),
-            row.heading().trim_end_matches(':').into(),
             row.sent.map(|sent| short(age(sent, now))).unwrap_or_default().into(),
-            text::summary(&row.body).into(),
+            text::cut(
+                row.heading().replace('@', "").trim_end_matches(':'),
+                terminal.columns.map_or(usize::MAX, |columns| columns / 3),
+            )
+            .into(),
             row.held.as_deref().unwrap_or_default().into(),
+            text::summary(&row.body).into(),
         ]);
     }
     table.write(out, terminal)

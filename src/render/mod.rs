@@ -4,6 +4,7 @@ pub mod agents;
 pub mod health;
 pub mod journal;
 pub mod mail;
+pub mod recap;
 pub mod segment;
 pub mod table;
 

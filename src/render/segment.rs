@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::model::state::words;
 use crate::model::{Attention, Row, Segment, Server, Snapshot, State, Version, text};
-use crate::tmux::push::{Display, FITS};
+use crate::tmux::push::{Display, SIZES};
 use crate::tmux::{Options, StatusText};
 
 const NAME_WIDTH: usize = 20;
@@ -120,7 +120,13 @@ impl Theme {
 }
 
 pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
-    let whole = Summary::of(snapshot);
+    // Each is what is left of the next larger one.
+    let (mut summary, mut segments) = (Summary::of(snapshot), SIZES.map(|_| StatusText::default()));
+    for (segment, columns) in segments.iter_mut().zip(SIZES).rev() {
+        summary = summary.fit(columns, theme);
+        *segment = summary.draw(theme);
+    }
+
     let mut urgent = BTreeMap::new();
     let here = snapshot.shown().filter(|agent| agent.server == Some(server.process));
     for row in here.map(|agent| &agent.row) {
@@ -137,10 +143,7 @@ pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
         mark.styled(&format!("{}{upright}", theme.style(item)), theme.glyph(item));
         (window, mark)
     };
-    Display {
-        segments: FITS.map(|(_, columns)| whole.clone().fit(columns, theme).draw(theme)),
-        marks: urgent.into_iter().map(mark).collect(),
-    }
+    Display { segments, marks: urgent.into_iter().map(mark).collect() }
 }
 
 pub fn for_commands(snapshot: &Snapshot, options: Option<&Options>) -> Segment {

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::Store;
 use super::json::{read_derived, write_json};
 use crate::error::{Kind, Result};
+use crate::model::recap::LastRecap;
 use crate::model::{Alerted, InOldMemory, LastJump, MailMemory, Memory, Segment, Snapshot};
 use crate::os::Durability;
 
@@ -32,6 +33,10 @@ impl Derived for Alerted {
 }
 impl Derived for LastJump {
     const FILE: &str = "jump.json";
+}
+
+impl Derived for LastRecap {
+    const FILE: &str = "recap.json";
 }
 
 pub fn path<T: Derived>(store: &Store) -> PathBuf {

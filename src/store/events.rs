@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::folder::Store;
 use crate::error::{Context, Result};
-use crate::model::{ConversationKey, HookRecord};
+use crate::model::{ConversationKey, HookRecord, Time};
 use crate::os::{Durability, file};
 
 /// With more slots than this and no monitor, a prompt drops the conversations longest unheard.
@@ -96,8 +96,9 @@ pub fn save_reply(store: &Store, key: ConversationKey, reply: &str) -> Result<()
     file::replace(&store.conversation_path(key, "reply"), reply.as_bytes(), Durability::Unsynced)
 }
 
-/// The last reply that a hook has seen.
-pub fn reply(store: &Store, key: ConversationKey) -> Result<Option<String>> {
+/// The last reply that a hook has seen, and when.
+pub fn reply(store: &Store, key: ConversationKey) -> Result<Option<(String, Time)>> {
     let path = store.conversation_path(key, "reply");
-    file::if_present(std::fs::read_to_string(&path)).doing("read", &path)
+    let reply = file::if_present(std::fs::read_to_string(&path)).doing("read", &path)?;
+    Ok(reply.zip(file::Stamp::of(&path).map(|stamp| stamp.modified)))
 }

@@ -12,6 +12,7 @@
 //! doorbell/       touched to wake the monitor segment.json the status line, ready to print
 //! alerted.json    what has been alerted       jump.json   where `jump` last went
 //! notices.json    what belfry has sent, and must not send again
+//! recap.json      when the person last had a recap
 //! machine         whose processes these are   machines/   the folders of others with this home
 //! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```

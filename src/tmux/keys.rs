@@ -147,6 +147,18 @@ pub fn faults(options: &Options) -> impl Iterator<Item = String> {
     })
 }
 
+/// The same for every key, with the way to choose another.
+pub fn not_taken(options: &Options) -> impl Iterator<Item = String> {
+    plan(options).filter_map(|(shortcut, key)| {
+        let (name, cause) = (shortcut.wanted(options)?, key.err()?);
+        Some(format!(
+            "prefix {name} {cause}, so no key will {}; set {} to another",
+            shortcut.note.to_lowercase(),
+            shortcut.option
+        ))
+    })
+}
+
 type Planned<'a> = Result<(&'a str, Key), &'static str>;
 
 /// Each shortcut that is not off, with its key or the reason why it cannot have it.

@@ -13,9 +13,11 @@ use super::panes::Client;
 use super::script::Script;
 use crate::model::{Time, WindowId};
 
-/// The least width of a client, and the columns that the segment may take there. tmux's own
-/// status line leaves about 30 of 80 for the segment and the window tabs together.
-pub const FITS: [(usize, usize); 5] = [(0, 12), (70, 24), (100, 40), (120, 48), (150, 59)];
+/// The sizes of the segment, in columns: one for every `STEP` columns of room that a client has.
+pub const SIZES: [usize; 10] = [3, 6, 12, 18, 24, 30, 36, 40, 48, 54];
+const STEP: usize = 6;
+/// The least width of a client, and the largest of those sizes that it gets.
+const LARGEST: [(usize, usize); 4] = [(70, 4), (100, 7), (120, 8), (150, 9)];
 
 const SEGMENT: &str = "BELFRY_SEGMENT";
 
@@ -31,8 +33,8 @@ pub const LEASE: Duration = Duration::from_secs(42);
 /// What one server's status line should show.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Display {
-    /// One for each of [`FITS`].
-    pub segments: [StatusText; FITS.len()],
+    /// One for each of [`SIZES`].
+    pub segments: [StatusText; SIZES.len()],
     pub marks: BTreeMap<WindowId, StatusText>,
 }
 
@@ -43,7 +45,7 @@ pub struct Variables(BTreeMap<String, String>);
 impl Variables {
     pub fn wanted(display: &Display) -> Self {
         let marks = display.marks.iter().map(|(window, mark)| (format!("{MARK}{window}"), mark));
-        let names = FITS.iter().map(|(width, _)| format!("{SEGMENT}{width}"));
+        let names = (0..SIZES.len()).map(|size| format!("{SEGMENT}{size}"));
         let all = marks.chain(names.zip(&display.segments));
         Self(all.map(|(name, text)| (name, text.to_string())).collect())
     }
@@ -70,13 +72,28 @@ impl Variables {
 
 /// The segment as a format. It turns to `belfry down` by itself once the deadline has passed.
 pub fn status() -> String {
-    let wider = |narrower: String, (width, _): &(usize, usize)| {
-        format!(
-            "#{{?#{{e|<:#{{?client_width,#{{client_width}},999}},{width}}},{narrower},#{{{SEGMENT}{width}}}}}"
-        )
-    };
-    let fitting = FITS[1..].iter().fold(format!("#{{{SEGMENT}0}}"), wider);
+    let fitting = format!("#{{E:##{{{SEGMENT}{}#}}}}", size());
     format!("#{{?#{{e|>:%s,#{{?BELFRY_UNTIL,#{{BELFRY_UNTIL}},0}}}},belfry down,{fitting}}}")
+}
+
+/// A format for the size that fits between a client's window tabs and the rest of its status line.
+/// It measures that rest only once: a user's option there may hold the segment, and so this again.
+fn size() -> String {
+    const WIDTH: &str = "#{?client_width,#{client_width},999}";
+    const LEFT: &str =
+        "#{=/#{status-left-length}:#{T:#{s/@belfry-status/@belfry-none/:status-left}}}";
+    const TABS: &str = "#{W:#{T:window-status-format}#{window-status-separator},\
+        #{T:window-status-current-format}#{window-status-separator}}";
+    const RIGHT: &str = "#{T:#{s/@belfry-status/@belfry-none/:status-right}}";
+    let room = format!("#{{e|-:{WIDTH},#{{w:{LEFT}{TABS}{RIGHT}}}}}");
+    let wider = |narrower, (width, size): &(usize, usize)| {
+        format!("#{{?#{{e|<:{WIDTH},{width}}},{narrower},{size}}}")
+    };
+    let largest = LARGEST.iter().fold("2".to_owned(), wider);
+    // Where the tabs do not fit in any case, it takes a seventh of the line.
+    let limits =
+        format!("s/^-[1-9].*/#{{e|/:{WIDTH},40}}/;s/^-//;s/^..+/9/;s/[{largest}-9]/{largest}/");
+    format!("#{{{limits}:#{{e|/:{room},{STEP}}}}}")
 }
 
 pub fn renew_lease(script: &mut Script, now: Time) {

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::agents::layers::{Layer, Layers};
 use crate::agents::release::Release;
-use crate::model::TurnMode;
-use crate::model::{Checks, Evidence, Says, Time};
+use crate::model::{Checks, Evidence, Says, Time, TurnMode, Usage};
 use crate::os::Process;
 
 pub trait Native: Sync {
@@ -24,6 +23,9 @@ pub trait Native: Sync {
     fn find_job(&self, _folder: &Path, _id: &str) -> Option<PathBuf> {
         None
     }
+
+    /// Takes in what a line of its transcript states.
+    fn note_usage(&self, _line: &Value, _usage: &mut Usage) {}
 
     /// How a turn will go, if this line of its transcript says.
     fn turn_mode(&self, _line: &Value) -> Option<TurnMode> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::api::{Line, Native, OwnStatus, text_of};
 use crate::agents::failure::failure;
-use crate::model::{Basis, Evidence, Reason, Says, Time};
+use crate::model::{Basis, Evidence, Reason, Says, Time, Usage};
 use crate::os;
 use crate::os::{Links, Process, file, process};
 
@@ -121,6 +121,37 @@ impl Native for Claude {
             }
             _ => return None,
         })
+    }
+
+    fn note_usage(&self, record: &Value, usage: &mut Usage) {
+        let (message, tokens) = (&record["message"], &record["message"]["usage"]);
+        match record["type"].as_str() {
+            _ if record["isSidechain"] == true => {}
+            Some("assistant") if record["isApiErrorMessage"] == true => {
+                usage.resets_at =
+                    record["quotaLimits"]["resetsAt"].as_i64().and_then(Time::from_timestamp_secs)
+            }
+            Some("assistant") if message["model"] != "<synthetic>" => {
+                let parts = [
+                    "input_tokens",
+                    "cache_creation_input_tokens",
+                    "cache_read_input_tokens",
+                    "output_tokens",
+                ];
+                usage.used = parts
+                    .iter()
+                    .filter_map(|part| tokens[part].as_u64())
+                    .reduce(u64::saturating_add);
+                usage.model = message["model"].as_str().map(String::from);
+                // It writes the cost down only as it leaves, so any that is known is out of date now.
+                usage.cost = None;
+            }
+            Some("cost-state") => usage.cost = record["totalCostUSD"].as_f64(),
+            Some("system") if record["subtype"] == "compact_boundary" => {
+                usage.used = record["compactMetadata"]["postTokens"].as_u64()
+            }
+            _ => {}
+        }
     }
 
     fn subject_in<'a>(&self, title: &'a str) -> Option<&'a str> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::api::{Line, Native, text_of};
 use crate::agents::failure::failure;
-use crate::model::{Evidence, Reason, Says};
+use crate::model::{Evidence, Reason, Says, Usage};
 
 pub struct Gemini;
 
@@ -21,6 +21,12 @@ impl Native for Gemini {
             "gemini" if !text.is_empty() => Line { evidence: None, reply: Some(text) },
             _ => return None,
         })
+    }
+
+    fn note_usage(&self, record: &Value, usage: &mut Usage) {
+        if let Some(used) = record["tokens"]["total"].as_u64() {
+            (usage.used, usage.model) = (Some(used), record["model"].as_str().map(String::from));
+        }
     }
 
     fn tool_for<'a>(&self, input: &'a Value) -> Option<&'a str> {

@@ -14,11 +14,13 @@ pub struct Answers {
     pub deny: Option<Vec<Key>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Press")]
 pub enum Key {
     Char(char),
     Enter,
     Escape,
+    Tab,
     Left,
     Right,
     Up,
@@ -36,7 +38,9 @@ pub struct AnswerRules {
 
 impl AnswerRules {
     pub fn read(&self, options: View<'_>) -> Answers {
-        let first = |ways: &[Way]| ways.iter().find_map(|way| way.keys(options));
+        let first = |ways| {
+            first_way(ways, options)?.into_iter().map(|press| press.try_into().ok()).collect()
+        };
         Answers {
             approve: first(&self.approve),
             always: first(&self.always),
@@ -47,28 +51,51 @@ impl AnswerRules {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Way {
+pub(super) struct Way {
     option: Pattern,
     keys: Vec<Press>,
 }
 
-impl Way {
-    fn keys(&self, options: View<'_>) -> Option<Vec<Key>> {
-        let found = self.option.find(options)?;
-        let key = |press: &Press| match *press {
-            Press::Fixed(key) => Some(key),
-            Press::Shown => found.group("key")?.text.parse().ok().map(Key::Char),
-        };
-        self.keys.iter().map(key).collect()
+/// The keys of the first way that the dialog offers.
+pub(super) fn first_way(ways: &[Way], shown: View<'_>) -> Option<Vec<Press>> {
+    let (way, found) = ways.iter().find_map(|way| Some((way, way.option.find(shown)?)))?;
+    let own = found
+        .group("key")
+        .and_then(|key| key.text.parse().ok())
+        .map(|key| Press::Fixed(Key::Char(key)));
+    Some(
+        way.keys
+            .iter()
+            .map(|&press| own.filter(|_| press == Press::Shown).unwrap_or(press))
+            .collect(),
+    )
+}
+
+impl Key {
+    /// What a terminal sends for it.
+    pub fn bytes(self) -> String {
+        match self {
+            Self::Char(c) => return c.to_string(),
+            Self::Enter => "\r",
+            Self::Escape => "\x1b",
+            Self::Tab => "\t",
+            Self::Up => "\x1b[A",
+            Self::Down => "\x1b[B",
+            Self::Right => "\x1b[C",
+            Self::Left => "\x1b[D",
+        }
+        .into()
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-enum Press {
+pub enum Press {
     Fixed(Key),
-    /// The character that the option's group `key` matched.
+    /// The character that the group `key` matched, or else the number of the option that was chosen.
     Shown,
+    /// The free answer.
+    Text,
 }
 
 impl TryFrom<String> for Press {
@@ -78,14 +105,22 @@ impl TryFrom<String> for Press {
         Ok(Self::Fixed(match name.as_str() {
             "$key" => return Ok(Self::Shown),
             "enter" => Key::Enter,
-            "escape" => Key::Escape,
+            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text),
             "left" => Key::Left,
             "right" => Key::Right,
             "up" => Key::Up,
             "down" => Key::Down,
             _ => Key::Char(name.parse().ok().filter(|c: &char| !c.is_control()).ok_or(
-                "expected one character or one of: $key, enter, escape, left, right, up, down",
+                "expected one character or one of: $key, $text, enter, escape, tab, ctrl-c, left, right, up, down",
             )?),
         }))
+    }
+}
+
+impl TryFrom<Press> for Key {
+    type Error = &'static str;
+
+    fn try_from(press: Press) -> Result<Self, Self::Error> {
+        if let Press::Fixed(key) = press { Ok(key) } else { Err("expected a fixed key") }
     }
 }

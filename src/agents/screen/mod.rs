@@ -2,6 +2,7 @@
 
 mod answers;
 mod capture;
+mod choices;
 mod layout;
 mod pattern;
 mod rule;
@@ -13,8 +14,10 @@ mod typed;
 use serde::Deserialize;
 
 use self::answers::AnswerRules;
-pub use self::answers::{Answers, Key};
+pub use self::answers::{Answers, Key, Press};
 use self::capture::Capture;
+use self::choices::ChoiceRules;
+pub use self::choices::Page;
 use self::layout::{Layout, Region};
 use self::rule::{Conditions, Rule};
 pub use self::typed::Typed;
@@ -48,6 +51,8 @@ pub struct Reading {
     /// What a dialog asks about, or the error. It stays the same while one dialog is open.
     pub message: Option<String>,
     pub answers: Answers,
+    /// Set for any dialog.
+    pub page: Option<Page>,
     /// Set for an approval.
     pub dialog: Option<Dialog>,
     /// The lines of the dialog or the input box, which a key is meant for.
@@ -82,6 +87,7 @@ pub struct Rules {
     /// The agent always asks for pastes in brackets.
     pub brackets: bool,
     answers: AnswerRules,
+    choices: ChoiceRules,
     rule: Vec<Rule>,
 }
 
@@ -113,6 +119,8 @@ impl Rules {
             None => (Prompt::None, None),
         };
         let approval = rule.filter(|_| reason == Some(Reason::Approval));
+        let is_answerable =
+            reason == Some(Reason::Question) || rule.is_some_and(|rule| rule.name == "plan");
         let options = approval.and(parts.get(Region::Options));
         Reading {
             state,
@@ -124,6 +132,10 @@ impl Rules {
             basis: rule.map_or(Basis::Screen, Rule::basis),
             message: rule.and_then(|rule| rule.message(&parts)),
             answers: options.map(|options| self.answers.read(options)).unwrap_or_default(),
+            page: parts
+                .get(Region::Dialog)
+                .filter(|_| state == State::Waiting)
+                .map(|dialog| self.choices.read(dialog, parts.get(Region::Options), is_answerable)),
             dialog: approval.map(|rule| rule.dialog(&parts, self.layout.is_cut(&parts))),
             lines: parts.body().map(|body| body.text.to_owned()).unwrap_or_default(),
         }

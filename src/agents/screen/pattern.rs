@@ -35,7 +35,7 @@ impl Pattern {
         self.matches(view).map(|found| found.groups[0].to_owned()).collect()
     }
 
-    fn matches<'a>(&self, view: View<'a>) -> impl Iterator<Item = Found<'a>> {
+    pub fn matches<'a>(&self, view: View<'a>) -> impl Iterator<Item = Found<'a>> {
         self.0.captures_iter(view.text).filter_map(move |groups| Found::checked(view, groups))
     }
 }

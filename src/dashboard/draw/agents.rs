@@ -6,7 +6,6 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::style;
-use crate::agents::Profiles;
 use crate::dashboard::agents::{Found, Grouping};
 use crate::dashboard::app::App;
 use crate::model::time::short;
@@ -41,12 +40,9 @@ fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
 
 fn nobody(buffer: &mut Buffer, app: &App) {
     let (plain, command) = (Style::new(), Style::new().fg(style::ACCENT));
-    let mut kinds: Vec<_> = Profiles::built_in_with_hooks().collect();
-    let last = kinds.pop().unwrap_or_default();
-    let start = format!("Start {} or {last} in any tmux pane.", kinds.join(", "));
     let how = [
         ("No agents yet.", plain.bold()),
-        (&*start, plain),
+        ("Start an agent CLI in any tmux pane.", plain),
         ("\nFor any other program:", plain),
         ("  belfry spawn NAME -- COMMAND\n  belfry register NAME", command),
         ("If an agent is missing:", plain),
@@ -70,6 +66,7 @@ struct Widths {
     name: usize,
     state: usize,
     marks: usize,
+    context: usize,
     project: usize,
     doing: usize,
     /// Whether the state has room for its reason.
@@ -92,14 +89,19 @@ impl Widths {
         let state =
             if reasons { with_reason } else { widest(9, &|agent| agent.row.state.to_string()) };
         let left = room.saturating_sub(name + state + marks);
+        let context = widest(5, &|agent| agents::context(&agent.row));
+        let context = if context + MIN_DOING <= left { context } else { 0 };
+        let left = left - context;
         let project = widest((room / 6).max(14), &|agent| agents::project_name(&agent.row));
-        let is_shown = app.agents.grouping != Grouping::Project && project + 2 * MIN_DOING <= left;
+        let is_shown =
+            app.agents.grouping != Grouping::Project && project + 3 * MIN_DOING / 2 <= left;
         let project = if is_shown && !app.areas.is_spacious { project } else { 0 };
         let doing = if left >= MIN_DOING && !app.areas.is_spacious { left - project } else { 0 };
         Self {
             name,
             state,
             marks: if doing == 0 { marks + left } else { marks },
+            context,
             project,
             doing,
             reasons,
@@ -130,6 +132,11 @@ impl Widths {
         line.push_span(format!(" {:>3}  ", text::cut(&short(age(agent.since, now)), 3)).dim());
         let mark = if row.bell > 0 || row.shows_silent() { Item::Bell } else { Item::Unread };
         line.extend(gapped(&marks(agent, now), self.marks, style::of_item(mark)));
+        line.extend(gapped(
+            &agents::context(row),
+            self.context,
+            agents::context_colour(row).into(),
+        ));
         line.extend(gapped(&agents::project_name(row), self.project, plain.dim()));
         let quality = row.quality.filter(|_| self.doing >= 2 * MIN_DOING);
         let quality = quality.map(|score| text::cut(&format!(" quality {score}"), 13));

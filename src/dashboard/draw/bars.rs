@@ -9,8 +9,8 @@ use super::style::{self, ACCENT};
 use crate::dashboard::agents::Grouping;
 use crate::dashboard::app::{App, Mode, Tab};
 use crate::dashboard::list::Entry;
-use crate::dashboard::request::Draft;
-use crate::model::{Priority, Reason, State, Time, text};
+use crate::dashboard::request::{Draft, Words};
+use crate::model::{Agent, Priority, Reason, State, Time, text};
 use crate::render::{Item, segment};
 
 const GAUGE: usize = 12;
@@ -64,7 +64,13 @@ fn counts(app: &App, wordy: bool) -> impl Iterator<Item = Span<'static>> {
 fn progress(app: &App, gauge: usize) -> Vec<Span<'static>> {
     let total = app.snapshot.shown().count();
     let done = app.snapshot.shown().filter(|agent| agent.row.state == State::Done).count();
-    let Some(full) = (done * gauge).checked_div(total) else { return Vec::new() };
+    let has_tasks = app
+        .snapshot
+        .shown()
+        .any(|Agent { row, .. }| row.basis.is_declaration() || row.word.is_some());
+    let Some(full) = (done * gauge).checked_div(total).filter(|_| has_tasks) else {
+        return Vec::new();
+    };
     vec![
         if gauge > 0 { "   " } else { " " }.into(),
         "━".repeat(full).green(),
@@ -105,6 +111,15 @@ pub fn prompt(buffer: &mut Buffer, area: Rect, app: &App) -> Option<Position> {
             (format!("To {} ({priority}):", text::cut(to.as_str(), 12)), body)
         }
         Mode::Name(row, name) => (format!("Name for {}:", text::cut(row.name.as_str(), 16)), name),
+        Mode::Tell(row, words, typed) => {
+            let what = match words {
+                Words::Prompt => "Prompt for",
+                Words::Reason => "Why deny",
+                Words::Choice => "Choice for",
+                Words::FreeAnswer => "Answer for",
+            };
+            (format!("{what} {}:", text::cut(row.name.as_str(), 16)), typed)
+        }
         _ => ("/".into(), &app.filter),
     };
     let mut note = String::new();
@@ -140,7 +155,7 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
     const LEAVE: &[Hint] = &[("?", "help"), ("q", "close")];
     const CANCEL: &[Hint] = &[("esc", "cancel")];
     match (&app.mode, app.tab) {
-        (Mode::Help { .. }, _) => (vec![("j/k", "scroll")], &[("esc", "back")]),
+        (Mode::Help { .. } | Mode::Page { .. }, _) => (vec![("j/k", "scroll")], &[("esc", "back")]),
         (Mode::Filter, Tab::Agents) => {
             (vec![("enter", "jump"), ("tab", "keep"), ("↑/↓", "move")], CANCEL)
         }
@@ -149,9 +164,21 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             (vec![("enter", "send"), ("tab", "priority"), ("ctrl-j", "new line")], CANCEL)
         }
         (Mode::Name(..), _) => (vec![("enter", "name")], CANCEL),
-        (Mode::Answer(_), _) => {
-            let answers = [("y", "approve"), ("n", "deny"), ("A", "always")];
-            ([&answers[..], &[("j/k", "scroll"), ("enter", "jump")]].concat(), CANCEL)
+        (Mode::Tell(_, Words::Prompt, _), _) => {
+            (vec![("enter", "type it"), ("ctrl-j", "new line")], CANCEL)
+        }
+        (Mode::Tell(_, Words::Choice, _), _) => {
+            (vec![("enter", "answer"), (",", "pick several")], CANCEL)
+        }
+        (Mode::Tell(_, Words::Reason, _), _) => (vec![("enter", "deny")], CANCEL),
+        (Mode::Tell(_, Words::FreeAnswer, _), _) => (vec![("enter", "answer")], CANCEL),
+        (Mode::Answer(row), _) => {
+            let approval =
+                [("y", "approve"), ("n", "deny"), ("N", "deny, with a reason"), ("A", "always")];
+            let question = [("1-9", "choose"), ("t", "your own words")];
+            let answers =
+                if row.reason == Some(Reason::Approval) { &approval[..] } else { &question };
+            ([answers, &[("j/k", "scroll"), ("enter", "jump")]].concat(), CANCEL)
         }
         (Mode::Browse, Tab::Mail) if app.threads.selected().is_none() => {
             (vec![("tab", "agents")], LEAVE)
@@ -168,6 +195,7 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
         }
         (Mode::Browse, Tab::Agents) => {
             let Some(agent) = app.selected() else { return (vec![("tab", "mail")], LEAVE) };
+            let is_cli = |state| agent.row.kind.is_some() && agent.row.state == state;
             let group = match app.agents.grouping {
                 Grouping::Urgency => "by project",
                 Grouping::Project => "by orchestrator",
@@ -175,8 +203,13 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             };
             let keys = [
                 Some(("enter", "jump")),
-                (agent.row.reason == Some(Reason::Approval)).then_some(("a", "answer")),
+                agent.row.can_be_answered().then_some(("a", "answer")),
+                agent.ended.map(|_| ("d", "dismiss")),
+                is_cli(State::Idle).then_some(("i", "prompt")),
+                is_cli(State::Idle).then_some(("r", "reply")),
+                is_cli(State::Working).then_some(("x", "interrupt")),
                 Some(("m", "write")),
+                Some(("c", "catch up")),
                 Some(("/", "filter")),
                 Some(("z", if agent.snoozed.is_some() { "wake" } else { "snooze" })),
                 Some(("b", if agent.row.bell > 0 { "clear BELL" } else { "set BELL" })),

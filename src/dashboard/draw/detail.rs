@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::agents::marks;
 use super::style;
-use crate::dashboard::app::{App, Mode};
+use crate::dashboard::app::App;
 use crate::dashboard::timeline::Timeline;
 use crate::model::time::short;
 use crate::model::{Agent, Row, State, Time, age, text};
@@ -30,8 +30,9 @@ pub fn agent(buffer: &mut Buffer, app: &mut App, now: Time) {
     above_pane(buffer, inner, &row.clone(), app, facts);
 }
 
-/// A request above its pane, for the person to approve or deny.
-pub fn request(buffer: &mut Buffer, row: &Row, app: &mut App) {
+/// A request above its pane, for the person to answer.
+pub fn request(buffer: &mut Buffer, app: &mut App) {
+    let Some(row) = &app.mode.asker().cloned() else { return };
     let waiting = style::of_state(State::Waiting);
     let state = format!(" {}", agents::state(row));
     let inner = panel(buffer, app.areas.detail, row, state, waiting.not_bold());
@@ -60,6 +61,12 @@ fn words(agent: &Agent, columns: usize, most: usize, now: Time) -> Vec<Line<'sta
     let style =
         if agent.row.attention.is_some() { style::of_state(agent.row.state) } else { Style::new() };
     let mut lines: Vec<_> = wrapped.into_iter().map(|line| Line::styled(line, style)).collect();
+    let usage = agents::usage(&agent.row);
+    lines.extend(
+        (!usage.is_empty()).then(|| {
+            style::cell(&usage, columns, agents::context_colour(&agent.row).into()).into()
+        }),
+    );
     let results = agents::results(&agent.row);
     lines
         .extend((!results.is_empty()).then(|| style::cell(&results, columns, Style::new()).into()));
@@ -114,11 +121,17 @@ fn above_pane(buffer: &mut Buffer, area: Rect, row: &Row, app: &mut App, mut fac
             remark(buffer, &format!("It has no pane, and is known by its {}.", row.basis))
         }
         Some((_, Ok(lines))) => {
-            let lines: Vec<_> = match app.mode {
+            let mut lines: Vec<_> = match app.mode.asker() {
                 // What is to be approved must not be hidden beyond the edge.
-                Mode::Answer(_) => lines.iter().flat_map(|line| fold(line, pane.width)).collect(),
-                _ => lines.clone(),
+                Some(_) => lines.iter().flat_map(|line| fold(line, pane.width)).collect(),
+                None => lines.clone(),
             };
+            // Between a short conversation and an input box at the bottom there is nothing to see.
+            if lines.len() > pane.height.into() {
+                let is_blank =
+                    |line: &Line| line.spans.iter().all(|span| span.content.trim().is_empty());
+                lines.dedup_by(|line, above| is_blank(line) && is_blank(above));
+            }
             // The end of a screen is where an agent asks and answers.
             let lowest = lines.len().saturating_sub(pane.height.into());
             app.scroll = app.scroll.filter(|&top| top < lowest);

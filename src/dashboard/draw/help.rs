@@ -1,7 +1,7 @@
 //! Every key, and the fleet's warnings in full.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
@@ -14,8 +14,12 @@ const AGENTS: Section = (
     "Agents",
     &[
         ("enter", "jump to its pane"),
-        ("a", "approve or deny its request"),
-        ("m", "write to it"),
+        ("a", "answer its request, question or plan"),
+        ("i", "type a prompt to it, as yourself"),
+        ("m", "write mail to it"),
+        ("x", "interrupt it"),
+        ("r", "read its last reply"),
+        ("d", "dismiss it, once it has ended"),
         ("b", "clear or set its BELL"),
         ("z", "snooze it for 15 minutes, or wake it"),
         ("n", "name it"),
@@ -39,6 +43,7 @@ const BOTH: Section = (
         ("click", "select; a second click on an agent jumps"),
         ("/", "filter: fuzzy, 'exact, ^start, !without"),
         ("tab", "change between agents and mail"),
+        ("c", "catch up: what has happened since you last did"),
         ("M", "write to every agent"),
         ("p", "hide or show the preview"),
         ("q esc", "close"),
@@ -70,8 +75,6 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &mut App) {
         lines.extend(wrapped.map(|line| line.yellow().into()));
     }
     if let Mode::Help { scroll } = &mut app.mode {
-        *scroll = (*scroll).min(lines.len().saturating_sub(inner.height.into()));
-        style::scrollbar(buffer, area.inner(Margin::new(0, 1)), *scroll, lines.len());
-        style::lines(buffer, inner, lines.into_iter().skip(*scroll));
+        style::scrolled(buffer, inner, lines, scroll);
     }
 }

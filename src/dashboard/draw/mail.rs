@@ -1,7 +1,7 @@
 //! The list of threads, and the selected one in full.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Margin;
+use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
@@ -91,7 +91,12 @@ pub fn thread(buffer: &mut Buffer, app: &mut App, now: Time) {
     app.scroll = (top < lowest || app.scroll.is_some() && lowest > newest).then_some(top);
     app.areas.top = top;
     style::lines(buffer, inner, lines.into_iter().skip(top));
-    style::scrollbar(buffer, area.inner(Margin::new(0, 1)), top, total);
+    style::scrollbar(
+        buffer,
+        Rect { width: inner.width + 1, ..inner }.intersection(area),
+        top,
+        total,
+    );
 }
 
 fn message_lines(app: &App, mail: &Mail, columns: usize, now: Time) -> Vec<Line<'static>> {

@@ -5,6 +5,7 @@ mod bars;
 mod detail;
 mod help;
 mod mail;
+mod page;
 pub mod style;
 
 use ratatui::Frame;
@@ -40,12 +41,11 @@ pub fn frame(frame: &mut Frame, app: &mut App, now: Time) {
 
     let buffer = frame.buffer_mut();
     bars::header(buffer, header, app);
+    app.areas.detail = body;
     match (&app.mode, app.tab) {
         (Mode::Help { .. }, _) => help::draw(buffer, body, app),
-        (Mode::Answer(row), _) => {
-            app.areas.detail = body;
-            detail::request(buffer, &row.clone(), app);
-        }
+        (Mode::Page { .. }, _) => page::draw(buffer, body, app),
+        (mode, _) if mode.asker().is_some() => detail::request(buffer, app),
         (_, Tab::Agents) => {
             let rows = app.agents.list.entries().len();
             let room = if app.shows_detail { body.height / 2 } else { body.height };
@@ -83,7 +83,7 @@ fn split(body: Rect, app: &App, rows: usize) -> (Rect, Rect) {
     let [list, detail] = if !app.shows_detail || rows == 0 {
         [body, Rect::ZERO]
     } else if body.width >= if is_mail { MAIL_SIDE_BY_SIDE } else { SIDE_BY_SIDE } {
-        Layout::horizontal([Fill(1), Fill(1)]).spacing(1).areas(body)
+        Layout::horizontal([Fill(if is_mail { 5 } else { 6 }), Fill(5)]).spacing(1).areas(body)
     } else if is_mail || body.height >= list + MIN_DETAIL {
         let gap = u16::from(body.height >= list + ROOMY_DETAIL);
         Layout::vertical([Length(list), Fill(1)]).spacing(gap).areas(body)

@@ -4,7 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Padding, Widget};
+use ratatui::widgets::Borders;
+use ratatui::widgets::{Block, Padding, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::dashboard::list::{Entry, List};
@@ -121,14 +122,27 @@ pub fn scrollbar(buffer: &mut Buffer, area: Rect, top: usize, total: usize) {
     }
 }
 
-/// Draws a frame, and returns the area inside it.
+/// Lines inside a [`panel`], from line `top` on, which is kept within them.
+pub fn scrolled(buffer: &mut Buffer, inner: Rect, all: Vec<Line>, top: &mut usize) {
+    *top = (*top).min(all.len().saturating_sub(inner.height.into()));
+    scrollbar(
+        buffer,
+        Rect { width: inner.width + 1, ..inner }.intersection(buffer.area),
+        *top,
+        all.len(),
+    );
+    lines(buffer, inner, all.into_iter().skip(*top));
+}
+
+/// Draws a rule with a title, and returns the area below it. A popup has a frame already.
+
 pub fn panel(buffer: &mut Buffer, area: Rect, title: Line, note: &str, border: Style) -> Rect {
     let mut title = title.style(Style::reset());
-    title.spans.insert(0, " ".into());
+    title.spans.insert(0, "─ ".fg(border.fg.unwrap_or(Color::Reset)).dim());
     title.push_span(" ");
     let note = format!(" {} ", text::one_line(note));
     let has_room = title.width() + text::width(&note) + 4 <= area.width.into();
-    let mut block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
+    let mut block = Block::new().borders(Borders::TOP).border_style(border);
     if has_room && !note.trim().is_empty() {
         block = block.title(Line::from(note).right_aligned());
     }

@@ -1,17 +1,17 @@
-//! Ends the turns that were cut short. Otherwise the reply to the next mail would go to the sender
-//! of the last too.
+//! Ends the turns that were cut short, and has those taken up again that a rate limit ended.
 
 use super::inputs::Inputs;
 use crate::error::Result;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::{Mailbox, Mailboxes};
 use crate::model::recent_mail::{Letter, Update};
-use crate::model::{MailKind, Message, MessageId, Reason, Recipient, Row, Snapshot, Time};
-use crate::store::recent_mail;
+use crate::model::{Agent, MailKind, Message, MessageId, Reason, Recipient, Row, Snapshot, Time};
+use crate::store::{QueueEntry, mailbox, recent_mail};
 
 const RETRY: &str = "RETRY";
 
-/// True if there were any.
+/// Otherwise the reply to the next mail would go to the sender of the last too. True if mail moved.
+
 pub fn end_all(mailboxes: &mut Mailboxes, snapshot: &Snapshot, inputs: Inputs) -> bool {
     let Inputs { cx, registry, status, .. } = inputs;
     let cut = |(id, own): (_, &Mailbox)| {
@@ -33,6 +33,27 @@ pub fn end_all(mailboxes: &mut Mailboxes, snapshot: &Snapshot, inputs: Inputs) -
         all.iter().filter_map(|(row, at, unheeded)| end(row, *at, unheeded).err()),
     );
     all.iter().any(|(.., unheeded)| unheeded.is_some())
+}
+
+/// Asks the agents whose rate limit has reset to carry on, unless mail does. True if it asked any.
+pub fn continue_all(
+    mailboxes: &mut Mailboxes,
+    snapshot: &Snapshot,
+    Inputs { cx, .. }: Inputs,
+) -> bool {
+    let notice = |Agent { row, ended, .. }: &Agent| {
+        let at = row.resets_at.filter(|&at| {
+            cx.settings.mail.continue_after_limit && at <= cx.now && ended.is_none()
+        })?;
+        let id = MessageId::of_event(at, &row.id.to_string());
+        let is_asked = mailboxes.entries(row.id).iter().any(QueueEntry::is_pressing)
+            || !matches!(mailbox::find_closed(&cx.store, id), Ok(None));
+        let body = "The rate limit that ended your turn has reset. Carry on.".into();
+        (!is_asked).then(|| Message::notice(id, Recipient::new(&row.name, row.id), RETRY, body))
+    };
+    let all = Vec::from_iter(snapshot.agents.iter().filter_map(notice));
+    cx.note(Job::Limits, all.iter().filter_map(|message| mailboxes.post(message).err()));
+    !all.is_empty()
 }
 
 /// The mail is in the agent's conversation, but no model has read it. The reply to this goes where

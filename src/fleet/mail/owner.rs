@@ -89,7 +89,8 @@ impl Mail {
 
     /// Sends and withdraws the mail that the snapshot calls for. True if anything changed.
     pub fn react(&mut self, snapshot: &Snapshot, inputs: Inputs) -> bool {
-        let retried = cut_turns::end_all(&mut self.outbox.mailboxes, snapshot, inputs);
+        let retried = cut_turns::end_all(&mut self.outbox.mailboxes, snapshot, inputs)
+            | cut_turns::continue_all(&mut self.outbox.mailboxes, snapshot, inputs);
         let noticed = notices::send(&mut self.outbox, snapshot, inputs);
         let moved_on = lifecycle::run_all(&mut self.outbox, inputs);
         if moved_on {

@@ -254,7 +254,8 @@ fn channel(
     let is_opening = profile.hooks.starts_with_prompt
         && last.is_some_and(|item| item.says == Says::Opened && cx.age(item.at) < TIME_TO_PROMPT);
     let is_busy = turn.state.is_busy() && turn.reason != Some(Reason::Background);
-    let retry = retry_at(turn.at.unwrap_or(agent.since), mailbox);
+    let retry =
+        agent.row.resets_at.unwrap_or_else(|| retry_at(turn.at.unwrap_or(agent.since), mailbox));
     match (profile.wake.by, turn.state, turn.reason) {
         (_, State::Waiting, Some(Reason::Approval)) => held("is waiting for approval"),
         (_, State::Waiting, _) => held("is waiting for a person"),

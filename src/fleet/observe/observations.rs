@@ -10,7 +10,8 @@ use super::screens::Screens;
 use super::server::{ServerView, WatchedPane};
 use super::status_files::StatusFiles;
 use crate::model::{
-    AgentId, AgentProcess, Evidence, PaneId, PaneKey, ProcessId, Record, Time, conversation,
+    AgentId, AgentProcess, Conversation, Evidence, PaneId, PaneKey, ProcessId, Record, Time, Usage,
+    conversation,
 };
 use crate::sources::{Cached, orch};
 use crate::tmux::Options;
@@ -87,6 +88,12 @@ impl Observations {
             transcript.mode.await_screen(&mut all, capture.captured);
         }
         all
+    }
+
+    pub fn usage(&self, record: &Record) -> Usage {
+        let transcript = self.agents.get(&record.id).and_then(|own| own.files.transcript.as_ref());
+        let logged = transcript.map(|transcript| transcript.usage.clone()).unwrap_or_default();
+        logged.or(self.events.of(record).map(Conversation::usage).unwrap_or_default())
     }
 
     /// The conversation of the job in the background that its pane shows.

@@ -42,7 +42,13 @@ impl Screens {
         let item = Evidence::new(at, reading.basis, says)
             .because(reading.reason)
             .saying(reading.message.as_deref());
-        let item = Evidence { dialog: reading.dialog.clone().map(Box::new), ..item };
+        let options = reading
+            .page
+            .iter()
+            .flat_map(|page| &page.options)
+            .map(|option| option.label.clone())
+            .collect();
+        let item = Evidence { dialog: reading.dialog.clone().map(Box::new), options, ..item };
         if says != Says::Asking {
             self.answered = Some(Evidence::new(drawn, reading.basis, Says::Answered));
         }
@@ -62,6 +68,8 @@ impl Screens {
         };
         if !self.current.as_ref().is_some_and(same) {
             self.current = Some(item);
+        } else if let Some(current) = &mut self.current {
+            current.options = item.options;
         }
     }
 

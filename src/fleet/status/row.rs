@@ -51,7 +51,9 @@ pub fn describe(
             || is_closed && state == State::Error
             || has_successor(record, roster.registry())
     };
-    let hidden = life != Life::Alive && cx.age(updated) > cx.settings.forget
+    let dismissed = life != Life::Alive && history.dismissed >= Some(since);
+    let hidden = dismissed
+        || life != Life::Alive && cx.age(updated) > cx.settings.forget
         || record.origin == Origin::Found && life == Life::Alive && view.is_none()
         || record.has_lapsed() && is_old_news()
         || roster.is_superseded(id);
@@ -68,6 +70,10 @@ pub fn describe(
     let pane = record.pane.as_ref().filter(|_| life == Life::Alive || watched.is_some());
     let subject = || native::of(record.kind()?).subject_in(&watched?.pane.title).map(text::summary);
     let asking = request::evidence(&history.evidence, requests);
+    let usage = seen.usage(record);
+    let shown = newest(&history.evidence, |item| {
+        item.is_seen() && item.says == Says::Asking && state == State::Waiting
+    });
     let row = Row {
         id,
         name: record.name.clone(),
@@ -99,6 +105,13 @@ pub fn describe(
         word: status.and_then(|status| status.word.clone()).or_else(|| Some(source?.word.clone())),
         findings: status.and_then(|status| status.findings),
         quality: status.and_then(|status| status.quality),
+        options: shown.map(|item| item.options.clone()).filter(|labels| !labels.is_empty()),
+        context: usage.context(),
+        cost: usage.cost,
+        resets_at: usage.resets_at.filter(|&at| {
+            assessment.reason == Some(Reason::RateLimit) && at >= whole_seconds(since)
+        }),
+        model: usage.model.as_deref().map(text::summary),
     };
     Agent {
         row,
@@ -114,6 +127,8 @@ pub fn describe(
         prompted: newest(&history.evidence, Evidence::is_prompt).map(|item| item.at),
         rang: history.bell.last(),
         ended: record.ended().filter(|_| !is_in_doubt),
+        created: record.created,
+        dismissed,
         place: record.place.clone(),
         finished: history.finished,
         requests: requests.len(),

@@ -7,6 +7,7 @@ conversation names that script last gets the script's next step, and after those
     {"hold": FILE}          stream lines until the file exists
     {"fail": STATUS}        answer this and every later request with that HTTP status;
                             with "until": FILE, only until the file exists
+    {"limit": SECONDS}      refuse this request, as a subscription does until that Unix time
     {"run": COMMAND}        call the shell tool
     {"ask": COMMAND}        the same, but Codex asks to leave its sandbox
     {"question": TEXT}      ask the user to choose

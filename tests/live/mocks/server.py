@@ -59,6 +59,8 @@ class Handler(BaseHTTPRequestHandler):
         step = next_step(api)
         if "fail" in step:
             self.fail(step["fail"])
+        elif "limit" in step:
+            self.limit(step["limit"])
         elif whole := api.whole(step.get("say", "")):
             self.send_json(200, whole)
         else:
@@ -73,12 +75,27 @@ class Handler(BaseHTTPRequestHandler):
         code = status if "/models/" in self.path else "mock"
         self.send_json(status, {"type": "error", "error": {"code": code, **error}})
 
-    def send_json(self, status: int, body: Json) -> None:
-        self.begin(status, "application/json")
+    def limit(self, resets_at: int) -> None:
+        """A subscription's limit, in the words of both Anthropic and OpenAI."""
+        error = {"type": "usage_limit_reached", "message": "mock limit", "resets_at": resets_at}
+        headers = {
+            "anthropic-ratelimit-unified-status": "rejected",
+            "anthropic-ratelimit-unified-representative-claim": "five_hour",
+            "anthropic-ratelimit-unified-reset": resets_at,
+            "x-codex-primary-used-percent": 100,
+            "x-codex-primary-window-minutes": 300,
+            "x-codex-primary-reset-at": resets_at,
+        }
+        self.send_json(429, {"type": "error", "error": error}, headers)
+
+    def send_json(self, status: int, body: Json, headers: Json | None = None) -> None:
+        self.begin(status, "application/json", headers)
         self.wfile.write(json.dumps(body).encode())
 
-    def begin(self, status: int, content_type: str) -> None:
+    def begin(self, status: int, content_type: str, headers: Json | None = None) -> None:
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, str(value))
         self.send_header("Content-Type", content_type)
         self.end_headers()
 

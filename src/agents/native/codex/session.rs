@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::config::ConfigToml;
 use crate::agents::failure::failure;
 use crate::agents::native::api::{Config, Line, Native};
-use crate::model::{Evidence, Reason, Says, TurnMode};
+use crate::model::{Evidence, Reason, Says, Time, TurnMode, Usage};
 use crate::os::{Process, file, process};
 
 pub struct Codex;
@@ -42,6 +42,22 @@ impl Native for Codex {
             plans: turn["collaboration_mode"]["mode"] == "plan",
             has_reviewer: turn["approvals_reviewer"].as_str().is_some_and(|who| who != "user"),
         })
+    }
+
+    fn note_usage(&self, record: &Value, usage: &mut Usage) {
+        let (event, info) = (&record["payload"], &record["payload"]["info"]);
+        if record["type"] == "turn_context" {
+            usage.model = event["model"].as_str().map(String::from);
+        } else if event["type"] == "token_count" {
+            usage.used = info["last_token_usage"]["total_tokens"].as_u64().or(usage.used);
+            usage.limit = info["model_context_window"].as_u64().or(usage.limit);
+            let windows =
+                ["primary", "secondary"].iter().map(|window| &event["rate_limits"][window]);
+            let spent = windows.filter(|window| window["used_percent"].as_f64() >= Some(100.0));
+            usage.resets_at = spent
+                .filter_map(|window| Time::from_timestamp_secs(window["resets_at"].as_i64()?))
+                .max();
+        }
     }
 
     /// It is filed under the local date at which the thread began.

@@ -3,26 +3,28 @@
 use std::time::Duration;
 
 use super::context::Context;
+use super::look;
+use super::send::{self, Draft, Recipient};
 use super::target::{self, Target};
 use super::typing::{self, Answer, confirm, press};
-use super::{caller, look};
 use crate::agents::Reading;
-use crate::agents::screen::Key;
 use crate::error::Result;
 use crate::model::{Agent, Basis, Dialog, Evidence, Typing, age, request};
+use crate::model::{Priority, mail, text};
 use crate::os;
 
 /// A dialog is drawn some time after its request is made.
 const DRAW_LAG: Duration = Duration::from_secs(2);
 
+/// An agent that a denial stops is back at its prompt within this time.
+const UNTIL_REST: Duration = Duration::from_secs(5);
+
 /// Without `request`, the one that `list` gives is meant, else the dialog that is on show.
 pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
-    let target = target::take(context, name)?;
+    let target = target::take_to_answer(context, name)?;
     let Target { record, agent, .. } = &target;
     let name = &record.name;
-    if caller::agent_cli(&context.store.registry()?)?.is_some_and(|own| own.id == record.id) {
-        return Err(refused!("{name} cannot answer its own requests"));
-    }
+
     let (_, first) = read_dialog(&target)?;
     let meant = prove(&target, agent, &first, request)?;
     let delay = Duration::from_millis(target.profile.keys.dialog_delay_ms);
@@ -50,7 +52,7 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     let keys = keys
         .as_ref()
         .ok_or_else(|| refused!("the dialog of {name} offers no safe way to {action}"))?;
-    press(&target, &keys.iter().map(bytes_of).collect::<String>(), &shown.lines)?;
+    press(&target, &keys.iter().map(|key| key.bytes()).collect::<String>(), &shown.lines)?;
     let words = hooked.and_then(|item| item.text.as_deref()).or(shown.message.as_deref());
     typing::journal(context, record, action, words)?;
     confirm(format!("the keys were sent, but {name} still shows the dialog"), || {
@@ -97,15 +99,27 @@ fn listed(agent: &Agent) -> Option<&str> {
     agent.row.request.as_deref().filter(|_| agent.asking.iter().any(is_telling))
 }
 
-fn bytes_of(key: &Key) -> String {
-    match key {
-        Key::Char(c) => return c.to_string(),
-        Key::Enter => "\r",
-        Key::Escape => "\x1b",
-        Key::Up => "\x1b[A",
-        Key::Down => "\x1b[B",
-        Key::Right => "\x1b[C",
-        Key::Left => "\x1b[D",
+/// Denies, and tells the agent why: as a prompt where that ends its turn, or else by urgent mail.
+/// True if it went by mail.
+pub fn deny_with_reason(
+    context: &Context,
+    name: &str,
+    request: Option<&str>,
+    reason: &str,
+) -> Result<bool> {
+    mail::check_body(&text::printable(reason))?;
+    let record = look::find(context, name)?;
+    let id = record.id.to_string();
+    answer(context, &id, Answer::Deny, request)?;
+    let text = format!("I denied that, for this reason: {reason}");
+    if let Ok(ready) = typing::await_prompt(context, &id, false, Some(UNTIL_REST)) {
+        return typing::type_at(context, ready, &text).map(|()| false);
     }
-    .into()
+    let draft = Draft {
+        to: vec![Recipient::Agent(record.id, record.name)],
+        priority: Priority::Urgent,
+        body: Some(text),
+        ..Draft::default()
+    };
+    send::send(context, &draft, |_| Ok(true))
 }
