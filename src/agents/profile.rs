@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
-use super::release::Release;
+
 use super::screen::{Pane, Reading, Rules};
 use super::{AtTurnEnd, Release};
 use crate::os::{self, child};

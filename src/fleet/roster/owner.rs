@@ -14,7 +14,7 @@ use crate::fleet::observe::{FoundSignal, Observations};
 use crate::model::fold::Life;
 use crate::model::{
     AgentId, Conversation, Declaration, Evidence, HookRecord, Leads, Origin, Presence, Record,
-    Registry, State, Time, age,
+    Registry, Says, State, Time, age,
 };
 use crate::os::{Lock, Stamp, file};
 use crate::settings::Settings;
@@ -244,7 +244,11 @@ impl Roster {
             self.conversations.unbound.iter().filter_map(|key| seen.events.conversations.get(key));
         let events = all.filter(|own| !own.is_closed()).filter_map(Conversation::latest);
         // A daemon keeps spare processes, each with a conversation that nobody has used.
-let is_spare = |event: &HookRecord| event.source.unattended && event.evidence.as_ref().is_some_and(|item| item.says == Says::Opened); events.filter(move |event| cx.age(event.at) < cx.settings.stall && !is_spare(event))
+        let is_spare = |event: &HookRecord| {
+            event.source.unattended
+                && event.evidence.as_ref().is_some_and(|item| item.says == Says::Opened)
+        };
+        events.filter(move |event| cx.age(event.at) < cx.settings.stall && !is_spare(event))
     }
 
     /// An agent outside tmux is nothing to warn of; one that claims a pane and cannot prove it is.
