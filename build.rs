@@ -5,7 +5,10 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use serde_json::json;
+use serde_json::{Value, json};
+
+#[path = "src/agents/based.rs"]
+mod based;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -35,8 +38,9 @@ fn embed(folder: &str, item: fn(&str, &str) -> Result<String>) -> Result<()> {
 
 fn profile(name: &str, source: &str) -> Result<String> {
     let kind = name.trim_end_matches(".toml");
-    let mut tables: toml::Table = source.parse()?;
-    let [process, screen] = ["process", "screen"].map(|name| json!(tables.remove(name)));
+    let mut whole = with_base(source)?;
+    let tables = whole.as_object_mut().ok_or("no table")?;
+    let [process, screen] = ["process", "screen"].map(|name| json!(tables.shift_remove(name)));
     let words = screen.get("words").and_then(|words| words.as_array()).into_iter().flatten();
     let words = Vec::from_iter(words.filter_map(|word| word.as_str()));
     let has_hooks = tables.contains_key("hooks");
@@ -45,4 +49,13 @@ fn profile(name: &str, source: &str) -> Result<String> {
         "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, tables: {tables:?}, \
          process: {process:?}, screen: {screen:?}, words: &{words:?} }}"
     ))
+}
+
+fn with_base(source: &str) -> Result<Value> {
+    let mut own: toml::Table = source.parse()?;
+    let Some(base) = own.remove("based_on") else { return Ok(json!(own)) };
+    let base = base.as_str().ok_or("based_on takes a kind")?;
+    let mut whole = with_base(&fs::read_to_string(format!("src/agents/profiles/{base}.toml"))?)?;
+    based::lay_over(&mut whole, json!(own));
+    Ok(whole)
 }

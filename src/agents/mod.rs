@@ -4,6 +4,7 @@
 pub mod ancestry;
 pub mod answer;
 mod asked;
+mod based;
 pub mod failure;
 pub mod hooks;
 mod instance;

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 
+use super::based::lay_over;
 use super::hooks::Hooks;
 use super::process::{Command, Signature};
 use super::profile::{Cli, Keys, Profile, Screen, Wake};
@@ -32,6 +34,7 @@ const BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 struct File<P: Default = Signature, S: Default = Rules> {
+    based_on: Option<String>,
     cli: Option<Cli>,
     hooks: Option<Hooks>,
     wake: Option<Wake>,
@@ -97,7 +100,7 @@ impl Profiles {
 
     /// One of those. A kind that has no profile gets an empty one.
     pub fn one_without_rules(kind: &str) -> Profile {
-        filled_in(kind, read::<Tables>(&Self::dir(), kind).unwrap_or_default())
+        filled_in(kind, read::<IgnoredAny, IgnoredAny>(&Self::dir(), kind).unwrap_or_default())
     }
 
     pub fn built_in_with_hooks() -> impl Iterator<Item = &'static str> {
@@ -173,7 +176,11 @@ fn built_in<T: DeserializeOwned>(json: &str) -> T {
     serde_json::from_str(json).expect("a test loads every built-in profile")
 }
 
-fn read<T: DeserializeOwned>(dir: &Path, kind: &str) -> Result<T> {
+fn read<P, S>(dir: &Path, kind: &str) -> Result<File<P, S>>
+where
+    P: Default + DeserializeOwned,
+    S: Default + DeserializeOwned,
+{
     let path = &dir.join(format!("{kind}.toml"));
     if kind.is_empty() || !kind.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
         return Err(Error::in_file(path, "a kind's name takes only letters, digits, - and _"));
@@ -181,13 +188,24 @@ fn read<T: DeserializeOwned>(dir: &Path, kind: &str) -> Result<T> {
     let (bytes, _) = file::read(path, Links::Follow)?
         .ok_or_else(|| Error::in_file(path, "the file or its link's target is missing"))?;
     let source = decode_toml(&bytes).map_err(|cause| Error::in_file(path, cause))?;
-    toml::from_str(&source).map_err(|mut cause| {
+    let file: File<P, S> = toml::from_str(&source).map_err(|mut cause| {
         let offset = cause.span().map_or(0, |span| span.start);
         let line = 1 + text::prefix(&source, offset).matches('\n').count();
         // Without the source, the error names the key in place of quoting the line.
         cause.set_input(None);
         Error::in_file(path, format!("line {line}: {}", text::one_line(&cause.to_string())))
-    })
+    })?;
+    let Some(base) = file.based_on else { return Ok(file) };
+    with_base(&source, &base).map_err(|cause| Error::in_file(path, format!("based_on: {cause}")))
+}
+
+fn with_base<T: DeserializeOwned>(source: &str, base: &str) -> Result<T, String> {
+    let found = BUILT_IN.iter().find(|own| own.kind == base);
+    let base = found.ok_or_else(|| format!("no built-in kind is named {base:?}"))?;
+    let mut whole: Value = built_in(base.tables);
+    (whole["process"], whole["screen"]) = (built_in(base.process), built_in(base.screen));
+    lay_over(&mut whole, toml::from_str(source).map_err(|cause| cause.to_string())?);
+    T::deserialize(whole).map_err(|cause| cause.to_string())
 }
 
 #[cfg(test)]
@@ -240,6 +258,29 @@ mod tests {
         assert_eq!(profiles.recognise(&["cc".into()], None).unwrap().kind, "claude");
         assert!(profiles.recognise(&["claude".into()], None).is_none());
         assert!(profiles.get("claude").unwrap().has_hooks());
+    }
+
+    #[test]
+    fn a_file_that_is_based_on_a_kind_says_only_what_differs() {
+        let rule = |name, word| {
+            format!("[[screen.rule]]\nname = '{name}'\nstate = 'error'\nwhen.title = '{word}'\n")
+        };
+        let head = "based_on = 'kilo'\ncli.name = 'Fork'\nprocess.names = ['fork']\n";
+        let source = [head, &rule("home", "late"), &rule("new", "early")].concat();
+        let (profiles, warnings) = load(&[("fork.toml", &source), ("odd.toml", "based_on = 'x'")]);
+        let [Error { message, .. }] = warnings.as_slice() else { panic!("{warnings:?}") };
+        assert!(message.ends_with(r#"odd.toml: based_on: no built-in kind is named "x""#));
+
+        let fork = profiles.recognise(&["fork".into()], None).unwrap();
+        assert_eq!((fork.name(), fork.hooks.plugin.as_deref()), ("Fork", Some("opencode.ts")));
+        assert_eq!(profiles.recognise(&["kilo".into()], None).unwrap().kind, "kilo");
+        assert!(profiles.recognise(&["fork".into(), "serve".into()], None).is_none());
+        let working = include_str!("../../tests/fixtures/screens/kilo/streaming.ansi");
+        let resting = include_str!("../../tests/fixtures/screens/kilo/fresh.ansi");
+        let rules =
+            [(working, "early"), (working, "late"), (resting, "late"), (resting, "Kilo CLI")];
+        let rules = rules.map(|(screen, title)| fork.read(screen, title).rule.unwrap());
+        assert_eq!(rules, ["new", "interruptible", "home", "input"]);
     }
 
     #[test]

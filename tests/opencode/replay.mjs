@@ -3,7 +3,8 @@
 //
 //   node tests/opencode/replay.mjs PLUGIN [--write]
 //
-// PLUGIN is belfry.ts under Node 22.18 or newer, else that file compiled.
+// PLUGIN is src/agents/plugins/opencode.ts, which takes Node 22.18 or newer. The copy that
+// `belfry setup` writes will not do, since it calls belfry by its whole path.
 
 import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";

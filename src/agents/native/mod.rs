@@ -12,10 +12,11 @@ struct Plain;
 
 impl Native for Plain {}
 
-pub const ALL: [(&str, &dyn Native); 4] = [
+pub const ALL: [(&str, &dyn Native); 5] = [
     ("claude", &claude::Claude),
     ("codex", &codex::Codex),
     ("gemini", &gemini::Gemini),
+    ("kilo", &opencode::Opencode),
     ("opencode", &opencode::Opencode),
 ];
 

@@ -1,4 +1,4 @@
-//! opencode's title.
+//! The title of opencode, and of its fork Kilo.
 
 use super::api::Native;
 
@@ -6,6 +6,6 @@ pub struct Opencode;
 
 impl Native for Opencode {
     fn subject_in<'a>(&self, title: &'a str) -> Option<&'a str> {
-        title.strip_prefix("OC | ")
+        title.strip_prefix("OC | ").or(title.strip_prefix("Kilo CLI | "))
     }
 }

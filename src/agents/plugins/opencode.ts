@@ -19,7 +19,7 @@ type BusEvent = {
     metadata?: { command?: string; filepath?: string };
     questions?: unknown;
     info?: { id: string; parentID?: string; role?: string };
-    part?: { type: string; text?: string; messageID: string };
+    part?: { type: string; text?: string; messageID: string; synthetic?: boolean };
     status?: { type: string; message?: string };
     error?: { name: string; data?: { message?: string; statusCode?: number } };
   };
@@ -130,6 +130,8 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     } else if (type === "message.updated" && event.info?.role === "assistant") {
       own.assistantMessage = event.info.id;
     } else if (type === "message.part.updated" && event.part?.messageID === own.assistantMessage) {
+      // Kilo shows its own progress as a part of the reply.
+      if (event.part?.synthetic) return;
       if (event.part?.type === "text" && event.part.text)
         Object.assign(own, { reply: event.part.text, ending: undefined });
       if (own.retrying) tell(id, "PostModelRequest", { status: "completed" });

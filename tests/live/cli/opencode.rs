@@ -1,8 +1,8 @@
 //! opencode.
 
 use super::{Cli, Variables, switched_on};
-use crate::support::{TestFleet, json};
-use crate::world::Hooks;
+use crate::support::{TestFleet, Value, json};
+use crate::world::{Hooks, given};
 use crate::{mail, states};
 
 pub const OPENCODE: Cli = Cli {
@@ -21,8 +21,8 @@ pub const OPENCODE: Cli = Cli {
     exit: "/exit",
 };
 
-fn configure(fleet: &TestFleet, url: &str) -> Variables {
-    let settings = json!({
+pub fn settings(url: &str) -> Value {
+    json!({
         "model": "mock/mock-model",
         "autoupdate": false,
         "share": "disabled",
@@ -33,8 +33,11 @@ fn configure(fleet: &TestFleet, url: &str) -> Variables {
             "models": {"mock-model": {}},
             "options": {"baseURL": format!("{url}/v1"), "apiKey": "made-up"},
         }},
-    });
-    fleet.write("home/.config/opencode/opencode.json", settings.to_string());
+    })
+}
+
+fn configure(fleet: &TestFleet, url: &str) -> Variables {
+    fleet.write("home/.config/opencode/opencode.json", settings(url).to_string());
     let quiet = &[
         "OPENCODE_DISABLE_AUTOUPDATE",
         "OPENCODE_DISABLE_MODELS_FETCH",
@@ -58,4 +61,11 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&OPENCODE);
+}
+
+#[test]
+fn its_recordings_are_what_the_plugin_makes() {
+    let fleet = TestFleet::new();
+    let node = fleet.command(given("BELFRY_LIVE_NODE")).current_dir(env!("CARGO_MANIFEST_DIR"));
+    node.words("tests/opencode/replay.mjs src/agents/plugins/opencode.ts").ok();
 }
