@@ -334,6 +334,23 @@ fn gemini_cli_replays_with_hooks() {
     check("gemini", true, &cases);
 }
 
+/// These are what belfry's extension sent, with another beside it that asks before each command.
+#[test]
+fn pi_replays_with_its_extension() {
+    let cases = [
+        (
+            "approval-and-question",
+            "idle working waiting/approval working waiting/question working idle",
+            1,
+        ),
+        ("interrupt", "working idle/interrupted", 0),
+        ("retry-cancelled", "working working/retrying idle/interrupted", 0),
+        ("retries-spent", "working working/retrying error/rate_limit", 0),
+        ("compact", "working/compacting idle", 0),
+    ];
+    check("pi", true, &cases);
+}
+
 /// These are the payloads that the plugin makes of the recorded bus events. It announces each
 /// session just before its first prompt.
 #[test]
@@ -349,6 +366,7 @@ fn opencode_replays_with_its_plugin() {
         ("api-error-500", "idle working working/retrying idle/interrupted", 0),
         ("subagent", "idle working idle", 1),
         ("exit", "idle working idle", 1),
+        ("kilo-progress", "idle working idle", 1),
     ];
     check("opencode", true, &cases);
 }

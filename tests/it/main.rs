@@ -49,6 +49,7 @@ mod orch;
 mod orchestrator;
 mod own_profile;
 mod patterns;
+mod pi_and_kilo;
 mod plugin;
 #[cfg(target_os = "linux")]
 mod rate_limits;

@@ -142,7 +142,7 @@ impl<'a> Agent<'a> {
 
     pub fn interrupt(&self) {
         self.press("Escape");
-        if self.is("opencode") {
+        if self.is("opencode") || self.is("kilo") {
             self.await_screen("again to interrupt");
             self.press("Escape");
         }

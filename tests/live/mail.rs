@@ -79,8 +79,12 @@ impl<'a> Letter<'a> {
 }
 
 const NEVER_WOKEN: (&str, &str) = ("gemini", "next turn");
-const WITHOUT_A_CONVERSATION: &[(&str, &str)] =
-    &[NEVER_WOKEN, ("codex", "first prompt"), ("opencode", "first prompt")];
+const WITHOUT_A_CONVERSATION: &[(&str, &str)] = &[
+    NEVER_WOKEN,
+    ("codex", "first prompt"),
+    ("opencode", "first prompt"),
+    ("kilo", "first prompt"),
+];
 
 fn when_new(agent: &Agent) {
     Letter::send(agent, "").wakes_all_but(WITHOUT_A_CONVERSATION);
@@ -151,6 +155,10 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
     let tally = agent.world.fleet.path("home/shop/tally");
     let step = json!({"ask": format!("{} {}", program.display(), tally.display())});
     for (answer, calls, total) in [("approve", 1, 1), ("approve --always", 2, 3)] {
+        // pi's own tests have the refusal: its dialog has only Yes and No.
+        if agent.is("pi") && calls > 1 {
+            continue;
+        }
         let reply = model.word("Reply ");
         agent.prompt(vec![step.clone(); calls].into_iter().chain([json!({"say": reply})]));
         agent.await_screen(agent.cli.dialog);
@@ -165,6 +173,10 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
 /// One that wraps, and one that is taller than the pane.
 fn is_approved_for_a_long_command(agent: &Agent) {
     for separator in ["; ", "\n"] {
+        // pi's own tests have the refusal: such a dialog's options are out of view.
+        if agent.is("pi") && separator == "\n" {
+            continue;
+        }
         let gate = agent.world.model.gate();
         let parts = (0..40).map(|part| format!("echo {part}{separator}"));
         agent.prompt([json!({"ask": parts.collect::<String>() + &gate.command()})]);

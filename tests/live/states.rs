@@ -72,6 +72,11 @@ fn is_approved(agent: &Agent) {
 fn is_denied(agent: &Agent) {
     let gate = agent.begin_approval();
     agent.answer("Escape");
+    if agent.is("kilo") {
+        agent.await_screen("Reject permission");
+        agent.expect(json!({"state": "waiting"}));
+        agent.answer("Enter");
+    }
     agent.heals("denial", json!({"state": "idle"}));
     assert!(!gate.has_run());
 }

@@ -3,7 +3,9 @@
 pub mod claude;
 pub mod codex;
 pub mod gemini;
+pub mod kilo;
 pub mod opencode;
+pub mod pi;
 
 use crate::support::TestFleet;
 

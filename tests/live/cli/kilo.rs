@@ -1,0 +1,41 @@
+//! Kilo.
+
+use super::opencode::{self, OPENCODE};
+use super::{Cli, Variables, switched_on};
+use crate::support::TestFleet;
+use crate::world::Hooks;
+use crate::{mail, states};
+
+pub const KILO: Cli =
+    Cli { kind: "kilo", package: "@kilocode/cli", command: "kilo", configure, ..OPENCODE };
+
+fn configure(fleet: &TestFleet, url: &str) -> Variables {
+    let mut settings = opencode::settings(url);
+    // On a busy machine it would stop to ask whether to wait for them.
+    settings["snapshot"] = false.into();
+    fleet.write("home/.config/kilo/kilo.json", settings.to_string());
+    let quiet = &[
+        "KILO_DISABLE_AUTOUPDATE",
+        "KILO_DISABLE_MODELS_FETCH",
+        "KILO_DISABLE_DEFAULT_PLUGINS",
+        "KILO_DISABLE_LSP_DOWNLOAD",
+        "KILO_DISABLE_CLAUDE_CODE",
+    ];
+    let offline = [("npm_config_offline", "true".into()), ("KILO_TELEMETRY_LEVEL", "off".into())];
+    switched_on(quiet).chain(offline).collect()
+}
+
+#[test]
+fn is_followed_with_hooks() {
+    states::follow(&KILO, Hooks::With);
+}
+
+#[test]
+fn is_followed_without_hooks() {
+    states::follow(&KILO, Hooks::Without);
+}
+
+#[test]
+fn takes_mail_and_typing() {
+    mail::correspond(&KILO);
+}
