@@ -13,8 +13,8 @@ use crate::agents::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::recent_mail::Update;
 use crate::model::{
-    AgentId, AgentName, ConversationKey, Entry, Event, Message, Record, State, Typing, envelope,
-    mail, text,
+    AgentId, AgentName, ConversationKey, Entry, Event, Message, Reason, Record, State, Typing, age,
+    envelope, mail, text,
 };
 use crate::os;
 use crate::store::{Stage, journal, mailbox, reader, recent_mail};
@@ -37,6 +37,7 @@ pub enum Answer {
 pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Result<()> {
     mail::check_body(&text::printable(text))?;
     let target = target::take(context, name)?;
+    outwait_interrupt(&target);
     let ready = target.check_prompt(force)?;
     paste(context, &target, &ready, Typing::Type, text)?;
     if ready.may_submit && !text.starts_with(['/', '!']) {
@@ -47,6 +48,13 @@ pub fn type_text(context: &Context, name: &str, text: &str, force: bool) -> Resu
         await_new_conversation(context, &target)?;
     }
     Ok(())
+}
+
+fn outwait_interrupt(Target { agent, profile, .. }: &Target) {
+    if agent.row.reason == Some(Reason::Interrupted) {
+        let delay = Duration::from_millis(profile.keys.interrupt_delay_ms);
+        std::thread::sleep(delay.saturating_sub(age(agent.since, os::now())));
+    }
 }
 
 /// Some CLIs keep the old conversation running, and fire no hook on leaving it.
@@ -74,6 +82,7 @@ pub fn type_message(context: &Context, message: &Message, force: bool) -> Result
         return Err(refused("the loop guard would hold this message".into())
             .hint("send it without --keys, and a person can release it"));
     }
+    outwait_interrupt(&target);
     let ready = target.check_prompt(force)?;
     let Message { id, from, to, topic, priority, body, .. } = message;
     let key = target.record.conversation().map(ConversationKey::of);

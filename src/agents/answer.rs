@@ -30,6 +30,13 @@ impl HookAnswer {
         if hooks.answer == AnswerFormat::Plain {
             return Printed::Json(json!(self));
         }
+        if hooks.answer == AnswerFormat::TopLevel {
+            let Self { watch, context, wake } = self;
+            let watch = watch.as_ref().map(|path| path.to_string_lossy());
+            return Printed::Json(
+                json!({"watch": watch, "additionalContext": context, "wake": wake}),
+            );
+        }
         if let Some(text) = self.wake {
             return Printed::WakeUp(text);
         }

@@ -1,6 +1,7 @@
 //! The `[hooks]` table of a profile: how to install a CLI's hooks, and what they mean.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -15,6 +16,10 @@ pub struct Hooks {
     pub file: String,
     /// For a CLI that takes a plugin there in place of hooks: which of `plugins/` it is.
     pub plugin: Option<String>,
+    /// Where the plugin goes instead, for a CLI that needs both it and hooks.
+    pub plugin_file: Option<String>,
+    /// Another CLI runs these hooks too, and sets one of these variables when it does.
+    pub foreign_variables: Vec<String>,
     /// What the CLI reads in that file beside strict JSON.
     pub file_allows: Vec<Leniency>,
     /// Settings in that file that turn all hooks off, and a list there that turns some off by name.
@@ -107,6 +112,8 @@ pub enum AnswerFormat {
     HookSpecificOutput,
     /// `{"watch", "context", "wake"}`, for a plugin.
     Plain,
+    /// The same with `additionalContext` for `context`, which a plugin and a hook can both read.
+    TopLevel,
 }
 
 /// How the hook at the end of a turn makes it go on with mail, if it can.
@@ -122,6 +129,11 @@ pub enum AtTurnEnd {
 impl Hooks {
     pub fn max_context(&self) -> usize {
         self.max_context.unwrap_or(9000)
+    }
+
+    /// Whether this file of the CLI's is the plugin.
+    pub fn is_plugin(&self, path: &Path) -> bool {
+        self.plugin.is_some() && self.plugin_file.as_ref().is_none_or(|file| path.ends_with(file))
     }
 
     pub fn rule(&self, event: &str) -> Option<&EventRule> {

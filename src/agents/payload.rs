@@ -41,7 +41,8 @@ impl<'a> Payload<'a> {
         let counts =
             !conversation.is_empty() && rule.is_none_or(|rule| rule.when.iter().all(holds));
         let [prompt, reply, subagent] = ["prompt", "last_assistant_message", "agent_id"].map(text);
-        counts.then_some(Self {
+        // A subagent that names only itself would pass for a new conversation in its parent's pane.
+        (counts && subagent != conversation).then_some(Self {
             profile,
             name,
             event,

@@ -126,7 +126,8 @@ impl Signature {
         let mut first_word = true;
         while let Some(arg) = args.next() {
             let is_flag = arg.starts_with('-');
-            if (is_flag || first_word) && has(&self.helper_args, arg) {
+            let is_named = |own: &String| own == arg || own.starts_with('/') && arg.ends_with(own);
+            if (is_flag || first_word) && self.helper_args.iter().any(is_named) {
                 return true;
             }
             first_word &= is_flag;
@@ -212,6 +213,7 @@ mod tests {
             "node /usr/bin/codex queue --thread 1 --message hello",
             "gemini extensions list",
             "opencode serve",
+            "copilot /home/user/.cache/copilot/pkg/1.0.102/preloads/extension_bootstrap.mjs",
         ] {
             assert_eq!(kind_of(&profiles, line, None), None, "{line}");
         }

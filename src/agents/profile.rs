@@ -110,6 +110,8 @@ pub enum WakeBy {
 pub struct Keys {
     /// It ignores keys for this long after a dialog appears.
     pub dialog_delay_ms: u64,
+    /// It drops keys for this long after an interrupt or a denial.
+    pub interrupt_delay_ms: u64,
     /// It takes Enter after a backslash as a line break.
     pub backslash_breaks_line: bool,
     /// Nobody has tried what keys do in it, so none is ever sent.
@@ -168,6 +170,11 @@ impl Profile {
     /// The file that makes it call belfry.
     pub fn hook_file(&self) -> PathBuf {
         self.folder().join(&self.hooks.file)
+    }
+
+    /// Its plugin, if it takes one beside its hooks.
+    pub fn plugin_file(&self) -> Option<PathBuf> {
+        Some(self.folder().join(self.hooks.plugin_file.as_ref()?))
     }
 
     /// Its folder counts too, as the program may be behind an alias or `npx`.

@@ -13,6 +13,7 @@ use super::suggest;
 use crate::actions::hook;
 use crate::agents::answer::Printed;
 use crate::agents::{HookAnswer, Payload, Profile, Profiles};
+use crate::os;
 use crate::sources::Shortener;
 use crate::store::machine;
 
@@ -38,6 +39,9 @@ pub fn run(kind: Option<OsString>) -> ExitCode {
         let profile = kinds
             .find_map(|kind| Some(Profiles::one_without_rules(&kind)).filter(Profile::has_hooks))?;
         let json = read_payload()?;
+        if profile.hooks.foreign_variables.iter().any(|name| os::env(name).is_some()) {
+            return None;
+        }
         let text = String::from_utf8_lossy(&json);
         let payload = Payload::parse(&profile, text.trim_start_matches('\u{feff}'))?;
         let say = |answer: HookAnswer| match answer.printed(&payload) {

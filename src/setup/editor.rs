@@ -113,7 +113,7 @@ impl Editor {
             (Some(agent), Role::Config(_), Some(config)) => {
                 config.install(text, &self.wiring(path, agent.assumed_release()))?
             }
-            (Some(agent), ..) if agent.profile.hooks.plugin.is_some() => {
+            (Some(agent), ..) if agent.profile.hooks.is_plugin(path) => {
                 if !text.trim().is_empty() && plugin::program(text).is_none() {
                     return Err("is not belfry's plugin".into());
                 }
@@ -141,7 +141,7 @@ impl Editor {
             (Role::Config(_), Some(config)) => {
                 config.uninstall(text, &self.wiring(path, Release::default()))
             }
-            _ if profile.hooks.plugin.is_some() => {
+            _ if profile.hooks.is_plugin(path) => {
                 return Ok(plugin::program(text).is_none().then(|| whole.into()));
             }
             _ => HookFile::parse(text, &profile, &self.binaries()).map(HookFile::uninstall),

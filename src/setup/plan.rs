@@ -85,13 +85,18 @@ impl Plan {
 
     fn wire_agent(&mut self, editor: &Editor, installed: &Installed) {
         self.notes.extend(installed.shortfall());
+        let config = installed.profile.native().config();
         for (path, role) in files_of(installed.profile) {
-            if let Role::Config(_) = role {
+            if matches!(role, Role::Config(_)) && config.is_some_and(|c| c.names_drop_folders()) {
                 // A sandbox passes over a folder that does not exist.
                 let folders = editor.drop_folders.iter().map(PathBuf::from);
                 self.steps.extend(folders.filter(|dir| !dir.is_dir()).map(Step::Create));
             }
             self.wire(editor, &path, &role, Some(installed));
+            // Without the hooks, nothing would confirm the mail that such a plugin fetches.
+            if installed.profile.hooks.plugin_file.is_some() && installed.events().0.is_empty() {
+                break;
+            }
         }
         let path = installed.profile.hook_file();
         // A file that cannot be read or parsed has been refused already, or is a plugin.
@@ -146,7 +151,9 @@ impl Plan {
 fn files_of(agent: &Profile) -> impl Iterator<Item = (PathBuf, Role)> {
     let config = agent.native().config().map(|config| agent.folder().join(config.file()));
     let config = config.map(|path| (path, Role::config_of(&agent.kind)));
-    [(agent.hook_file(), Role::Hooks(agent.kind.clone()))].into_iter().chain(config)
+    let role = Role::Hooks(agent.kind.clone());
+    let plugin = agent.plugin_file().map(|path| (path, role.clone()));
+    [(agent.hook_file(), role)].into_iter().chain(plugin).chain(config)
 }
 
 impl Step {

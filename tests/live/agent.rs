@@ -17,6 +17,9 @@ const BEFORE_ENTER: Duration = Duration::from_millis(400);
 /// Claude Code ignores keys in a dialog's first moments, again with nothing to show for it.
 const BEFORE_ANSWER: Duration = Duration::from_secs(1);
 
+/// Copilot CLI drops keys for a second or so after Escape, and shows that no better.
+const AFTER_INTERRUPT: Duration = Duration::from_millis(1500);
+
 pub struct Agent<'a> {
     pub world: &'a World<'a>,
     pub cli: &'a Cli,
@@ -89,6 +92,9 @@ impl<'a> Agent<'a> {
 
     #[track_caller]
     pub fn submit(&self, text: &str) {
+        if self.is("copilot") && self.row()["reason"] == "interrupted" {
+            thread::sleep(AFTER_INTERRUPT);
+        }
         self.write(text);
         thread::sleep(BEFORE_ENTER);
         self.press("Enter");
@@ -142,7 +148,7 @@ impl<'a> Agent<'a> {
 
     pub fn interrupt(&self) {
         self.press("Escape");
-        if self.is("opencode") {
+        if self.is("opencode") || self.is("copilot") {
             self.await_screen("again to interrupt");
             self.press("Escape");
         }

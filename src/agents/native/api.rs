@@ -60,6 +60,10 @@ pub trait Native: Sync {
 pub trait Config {
     /// From the CLI's folder.
     fn file(&self) -> &'static str;
+    /// Whether it names [`Wiring::drop_folders`], which must then exist.
+    fn names_drop_folders(&self) -> bool {
+        true
+    }
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String, String>;
     fn uninstall(&self, text: &str, wiring: &Wiring) -> Result<String, String>;
     fn examine(&self, checks: &mut Checks, found: &Examined, wiring: &Wiring)

@@ -3,6 +3,7 @@
 mod api;
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
 
@@ -12,9 +13,10 @@ struct Plain;
 
 impl Native for Plain {}
 
-pub const ALL: [(&str, &dyn Native); 4] = [
+pub const ALL: [(&str, &dyn Native); 5] = [
     ("claude", &claude::Claude),
     ("codex", &codex::Codex),
+    ("copilot", &copilot::Copilot),
     ("gemini", &gemini::Gemini),
     ("opencode", &opencode::Opencode),
 ];

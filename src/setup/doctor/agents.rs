@@ -63,7 +63,7 @@ fn wiring(
     let whole = change::read(&path)?.unwrap_or_default();
     let (bom, text) = change::split_bom(&whole);
     let (mut programs, mut entries) = (BTreeSet::new(), Vec::new());
-    if agent.hooks.plugin.is_some() {
+    if agent.hooks.is_plugin(&path) {
         programs.extend(plugin::program(text));
     } else {
         let binaries = editor.binaries();
@@ -85,6 +85,8 @@ fn wiring(
         unwired(checks, installed, &path, seen);
         return Ok(false);
     }
+    let beside = agent.plugin_file().map(|path| plugin_beside(checks, &path)).transpose()?;
+    let text = beside.as_deref().unwrap_or(text);
     programs.iter().for_each(|program| runs(checks, editor, program));
     coverage(checks, installed, &entries);
     if programs.iter().any(|path| plugin::text(agent, path).is_some_and(|own| own != text)) {
@@ -92,6 +94,15 @@ fn wiring(
     }
     checks.otherwise_ok("hooks", path.display());
     Ok(true)
+}
+
+/// The text of a plugin that its hooks need beside them.
+fn plugin_beside(checks: &mut Checks, path: &Path) -> Result<String> {
+    let text = change::read(path)?.unwrap_or_default();
+    if plugin::program(&text).is_none_or(|program| child::which(&program).is_none()) {
+        checks.fail("hooks", format!("{} does not call belfry", path.display()), RUN_SETUP);
+    }
+    Ok(text)
 }
 
 /// Checks its second settings file, if it has one.

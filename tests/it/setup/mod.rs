@@ -3,6 +3,7 @@
 mod agents;
 mod binary;
 mod command;
+mod copilot;
 mod files;
 mod tmux;
 

@@ -78,6 +78,10 @@ class Chat:
         return Call("bash", {"command": command, "description": "Run the mock command"})
 
     def question(self, question: Json) -> Call:
+        if any(tool["function"]["name"] == "ask_user" for tool in self.request["tools"]):
+            field = {"type": "string", "enum": [option["label"] for option in question["options"]]}
+            form = {"properties": {question["header"]: field}}
+            return Call("ask_user", {"message": question["question"], "requestedSchema": form})
         return Call("question", {"questions": [question]})
 
     def whole(self, text: str) -> Json | None:
