@@ -352,3 +352,19 @@ fn opencode_replays_with_its_plugin() {
     ];
     check("opencode", true, &cases);
 }
+
+/// What its hooks and belfry's extension sent in one session.
+#[test]
+fn copilot_replays_with_its_extension() {
+    let turns = [
+        "idle working idle",
+        "working waiting/approval working idle",
+        "working waiting/approval working idle/interrupted",
+        "working waiting/question working idle",
+        "working working/retrying working idle",
+        // A subagent in the background asks, and its report begins the last part of the turn.
+        "working waiting/approval working/background working idle",
+        "working working/retrying error/api exited",
+    ];
+    check("copilot", true, &[("session", &turns.join(" "), 5)]);
+}
