@@ -59,7 +59,13 @@ fn only_installed_or_named_agents_are_touched() {
     assert_eq!(home_files(&fleet), ".\n./.gemini\n./.gemini/settings.json\n");
     fleet.belfry("setup --yes").ok();
     assert!(fleet.path(CLAUDE).exists() && !fleet.path(OPENCODE).exists());
-    assert!(fleet.belfry("setup --agent cursor").exits(2).stderr.contains("claude, codex, gemini"));
+    assert!(
+        fleet
+            .belfry("setup --agent cursor")
+            .exits(2)
+            .stderr
+            .contains("needs no set-up; these do: claude, ")
+    );
 }
 
 #[test]

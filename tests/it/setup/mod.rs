@@ -4,6 +4,7 @@ mod accounts;
 mod agents;
 mod binary;
 mod command;
+mod copilot;
 mod files;
 mod layers;
 mod releases;
