@@ -13,8 +13,8 @@ use crate::agents::{Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::model::recent_mail::Update;
 use crate::model::{
-    AgentId, AgentName, ConversationKey, Entry, Event, Message, Record, State, Typing, envelope,
-    mail, text,
+    AgentId, AgentName, ConversationKey, Entry, Event, Message, Reason, Record, State, Typing, age,
+    envelope, mail, text,
 };
 use crate::os;
 use crate::store::{Stage, journal, mailbox, reader, recent_mail};
@@ -57,6 +57,7 @@ pub(super) fn await_prompt(
     loop {
         let target = target::take(context, &name)?;
         name = target.record.id.to_string();
+        outwait_interrupt(&target);
         let refusal = match target.check_prompt(force) {
             Ok(ready) => return Ok((target, ready)),
             Err(refusal) => refusal,
@@ -88,6 +89,13 @@ pub(super) fn type_at(
     Ok(())
 }
 
+fn outwait_interrupt(Target { agent, profile, .. }: &Target) {
+    if agent.row.reason == Some(Reason::Interrupted) {
+        let delay = Duration::from_millis(profile.keys.interrupt_delay_ms);
+        std::thread::sleep(delay.saturating_sub(age(agent.since, os::now())));
+    }
+}
+
 /// Some CLIs keep the old conversation running, and fire no hook on leaving it.
 /// Until belfry has seen that, mail would start a turn there that nobody sees.
 fn await_new_conversation(context: &Context, target: &Target) -> Result<()> {
@@ -113,6 +121,7 @@ pub fn type_message(context: &Context, message: &Message, force: bool) -> Result
         return Err(refused!("the loop guard would hold this message")
             .hint("send it without --keys, and a person can release it"));
     }
+    outwait_interrupt(&target);
     let ready = target.check_prompt(force)?;
     let Message { id, from, to, topic, priority, body, .. } = message;
     let key = target.record.conversation().map(ConversationKey::of);

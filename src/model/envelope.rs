@@ -127,8 +127,8 @@ impl Cursor<'_> {
             if run.is_empty() {
                 return;
             }
-            let may_close = !self.open.is_empty() && !(is_apart && after.starts_with(['@', '[']));
-            let closing = if may_close { self.closing(run) } else { 0 };
+            let opens = is_apart && after.starts_with(['@', '[']);
+            let closing = if opens { 0 } else { self.closing(run) };
             self.open.truncate(self.open.len() - closing);
             self.open += &run[closing..];
             self.text = after;

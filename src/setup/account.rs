@@ -70,7 +70,8 @@ fn in_use<'a>(
     registry: &'a Registry,
 ) -> impl Iterator<Item = (PathBuf, Option<(&'a Record, Instance)>)> {
     registry.agents.iter().filter(|record| record.live_pane().is_some()).filter_map(|record| {
-        let cli = record.cli.as_ref().filter(|cli| cli.kind == profile.kind)?;
+        let cli =
+            record.cli.as_ref().filter(|cli| cli.kind == profile.kind && cli.behind.is_none())?;
         let user = Instance::running(cli.process.pid, record.place.clone());
         let folder = user.folder(profile);
         // One that was started with a home of its own may see other files than we do.

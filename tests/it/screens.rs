@@ -157,8 +157,8 @@ fn rules_test_reads_a_file_or_its_input_and_names_the_kinds() {
     assert!(binary.contains("not UTF-8"), "{binary}");
     let nothing = fleet.belfry("rules test claude --json").stdin("$ ls\n").ok().json();
     assert!(has(&nothing, &json!({"state": "unknown", "rule": null})), "{nothing}");
-    let unknown = fleet.belfry("rules test aider").exits(1).stderr;
-    assert!(unknown.contains("claude, codex, gemini, opencode"), "{unknown}");
+    let unknown = fleet.belfry("rules test nosuch").exits(1).stderr;
+    assert!(unknown.contains("the kinds are") && unknown.contains("codex, "), "{unknown}");
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Conversations {
         for (view, watched) in seen.panes() {
             let pane = (view.server.process, watched.pane.id);
             roots.extend(watched.root.as_ref().map(|root| (root.id, pane)));
-            for (kind, native) in native::ALL {
+            for &(kind, native) in native::ALL {
                 // A title outlives the program that set it.
                 let still_runs = watched.scan.found.as_ref().is_some_and(|cli| cli.kind == kind);
                 if let Some(start) = native.conversation_in(&watched.pane.title) {

@@ -2,8 +2,11 @@
 
 pub mod claude;
 pub mod codex;
+pub mod copilot;
 pub mod gemini;
+pub mod kilo;
 pub mod opencode;
+pub mod pi;
 
 use crate::support::TestFleet;
 
