@@ -14,6 +14,8 @@ use crate::model::{Choice, Question, Typing, mail, text};
 /// Dialogs take keys that come closer together than this for a paste.
 const BETWEEN_KEYS: Duration = Duration::from_millis(350);
 
+const MOST_OPTIONS: usize = 12;
+
 pub struct Answers<'a> {
     /// One for each question.
     pub choices: &'a [String],
@@ -51,8 +53,8 @@ pub fn answer(context: &Context, name: &str, answers: &Answers) -> Result<bool> 
     let asked = if answers.is_one_page { &asked[..asked.len().min(1)] } else { asked };
 
     let words = for_each_question(answers, asked, &page)?;
-    for (place, &own) in words.iter().enumerate() {
-        let keys = choose(&page, asked.get(place), own, free.is_some());
+    for (place, own) in words.iter().enumerate() {
+        let keys = choose(&page, asked.get(place), own.as_deref(), free.is_some());
         let keys = if place == 0 { keys? } else { keys.map_err(typing::in_part)? };
         let last = press_all(&target, page, &keys, free.as_deref().unwrap_or_default(), place > 0)?;
         if place == 0 {
@@ -65,18 +67,24 @@ pub fn answer(context: &Context, name: &str, answers: &Answers) -> Result<bool> 
 }
 
 /// Checks all that can be checked before the first key. `None` stands for the free answer.
-fn for_each_question<'a>(
-    answers: &Answers<'a>,
+fn for_each_question(
+    answers: &Answers,
     asked: &[Question],
     page: &Page,
-) -> Result<Vec<Option<&'a str>>> {
-    let mut words: Vec<_> = answers.choices.iter().map(|choice| Some(choice.as_str())).collect();
+) -> Result<Vec<Option<String>>> {
+    let mut words: Vec<_> = answers.choices.iter().cloned().map(Some).collect();
     let mut takes_text = false;
     for (place, own) in words.iter().enumerate().filter(|(place, _)| *place < asked.len().max(1)) {
-        takes_text |= picks(*own, &options(page, asked.get(place)))?.free.is_some();
+        takes_text |= picks(own.as_deref(), &options(page, asked.get(place)))?.free.is_some();
     }
     if answers.text.is_some() && !takes_text {
-        words.push(None);
+        let last = options(page, asked.last());
+        let free = last.iter().find(|option| option.is_free && option.is_ticked.is_some());
+        match (words.len() == asked.len().max(1), words.last_mut(), free) {
+            // It is one more pick for a last question that takes several.
+            (true, Some(Some(own)), Some(free)) => *own += &format!(",{}", free.label),
+            _ => words.push(None),
+        }
     }
     if takes_text && answers.text.is_none() {
         return Err(refused!("that option takes a text").hint("give it with --text"));
@@ -190,6 +198,7 @@ fn press_all(
             }
             match press {
                 Press::Fixed(key) => typing::press(target, &key.bytes(), &page.text),
+                Press::DownToSubmit => go_to_submit(target, &page),
                 _ => write(target, free, &page),
             }
         };
@@ -218,6 +227,18 @@ fn write(target: &Target, free: &str, before: &Page) -> Result<()> {
     })
 }
 
+fn go_to_submit(target: &Target, from: &Page) -> Result<()> {
+    let mut page = from.clone();
+    for _ in 0..MOST_OPTIONS {
+        typing::press(target, &Key::Down.bytes(), &page.text)?;
+        page = next_page(target, &page)?;
+        if page.submit.is_some() || page.text.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(typing::in_part(failed!("the dialog offers no way to submit")))
+}
+
 /// An empty page if the dialog has closed.
 fn next_page(target: &Target, last: &Page) -> Result<Page> {
     let failure = format!("the keys were sent, but {} still shows the dialog", target.record.name);
@@ -229,7 +250,8 @@ fn next_page(target: &Target, last: &Page) -> Result<Page> {
 /// With `is_counted`, no answer was meant for a question that is on show now.
 fn finish(target: &Target, page: Page, is_counted: bool) -> Result<bool> {
     match page.submit.clone() {
-        Some(keys) => next_page(target, &press_all(target, page, &keys, "", true)?).map(|_| false),
+        Some(keys) => next_page(target, &press_all(target, page, &keys, "", true)?)
+            .and_then(|page| finish(target, page, true)),
         None if is_counted || page.pick.is_none() => Ok(page.pick.is_some()),
         None => Err(typing::in_part(Error::failed("it asks another question"))
             .hint(format!("answer that too: {}", listed(&page.options)))),

@@ -146,6 +146,15 @@ impl<'a> Agent<'a> {
         gate
     }
 
+    #[track_caller]
+    pub fn await_options(&self, label: &str) {
+        patiently(
+            &format!("the option {label}"),
+            || self.row()["options"].to_string(),
+            |all| all.contains(label),
+        );
+    }
+
     pub fn interrupt(&self) {
         self.press("Escape");
         if ["opencode", "kilo", "copilot"].contains(&self.cli.kind) {

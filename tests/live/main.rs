@@ -14,4 +14,5 @@ mod world;
 mod mail;
 mod sandboxes;
 mod states;
+mod steer;
 mod team;

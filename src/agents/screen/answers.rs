@@ -96,6 +96,8 @@ pub enum Press {
     Shown,
     /// The free answer.
     Text,
+    /// Down, until the dialog offers to submit.
+    DownToSubmit,
 }
 
 impl TryFrom<String> for Press {
@@ -105,13 +107,13 @@ impl TryFrom<String> for Press {
         Ok(Self::Fixed(match name.as_str() {
             "$key" => return Ok(Self::Shown),
             "enter" => Key::Enter,
-            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text),
+            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text), "$down" => return Ok(Self::DownToSubmit),
             "left" => Key::Left,
             "right" => Key::Right,
             "up" => Key::Up,
             "down" => Key::Down,
             _ => Key::Char(name.parse().ok().filter(|c: &char| !c.is_control()).ok_or(
-                "expected one character or one of: $key, $text, enter, escape, tab, ctrl-c, left, right, up, down",
+                "expected one character or one of: $key, $text, $down, enter, escape, tab, ctrl-c, left, right, up, down",
             )?),
         }))
     }

@@ -3,7 +3,7 @@
 use super::{Cli, Variables, project, switched_on};
 use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const CLAUDE: Cli = Cli {
     kind: "claude",
@@ -54,4 +54,31 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&CLAUDE);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&CLAUDE, |agent| {
+        steer::answer_questions(agent);
+        let question = |text, several| json!({"question": text, "header": "Bell", "multiSelect": several, "options": [{"label": "Tenor", "description": ""}, {"label": "Treble", "description": ""}]});
+        let questions = [question("Which first?", false), question("Which ring?", true)];
+        agent.prompt([json!({"tool": "AskUserQuestion", "input": {"questions": questions}})]);
+        agent.await_options("Treble");
+        agent.belfry("answer").arg("2").exits(3);
+        agent.belfry("answer").words("2 tenor,2").ok();
+        agent
+            .world
+            .model
+            .await_told(&CLAUDE, r#""Which first?"="Treble", "Which ring?"="Tenor, Treble""#);
+        agent.belfry("wait").ok();
+
+        let steps =
+            ["EnterPlanMode", "ExitPlanMode"].map(|tool| json!({"tool": tool, "input": {}}));
+        agent.prompt(steps);
+        agent.await_options("Yes, and switch");
+        agent.belfry("answer").arg("1").ok();
+        agent.belfry("wait").ok();
+        agent.await_screen("manual mode");
+        assert_eq!(agent.row()["context"], json!({"used": 120, "limit": 1_000_000}));
+    });
 }

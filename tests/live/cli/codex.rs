@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::{Cli, Variables, project};
 use crate::support::{TestFleet, Value, json};
 use crate::world::Hooks;
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const CODEX: Cli = Cli {
     kind: "codex",
@@ -88,4 +88,23 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&CODEX);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&CODEX, |agent| {
+        agent.belfry("type").arg("/plan").ok();
+        agent.await_screen("Plan mode");
+        steer::answer_questions(agent);
+
+        agent.prompt([json!({"say": "<proposed_plan>\n# Plan\n\nRing.\n</proposed_plan>"})]);
+        agent.belfry("wait").exits(6);
+        agent.belfry("answer").arg("yes, implement this plan").ok();
+        agent.world.model.await_told(&CODEX, "Implement the plan");
+        agent.belfry("wait").ok();
+
+        let resets = chrono::Utc::now().timestamp() + 3600;
+        agent.prompt([json!({"limit": resets})]);
+        agent.expect(json!({"reason": "rate_limit", "model": "mock-model", "resets_at": chrono::DateTime::from_timestamp_secs(resets)}));
+    });
 }

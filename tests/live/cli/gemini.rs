@@ -3,7 +3,7 @@
 use super::{Cli, Variables, project};
 use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const GEMINI: Cli = Cli {
     kind: "gemini",
@@ -48,4 +48,9 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&GEMINI);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&GEMINI, steer::answer_questions);
 }

@@ -3,7 +3,7 @@
 use super::{Cli, Variables, switched_on};
 use crate::support::{TestFleet, Value, json};
 use crate::world::{Hooks, given};
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const OPENCODE: Cli = Cli {
     kind: "opencode",
@@ -68,4 +68,9 @@ fn its_recordings_are_what_the_plugin_makes() {
     let fleet = TestFleet::new();
     let node = fleet.command(given("BELFRY_LIVE_NODE")).current_dir(env!("CARGO_MANIFEST_DIR"));
     node.words("tests/opencode/replay.mjs src/agents/plugins/opencode.ts").ok();
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&OPENCODE, steer::answer_questions);
 }
