@@ -6,7 +6,7 @@ use crate::agents::Profiles;
 use crate::error::{Error, Kind, Result};
 use crate::model::{AgentName, PaneRef, Record, Registry};
 use crate::os::{self, Process, place, process};
-use crate::tmux::Surroundings;
+use crate::tmux::TmuxEnv;
 
 static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::without_rules);
 
@@ -23,15 +23,10 @@ pub enum Caller<'a> {
 impl<'a> Caller<'a> {
     pub fn identify(registry: &'a Registry) -> Result<Self> {
         if let Some((_, thread)) = named_conversation() {
-            let holders =
-                registry.agents.iter().filter(|record| record.conversation() == Some(&thread));
-            return Ok(holders
-                .max_by_key(|record| record.is_present())
-                .map_or(Self::Stranger, Self::Agent));
+            return Ok(registry.in_conversation(&thread).map_or(Self::Stranger, Self::Agent));
         }
         if let Some(name) = os::env("BELFRY_AGENT") {
-            let name: AgentName =
-                name.parse().map_err(|cause| Error::failed(format!("BELFRY_AGENT: {cause}")))?;
+            let name: AgentName = name.parse().map_err(|cause| failed!("BELFRY_AGENT: {cause}"))?;
             if name.is(crate::model::name::ADMIN) {
                 return Ok(Self::Person);
             }
@@ -39,7 +34,7 @@ impl<'a> Caller<'a> {
                 crate::model::team::only(registry.named(name.as_str(), place::current().as_ref()));
             return Ok(known.map_or(Self::Named(name), Self::Agent));
         }
-        Ok(match in_pane(registry) {
+        Ok(match in_job(registry).or_else(|| in_pane(registry)) {
             Some(record) => Self::Agent(record),
             None if has_agent_variables() => Self::Stranger,
             None => Self::Person,
@@ -74,8 +69,19 @@ fn has_agent_variables() -> bool {
     names.chain(["AI_AGENT"]).any(|name| os::env(name).is_some())
 }
 
+/// A job in the background has no pane, and descends from whichever agent started the daemon.
+fn in_job(registry: &Registry) -> Option<&Record> {
+    if os::env("TMUX_PANE").is_some() {
+        return None;
+    }
+    PROFILES
+        .iter()
+        .flat_map(|own| &own.cli.variables)
+        .find_map(|name| registry.in_conversation(&os::env(name)?))
+}
+
 pub fn nameless(flag: &str) -> Error {
-    Error::failed("cannot tell which agent this command is from")
+    failed!("cannot tell which agent this command is from")
         .hint(format!("give a name with {flag}, or set BELFRY_AGENT"))
 }
 
@@ -90,7 +96,7 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
     let by_descent = ancestors
         .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
     // A command that an agent has put in the background may have lost its ancestors.
-    Ok(by_descent.or_else(|| {
+    Ok(in_job(registry).or(by_descent).or_else(|| {
         in_pane(registry).filter(|record| has_agent_variables() && record.cli.is_some())
     }))
 }
@@ -106,7 +112,7 @@ pub fn in_pane(registry: &Registry) -> Option<&Record> {
     let own = Process::current();
     let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
     line.find_map(|process| in_it(&|pane| pane.root == process.id)).or_else(|| {
-        let here = Surroundings::read()?;
+        let here = TmuxEnv::read()?;
         let same_server = |pane: &PaneRef| {
             here.server_pid.map_or(pane.socket == here.socket, |pid| pid == pane.server.pid)
         };

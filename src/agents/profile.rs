@@ -9,7 +9,9 @@ use serde::Deserialize;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
+use super::release::Release;
 use super::screen::{Pane, Reading, Rules};
+use super::{AtTurnEnd, Release};
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -81,6 +83,8 @@ pub struct Cli {
     pub conversation_variable: Option<String>,
     /// Gives a hook the pid of its agent.
     pub pid_variable: Option<String>,
+    /// Gives a hook the release that runs it.
+    release_variable: Option<String>,
 }
 
 /// How mail starts a turn in an agent that is at rest.
@@ -92,6 +96,8 @@ pub struct Wake {
     pub command: Vec<String>,
     /// After an interrupt it would put the mail aside unseen.
     pub not_after_interrupt: bool,
+    /// The first release that can be woken so.
+    pub since: Release,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -133,6 +139,17 @@ impl Profile {
         !self.hooks.file.is_empty()
     }
 
+    /// For a hook: whether it must block the end of a turn to make it go on.
+    pub fn must_block(&self) -> bool {
+        let stated = self.cli.release_variable.as_deref().and_then(os::env);
+        let release = stated.and_then(|text| Release::try_from(text.replace('-', ".")).ok());
+        // The oldest releases do not say which they are.
+        let oldest =
+            || self.cli.variables.iter().find_map(|name| os::env(name)).map(|_| Release::default());
+        self.hooks.at_turn_end == AtTurnEnd::Block
+            || release.or_else(oldest).is_some_and(|release| release < self.hooks.blocks_before)
+    }
+
     /// Reads the output of `capture-pane -p -e` and the pane's title.
     pub fn read(&self, screen: &str, title: &str) -> Reading {
         self.screen.read(&Pane::new(screen, title))
@@ -163,11 +180,6 @@ impl Profile {
 
     pub fn folder(&self) -> PathBuf {
         self.folder_with(os::env)
-    }
-
-    /// The file that makes it call belfry.
-    pub fn hook_file(&self) -> PathBuf {
-        self.folder().join(&self.hooks.file)
     }
 
     /// Its folder counts too, as the program may be behind an alias or `npx`.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::output;
 use crate::actions::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Check, Outcome, Version, text};
 use crate::render::Terminal;
 use crate::setup::doctor;
@@ -38,13 +38,15 @@ impl Args {
         };
         match failures {
             0 => printed,
-            1 => Err(Error::failed("one check failed")),
-            count => Err(Error::failed(format!("{count} checks failed"))),
+            1 => Err(failed!("one check failed")),
+            count => Err(failed!("{count} checks failed")),
         }
     }
 }
 
 fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()> {
+    let is_absent = |check: &&Check| check.name == "version" && check.status == Outcome::Skipped;
+    let (absent, checks): (Vec<_>, Vec<_>) = checks.iter().partition(is_absent);
     for area in checks.chunk_by(|one, next| one.area == next.area) {
         writeln!(out, "{}", area[0].area)?;
         for Check { name, status, message, fix, .. } in area {
@@ -60,6 +62,10 @@ fn write(out: &mut impl Write, checks: &[Check], colour: bool) -> io::Result<()>
                 writeln!(out, "{:21}fix: {}", "", text::printable(fix))?;
             }
         }
+    }
+    if !absent.is_empty() {
+        let kinds = Vec::from_iter(absent.iter().map(|check| check.area.as_str()));
+        writeln!(out, "not installed: {}", kinds.join(", "))?;
     }
     Ok(())
 }

@@ -115,6 +115,9 @@ pub struct AgentProcess {
     pub started: Time,
     /// Its own id for the conversation, once a hook has told it.
     pub conversation: Option<String>,
+    /// `process` is only this program, such as ssh, and the agent is known by its screen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behind: Option<String>,
 }
 
 /// Where an agent works.
@@ -123,7 +126,7 @@ pub struct Place {
     pub folder: PathBuf,
     /// The folder's git root, else the folder.
     pub project: PathBuf,
-    /// The main checkout, if the folder is in a linked git worktree.
+    /// The main checkout, or else the bare repository, if the folder is in a linked git worktree.
     pub main: Option<PathBuf>,
 }
 
@@ -133,12 +136,6 @@ pub type PaneKey = (ProcessId, PaneId);
 impl PaneRef {
     pub fn key(&self) -> PaneKey {
         (self.server, self.id)
-    }
-}
-
-impl AgentProcess {
-    pub fn new(kind: &str, process: ProcessId, started: Time) -> Self {
-        Self { kind: kind.into(), process, started, conversation: None }
     }
 }
 
@@ -375,7 +372,7 @@ impl Registry {
             .map(|name| (strsim::jaro_winkler(&wanted, &name.to_ascii_lowercase()), name))
             .filter(|(likeness, _)| *likeness > 0.75)
             .max_by(|a, b| a.0.total_cmp(&b.0));
-        Error::failed(format!("no agent named {name:?}")).hint(match nearest {
+        failed!("no agent named {name:?}").hint(match nearest {
             Some((_, name)) => format!("did you mean {name:?}?"),
             None => "`belfry list --all` shows every name, and `belfry register` adds one".into(),
         })

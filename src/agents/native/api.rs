@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::agents::layers::{Layer, Layers};
 use crate::agents::release::Release;
+use crate::model::TurnMode;
 use crate::model::{Checks, Evidence, Says, Time};
+use crate::os::Process;
 
 pub trait Native: Sync {
     /// Where it keeps a status for a process, in its folder.
@@ -14,6 +17,16 @@ pub trait Native: Sync {
     }
 
     fn read_status(&self, _folder: &Path, _bytes: &[u8], _written: Time) -> Option<OwnStatus> {
+        None
+    }
+
+    /// The status file of a job in the background.
+    fn find_job(&self, _folder: &Path, _id: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// How a turn will go, if this line of its transcript says.
+    fn turn_mode(&self, _line: &Value) -> Option<TurnMode> {
         None
     }
 
@@ -37,7 +50,7 @@ pub trait Native: Sync {
     }
 
     /// Whether a process runs the hooks of many panes, with the environment of the first.
-    fn is_daemon(&self, _pid: u32) -> bool {
+    fn is_daemon(&self, _process: &Process) -> bool {
         false
     }
 
@@ -85,6 +98,16 @@ pub struct Examined<'a> {
     pub handlers: &'a [Handler],
     /// When a hook of this kind was last heard.
     pub heard: Option<Time>,
+    /// This file among the CLI's others.
+    pub layers: &'a Layers,
+}
+
+impl Examined<'_> {
+    /// Whether a layer would hide what `setup` writes to this file.
+    pub fn is_outranked_by(&self, layer: &Layer) -> bool {
+        let mut above = self.layers.all.iter().take_while(|other| other.path != self.path);
+        above.any(|other| other.path == layer.path)
+    }
 }
 
 /// One of belfry's handlers in a hook file.
@@ -99,6 +122,9 @@ pub struct Handler {
 pub struct OwnStatus {
     pub evidence: Option<Evidence>,
     pub conversation: String,
+    /// The job in the background that this process is, and the one that it only shows.
+    pub job: Option<String>,
+    pub parked_job: Option<String>,
     /// Where the transcript is, unless the agent has since changed its folder.
     pub transcript: Option<PathBuf>,
 }

@@ -2,6 +2,8 @@
 
 mod agents;
 mod files;
+mod layers;
+mod release;
 mod tmux;
 
 use self::agents::Seen;
@@ -9,9 +11,9 @@ use crate::actions::{Context, look};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::check::RUN_START;
-use crate::model::{Check, Checks, Snapshot};
+use crate::model::{Check, Checks, Memory, Snapshot};
 use crate::settings::Settings;
-use crate::store::{Depth, doorbell};
+use crate::store::{Depth, derived, doorbell};
 
 /// Takes the context as it came, since a state folder that cannot be opened is a finding.
 pub fn examine(context: Result<Context>) -> Vec<Check> {
@@ -37,7 +39,7 @@ fn examine_links(checks: &mut Checks, context: &Context, settings: Option<Settin
         checks.error("fleet", error, "correct or remove what it names");
     }
     checks.area = "tmux".into();
-    tmux::examine(checks, context, server);
+    tmux::examine(checks, context, &settings, server);
     if let Err(error) =
         agents::examine(checks, &context.store, &settings, &seen.unwrap_or_default())
     {
@@ -62,7 +64,11 @@ fn monitor(checks: &mut Checks, context: &Context, has_server: bool) {
 
 fn look(context: &Context) -> Result<Seen> {
     let snapshot = look::at_fleet(context, Access::Record)?.snapshot;
-    Ok(Seen { snapshot, memory: context.store.memory()?, registry: context.store.registry()? })
+    Ok(Seen {
+        snapshot,
+        memory: derived::read::<Memory>(&context.store)?.unwrap_or_default(),
+        registry: context.store.registry()?,
+    })
 }
 
 /// Adds those that no check has reported yet.
