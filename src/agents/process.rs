@@ -197,6 +197,10 @@ mod tests {
             ("codex", "/opt/codex-aarch64-apple-darwin -p review"),
             ("gemini", "/usr/bin/node --max-old-space-size=8192 -r ./preload.js /usr/bin/gemini"),
             ("opencode", "opencode ../project"),
+            ("aider", "/opt/aider/bin/python /opt/aider/bin/aider --model x"),
+            ("grok", "/home/user/.grok/bin/grok"),
+            ("kimi", "kimi-code"),
+            ("vibe", "/opt/lib/python3.12/site-packages/vibe/_bin/vibe-rs --agent ask"),
         ] {
             assert_eq!(kind_of(&profiles, line, None), Some(kind), "{line}");
         }
@@ -254,6 +258,10 @@ mod tests {
             "node /usr/bin/codex queue --thread 1 --message hello",
             "gemini extensions list",
             "opencode serve",
+            "/usr/bin/grok -f patterns",
+            "hermes bundle.js",
+            "cn cluster ls",
+            "vibe build",
         ] {
             assert_eq!(kind_of(&profiles, line, None), None, "{line}");
         }

@@ -103,6 +103,30 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
 }
 
 #[test]
+fn each_kind_known_only_by_its_screen_offers_the_keys_that_were_tried_on_it() {
+    use Key::{Char, Down, Enter, Escape};
+    let digits = |keys: [&str; 3]| keys.map(|keys| keys.chars().map(Char).collect::<Vec<_>>());
+    let by_line = || [vec![Char('y'), Enter], vec![], vec![Char('n'), Enter]];
+    for (kind, keys) in [
+        ("aider", by_line()),
+        ("cn", [vec![Char('y')], vec![], vec![Escape]]),
+        ("crush", digits(["a", "s", "d"])),
+        ("gptme", by_line()),
+        ("grok", digits(["2", "", "3"])),
+        ("hermes", digits(["1", "2", "4"])),
+        ("kimi", digits(["1", "2", "3"])),
+        ("nanocoder", [vec![Enter], vec![], vec![Escape]]),
+        ("openhands", [vec![Enter], vec![], vec![Down, Enter]]),
+        ("vibe", digits(["1", "2", "4"])),
+    ] {
+        let Answers { approve, always, deny } =
+            read(&format!("{kind}/approval-dark-80x24")).answers;
+        assert_eq!([approve, always, deny].map(Option::unwrap_or_default), keys, "{kind}");
+    }
+    assert_eq!(read("kimi/approval-feedback-dark-80x24").answers, Answers::default());
+}
+
+#[test]
 fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
     let home = |path: &str| format!("/srv/example/users/home/{path}");
     let url = "http://127.0.0.1:40000/page?x=1";
