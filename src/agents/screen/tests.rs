@@ -111,6 +111,7 @@ fn each_kind_known_only_by_its_screen_offers_the_keys_that_were_tried_on_it() {
         ("aider", by_line()),
         ("cn", [vec![Char('y')], vec![], vec![Escape]]),
         ("crush", digits(["a", "s", "d"])),
+        ("dcode", digits(["y", "", "n"])),
         ("gptme", by_line()),
         ("grok", digits(["2", "", "3"])),
         ("hermes", digits(["1", "2", "4"])),
