@@ -116,6 +116,8 @@ pub enum WakeBy {
 pub struct Keys {
     /// It ignores keys for this long after a dialog appears.
     pub dialog_delay_ms: u64,
+    /// It drops keys for this long after an interrupt or a denial.
+    pub interrupt_delay_ms: u64,
     /// It takes Enter after a backslash as a line break.
     pub backslash_breaks_line: bool,
     /// Nobody has tried what keys do in it, so none is ever sent.

@@ -148,7 +148,11 @@ fn kind(word: &str) -> Result<String, String> {
     }
     let file = Profiles::dir().join(format!("{word}.toml"));
     Err(match Profiles::load_named(word).0 {
-        Ok(_) => format!("{} names no `file` under [hooks]", file.display()),
+        Ok(_) if file.exists() => format!("{} names no `file` under [hooks]", file.display()),
+        Ok(_) => format!(
+            "it is followed by its screen, and needs no set-up; these do: {}",
+            kinds.join(", ")
+        ),
         Err(fault) if file.exists() => fault.message,
         Err(_) => format!("expected one of: {}", kinds.join(", ")),
     })

@@ -6,7 +6,6 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::style;
-use crate::agents::Profiles;
 use crate::dashboard::agents::{Found, Grouping};
 use crate::dashboard::app::App;
 use crate::model::time::short;
@@ -41,12 +40,9 @@ fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
 
 fn nobody(buffer: &mut Buffer, app: &App) {
     let (plain, command) = (Style::new(), Style::new().fg(style::ACCENT));
-    let mut kinds: Vec<_> = Profiles::built_in_with_hooks().collect();
-    let last = kinds.pop().unwrap_or_default();
-    let start = format!("Start {} or {last} in any tmux pane.", kinds.join(", "));
     let how = [
         ("No agents yet.", plain.bold()),
-        (&*start, plain),
+        ("Start an agent CLI in any tmux pane.", plain),
         ("\nFor any other program:", plain),
         ("  belfry spawn NAME -- COMMAND\n  belfry register NAME", command),
         ("If an agent is missing:", plain),
