@@ -1,10 +1,14 @@
-"""OpenAI's two APIs: Responses, for Codex, and Chat Completions, for opencode."""
+"""OpenAI's two APIs: Responses, for Codex, and Chat Completions, for the rest."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from script import Call, Entry, Json, Reply, data, event, text_of
+
+# What the CLIs that speak Chat Completions call these tools. A request says which it has.
+SHELL_TOOLS = ("bash", "run_shell_command")
+QUESTION_TOOLS = ("question", "ask_user_question")
 
 
 @dataclass
@@ -74,11 +78,16 @@ class Chat:
     def aside(self) -> str | None:
         return None if self.request.get("tools") else "Mock title"
 
+    def offered(self, names: tuple[str, ...]) -> str:
+        tools = [tool["function"]["name"] for tool in self.request["tools"]]
+        return next(name for name in names if name in tools)
+
     def shell(self, command: str, escalate: bool) -> Call:
-        return Call("bash", {"command": command, "description": "Run the mock command"})
+        arguments = {"command": command, "description": "Run the mock command"}
+        return Call(self.offered(SHELL_TOOLS), arguments)
 
     def question(self, question: Json) -> Call:
-        return Call("question", {"questions": [question]})
+        return Call(self.offered(QUESTION_TOOLS), {"questions": [question]})
 
     def whole(self, text: str) -> Json | None:
         return None
