@@ -7,11 +7,10 @@ use crate::agents::{AtTurnEnd, HookAnswer, HookEvent, Payload, WakeBy};
 use crate::error::Result;
 use crate::model::recent_mail::Update;
 use crate::model::{
-    AgentId, Basis, ConversationKey, Evidence, Message, MessageId, Priority, Reply, Says, age,
-    envelope, frame,
+    AgentId, ConversationKey, Evidence, MessageId, Priority, Reply, age, envelope, frame,
 };
 use crate::os;
-use crate::store::claimed::with_own_path;
+use crate::store::claimed::{evidence_of, with_own_path};
 use crate::store::{
     Batch, Binding, Change, ClaimedMail, Once, Stage, Store, Trust, binding, change, mailbox,
     reader, recent_mail,
@@ -219,18 +218,4 @@ impl Delivery<'_> {
         }
         Ok(reader::skim(self.store, &entries))
     }
-}
-
-/// What it says of an agent that this mail has begun its turn.
-pub fn evidence_of(batch: &Batch) -> Option<Evidence> {
-    let first = batch.messages().next()?;
-    let is_lifecycle_task =
-        |message: &Message| message.is_lifecycle_task() || message.priority == Priority::Low;
-    let says = if batch.messages().all(is_lifecycle_task) { Says::Working } else { Says::Prompted };
-    let text =
-        format!("mail from {}: {}", first.from, crate::model::text::prefix(&first.body, 512));
-    Some(Evidence {
-        by_mail: true,
-        ..Evidence::new(os::now(), Basis::Hook, says).saying(Some(&text))
-    })
 }

@@ -4,12 +4,13 @@
 use std::io;
 use std::time::Duration;
 
-use super::delivery::{self, Delivery};
-use crate::agents::{HookAnswer, HookEvent, Payload, ancestry};
+use super::delivery::Delivery;
+use crate::agents::{HookAnswer, HookEvent, Payload, WakeBy, ancestry};
 use crate::error::Result;
 use crate::model::conversation::Source;
 use crate::model::{ConversationKey, Evidence, HookRecord, Says, Time, Version};
-use crate::store::{ClaimedMail, Depth, Store, binding, doorbell, events, journal};
+use crate::store::claimed::evidence_of;
+use crate::store::{ClaimedMail, Depth, Store, binding, doorbell, events, journal, receipt};
 use crate::tmux::TmuxEnv;
 use crate::{launch, os};
 
@@ -32,6 +33,9 @@ pub fn handle(
     if payload.subagent().is_some() {
         return record(store, payload, source, None, os::now());
     }
+    if payload.is_aside() {
+        return Ok(());
+    }
     let server = TmuxEnv::read().and_then(|here| here.server_pid);
     let in_tmux = source.shared || source.line.iter().any(|process| Some(process.pid) == server);
     let mut delivery = Delivery {
@@ -44,13 +48,21 @@ pub fn handle(
     };
 
     // Mail that cannot move must not cost the agent its state, so each step stands alone.
+    if let Some(to) =
+        delivery.binding.as_ref().filter(|_| payload.profile.wake.by == WakeBy::Socket)
+    {
+        let heard = describe(payload, source.clone(), None, os::now());
+        os::poll::until(BINDING_PATIENCE, || {
+            receipt::take(store, to.agent, &heard).unwrap_or(true)
+        });
+    }
     let mut claimed = ClaimedMail::default();
     let of_mail = match event {
         HookEvent::UserPromptSubmit => delivery.receive().unwrap_or_default(),
         HookEvent::Stop => {
             delivery.post_reply().ok();
             claimed = delivery.fetch(event).unwrap_or_default();
-            delivery::evidence_of(&claimed.batch)
+            evidence_of(&claimed.batch)
         }
         HookEvent::Interrupt | HookEvent::StopFailure | HookEvent::SessionEnd => {
             delivery.end_turn().ok().and(None)
@@ -110,18 +122,7 @@ pub fn record(
             events::key_of(name) == Some(key) && !name.starts_with(&own)
         })?;
     }
-    let record = HookRecord {
-        version: Version,
-        kind: payload.profile.kind.clone(),
-        name: payload.name.clone(),
-        conversation: payload.conversation.clone(),
-        at,
-        listens: matches!(event, HookEvent::SessionStart | HookEvent::CwdChanged),
-        transcript: payload.get("transcript_path"),
-        folder: payload.get("cwd"),
-        source,
-        evidence: item,
-    };
+    let record = describe(payload, source, item, at);
     let name = match &record.evidence {
         // Starting again after a compaction must not erase the real start,
         None => "Other",
@@ -132,4 +133,20 @@ pub fn record(
         Some(_) => &record.name,
     };
     events::write(store, &slot(name), &record)
+}
+
+fn describe(payload: &Payload, source: Source, evidence: Option<Evidence>, at: Time) -> HookRecord {
+    HookRecord {
+        version: Version,
+        kind: payload.profile.kind.clone(),
+        name: payload.name.clone(),
+        conversation: payload.conversation.clone(),
+        at,
+        listens: matches!(payload.event, HookEvent::SessionStart | HookEvent::CwdChanged),
+        transcript: payload.get("transcript_path"),
+        folder: payload.get("cwd"),
+        source,
+        evidence,
+        inbox: payload.profile.wake.socket.of_caller(),
+    }
 }

@@ -9,6 +9,7 @@ use crate::model::{Subject, text};
 /// No path or address on a screen is longer.
 const LONGEST_NAME: usize = 1024;
 const MOST_FILES: usize = 8;
+const SHELLS: &[&str] = &["bash", "shell", "powershell", "run_shell_command"];
 
 pub fn subject(tool: &str, input: &Value, folder: Option<&str>) -> Subject {
     let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
@@ -35,7 +36,7 @@ pub fn subject(tool: &str, input: &Value, folder: Option<&str>) -> Subject {
         }
         // opencode gives the pattern of its permission here, whatever the tool.
         (Some("*"), _) => Vec::new(),
-        (Some(command), _) if ["bash", "shell", "powershell"].contains(&&*tool.to_lowercase()) => {
+        (Some(command), _) if SHELLS.contains(&&*tool.to_lowercase()) => {
             return Subject::command(command);
         }
         (Some(pattern), _) => spellings(&short(pattern), None),

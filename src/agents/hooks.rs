@@ -62,6 +62,10 @@ pub struct EventRule {
     pub means: Option<HookEvent>,
     /// It counts only if the payload has these fields.
     pub when: Map<String, Value>,
+    /// It does not count if the payload has any of these.
+    pub unless: Map<String, Value>,
+    /// It counts only if the transcript holds the text of this field, or if it is a subagent's.
+    pub logged: Option<String>,
     pub handler: Map<String, Value>,
 }
 

@@ -14,6 +14,7 @@ pub mod profile;
 pub mod profiles;
 pub mod release;
 pub mod screen;
+pub mod socket;
 pub mod transcript;
 
 pub use self::answer::HookAnswer;

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -12,6 +13,7 @@ use super::failure::failure;
 use super::hooks::{HookEvent, at_path};
 use super::profile::Profile;
 use crate::model::{Basis, Evidence, Reason, Says, Time};
+use crate::os::file;
 
 /// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a
 /// field of an unexpected type costs only itself.
@@ -38,8 +40,9 @@ impl<'a> Payload<'a> {
         let holds = |(path, wanted): (&String, &Value)| {
             field(profile, &fields, path).as_ref() == Some(wanted)
         };
-        let counts =
-            !conversation.is_empty() && rule.is_none_or(|rule| rule.when.iter().all(holds));
+        let counts = !conversation.is_empty()
+            && rule
+                .is_none_or(|rule| rule.when.iter().all(holds) && !rule.unless.iter().any(holds));
         let [prompt, reply, subagent] = ["prompt", "last_assistant_message", "agent_id"].map(text);
         counts.then_some(Self {
             profile,
@@ -122,6 +125,13 @@ impl<'a> Payload<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// It is about work that the CLI does on the side, with a model that is not the conversation's.
+    pub fn is_aside(&self) -> bool {
+        let mark = || self.get::<String>(self.profile.hooks.rule(&self.name)?.logged.as_ref()?);
+        let logged = || file::tail(&self.get::<PathBuf>("transcript_path")?).ok();
+        mark().is_some_and(|mark| logged().is_none_or(|text| !text.contains(&format!("{mark:?}"))))
     }
 
     pub fn subagent(&self) -> Option<&str> {

@@ -10,6 +10,7 @@ use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
 use super::screen::{Pane, Reading, Rules};
+use super::socket::Socket;
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -92,6 +93,9 @@ pub struct Wake {
     pub command: Vec<String>,
     /// After an interrupt it would put the mail aside unseen.
     pub not_after_interrupt: bool,
+    /// It sends a woken turn that fails again and again, without pause.
+    pub not_in_error: bool,
+    pub socket: Socket,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -102,6 +106,8 @@ pub enum WakeBy {
     /// It watches a file that a hook has named, and then runs the hook for `FileChanged`.
     File,
     Command,
+    /// It listens on a socket that its hooks are told of.
+    Socket,
 }
 
 /// What typing to it must allow for.

@@ -1,6 +1,7 @@
 //! Hook events, and the conversations that they make up.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,22 @@ pub struct HookRecord {
     pub transcript: Option<PathBuf>,
     pub folder: Option<String>,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inbox: Option<Inbox>,
+}
+
+/// A socket on which an agent takes messages. The token is a secret, and is kept only in events,
+/// whose files are for the user alone.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Inbox {
+    pub socket: PathBuf,
+    pub token: String,
+}
+
+impl fmt::Debug for Inbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.socket.fmt(f)
+    }
 }
 
 /// Where a hook ran. It notes this itself, since it is gone by the time anyone reads it.
@@ -80,6 +97,11 @@ impl Conversation {
 
     pub fn listens(&self) -> bool {
         self.events().any(|event| event.listens)
+    }
+
+    /// Its own last event, if that names an inbox.
+    pub fn with_inbox(&self) -> Option<&HookRecord> {
+        self.witness().filter(|event| event.inbox.is_some())
     }
 
     /// Its last word was that it has ended.

@@ -1,20 +1,25 @@
 //! Wakes agents through their own channels. Nothing here touches a pane.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Duration;
 
 use super::news::News;
+use crate::agents::socket::Socket;
 use crate::error::{Context as _, Error, Result};
 use crate::fleet::{Channel, Fleet, RoundContext};
-use crate::model::{AgentId, AgentProcess, ConversationKey, Priority, text};
-use crate::os::{child, file, process};
-use crate::store::{ClaimedMail, Stage, Store, binding, reader};
+use crate::model::{AgentId, AgentProcess, ConversationKey, HookRecord, Priority, digest, text};
+use crate::os::{child, file, poll, process};
+use crate::store::claimed::with_own_path;
+use crate::store::{ClaimedMail, Once, Stage, Store, binding, mailbox, reader, receipt};
 
 /// An agent CLI starts slowly on a busy machine.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// An agent at rest logs a message from its inbox within this time.
+const TIME_TO_LOG: Duration = Duration::from_secs(10);
 
 pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<News>) {
     let RoundContext { store, settings, profiles, .. } = &fleet.cx;
@@ -40,6 +45,27 @@ pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<New
                         mail.and_then(|mail| hand_over(&store, &mail, &words, &cli, variables));
                     drop(typing);
                     // The receiver goes only when the monitor does.
+                    news.send(News::Woken(id, result.err())).ok();
+                });
+                continue;
+            }
+            Channel::Socket(cli, event) => {
+                let Some(profile) = profiles.get(&cli.kind) else { continue };
+                let names = ["HOME", profile.folder_variable().unwrap_or_default()];
+                let own = process::variables(cli.process.pid, &names);
+                let folder = profile.folder_with(|name| own.get(name).cloned());
+                let (socket, hook_file) =
+                    (profile.wake.socket.clone(), folder.join(&profile.hooks.file));
+                let (store, news, room) =
+                    (store.clone(), news.clone(), profile.hooks.max_context());
+                thread::spawn(move || {
+                    let result = match socket
+                        .closed_by(&hook_file, event.folder.as_ref().map(Path::new))
+                    {
+                        Some(cause) => Err(failed!("{cause}, so mail waits for its next prompt")),
+                        None => write_to_inbox(&store, id, &socket, &event, room),
+                    };
+                    drop(typing);
                     news.send(News::Woken(id, result.err())).ok();
                 });
                 continue;
@@ -81,4 +107,43 @@ fn hand_over(
         Stage::Queued
     };
     reader::restage_all(store, &mail.batch.mail, stage).and(result)
+}
+
+/// Mail that does not turn up in the transcript goes back to the queue.
+fn write_to_inbox(
+    store: &Store,
+    id: AgentId,
+    socket: &Socket,
+    event: &HookRecord,
+    room: usize,
+) -> Result<()> {
+    let (conversation, key) = (&event.conversation, ConversationKey::of(&event.conversation));
+    let Some((inbox, own)) = event.inbox.as_ref().zip(binding::read(store, key)) else {
+        return Ok(());
+    };
+    let mail = ClaimedMail::pack(store, id, Priority::Normal, room, own.route_replies)?;
+    let Some(letters) = mail.text else { return Ok(()) };
+    // No hook will add the briefing to this turn.
+    let briefing = own.briefing.filter(|text| !binding::was_done(store, key, Once::Briefing, text));
+    let text =
+        briefing.clone().map_or(String::new(), |text| with_own_path(text) + "\n\n") + &letters;
+    // The same for each attempt, so that an agent that has only put it aside does not get it twice.
+    let attempt = digest(&format!("{conversation} {letters}"));
+    let words = [("{id}", &*attempt), ("{conversation}", conversation), ("{text}", &text)];
+
+    let handed = Stage::Handed(key);
+    let sent = reader::restage_all(store, &mail.batch.mail, handed)
+        .and_then(|()| socket.send(inbox, &words).doing("write to", &inbox.socket));
+    let mail: Vec<_> =
+        mail.batch.mail.into_iter().map(|(entry, m)| (entry.at(handed), m)).collect();
+    let is_taken = || {
+        receipt::take(store, id, event).is_ok()
+            && mail.iter().all(|(entry, _)| !mailbox::entry_path(store, *entry).exists())
+    };
+    if sent.is_ok() && poll::until(TIME_TO_LOG, is_taken) {
+        return briefing
+            .map_or(Ok(()), |text| binding::note_done(store, key, Once::Briefing, Some(&text)));
+    }
+    reader::restage_all(store, &mail, Stage::Queued).and(sent)?;
+    Err(failed!("it has not taken the mail from its inbox, and gets it with its next prompt"))
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -102,6 +102,17 @@ pub fn read(path: &Path, links: Links) -> Result<Option<(Vec<u8>, Stamp)>> {
         return Err(Error::in_file(path, "is larger than the limit of 8 MiB"));
     }
     Ok(Some((bytes, stamp)))
+}
+
+/// The last 256 KiB of another program's log. A missing one is empty.
+pub fn tail(path: &Path) -> Result<String> {
+    const MOST: u64 = 256 << 10;
+    let mut bytes = Vec::new();
+    if let Some((mut file, stamp)) = open(path, Links::Follow)? {
+        file.seek(io::SeekFrom::Start(stamp.len.saturating_sub(MOST))).doing("read", path)?;
+        file.take(MOST).read_to_end(&mut bytes).doing("read", path)?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The names in a folder, sorted, without files still being written. A missing folder is empty.

@@ -4,7 +4,7 @@ use super::entry::Stage;
 use super::folder::Store;
 use super::reader::{self, Batch};
 use crate::error::Result;
-use crate::model::{AgentId, Priority, frame};
+use crate::model::{AgentId, Basis, Evidence, Message, Priority, Says, frame};
 use crate::os;
 
 /// More than this would not fit in one batch in any case.
@@ -48,4 +48,18 @@ pub fn with_own_path(text: String) -> String {
         Some(Ok(path)) => format!("{text}\nIf `belfry` is not found, it is {}", path.display()),
         _ => text,
     }
+}
+
+/// What it says of an agent that this mail has begun its turn.
+pub fn evidence_of(batch: &Batch) -> Option<Evidence> {
+    let first = batch.messages().next()?;
+    let is_lifecycle_task =
+        |message: &Message| message.is_lifecycle_task() || message.priority == Priority::Low;
+    let says = if batch.messages().all(is_lifecycle_task) { Says::Working } else { Says::Prompted };
+    let text =
+        format!("mail from {}: {}", first.from, crate::model::text::prefix(&first.body, 512));
+    Some(Evidence {
+        by_mail: true,
+        ..Evidence::new(os::now(), Basis::Hook, says).saying(Some(&text))
+    })
 }

@@ -31,6 +31,7 @@ pub mod machine;
 pub mod mailbox;
 pub mod prune;
 pub mod reader;
+pub mod receipt;
 pub mod recent_mail;
 pub mod rejected;
 pub mod servers;

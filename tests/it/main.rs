@@ -31,6 +31,7 @@ mod health;
 mod hook_command;
 mod hooks;
 mod identity;
+mod inbox_socket;
 mod jump;
 mod keys;
 mod large_files;

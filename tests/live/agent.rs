@@ -146,6 +146,11 @@ impl<'a> Agent<'a> {
             self.await_screen("again to interrupt");
             self.press("Escape");
         }
+        // It puts the prompt back as a draft, which ends in a zero-width space.
+        if self.is("qwen") {
+            self.await_screen("\u{200b}");
+            self.press("C-u");
+        }
     }
 
     /// `kill -9` for the job in the pane's foreground.

@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+mod qwen;
 
 pub use self::api::{Examined, Handler, Native, OwnStatus, Wiring};
 
@@ -12,11 +13,12 @@ struct Plain;
 
 impl Native for Plain {}
 
-pub const ALL: [(&str, &dyn Native); 4] = [
+pub const ALL: [(&str, &dyn Native); 5] = [
     ("claude", &claude::Claude),
     ("codex", &codex::Codex),
     ("gemini", &gemini::Gemini),
     ("opencode", &opencode::Opencode),
+    ("qwen", &qwen::Qwen),
 ];
 
 pub fn of(kind: &str) -> &'static dyn Native {

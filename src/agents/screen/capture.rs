@@ -55,6 +55,17 @@ impl Capture {
         left
     }
 
+    /// Without these parts, which are in order.
+    pub fn without(&self, parts: impl Iterator<Item = Range<usize>>) -> Self {
+        let (mut kept, mut start) = (Self::default(), 0);
+        for part in parts.chain(std::iter::once(self.text.len()..self.text.len())) {
+            kept.text += &self.text[start..part.start];
+            kept.styles.extend(&self.styles[start..part.start]);
+            start = part.end;
+        }
+        kept
+    }
+
     pub fn view(&self) -> View<'_> {
         View { text: &self.text, styles: &self.styles }
     }

@@ -38,6 +38,7 @@ pub struct Layout {
     options: Option<Landmark>,
     cut: Option<Pattern>,
     sidebar: Option<Pattern>,
+    ignore: Option<Pattern>,
 }
 
 fn input_boxes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Landmark>, D::Error> {
@@ -83,11 +84,17 @@ impl<'a> Parts<'a> {
 }
 
 impl Layout {
-    /// A sidebar shares its lines with the input box, where it would pass for a draft.
+    /// A sidebar shares its lines with the input box, where it would pass for a draft. A
+    /// scroll bar would be in every pattern and message.
     pub fn without_sidebar<'a>(&self, screen: &'a Capture) -> Cow<'a, Capture> {
-        match self.sidebar.as_ref().and_then(|mark| mark.find(screen.view().last_line())) {
-            Some(mark) => Cow::Owned(screen.left_of(text::width(mark.before().text))),
-            None => Cow::Borrowed(screen),
+        let screen =
+            match self.sidebar.as_ref().and_then(|mark| mark.find(screen.view().last_line())) {
+                Some(mark) => Cow::Owned(screen.left_of(text::width(mark.before().text))),
+                None => Cow::Borrowed(screen),
+            };
+        match &self.ignore {
+            Some(pattern) => Cow::Owned(screen.without(pattern.ranges(screen.view()))),
+            None => screen,
         }
     }
 
@@ -138,7 +145,7 @@ impl Layout {
         }
         let styles: Vec<Style> = text.styles().collect();
         let hint = match styles.as_slice() {
-            [cursor, rest @ ..] if cursor.inverse && !rest.is_empty() => rest,
+            [first, rest @ ..] if first.cursor && !rest.is_empty() => rest,
             all => all,
         };
         // Some themes draw all text in grey, so grey alone proves nothing.

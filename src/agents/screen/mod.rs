@@ -52,6 +52,7 @@ pub struct Reading {
     pub dialog: Option<Dialog>,
     /// The lines of the dialog or the input box, which a key is meant for.
     pub lines: String,
+    pub shows_all_work: bool,
 }
 
 /// A pane's screen and title, parsed once for any number of kinds.
@@ -81,6 +82,8 @@ pub struct Rules {
     no_prompt: Vec<Conditions>,
     /// The agent always asks for pastes in brackets.
     pub brackets: bool,
+    /// No draft hides its signs of work, so a screen that loses them proves that a turn is over.
+    shows_all_work: bool,
     answers: AnswerRules,
     rule: Vec<Rule>,
 }
@@ -126,6 +129,7 @@ impl Rules {
             answers: options.map(|options| self.answers.read(options)).unwrap_or_default(),
             dialog: approval.map(|rule| rule.dialog(&parts, self.layout.is_cut(&parts))),
             lines: parts.body().map(|body| body.text.to_owned()).unwrap_or_default(),
+            shows_all_work: self.shows_all_work,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The regular expressions of a rules file, which can also ask how their match is drawn.
 
 use std::fmt;
+use std::ops::Range;
 
 use regex_lite::{Captures, Regex, RegexBuilder};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
@@ -33,6 +34,11 @@ impl Pattern {
     /// The text of every match.
     pub fn all(&self, view: View<'_>) -> Vec<String> {
         self.matches(view).map(|found| found.groups[0].to_owned()).collect()
+    }
+
+    /// Where every match is.
+    pub fn ranges(&self, view: View<'_>) -> impl Iterator<Item = Range<usize>> {
+        self.0.find_iter(view.text).map(|found| found.range())
     }
 
     fn matches<'a>(&self, view: View<'a>) -> impl Iterator<Item = Found<'a>> {

@@ -7,7 +7,7 @@ use anstyle::{Color, Effects};
 pub struct Style {
     pub dim: bool,
     /// How programs that hide the terminal's cursor draw their own.
-    pub inverse: bool,
+    pub cursor: bool,
     /// `None` for a colour that only the terminal's palette knows.
     colour: Option<[u8; 3]>,
 }
@@ -40,7 +40,8 @@ impl From<anstyle::Style> for Style {
     fn from(style: anstyle::Style) -> Self {
         let has = |effect| style.get_effects().contains(effect);
         let colour = style.get_fg_color().and_then(rgb);
-        Self { dim: has(Effects::DIMMED), inverse: has(Effects::INVERT), colour }
+        let cursor = has(Effects::INVERT) || has(Effects::UNDERLINE);
+        Self { dim: has(Effects::DIMMED), cursor, colour }
     }
 }
 

@@ -16,8 +16,8 @@ use crate::fleet::roster::Roster;
 use crate::fleet::status::Rows;
 use crate::model::fold::Assessment;
 use crate::model::{
-    Agent, AgentId, AgentProcess, Basis, Conversation, ConversationKey, MessageId, Reason, Record,
-    Row, Says, State, Time, age,
+    Agent, AgentId, AgentProcess, Basis, Conversation, ConversationKey, HookRecord, MessageId,
+    Reason, Record, Row, Says, State, Time, age,
 };
 use crate::store::{QueueEntry, Stage, events};
 
@@ -32,12 +32,14 @@ const TIME_TO_START: Duration = Duration::from_secs(15);
 const TIME_TO_PROMPT: Duration = Duration::from_secs(3);
 const DEAF: &str = "gets its mail with its next prompt; `/clear` or a restart mends that";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Channel {
     /// A file that the agent, or its plugin, watches.
     Doorbell(ConversationKey),
     /// The command in its profile.
     Command(AgentProcess),
+    /// The inbox that this event names.
+    Socket(AgentProcess, Box<HookRecord>),
     /// A waiting `belfry inbox`.
     Listener,
 }
@@ -257,6 +259,9 @@ fn channel(
             "was interrupted, after which {} parks mail until its next turn",
             profile.name()
         )),
+        (_, State::Error, _) if profile.wake.not_in_error => {
+            held("is in error, so its mail waits for its next prompt")
+        }
         _ if cx.access < Access::Monitor => {
             Err("the monitor is not running, so nothing is woken".into())
         }
@@ -264,6 +269,12 @@ fn channel(
             held("is starting its first turn, and its mail comes with that")
         }
         (WakeBy::Command, ..) => Ok(Channel::Command(cli.clone())),
+        (WakeBy::Socket, ..) => match conversation.with_inbox() {
+            Some(event) => Ok(Channel::Socket(cli.clone(), event.clone().into())),
+            None => held(
+                "has no inbox, and gets its mail with its next prompt; `belfry doctor` says why",
+            ),
+        },
         (WakeBy::File, ..) if conversation.listens() => Ok(Channel::Doorbell(key)),
         (WakeBy::File, ..) => held(&format!("is not listening, and {DEAF}")),
     }

@@ -19,6 +19,7 @@ pub struct Screens {
 impl Screens {
     pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
         let (is_first, draft) = (self.last_capture.is_none(), reading.prompt == Prompt::Draft);
+        let capture = LastCapture { drawn, captured, draft, is_frank: reading.shows_all_work };
         let says = match reading.state {
             State::Working => Says::Working,
             State::Waiting => Says::Asking,
@@ -26,14 +27,12 @@ impl Screens {
             State::Error => Says::Failed,
             _ => {
                 if std::mem::replace(&mut self.is_unrecognised, true) || is_first {
-                    (self.current, self.last_capture) =
-                        (None, Some(LastCapture { drawn, captured, draft }));
+                    (self.current, self.last_capture) = (None, Some(capture));
                 }
                 return;
             }
         };
-        (self.is_unrecognised, self.last_capture) =
-            (false, Some(LastCapture { drawn, captured, draft }));
+        (self.is_unrecognised, self.last_capture) = (false, Some(capture));
         // A menu can cover the home screen.
         if reading.reason != Some(Reason::Dialog) {
             self.at_home = (reading.rule.as_deref() == Some("home")).then_some(captured);

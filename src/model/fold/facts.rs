@@ -42,6 +42,8 @@ pub struct LastCapture {
     pub drawn: Time,
     pub captured: Time,
     pub draft: bool,
+    /// This agent shows its work whatever else is on its screen.
+    pub is_frank: bool,
 }
 
 /// A state and the evidence that it rests on.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::agents::hooks::at_path;
 use crate::agents::native::{Examined, Handler};
-use crate::agents::{Profile, plugin};
+use crate::agents::{Profile, WakeBy, plugin};
 use crate::error::{Error, Result};
 use crate::model::check::RUN_SETUP;
 use crate::model::{Basis, Checks, Memory, Registry, Row, Snapshot, State, time};
@@ -43,6 +43,9 @@ pub fn examine(checks: &mut Checks, store: &Store, settings: &Settings, seen: &S
         });
         if is_wired {
             events(checks, installed.profile, seen);
+        }
+        if is_wired && installed.profile.wake.by == WakeBy::Socket {
+            super::inbox::examine(checks, store, installed.profile, &seen.registry);
         }
     }
     for agent in absent {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod files;
+mod inbox;
 mod tmux;
 
 use self::agents::Seen;

@@ -4,6 +4,7 @@ pub mod claude;
 pub mod codex;
 pub mod gemini;
 pub mod opencode;
+pub mod qwen;
 
 use crate::support::TestFleet;
 

@@ -111,7 +111,8 @@ fn any_later_evidence_closes_a_request() {
 #[test]
 fn a_screen_closes_no_request_before_the_dialog_can_be_drawn_or_against_the_agents_file() {
     let soon = Evidence { at: at(2) + Duration::from_millis(100), ..seen(0, Answered) };
-    let screen = Some(LastCapture { drawn: soon.at, captured: soon.at, draft: false });
+    let screen =
+        Some(LastCapture { drawn: soon.at, captured: soon.at, draft: false, is_frank: false });
     assert_eq!(
         state(Facts { screen, ..alive(&[hook(2, Asking), soon.clone()]) }),
         "waiting by hook"
@@ -218,7 +219,8 @@ fn a_turn_that_goes_on_after_its_stop_event_is_working() {
 #[test]
 fn a_screen_at_rest_is_not_believed_beside_a_draft_or_a_busy_file() {
     let drafting = |evidence: &[Evidence]| {
-        let screen = Some(LastCapture { drawn: at(8), captured: at(9), draft: true });
+        let screen =
+            Some(LastCapture { drawn: at(8), captured: at(9), draft: true, is_frank: false });
         state(Facts { screen, ..alive(evidence) })
     };
     assert_eq!(drafting(&[hook(5, Prompted), seen(8, Resting)]), "working by hook");

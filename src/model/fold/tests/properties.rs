@@ -59,6 +59,7 @@ fn setting() -> impl Strategy<Value = Facts<'static>> {
         drawn: at(drawn),
         captured: at(drawn + lag),
         draft,
+        is_frank: false,
     });
     (life, prop::option::of(screen), [time(), time(), time(), time(), time()]).prop_map(
         |(life, screen, [output, rang, grew, prompted, waited])| Facts {
