@@ -16,6 +16,8 @@ use crate::{launch, os};
 
 /// How long a new conversation's first hook waits for the monitor to say whose it is.
 const BINDING_PATIENCE: Duration = Duration::from_millis(600);
+/// On a busy disk, a woken turn can end this long before its transcript says that it began.
+const LOG_PATIENCE: Duration = Duration::from_secs(3);
 
 /// `say` gives the agent an answer, if there is one.
 pub fn handle(
@@ -52,9 +54,9 @@ pub fn handle(
         delivery.binding.as_ref().filter(|_| payload.profile.wake.by == WakeBy::Socket)
     {
         let heard = describe(payload, source.clone(), None, os::now());
-        os::poll::until(BINDING_PATIENCE, || {
-            receipt::take(store, to.agent, &heard).unwrap_or(true)
-        });
+        let ends = matches!(event, HookEvent::Stop | HookEvent::StopFailure);
+        let patience = if ends { LOG_PATIENCE } else { Duration::ZERO };
+        os::poll::until(patience, || receipt::take(store, to.agent, &heard).unwrap_or(true));
     }
     let mut claimed = ClaimedMail::default();
     let of_mail = match event {

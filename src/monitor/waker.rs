@@ -12,7 +12,7 @@ use crate::agents::socket::Socket;
 use crate::error::{Context as _, Error, Result};
 use crate::fleet::{Channel, Fleet, RoundContext};
 use crate::model::{AgentId, AgentProcess, ConversationKey, HookRecord, Priority, digest, text};
-use crate::os::{child, file, poll, process};
+use crate::os::{self, child, file, poll, process};
 use crate::store::claimed::with_own_path;
 use crate::store::{ClaimedMail, Once, Stage, Store, binding, mailbox, reader, receipt};
 
@@ -131,7 +131,7 @@ fn write_to_inbox(
     let attempt = digest(&format!("{conversation} {letters}"));
     let words = [("{id}", &*attempt), ("{conversation}", conversation), ("{text}", &text)];
 
-    let handed = Stage::Handed(key);
+    let (handed, event) = (Stage::Handed(key), &HookRecord { at: os::now(), ..event.clone() });
     let sent = reader::restage_all(store, &mail.batch.mail, handed)
         .and_then(|()| socket.send(inbox, &words).doing("write to", &inbox.socket));
     let mail: Vec<_> =

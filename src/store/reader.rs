@@ -123,10 +123,14 @@ pub fn restage_all(store: &Store, mail: &[(QueueEntry, Message)], stage: Stage) 
 
 /// Marks a batch as delivered.
 pub fn confirm(store: &Store, batch: &Batch) -> Result<()> {
+    confirm_as_of(store, batch, os::now())
+}
+
+pub fn confirm_as_of(store: &Store, batch: &Batch, at: Time) -> Result<()> {
     let Some((QueueEntry { mailbox, .. }, _)) = batch.mail.first() else { return Ok(()) };
     // Written first, so that nobody sees an empty mailbox and an agent without work. It is
     // only a hint, and a full disk must not have the mail delivered twice for its sake.
-    recent_mail::update(store, *mailbox, &[Update::read(batch.messages(), os::now())]).ok();
+    recent_mail::update(store, *mailbox, &[Update::read(batch.messages(), at)]).ok();
     batch.mail.iter().try_for_each(|(entry, message)| {
         mailbox::close(store, *entry, message, MailState::Delivered).map(drop)
     })

@@ -12,23 +12,26 @@ use crate::model::recent_mail::Update;
 use crate::model::{AgentId, ConversationKey, Evidence, HookRecord, frame};
 use crate::os;
 
-/// Confirms the mail that the end of this event's transcript holds, as the start of a turn. False
-/// while another process is doing so.
+/// Confirms the mail that the end of this event's transcript holds, as a turn that began at the
+/// event's time. False while another process is doing so, or some has yet to be logged.
 pub fn take(store: &Store, agent: AgentId, event: &HookRecord) -> Result<bool> {
-    let (key, at) = (ConversationKey::of(&event.conversation), os::now());
+    let (key, at) = (ConversationKey::of(&event.conversation), event.at);
     let mut entries = mailbox::entries(store, agent)?;
     let Some(path) = event.transcript.as_ref().filter(|_| !entries.is_empty()) else {
         return Ok(true);
     };
     let logged = os::file::tail(path)?.replace("\\n", "\n");
+    let is_unlogged =
+        |entry: &QueueEntry| entry.stage == Stage::Handed(key) && !frame::holds(&logged, entry.id);
+    let is_early = entries.iter().any(is_unlogged);
     entries.retain(|entry| frame::holds(&logged, entry.id));
     let mail: Vec<_> = entries.iter().map(|entry| entry.id).collect();
-    entries.retain(|entry: &QueueEntry| !matches!(entry.stage, Stage::Claimed(_)));
+    entries.retain(|entry| !matches!(entry.stage, Stage::Claimed(_)));
     let batch = reader::claim(store, &entries)?;
     let is_all = batch.mail.len() == mail.len();
     if let Some(item) = claimed::evidence_of(&batch) {
         let (name, evidence) = ("MailReceived", Some(Evidence { at, ..item }));
-        let begun = HookRecord { name: name.into(), at, evidence, ..event.clone() };
+        let begun = HookRecord { name: name.into(), evidence, ..event.clone() };
         let conversation = event.conversation.clone();
         // Mail that is not confirmed comes again, so no fault here may prevent that.
         let noted = events::write(store, &events::slot(key, None, name), &begun)
@@ -38,7 +41,7 @@ pub fn take(store: &Store, agent: AgentId, event: &HookRecord) -> Result<bool> {
                 agent,
                 &[Update::MailBeganTurn { conversation, at, mail }],
             ));
-        reader::confirm(store, &batch).and(noted)?;
+        reader::confirm_as_of(store, &batch, at).and(noted)?;
     }
-    Ok(is_all)
+    Ok(is_all && !is_early)
 }

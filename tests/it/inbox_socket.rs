@@ -84,6 +84,20 @@ fn the_transcript_is_the_receipt_and_the_token_is_shown_nowhere() {
 }
 
 #[test]
+fn a_turn_that_ends_before_it_is_logged_leaves_the_agent_at_rest() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let qwen = Qwen::start(&fleet, &server);
+    fleet.belfry("send reader hello").ok();
+    let message = qwen.take();
+    qwen.tell("Stop", json!({"last_assistant_message": "Done."}));
+    qwen.begin_turn(&message);
+    fleet.await_evidence("reader", json!({"says": "given work"}));
+    assert_eq!(fleet.agent("reader")["state"], "idle");
+    fleet.belfry("wait reader").ok();
+}
+
+#[test]
 fn mail_that_is_put_aside_is_offered_again_under_one_id_and_a_late_turn_confirms_it() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();

@@ -148,6 +148,8 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
     let model = &agent.world.model;
     // A program of its own, since an agent may remember the approval for any arguments.
     let program = agent.world.fleet.program("bin/tally", r#"echo x >>"$1""#);
+    // Qwen Code remembers a path in lower case, and then does not know it again.
+    let program = if agent.is("qwen") { "tally".into() } else { program };
     let tally = agent.world.fleet.path("home/shop/tally");
     let step = json!({"ask": format!("{} {}", program.display(), tally.display())});
     for (answer, calls, total) in [("approve", 1, 1), ("approve --always", 2, 3)] {

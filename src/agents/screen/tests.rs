@@ -154,6 +154,14 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
         ("request-fetch", run("webfetch", url)),
         ("request-mcp", run("shop_find_item", "*")),
     ];
+    let echoes = |between: &str| (0..40).map(|n| format!("echo {n}{between}")).collect::<String>();
+    let qwen = vec![
+        ("request-long", run("run_shell_command", &(echoes("; ") + "touch long"))),
+        ("request-tall", run("run_shell_command", &(echoes("\n") + "touch tall"))),
+        ("approval-40x12", run("run_shell_command", "touch once.txt; sleep 14")),
+        ("approval-second", run("run_shell_command", "touch no.txt")),
+        ("request-write-40x12", call("write_file", json!({"file_path": home("shop/note.txt")}))),
+    ];
     let near_misses = [
         run("Bash", "python3 work.py"),
         run("Bash", "python3 work.py 2; rm x"),
@@ -173,9 +181,13 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
             .evidence(at(0))
             .unwrap()
     };
-    for (kind, pairs) in
-        [("claude", claude), ("codex", codex), ("gemini", gemini), ("opencode", opencode)]
-    {
+    for (kind, pairs) in [
+        ("claude", claude),
+        ("codex", codex),
+        ("gemini", gemini),
+        ("opencode", opencode),
+        ("qwen", qwen),
+    ] {
         let payloads = pairs.iter().map(|(_, payload)| payload).chain(&near_misses);
         let evidence: Vec<_> = payloads.map(|payload| item(kind, payload.clone())).collect();
         for (place, (name, _)) in pairs.iter().enumerate() {
