@@ -163,9 +163,14 @@ impl<'a> Payload<'a> {
         let tasks = self.value("background_tasks");
         let mut tasks = tasks.as_array().into_iter().flatten();
         let is_over = |task: &Value| {
-            ["completed", "failed", "killed"].iter().any(|end| task["status"] == *end)
+            ["completed", "failed", "killed", "cancelled"].iter().any(|end| task["status"] == *end)
         };
-        tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
+        // Qwen Code lists only subagents, each with a type of agent and none of task.
+        let is_kind = |task: &Value| {
+            let implied = task["agent_type"].is_string().then_some("subagent");
+            task["type"].as_str().or(implied).unwrap_or_default().contains(kind)
+        };
+        tasks.any(|task| !is_over(task) && is_kind(task))
     }
 
     /// It has a list of background tasks, and none is running.

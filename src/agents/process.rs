@@ -179,6 +179,7 @@ mod tests {
             ("codex", "/opt/codex-aarch64-apple-darwin -p review"),
             ("gemini", "/usr/bin/node --max-old-space-size=8192 -r ./preload.js /usr/bin/gemini"),
             ("opencode", "opencode ../project"),
+            ("qwen", "node --expose-gc /usr/lib/node_modules/@qwen-code/qwen-code/cli.js -r 1"),
         ] {
             assert_eq!(kind_of(&profiles, line, None), Some(kind), "{line}");
         }

@@ -84,6 +84,8 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
         ("codex/approval-once-prompt", "touch once.txt", [y, &[Char('p')], escape]),
         ("codex/approval-edit-prompt", "/home/user/outside.txt", [y, &[Char('a')], escape]),
         ("gemini/approval-once-prompt", "Shell: touch once.txt", [one, two, escape]),
+        ("qwen/approval-chinese", "运行命令: touch once.txt", [one, two, escape]),
+        ("qwen/request-write-40x12", "WriteFile: note.txt", [one, two, escape]),
         (
             "opencode/approval-once-prompt",
             "Shell command: touch once.txt",

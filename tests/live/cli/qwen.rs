@@ -66,7 +66,8 @@ fn is_woken_only_when_that_is_safe() {
     fleet.write(SETTINGS, settings.to_string());
     let agent = Agent::start(&world, &QWEN, "reader");
     rests_while_it_keeps_its_memory(&agent);
-    works_in_a_woken_turn_and_answers_the_sender(&agent);
+    is_briefed_in_a_woken_turn_and_answers_the_sender(&agent);
+    works_while_its_subagent_does(&agent);
     rests_after_an_escape_that_leaves_no_mark(&agent);
     is_not_woken_in_error(&agent);
     agent.submit(QWEN.exit);
@@ -94,19 +95,35 @@ fn rests_while_it_keeps_its_memory(agent: &Agent) {
     agent.expect(json!({"state": "idle", "basis": "hook", "message": "Noted."}));
 }
 
-fn works_in_a_woken_turn_and_answers_the_sender(agent: &Agent) {
+fn is_briefed_in_a_woken_turn_and_answers_the_sender(agent: &Agent) {
     let World { fleet, model, .. } = agent.world;
     let gate = model.gate();
     let task = model.script([gate.hold()]);
+    agent.register("");
     agent.belfry("send").arg(&task).words("--wait delivered").ok();
     agent.expect(json!({"state": "working", "basis": "hook"}));
     agent.await_screen(&gate.held());
+    assert_eq!(model.times_told(&QWEN, "You are @reader"), 1);
     gate.open();
     agent.belfry("wait").ok();
     let task = model.script([json!({"say": "@reader → @ADMIN: All done."})]);
     agent.belfry("send").arg(&task).ok();
     eventually("its answer", || fleet.message(&task), |row| row["state"] == "answered");
     agent.belfry("wait").ok();
+}
+
+fn works_while_its_subagent_does(agent: &Agent) {
+    let model = &agent.world.model;
+    let (gate, reply) = (model.gate(), model.word("Reply "));
+    let prompt = model.script([gate.hold()]);
+    let task = json!({"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"});
+    agent.prompt([json!({"tool": "agent", "input": task}), json!({"say": reply})]);
+    agent.expect(json!({"state": "waiting", "reason": "approval"}));
+    agent.answer(QWEN.approve);
+    agent.await_screen(&reply);
+    agent.expect(json!({"state": "working", "reason": "background"}));
+    gate.open();
+    agent.expect(json!({"state": "idle", "reason": null}));
 }
 
 /// Before any reply, it takes the prompt off the screen and puts it back as a draft.
