@@ -3,17 +3,14 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::hooks::at_path;
+use super::layers::Layers;
 use crate::model::conversation::Inbox;
-use crate::os::{self, Links, file};
-use crate::sources::text::decode;
+use crate::os;
 
 /// The `[wake.socket]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -26,8 +23,6 @@ pub struct Socket {
     lines: Vec<Value>,
     /// Settings that let mail through only if they are unset or have these values.
     needs: Map<String, Value>,
-    /// Where else than in the hooks' file they can be, from the agent's working folder.
-    settings: Vec<PathBuf>,
 }
 
 impl Socket {
@@ -37,18 +32,12 @@ impl Socket {
         Some(Inbox { socket, token: os::env(&self.token_variable).unwrap_or_default() })
     }
 
-    /// A setting that would keep mail from an agent that works in this folder, and its file.
-    pub fn closed_by(&self, hook_file: &Path, folder: Option<&Path>) -> Option<String> {
-        let others = folder.iter().flat_map(|dir| self.settings.iter().map(|path| dir.join(path)));
-        [hook_file.into()].into_iter().chain(others).find_map(|path: PathBuf| {
-            let (bytes, _) = file::read(&path, Links::Follow).ok()??;
-            let root = CstRootNode::parse(&decode(&bytes).ok()?, &Default::default()).ok()?;
-            let settings = root.to_serde_value()?;
-            self.needs.iter().find_map(|(name, wanted)| {
-                let value = at_path(&settings, name);
-                (!value.is_null() && value != wanted)
-                    .then(|| format!("{name} is {value} in {}", path.display()))
-            })
+    /// A setting that keeps mail out, and its file. Any layer counts, since a CLI may let the
+    /// strictest win.
+    pub fn closed_by(&self, layers: &Layers) -> Option<String> {
+        self.needs.iter().find_map(|(name, wanted)| {
+            let (layer, value) = layers.each(name).find(|(_, value)| *value != wanted)?;
+            Some(format!("{name} is {value} in {}", layer.path.display()))
         })
     }
 

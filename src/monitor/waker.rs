@@ -1,17 +1,19 @@
 //! Wakes agents through their own channels. Nothing here touches a pane.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Duration;
 
 use super::news::News;
+use crate::agents::Instance;
 use crate::agents::socket::Socket;
 use crate::error::{Context as _, Error, Result};
 use crate::fleet::{Channel, Fleet, RoundContext};
-use crate::model::{AgentId, AgentProcess, ConversationKey, HookRecord, Priority, digest, text};
+use crate::model::{
+    AgentId, AgentProcess, ConversationKey, HookRecord, Priority, digest, frame, text,
+};
 use crate::os::{self, child, file, poll, process};
 use crate::store::claimed::with_own_path;
 use crate::store::{ClaimedMail, Once, Stage, Store, binding, mailbox, reader, receipt};
@@ -40,7 +42,13 @@ pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<New
                 let (store, news, by_reply) =
                     (store.clone(), news.clone(), settings.mail.route_replies);
                 thread::spawn(move || {
-                    let mail = ClaimedMail::pack(&store, id, Priority::Normal, room, by_reply);
+                    let mail = ClaimedMail::pack(
+                        &store,
+                        (id, ConversationKey::of(cli.conversation.as_deref().unwrap_or_default())),
+                        Priority::Normal,
+                        room,
+                        by_reply,
+                    );
                     let result =
                         mail.and_then(|mail| hand_over(&store, &mail, &words, &cli, variables));
                     drop(typing);
@@ -51,19 +59,16 @@ pub fn wake(fleet: &mut Fleet, wakes: Vec<(AgentId, Channel)>, news: &Sender<New
             }
             Channel::Socket(cli, event) => {
                 let Some(profile) = profiles.get(&cli.kind) else { continue };
-                let names = ["HOME", profile.folder_variable().unwrap_or_default()];
-                let own = process::variables(cli.process.pid, &names);
-                let folder = profile.folder_with(|name| own.get(name).cloned());
-                let (socket, hook_file) =
-                    (profile.wake.socket.clone(), folder.join(&profile.hooks.file));
-                let (store, news, room) =
-                    (store.clone(), news.clone(), profile.hooks.max_context());
+                let place = fleet.roster.registry().get(id).and_then(|own| own.place.clone());
+                let agent = Instance::running(cli.process.pid, place);
+                let socket = profile.wake.socket.clone();
+                let closed = socket.closed_by(&agent.layers(profile, &agent.folder(profile)));
+                let form = (profile.hooks.max_context(), profile.hooks.escapes_brackets);
+                let (store, news) = (store.clone(), news.clone());
                 thread::spawn(move || {
-                    let result = match socket
-                        .closed_by(&hook_file, event.folder.as_ref().map(Path::new))
-                    {
+                    let result = match closed {
                         Some(cause) => Err(failed!("{cause}, so mail waits for its next prompt")),
-                        None => write_to_inbox(&store, id, &socket, &event, room),
+                        None => write_to_inbox(&store, id, &socket, &event, form),
                     };
                     drop(typing);
                     news.send(News::Woken(id, result.err())).ok();
@@ -115,14 +120,15 @@ fn write_to_inbox(
     id: AgentId,
     socket: &Socket,
     event: &HookRecord,
-    room: usize,
+    (room, escapes_brackets): (usize, bool),
 ) -> Result<()> {
     let (conversation, key) = (&event.conversation, ConversationKey::of(&event.conversation));
     let Some((inbox, own)) = event.inbox.as_ref().zip(binding::read(store, key)) else {
         return Ok(());
     };
-    let mail = ClaimedMail::pack(store, id, Priority::Normal, room, own.route_replies)?;
+    let mail = ClaimedMail::pack(store, (id, key), Priority::Normal, room, own.route_replies)?;
     let Some(letters) = mail.text else { return Ok(()) };
+    let letters = if escapes_brackets { frame::with_note_on_brackets(letters) } else { letters };
     // No hook will add the briefing to this turn.
     let briefing = own.briefing.filter(|text| !binding::was_done(store, key, Once::Briefing, text));
     let text =
