@@ -21,7 +21,13 @@ impl Native for Qwen {
         let project = cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let transcript = folder.join(format!("projects/{project}/chats/{id}.jsonl"));
         let transcript = (!id.contains('/')).then_some(transcript);
-        Some(OwnStatus { evidence: None, conversation: id.into(), transcript })
+        Some(OwnStatus {
+            evidence: None,
+            conversation: id.into(),
+            job: None,
+            parked_job: None,
+            transcript,
+        })
     }
 
     fn transcript_line(&self, record: &Value, item: &dyn Fn(Says) -> Evidence) -> Option<Line> {

@@ -14,7 +14,7 @@ use crate::fleet::observe::{FoundSignal, Observations};
 use crate::model::fold::Life;
 use crate::model::{
     AgentId, Conversation, Declaration, Evidence, HookRecord, Leads, Origin, Presence, Record,
-    Registry, State, Time, age,
+    Registry, Says, State, Time, age,
 };
 use crate::os::{Lock, Stamp, file};
 use crate::settings::Settings;
