@@ -54,8 +54,8 @@ pub fn handle(
     };
 
     // Mail that cannot move must not cost the agent its state, so each step stands alone.
-    if let Some(to) =
-        delivery.binding.as_ref().filter(|_| payload.profile.wake.by == WakeBy::Socket)
+    if payload.profile.wake.by == WakeBy::Socket
+        && let Some(to) = &delivery.binding
     {
         let heard = describe(payload, source.clone(), None, os::now());
         let ends = matches!(event, HookEvent::Stop | HookEvent::StopFailure);

@@ -20,6 +20,8 @@ pub struct ProcessScan {
     candidate: Option<Candidate>,
     /// Since when the screen has not shown the agent that was found behind another program.
     missed: Option<Time>,
+    /// The pid of the last agent that ended here.
+    ended: Option<u32>,
     pub is_done: bool,
 }
 
@@ -105,6 +107,14 @@ impl ProcessScan {
         // An agent that has opened an editor, or another agent, is still the pane's agent.
         let is_below_known =
             |p: &Process| known.as_ref().is_some_and(|k| p.ancestors().any(|a| a.id == k.id));
+        // When a job is killed, a launcher's child can outlive it for a moment.
+        let ended = self.found.as_ref().filter(|_| known.is_none()).map(|cli| cli.process.pid);
+        let ended = ended.or(self.ended);
+        self.ended = ended;
+        let is_left_over = |p: &Process| {
+            ended.is_some_and(|pid| p.parent == pid || p.ancestors().any(|a| a.parent == pid))
+        };
+        let family = family.filter(|process| !is_left_over(process));
         let mut candidate = None;
         for process in
             family.filter(|process| process.is_in_foreground() && !is_below_known(process))
