@@ -44,7 +44,8 @@ impl<'a> Payload<'a> {
             && rule
                 .is_none_or(|rule| rule.when.iter().all(holds) && !rule.unless.iter().any(holds));
         let [prompt, reply, subagent] = ["prompt", "last_assistant_message", "agent_id"].map(text);
-        counts.then_some(Self {
+        // A subagent that names only itself would pass for a new conversation in its parent's pane.
+        (counts && subagent != conversation).then_some(Self {
             profile,
             name,
             event,

@@ -72,7 +72,8 @@ impl Plan {
             }
         }
         let has_sandbox = |Installed { profile, .. }: &Installed| {
-            profile.hooks.sandbox.is_some() || profile.native().config().is_some()
+            profile.hooks.sandbox.is_some()
+                || profile.native().config().is_some_and(|own| own.names_drop_folders())
         };
         if agents.iter().any(has_sandbox) {
             // A sandbox passes over a folder that does not exist.
@@ -120,6 +121,9 @@ impl Plan {
             // Accounts often share a file through a link.
             if !path.exists() || tmux_conf::is_first_visit(&path, seen) {
                 self.wire(editor, &path, &role, Some(installed));
+            } // Without the hooks, nothing would confirm the mail that such a plugin fetches.
+            if installed.profile.hooks.plugin_file.is_some() && installed.events().0.is_empty() {
+                break;
             }
         }
         let path = account.hook_file(installed.profile);
@@ -175,7 +179,10 @@ impl Plan {
 fn files_of(agent: &Profile, folder: &Path) -> impl Iterator<Item = (PathBuf, Role)> + use<> {
     let config = agent.native().config().map(|config| folder.join(config.file()));
     let config = config.map(|path| (path, Role::config_of(&agent.kind)));
-    [(folder.join(&agent.hooks.file), Role::Hooks(agent.kind.clone()))].into_iter().chain(config)
+    let files = [&agent.hooks.file].into_iter().chain(&agent.hooks.plugin_file);
+    Vec::from_iter(files.map(|file| (folder.join(file), Role::Hooks(agent.kind.clone()))))
+        .into_iter()
+        .chain(config)
 }
 
 impl Step {

@@ -146,7 +146,12 @@ fn no_code_outside_agents_names_an_agent_cli() {
     let profiles = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/agents/profiles");
     let kind = |file: fs::DirEntry| file.path().file_stem().unwrap().to_str().unwrap().to_owned();
     let kinds: Vec<_> = fs::read_dir(profiles).unwrap().map(Result::unwrap).map(kind).collect();
-    let name = Regex::new(&format!("(?i)(^|[^a-z])({})([^a-z]|$)", kinds.join("|"))).unwrap();
+    // A kind that is a plain word, or a part of one, counts only as a whole string.
+    let plain = ["amp", "cursor", "forge", "pi"];
+    let words: Vec<_> =
+        kinds.iter().filter(|kind| !plain.contains(&kind.as_str())).cloned().collect();
+    let name = format!(r#"(?i)(^|[^a-z])({})([^a-z]|$)|"({})""#, words.join("|"), plain.join("|"));
+    let name = Regex::new(&name).unwrap();
     let mut naming = modules();
     naming.retain(|module, code| module[0] != "agents" && name.is_match(code));
     assert!(naming.is_empty(), "{:?}", naming.keys());

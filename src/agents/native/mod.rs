@@ -3,6 +3,7 @@
 mod api;
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
 mod qwen;
@@ -13,10 +14,12 @@ struct Plain;
 
 impl Native for Plain {}
 
-pub const ALL: [(&str, &dyn Native); 5] = [
+pub const ALL: &[(&str, &dyn Native)] = &[
     ("claude", &claude::Claude),
     ("codex", &codex::Codex),
+    ("copilot", &copilot::Copilot),
     ("gemini", &gemini::Gemini),
+    ("kilo", &opencode::Opencode),
     ("opencode", &opencode::Opencode),
     ("qwen", &qwen::Qwen),
 ];

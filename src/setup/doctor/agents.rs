@@ -10,7 +10,8 @@ use crate::agents::{Instance, Profile, plugin};
 use crate::error::{Error, Result};
 use crate::model::check::RUN_SETUP;
 use crate::model::{
-    AgentId, Basis, Check, Checks, Memory, Outcome, Registry, Row, Snapshot, State, Time, time,
+    AgentId, Basis, Check, Checks, Memory, Outcome, Record, Registry, Row, Snapshot, State, Time,
+    time,
 };
 use crate::os::{self, child};
 use crate::settings::{Settings, home};
@@ -91,7 +92,7 @@ impl Case<'_> {
         let whole = change::read(&path)?.unwrap_or_default();
         let (bom, text) = change::split_bom(&whole);
         let (mut programs, mut entries) = (BTreeSet::new(), Vec::new());
-        if agent.hooks.plugin.is_some() {
+        if agent.hooks.is_plugin(&path) {
             programs.extend(plugin::program(text));
         } else {
             let binaries = editor.binaries();
@@ -110,6 +111,9 @@ impl Case<'_> {
             return Ok(false);
         }
         self.settings(checks, &entries);
+        let beside = agent.hooks.plugin_file.as_ref().map(|file| self.account.folder.join(file));
+        let beside = beside.map(|path| plugin_beside(checks, &path)).transpose()?;
+        let text = beside.as_deref().unwrap_or(text);
         programs.iter().for_each(|program| runs(checks, editor, program));
         coverage(checks, self.installed, &entries);
         if programs.iter().any(|path| plugin::text(agent, path).is_some_and(|own| own != text)) {
@@ -192,6 +196,15 @@ impl Case<'_> {
             }
         }
     }
+}
+
+/// The text of a plugin that its hooks need beside them.
+fn plugin_beside(checks: &mut Checks, path: &Path) -> Result<String> {
+    let text = change::read(path)?.unwrap_or_default();
+    if plugin::program(&text).is_none_or(|program| child::which(&program).is_none()) {
+        checks.fail("hooks", format!("{} does not call belfry", path.display()), RUN_SETUP);
+    }
+    Ok(text)
 }
 
 fn runs(checks: &mut Checks, editor: &Editor, program: &str) {
@@ -284,7 +297,9 @@ fn was_heard(agent: AgentId, seen: &Seen) -> bool {
 }
 
 fn running<'a>(agent: &'a Profile, seen: &'a Seen) -> impl Iterator<Item = &'a Row> {
-    let in_it = seen.registry.agents.iter().filter(|record| record.live_pane().is_some());
+    let is_here = |record: &&Record| record.cli.as_ref().is_some_and(|cli| cli.behind.is_none());
+    let in_it =
+        seen.registry.agents.iter().filter(|record| record.live_pane().is_some()).filter(is_here);
     let shown = in_it.filter_map(|record| seen.snapshot.get(record.id)).filter(|it| !it.hidden);
     shown.map(|it| &it.row).filter(move |row| row.kind.as_deref() == Some(&agent.kind))
 }

@@ -80,13 +80,17 @@ class Chat:
 
     def offered(self, names: tuple[str, ...]) -> str:
         tools = [tool["function"]["name"] for tool in self.request["tools"]]
-        return next(name for name in names if name in tools)
+        return next((name for name in names if name in tools), names[0])
 
     def shell(self, command: str, escalate: bool) -> Call:
         arguments = {"command": command, "description": "Run the mock command"}
         return Call(self.offered(SHELL_TOOLS), arguments)
 
     def question(self, question: Json) -> Call:
+        if any(tool["function"]["name"] == "ask_user" for tool in self.request["tools"]):
+            field = {"type": "string", "enum": [option["label"] for option in question["options"]]}
+            form = {"properties": {question["header"]: field}}
+            return Call("ask_user", {"message": question["question"], "requestedSchema": form})
         return Call(self.offered(QUESTION_TOOLS), {"questions": [question]})
 
     def whole(self, text: str) -> Json | None:
