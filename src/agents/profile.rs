@@ -11,6 +11,7 @@ use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
 
+use super::release::Release;
 use super::screen::{Pane, Reading, Rules};
 use super::socket::Socket;
 use crate::os::{self, child};
