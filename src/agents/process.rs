@@ -202,6 +202,7 @@ mod tests {
             ("grok", "/home/user/.grok/bin/grok"),
             ("kimi", "kimi-code"),
             ("vibe", "/opt/lib/python3.12/site-packages/vibe/_bin/vibe-rs --agent ask"),
+            ("qwen", "node --expose-gc /usr/lib/node_modules/@qwen-code/qwen-code/cli.js -r 1"),
         ] {
             assert_eq!(kind_of(&profiles, line, None), Some(kind), "{line}");
         }

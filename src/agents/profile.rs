@@ -6,12 +6,14 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
+use super::AtTurnEnd;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
 
+use super::release::Release;
 use super::screen::{Pane, Reading, Rules};
-use super::{AtTurnEnd, Release};
+use super::socket::Socket;
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -98,6 +100,9 @@ pub struct Wake {
     pub not_after_interrupt: bool,
     /// The first release that can be woken so.
     pub since: Release,
+    /// It sends a woken turn that fails again and again, without pause.
+    pub not_in_error: bool,
+    pub socket: Socket,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -108,6 +113,8 @@ pub enum WakeBy {
     /// It watches a file that a hook has named, and then runs the hook for `FileChanged`.
     File,
     Command,
+    /// It listens on a socket that its hooks are told of.
+    Socket,
 }
 
 /// What typing to it must allow for.

@@ -32,6 +32,7 @@ mod health;
 mod hook_command;
 mod hooks;
 mod identity;
+mod inbox_socket;
 mod jump;
 mod keys;
 mod large_files;

@@ -6,6 +6,7 @@ mod codex;
 mod copilot;
 mod gemini;
 mod opencode;
+mod qwen;
 
 pub use self::api::{Examined, Handler, Native, OwnStatus, Wiring};
 
@@ -20,6 +21,7 @@ pub const ALL: &[(&str, &dyn Native)] = &[
     ("gemini", &gemini::Gemini),
     ("kilo", &opencode::Opencode),
     ("opencode", &opencode::Opencode),
+    ("qwen", &qwen::Qwen),
 ];
 
 pub fn of(kind: &str) -> &'static dyn Native {

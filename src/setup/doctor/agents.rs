@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{layers, release};
+use super::{inbox, layers, release};
 use crate::agents::layers::Layers;
 use crate::agents::native::{Examined, Handler};
 use crate::agents::{Instance, Profile, plugin};
@@ -57,6 +57,9 @@ pub fn examine(checks: &mut Checks, store: &Store, settings: &Settings, seen: &S
             let users = account.users.iter().map(|(record, _)| record.id);
             explained.extend(users.filter(|id| !has_hooks || case.off.contains(id)));
             explained.extend(astray(&mut own, account, store, seen));
+            if has_hooks {
+                inbox::examine(&mut own, store, agent, account);
+            }
             is_wired |= has_hooks;
             case.report(own.all, checks);
         }

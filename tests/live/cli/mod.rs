@@ -7,6 +7,7 @@ pub mod gemini;
 pub mod kilo;
 pub mod opencode;
 pub mod pi;
+pub mod qwen;
 
 use crate::support::TestFleet;
 
