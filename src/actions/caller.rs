@@ -62,11 +62,13 @@ impl<'a> Caller<'a> {
 }
 
 /// The CLI and the conversation that a variable names. Under a daemon that serves many panes,
-/// every other variable is that of the first pane.
+/// every other variable is that of the first pane, so one that is not named there is empty.
 pub fn named_conversation() -> Option<(&'static str, String)> {
-    PROFILES
-        .iter()
-        .find_map(|own| Some((own.name(), os::env(own.cli.conversation_variable.as_ref()?)?)))
+    PROFILES.iter().find_map(|own| {
+        let value = |variable: &Option<String>| os::env(variable.as_ref()?);
+        let unnamed = || value(&own.cli.daemon_variable).map(|_| String::new());
+        Some((own.name(), value(&own.cli.conversation_variable).or_else(unnamed)?))
+    })
 }
 
 fn has_agent_variables() -> bool {

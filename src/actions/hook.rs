@@ -27,8 +27,8 @@ pub fn handle(
     if begins {
         store.prepare()?;
     }
-    let (key, source) =
-        (ConversationKey::of(&payload.conversation), ancestry::source(payload.profile));
+    let key = ConversationKey::of(&payload.conversation);
+    let source = ancestry::source(payload.profile, payload.get("client_pid"));
     if payload.subagent().is_some() {
         return record(store, payload, source, None, os::now());
     }

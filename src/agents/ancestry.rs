@@ -5,9 +5,14 @@ use super::profile::Profile;
 use crate::model::conversation::Source;
 use crate::os::{self, Process, process};
 
-pub fn source(profile: &Profile) -> Source {
-    let ancestors: Vec<_> = Process::current().iter().flat_map(Process::ancestors).collect();
-    let named = profile.cli.pid_variable.as_deref().and_then(|name| os::env(name)?.parse().ok());
+/// `client` is the process that a daemon says it runs this conversation for. Its line then counts
+/// in place of the hook's own.
+pub fn source(profile: &Profile, client: Option<u32>) -> Source {
+    let (client, own) = (client.and_then(Process::read), Process::current());
+    let above = client.iter().chain(&own).take(1).flat_map(Process::ancestors);
+    let ancestors: Vec<_> = client.iter().cloned().chain(above).collect();
+    let client = client.map(|client| client.id.pid);
+    let named = client.or_else(|| os::env(profile.cli.pid_variable.as_deref()?)?.parse().ok());
     let certain = ancestors.iter().position(|process| Some(process.id.pid) == named);
     let first = certain.unwrap_or_else(|| go_betweens(&ancestors));
     // One agent may have been started by another's daemon.
@@ -22,7 +27,7 @@ pub fn source(profile: &Profile) -> Source {
         certain: certain.is_some(),
         shared: ancestors.iter().any(is_daemon),
         unattended: profile.native().is_unattended(),
-        pane: os::env("TMUX_PANE").and_then(|pane| pane.parse().ok()),
+        pane: os::env("TMUX_PANE").filter(|_| client.is_none()).and_then(|pane| pane.parse().ok()),
     }
 }
 

@@ -79,6 +79,8 @@ pub struct Cli {
     pub variables: Vec<String>,
     /// Names a command's conversation, where no other variable can be trusted.
     pub conversation_variable: Option<String>,
+    /// Is set under its daemon, where a command that names no conversation is nobody's.
+    pub daemon_variable: Option<String>,
     /// Gives a hook the pid of its agent.
     pub pid_variable: Option<String>,
 }

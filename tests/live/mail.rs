@@ -15,8 +15,12 @@ pub fn correspond(cli: &Cli) {
     when_busy(&agent);
     during_a_dialog(&agent);
     is_denied(&agent);
-    is_approved_at_once_and_for_good(&agent);
-    is_approved_for_a_long_command(&agent);
+    if agent.is("cline") {
+        crate::cli::cline::is_approved_by_its_screen(&agent);
+    } else {
+        is_approved_at_once_and_for_good(&agent);
+        is_approved_for_a_long_command(&agent);
+    }
     is_typed_into(&agent);
     writes_mail_in_its_reply(&agent);
     after_escape(&agent);
@@ -79,8 +83,12 @@ impl<'a> Letter<'a> {
 }
 
 const NEVER_WOKEN: (&str, &str) = ("gemini", "next turn");
-const WITHOUT_A_CONVERSATION: &[(&str, &str)] =
-    &[NEVER_WOKEN, ("codex", "first prompt"), ("opencode", "first prompt")];
+const WITHOUT_A_CONVERSATION: &[(&str, &str)] = &[
+    NEVER_WOKEN,
+    ("cline", "first prompt"),
+    ("codex", "first prompt"),
+    ("opencode", "first prompt"),
+];
 
 fn when_new(agent: &Agent) {
     Letter::send(agent, "").wakes_all_but(WITHOUT_A_CONVERSATION);

@@ -17,7 +17,10 @@ pub fn follow(cli: &Cli, hooks: Hooks) {
     is_denied(&agent);
     asks_a_question(&agent);
     is_interrupted(&agent);
-    retries_and_recovers(&agent);
+    // Cline shows a retry nowhere.
+    if !agent.is("cline") {
+        retries_and_recovers(&agent);
+    }
     fails_and_is_cleared(&agent);
     replies(&agent);
     // Last, since without hooks only a long turn is sure to be seen ending before the exit.
@@ -101,7 +104,9 @@ fn asks_a_question(agent: &Agent) {
 fn is_interrupted(agent: &Agent) {
     agent.begin_work();
     agent.interrupt();
-    agent.heals("Escape", json!({"state": "idle", "reason": "interrupted"}));
+    let is_unmarked = agent.is("cline") && agent.world.hooks == Hooks::Without;
+    let reason = (!is_unmarked).then_some("interrupted");
+    agent.heals("Escape", json!({"state": "idle", "reason": reason}));
 }
 
 fn retries_and_recovers(agent: &Agent) {

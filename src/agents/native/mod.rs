@@ -2,6 +2,7 @@
 
 mod api;
 mod claude;
+mod cline;
 mod codex;
 mod gemini;
 mod opencode;
@@ -12,8 +13,9 @@ struct Plain;
 
 impl Native for Plain {}
 
-pub const ALL: [(&str, &dyn Native); 4] = [
+pub const ALL: [(&str, &dyn Native); 5] = [
     ("claude", &claude::Claude),
+    ("cline", &cline::Cline),
     ("codex", &codex::Codex),
     ("gemini", &gemini::Gemini),
     ("opencode", &opencode::Opencode),

@@ -103,7 +103,8 @@ impl Rules {
         let rule = self.rule.iter().find(|rule| rule.applies(&parts));
         let state = rule.map_or(State::Unknown, |rule| rule.state);
         let reason = rule.and_then(|rule| rule.reason);
-        let has_keys = !matches!(state, State::Waiting | State::Unknown);
+        let has_keys = state != State::Waiting
+            && rule.is_some_and(|rule| state != State::Unknown || rule.has_prompt);
         let takes_text = has_keys && !self.no_prompt.iter().any(|mode| mode.hold(&parts));
         let (prompt, draft) = match parts.text.filter(|_| takes_text) {
             Some(typed) if self.layout.is_draft(typed) => {

@@ -16,6 +16,9 @@ pub struct Rule {
     #[serde(deserialize_with = "visible_state")]
     pub state: State,
     pub reason: Option<Reason>,
+    /// The input box takes text, although the state is unknown.
+    #[serde(default)]
+    pub has_prompt: bool,
     when: Conditions,
     unless: Option<Conditions>,
     #[serde(default)]

@@ -213,7 +213,7 @@ fn channel(
     agent: &Agent,
     turn: Option<&Assessment>,
     mailbox: &Mailbox,
-    Inputs { cx, seen, .. }: Inputs,
+    Inputs { cx, seen, roster, .. }: Inputs,
 ) -> Result<Channel, String> {
     let held = |why: &str| Err(format!("{} {why}", record.name));
     if mailbox.waiting().is_some_and(|listener| listener.for_mail) {
@@ -230,7 +230,10 @@ fn channel(
     let Some(((key, conversation), turn)) =
         record.conversation_key().zip(seen.events.of(record)).zip(turn)
     else {
-        return held(if profile.hooks.starts_with_prompt {
+        let mut unproved = roster.unbound(seen, cx).filter(|event| event.source.shared);
+        return held(if unproved.any(|event| event.kind == profile.kind) {
+            "has no conversation that is proved to be in its pane; mail comes with the first prompt that is"
+        } else if profile.hooks.starts_with_prompt {
             "has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
         } else if cx.age(cli.started) < TIME_TO_START {
             "is starting; mail needs its hooks, and `belfry setup` installs them"

@@ -251,7 +251,7 @@ impl Roster {
         let is_odd =
             |event: &&HookRecord| event.source.pane.is_some() && cx.age(event.at) < UNBOUND_WARNING;
         self.unbound(seen, cx).filter(is_odd).map(|HookRecord { kind, conversation, source, .. }| {
-            let name = cx.profiles.get(kind).filter(|_| source.shared).map(Profile::name);
+            let name = cx.profiles.get(kind).filter(|own| source.shared && own.native().config().is_some()).map(Profile::name);
             let fix = name.map(|name| format!("; `belfry setup` puts the thread id in {name}'s title")).unwrap_or_default();
             format!("{kind} conversation {conversation} is unbound: no watched pane is proved to be its own{fix}")
         })

@@ -1,6 +1,7 @@
 //! The CLIs: how each is pointed at the mock, and what a person sees and presses in it.
 
 pub mod claude;
+pub mod cline;
 pub mod codex;
 pub mod gemini;
 pub mod opencode;

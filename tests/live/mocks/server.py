@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from anthropic import Messages
+from cline import Cline
 from gemini import Gemini
 from openai import Chat, Responses
 from script import Api, Json, Scripts, perform
@@ -29,6 +30,8 @@ def api_for(path: str, request: Json) -> Api | None:
             return Messages(request)
         case "responses":
             return Responses(request)
+        case "completions" if Cline.sent(request):
+            return Cline(request)
         case "completions":
             return Chat(request)
         case "generateContent" | "streamGenerateContent" as method:
