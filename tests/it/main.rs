@@ -12,6 +12,7 @@ mod bad_files;
 mod beads;
 mod bells;
 #[cfg(target_os = "linux")]
+mod cline;
 mod clock;
 mod commands;
 mod crashes;

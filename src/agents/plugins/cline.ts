@@ -34,6 +34,8 @@ type HubReply = {
 /** Cline kills a plugin whose hook takes three seconds. */
 const HOOK_PATIENCE_MS = 2000;
 const HUB_PATIENCE_MS = 5000;
+const QUEUE_PATIENCE_MS = 10000;
+const DELAYS_MS = [200, 400, 800, 1600, 3200];
 const IN_HUB = Boolean(process.env.CLINE_NO_INTERACTIVE);
 const DATA = process.env.CLINE_DATA_DIR || join(process.env.CLINE_DIR || join(homedir(), ".cline"), "data");
 
@@ -41,6 +43,8 @@ let host: Host = {};
 let id: string | undefined;
 let lead: string | undefined;
 let client: number | undefined;
+let busy = false;
+let queued: string | undefined;
 let last: Promise<Answer> = Promise.resolve({});
 let following: Promise<(() => void) | undefined> | undefined;
 
@@ -74,13 +78,20 @@ async function askHub(): Promise<number | undefined> {
   return terminals.length === 1 ? terminals[0]?.metadata?.pid : undefined;
 }
 
+/** A terminal lets go of its session for a moment when it changes its mode or model. */
+async function findClient(): Promise<number | undefined> {
+  let found = await askHub();
+  for (const delay of client ? DELAYS_MS : []) found ??= await pause(delay).then(askHub);
+  return found;
+}
+
 async function report(event: string, fields: Fields): Promise<Answer> {
   if (!id) return {};
   if (IN_HUB) {
     // A session outlives `/clear` and its terminal there, so each event asks, and a wake-up needs the answer.
-    client = await askHub().catch(() => (event === "FileChanged" ? undefined : client));
-    // A start takes no mail, and lets belfry list the session as unbound.
-    if (!client && event !== "SessionStart") return {};
+    client = await findClient().catch(() => (event === "FileChanged" ? undefined : client));
+    // These two take no mail. A start lets belfry list the session as unbound.
+    if (!client && event !== "SessionStart" && event !== "MailRefused") return {};
   }
   return runHook({ hook_event_name: event, session_id: id, cwd: host.cwd, client_pid: client, ...fields });
 }
@@ -98,12 +109,24 @@ function tell(event: string, fields: Fields = {}, run?: Run): Promise<Answer> {
   return last;
 }
 
+/** Gives back mail that has begun no turn. A change of mode empties Cline's queue without a word. */
+function giveBack(): void {
+  if (queued) tell("MailRefused", { prompt: queued });
+  queued = undefined;
+}
+
+async function fetchMail(): Promise<void> {
+  const { wake } = await tell("FileChanged");
+  if (!wake) return;
+  queued = wake;
+  host.emitEvent?.("queue_message", { prompt: wake });
+  do await pause(QUEUE_PATIENCE_MS);
+  while (queued === wake && busy);
+  if (queued === wake) giveBack();
+}
+
 /** Announces the session, and listens for its mail. */
 function follow(): void {
-  const fetchMail = async () => {
-    const { wake } = await tell("FileChanged");
-    if (wake) host.emitEvent?.("queue_message", { prompt: wake });
-  };
   following ??= tell("SessionStart").then(({ watch: bell }) => (bell ? listen(bell, fetchMail) : undefined));
 }
 
@@ -128,7 +151,7 @@ function hasMessages(): boolean {
 
 /** Cline loads the plugin anew on a resume and a change of mode or model, and attaches the terminal after that. */
 async function followIfResumed(): Promise<void> {
-  for (const delay of [200, 800, 2000, 6000]) {
+  for (const delay of DELAYS_MS) {
     await pause(delay);
     if (following) return;
     if (hasMessages() && (!IN_HUB || (await askHub().catch(() => undefined)))) follow();
@@ -154,6 +177,7 @@ export default {
     id = given.client?.name === "cline-cli" ? given.session?.sessionId?.match(/^[\w.-]+$/)?.[0] : undefined;
     if (id) followIfResumed();
     given.onDispose?.(async () => {
+      giveBack();
       await last;
       id = undefined;
       (await following)?.();
@@ -167,7 +191,10 @@ export default {
       const prompt = text.replace(/<\/?user_input\b[^>]*>/g, "");
       // A teammate may be the first to speak after a reload, but only the lead's prompts have this tag.
       if (prompt !== text && !run.snapshot.parentAgentId) lead = run.snapshot.agentId;
-      return helper(run) ? inTurn("SubagentStart", {}, run) : inTurn("UserPromptSubmit", { prompt }, run);
+      if (helper(run)) return inTurn("SubagentStart", {}, run);
+      busy = true;
+      if (queued && prompt.includes(queued.trim())) queued = undefined;
+      return inTurn("UserPromptSubmit", { prompt }, run);
     },
     async beforeTool(call: Call) {
       const { commands, question, path } = call.input ?? {};
@@ -182,6 +209,7 @@ export default {
     afterRun(run: Ending) {
       const { status, outputText, error } = run.result;
       follow();
+      busy &&= Boolean(helper(run));
       if (helper(run)) tell("SubagentStop", {}, run);
       else if (status === "completed") tell("Stop", { last_assistant_message: outputText });
       else if (status === "aborted") tell("Interrupt");

@@ -25,7 +25,8 @@ impl Screens {
             State::Idle => Says::Resting,
             State::Error => Says::Failed,
             _ => {
-                if std::mem::replace(&mut self.is_unrecognised, true) || is_first {
+                let is_sure = is_first || reading.prompt != Prompt::None;
+                if std::mem::replace(&mut self.is_unrecognised, true) || is_sure {
                     (self.current, self.last_capture) =
                         (None, Some(LastCapture { drawn, captured, draft }));
                 }

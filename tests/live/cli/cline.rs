@@ -39,7 +39,10 @@ fn configure(fleet: &TestFleet, url: &str) -> Variables {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     // On a busy machine, loading a plugin can take longer than the usual four seconds.
     switched_on(&["CLINE_NO_AUTO_UPDATE", "CLINE_TELEMETRY_DISABLED"])
-        .chain([("CLINE_PLUGIN_IMPORT_TIMEOUT_MS", "60000".into()), ("CLINE_HUB_PORT", port.to_string())])
+        .chain([
+            ("CLINE_PLUGIN_IMPORT_TIMEOUT_MS", "60000".into()),
+            ("CLINE_HUB_PORT", port.to_string()),
+        ])
         .collect()
 }
 
@@ -79,6 +82,7 @@ pub fn is_approved_by_its_screen(agent: &Agent) {
     assert!(!gate.has_run());
     agent.belfry("approve").ok();
     gate.await_run();
+    agent.expect(json!({"state": "working"}));
     // The command has pushed its spinner out of view.
     agent.belfry("wait --timeout 4s").exits(4);
     gate.open();
@@ -162,7 +166,8 @@ fn panes_that_share_a_hub_keep_their_own_state_and_mail() {
     first.submit(CLINE.exit);
     first.expect(json!({"state": "exited"}));
     third.press("Tab");
-    third.await_screen("● Plan");
+    let newest = || third.belfry("show").ok().stdout.split("newest first\n").last().unwrap().lines().next().unwrap().to_owned();
+    patiently("its session to be loaded anew", newest, |line| line.ends_with("began a conversation"));
     arrives(&third, &send(&third), &thirds);
 
     // The hub keeps a session whose terminal has gone, and another pane may take it up.
