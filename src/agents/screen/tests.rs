@@ -187,6 +187,13 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
 }
 
 #[test]
+fn a_command_that_cline_has_cut_without_a_mark_is_known_to_be_cut() {
+    let names = ["40x12", "tall-80x24", "80x24", "wrapped-200x50"];
+    let cut = names.map(|name| read(&format!("cline/approval-{name}")).dialog.unwrap().cut);
+    assert_eq!(cut, [true, true, false, false]);
+}
+
+#[test]
 fn no_digit_is_offered_while_it_would_be_typed_into_an_option() {
     let only_escape = Answers { deny: Some(vec![Key::Escape]), ..Answers::default() };
     for name in ["claude/approve-second-selected-dark-80x24", "claude/approve-amending-dark-80x24"]

@@ -21,7 +21,7 @@ pub const CLINE: Cli = Cli {
     shell: "run_commands",
     clear: "/clear",
     compact: "/compact",
-    compacted: "ompact",
+    compacted: "Context compacted",
     exit: "/exit",
 };
 
@@ -166,8 +166,22 @@ fn panes_that_share_a_hub_keep_their_own_state_and_mail() {
     first.submit(CLINE.exit);
     first.expect(json!({"state": "exited"}));
     third.press("Tab");
-    let newest = || third.belfry("show").ok().stdout.split("newest first\n").last().unwrap().lines().next().unwrap().to_owned();
-    patiently("its session to be loaded anew", newest, |line| line.ends_with("began a conversation"));
+    let newest = || {
+        third
+            .belfry("show")
+            .ok()
+            .stdout
+            .split("newest first\n")
+            .last()
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    patiently("its session to be loaded anew", newest, |line| {
+        line.ends_with("began a conversation")
+    });
     arrives(&third, &send(&third), &thirds);
 
     // The hub keeps a session whose terminal has gone, and another pane may take it up.
