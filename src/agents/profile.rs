@@ -94,6 +94,8 @@ pub struct Wake {
     pub command: Vec<String>,
     /// After an interrupt it would put the mail aside unseen.
     pub not_after_interrupt: bool,
+    /// The `VARIABLE=value` without which it stops listening after a long rest.
+    pub lapses_without: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -66,9 +66,13 @@ fn setup_gives_it_a_plugin_and_uninstall_takes_that_away() {
     fleet.program("bin/cline", "echo 3.0.76");
     fleet.belfry("setup --yes --no-tmux").ok();
     assert!(fleet.read(plugin).contains("const KIND = \"cline\";"));
-    let checks = fleet.belfry("doctor --json").run().json()["checks"].take();
-    let wired = json!({"area": "cline", "name": "hooks", "status": "ok"});
-    assert!(checks.as_array().unwrap().iter().any(|check| has(check, &wired)), "{checks:#}");
+    let finds = |doctor: Cmd, name: &str, status: &str| {
+        let wanted = json!({"area": "cline", "name": name, "status": status});
+        doctor.run().json()["checks"].as_array().unwrap().iter().any(|check| has(check, &wanted))
+    };
+    let doctor = || fleet.belfry("doctor --json");
+    assert!(finds(doctor(), "hooks", "ok") && finds(doctor(), "waking", "tip"));
+    assert!(!finds(doctor().env("CLINE_PLUGIN_IDLE_TIMEOUT_MS", "2147483647"), "waking", "tip"));
     fleet.belfry("uninstall --yes").ok();
     assert!(!fleet.path(plugin).exists());
 }

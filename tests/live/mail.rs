@@ -252,6 +252,10 @@ fn in_plan_mode(agent: &Agent) {
 }
 
 fn after_compaction(agent: &Agent) {
+    // In its hub, Cline ignores the command after any turn that came from its queue.
+    if agent.is("cline") {
+        agent.turn();
+    }
     agent.belfry("type").arg(agent.cli.compact).ok();
     agent.await_screen(agent.cli.compacted);
     agent.expect(json!({"state": "idle"}));

@@ -43,6 +43,7 @@ pub fn examine(checks: &mut Checks, store: &Store, settings: &Settings, seen: &S
         });
         if is_wired {
             events(checks, installed.profile, seen);
+            lapse(checks, installed.profile);
         }
     }
     for agent in absent {
@@ -212,6 +213,14 @@ fn events(checks: &mut Checks, agent: &Profile, seen: &Seen) {
             "none has come yet",
             format!("give {} a prompt in tmux", agent.program()),
         ),
+    }
+}
+
+fn lapse(checks: &mut Checks, agent: &Profile) {
+    let is_unset = |setting: &&String| setting.split('=').next().and_then(os::env).is_none();
+    if let Some(setting) = agent.wake.lapses_without.as_ref().filter(is_unset) {
+        let message = format!("after a long rest, {} gets mail only with a prompt", agent.name());
+        checks.tip("waking", message, format!("export {setting}, and restart it and its daemon"));
     }
 }
 
