@@ -32,8 +32,10 @@ pub fn handle(
     if begins && namespace.is_none() {
         store.prepare()?;
     }
-    let (key, source) =
-        (ConversationKey::of(&payload.conversation), ancestry::source(payload.profile, namespace));
+    let (key, source) = (
+        ConversationKey::of(&payload.conversation),
+        ancestry::source(payload.profile, payload.get("client_pid"), namespace),
+    );
     if payload.subagent().is_some() {
         return record(store, payload, source, None, os::now());
     }

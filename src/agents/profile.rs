@@ -83,6 +83,8 @@ pub struct Cli {
     pub variables: Vec<String>,
     /// Names a command's conversation, where no other variable can be trusted.
     pub conversation_variable: Option<String>,
+    /// Is set under its daemon, where a command that names no conversation is nobody's.
+    pub daemon_variable: Option<String>,
     /// Gives a hook the pid of its agent.
     pub pid_variable: Option<String>,
     /// Gives a hook the release that runs it.
@@ -103,6 +105,8 @@ pub struct Wake {
     /// It sends a woken turn that fails again and again, without pause.
     pub not_in_error: bool,
     pub socket: Socket,
+    /// The `VARIABLE=value` without which it stops listening after a long rest.
+    pub lapses_without: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod api;
 mod claude;
+mod cline;
 mod codex;
 mod copilot;
 mod gemini;
@@ -16,6 +17,7 @@ impl Native for Plain {}
 
 pub const ALL: &[(&str, &dyn Native)] = &[
     ("claude", &claude::Claude),
+    ("cline", &cline::Cline),
     ("codex", &codex::Codex),
     ("copilot", &copilot::Copilot),
     ("gemini", &gemini::Gemini),

@@ -65,6 +65,7 @@ pub fn examine(checks: &mut Checks, store: &Store, settings: &Settings, seen: &S
         }
         if is_wired {
             events(checks, agent, seen, &explained);
+            lapse(checks, agent);
         }
     }
     for agent in absent {
@@ -289,6 +290,14 @@ fn astray(checks: &mut Checks, account: &Account, store: &Store, seen: &Seen) ->
         }
     }
     astray
+}
+
+fn lapse(checks: &mut Checks, agent: &Profile) {
+    let is_unset = |setting: &&String| setting.split('=').next().and_then(os::env).is_none();
+    if let Some(setting) = agent.wake.lapses_without.as_ref().filter(is_unset) {
+        let message = format!("after a long rest, {} gets mail only with a prompt", agent.name());
+        checks.tip("waking", message, format!("export {setting}, and restart it and its daemon"));
+    }
 }
 
 fn was_heard(agent: AgentId, seen: &Seen) -> bool {
