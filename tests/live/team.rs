@@ -1,8 +1,10 @@
-//! Two different CLIs working together, with no key sent to either.
+//! Different CLIs working together, with no key sent to any.
 
 use crate::agent::Agent;
 use crate::cli::claude::CLAUDE;
 use crate::cli::codex::CODEX;
+use crate::cli::pi::PI;
+use crate::support::eventually_eq;
 use crate::support::{TestFleet, json};
 use crate::world::{Hooks, World};
 
@@ -54,6 +56,43 @@ fn a_claude_orchestrator_and_a_sandboxed_codex_worker_finish_a_task_without_a_ke
     lead.finish_draft("the lead's draft");
     worker.finish_draft("the worker's draft");
     for (reader, text) in exchange {
+        assert_eq!(model.times_told(reader.cli, text), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_task_goes_round_three_makers_agents_without_a_key() {
+    let fleet = TestFleet::new();
+    let world = World::new(&fleet, &[&CLAUDE, &PI, &CODEX], Hooks::With);
+    let model = &world.model;
+    let [lead, builder, reviewer] = [(&CLAUDE, "lead"), (&PI, "builder"), (&CODEX, "reviewer")]
+        .map(|(cli, name)| {
+            let agent = Agent::shell(&world, cli, name);
+            agent.register(if name == "lead" {
+                "--role orchestrator"
+            } else {
+                "--orchestrator lead"
+            });
+            agent.launch();
+            agent
+        });
+    // Codex has no conversation to wake until its first prompt.
+    reviewer.turn();
+
+    let say = |text: String| model.script([json!({"say": text})]);
+    let done = say("@lead → @ADMIN [DONE]: The bell is in.".into());
+    let approve = say(format!("@reviewer → @lead: It rings true. {done}"));
+    let build = say(format!("@builder → @reviewer: Check the casting. {approve}"));
+    lead.belfry("send").arg(say(format!("@lead → @builder: Cast a bell. {build}"))).ok();
+
+    let round =
+        [(&builder, "Cast a bell."), (&reviewer, "Check the casting."), (&lead, "It rings true.")];
+    for (reader, text) in round {
+        model.await_told(reader.cli, text);
+    }
+    eventually_eq(|| fleet.message("The bell is in.")["to"].take(), "ADMIN");
+    assert_eq!(fleet.journal().iter().find(|entry| entry["event"] == "typing"), None);
+    for (reader, text) in round {
         assert_eq!(model.times_told(reader.cli, text), 1, "{text}");
     }
 }
