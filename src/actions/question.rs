@@ -155,12 +155,25 @@ fn choose(
     }
     let options = options(page, asked);
     let Picks { numbers, free } = picks(words, &options)?;
-    let for_option = |way: &Option<Vec<Press>>, number: usize| -> Option<Vec<Press>> {
-        let digit = char::from_digit(number as u32, 10).map(|digit| Press::Fixed(Key::Char(digit)));
-        way.as_ref()?
-            .iter()
-            .map(|&press| if press == Press::Shown { digit } else { Some(press) })
-            .collect()
+    let mut at = page.options.iter().find(|option| option.is_selected).map(|option| option.number);
+    let mut for_option = |way: &Option<Vec<Press>>, number: usize| {
+        let mut keys = Vec::new();
+        for &press in way.as_ref()? {
+            match press {
+                Press::Shown => {
+                    keys.push(Press::Fixed(Key::Char(char::from_digit(number as u32, 10)?)))
+                }
+                Press::Move => {
+                    let from = at.replace(number)?;
+                    keys.extend(vec![
+                        Press::Fixed(if number < from { Key::Up } else { Key::Down });
+                        number.abs_diff(from)
+                    ]);
+                }
+                _ => keys.push(press),
+            }
+        }
+        Some(keys)
     };
     let changes = |option: &&Choice| {
         !option.is_free && numbers.contains(&option.number) != option.is_ticked.unwrap_or(false)

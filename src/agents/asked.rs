@@ -10,6 +10,7 @@ use crate::model::{Question, Subject, text};
 const LONGEST_NAME: usize = 1024;
 const MOST_FILES: usize = 8;
 const MOST_OPTIONS: usize = 16;
+const SHELLS: &[&str] = &["bash", "shell", "powershell", "run_shell_command"];
 
 pub fn subject(tool: &str, input: &Value, folder: Option<&str>) -> Subject {
     let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
@@ -36,7 +37,7 @@ pub fn subject(tool: &str, input: &Value, folder: Option<&str>) -> Subject {
         }
         // opencode gives the pattern of its permission here, whatever the tool.
         (Some("*"), _) => Vec::new(),
-        (Some(command), _) if ["bash", "shell", "powershell"].contains(&&*tool.to_lowercase()) => {
+        (Some(command), _) if SHELLS.contains(&&*tool.to_lowercase()) => {
             return Subject::command(command);
         }
         (Some(pattern), _) => spellings(&short(pattern), None),

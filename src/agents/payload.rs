@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -12,6 +13,7 @@ use super::failure::failure;
 use super::hooks::{HookEvent, at_path};
 use super::profile::Profile;
 use crate::model::{Basis, Evidence, Reason, Says, Time, Usage};
+use crate::os::file;
 
 /// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a
 /// field of an unexpected type costs only itself.
@@ -38,8 +40,9 @@ impl<'a> Payload<'a> {
         let holds = |(path, wanted): (&String, &Value)| {
             field(profile, &fields, path).as_ref() == Some(wanted)
         };
-        let counts =
-            !conversation.is_empty() && rule.is_none_or(|rule| rule.when.iter().all(holds));
+        let counts = !conversation.is_empty()
+            && rule
+                .is_none_or(|rule| rule.when.iter().all(holds) && !rule.unless.iter().any(holds));
         let [prompt, reply, subagent] = ["prompt", "last_assistant_message", "agent_id"].map(text);
         // A subagent that names only itself would pass for a new conversation in its parent's pane.
         (counts && subagent != conversation).then_some(Self {
@@ -146,6 +149,13 @@ impl<'a> Payload<'a> {
         failure(&self.value("error").to_string())
     }
 
+    /// It is about work that the CLI does on the side, with a model that is not the conversation's.
+    pub fn is_aside(&self) -> bool {
+        let mark = || self.get::<String>(self.profile.hooks.rule(&self.name)?.logged.as_ref()?);
+        let logged = || file::tail(&self.get::<PathBuf>("transcript_path")?).ok();
+        mark().is_some_and(|mark| logged().is_none_or(|text| !text.contains(&format!("{mark:?}"))))
+    }
+
     pub fn subagent(&self) -> Option<&str> {
         Some(self.subagent.as_str()).filter(|id| !id.is_empty())
     }
@@ -175,9 +185,14 @@ impl<'a> Payload<'a> {
         let tasks = self.value("background_tasks");
         let mut tasks = tasks.as_array().into_iter().flatten();
         let is_over = |task: &Value| {
-            ["completed", "failed", "killed"].iter().any(|end| task["status"] == *end)
+            ["completed", "failed", "killed", "cancelled"].iter().any(|end| task["status"] == *end)
         };
-        tasks.any(|task| !is_over(task) && task["type"].as_str().unwrap_or_default().contains(kind))
+        // Qwen Code lists only subagents, each with a type of agent and none of task.
+        let is_kind = |task: &Value| {
+            let implied = task["agent_type"].is_string().then_some("subagent");
+            task["type"].as_str().or(implied).unwrap_or_default().contains(kind)
+        };
+        tasks.any(|task| !is_over(task) && is_kind(task))
     }
 
     /// Whether the turn will go on once its tasks report. A teammate is listed as running even at

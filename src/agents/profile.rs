@@ -6,13 +6,15 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
+use super::AtTurnEnd;
 use super::hooks::Hooks;
 use super::native::{self, Native};
 use super::process::Signature;
 
+use super::release::Release;
 use super::screen::Key;
 use super::screen::{Pane, Reading, Rules};
-use super::{AtTurnEnd, Release};
+use super::socket::Socket;
 use crate::os::{self, child};
 use crate::settings::home;
 
@@ -82,6 +84,8 @@ pub struct Cli {
     pub variables: Vec<String>,
     /// Names a command's conversation, where no other variable can be trusted.
     pub conversation_variable: Option<String>,
+    /// Is set under its daemon, where a command that names no conversation is nobody's.
+    pub daemon_variable: Option<String>,
     /// Gives a hook the pid of its agent.
     pub pid_variable: Option<String>,
     /// Gives a hook the release that runs it.
@@ -99,6 +103,11 @@ pub struct Wake {
     pub not_after_interrupt: bool,
     /// The first release that can be woken so.
     pub since: Release,
+    /// It sends a woken turn that fails again and again, without pause.
+    pub not_in_error: bool,
+    pub socket: Socket,
+    /// The `VARIABLE=value` without which it stops listening after a long rest.
+    pub lapses_without: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -109,6 +118,8 @@ pub enum WakeBy {
     /// It watches a file that a hook has named, and then runs the hook for `FileChanged`.
     File,
     Command,
+    /// It listens on a socket that its hooks are told of.
+    Socket,
 }
 
 /// What typing to it must allow for.

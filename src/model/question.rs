@@ -11,6 +11,7 @@ pub struct Choice {
     pub label: String,
     /// `None` unless several may be picked.
     pub is_ticked: Option<bool>,
+    pub is_selected: bool,
     /// It takes the person's own words.
     pub is_free: bool,
 }
@@ -43,6 +44,7 @@ impl Question {
             number,
             label: label.clone(),
             is_ticked,
+            is_selected: number == 1,
             is_free: false,
         };
         let label = shown

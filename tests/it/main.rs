@@ -12,6 +12,7 @@ mod bad_files;
 mod beads;
 mod bells;
 #[cfg(target_os = "linux")]
+mod cline;
 mod clock;
 mod commands;
 mod control_mode;
@@ -32,6 +33,7 @@ mod health;
 mod hook_command;
 mod hooks;
 mod identity;
+mod inbox_socket;
 mod jump;
 mod keys;
 mod large_files;

@@ -15,8 +15,12 @@ pub fn correspond(cli: &Cli) {
     when_busy(&agent);
     during_a_dialog(&agent);
     is_denied(&agent);
-    is_approved_at_once_and_for_good(&agent);
-    is_approved_for_a_long_command(&agent);
+    if agent.is("cline") {
+        crate::cli::cline::is_approved_by_its_screen(&agent);
+    } else {
+        is_approved_at_once_and_for_good(&agent);
+        is_approved_for_a_long_command(&agent);
+    }
     is_typed_into(&agent);
     writes_mail_in_its_reply(&agent);
     after_escape(&agent);
@@ -81,6 +85,7 @@ impl<'a> Letter<'a> {
 const NEVER_WOKEN: (&str, &str) = ("gemini", "next turn");
 const WITHOUT_A_CONVERSATION: &[(&str, &str)] = &[
     NEVER_WOKEN,
+    ("cline", "first prompt"),
     ("codex", "first prompt"),
     ("opencode", "first prompt"),
     ("kilo", "first prompt"),
@@ -152,6 +157,8 @@ fn is_approved_at_once_and_for_good(agent: &Agent) {
     let model = &agent.world.model;
     // A program of its own, since an agent may remember the approval for any arguments.
     let program = agent.world.fleet.program("bin/tally", r#"echo x >>"$1""#);
+    // Qwen Code remembers a path in lower case, and then does not know it again.
+    let program = if agent.is("qwen") { "tally".into() } else { program };
     let tally = agent.world.fleet.path("home/shop/tally");
     let step = json!({"ask": format!("{} {}", program.display(), tally.display())});
     for (answer, calls, total) in [("approve", 1, 1), ("approve --always", 2, 3)] {
@@ -256,6 +263,10 @@ fn in_plan_mode(agent: &Agent) {
 }
 
 fn after_compaction(agent: &Agent) {
+    // In its hub, Cline ignores the command after any turn that came from its queue.
+    if agent.is("cline") {
+        agent.turn();
+    }
     agent.belfry("type").arg(agent.cli.compact).ok();
     agent.await_screen(agent.cli.compacted);
     agent.expect(json!({"state": "idle"}));

@@ -2,10 +2,12 @@
 
 mod api;
 mod claude;
+mod cline;
 mod codex;
 mod copilot;
 mod gemini;
 mod opencode;
+mod qwen;
 
 pub use self::api::{Examined, Handler, Native, OwnStatus, Wiring};
 
@@ -15,11 +17,13 @@ impl Native for Plain {}
 
 pub const ALL: &[(&str, &dyn Native)] = &[
     ("claude", &claude::Claude),
+    ("cline", &cline::Cline),
     ("codex", &codex::Codex),
     ("copilot", &copilot::Copilot),
     ("gemini", &gemini::Gemini),
     ("kilo", &opencode::Opencode),
     ("opencode", &opencode::Opencode),
+    ("qwen", &qwen::Qwen),
 ];
 
 pub fn of(kind: &str) -> &'static dyn Native {

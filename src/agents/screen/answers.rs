@@ -98,6 +98,8 @@ pub enum Press {
     Text,
     /// Down, until the dialog offers to submit.
     DownToSubmit,
+    /// Down or Up, from the selected option to the chosen one.
+    Move,
 }
 
 impl TryFrom<String> for Press {
@@ -107,13 +109,13 @@ impl TryFrom<String> for Press {
         Ok(Self::Fixed(match name.as_str() {
             "$key" => return Ok(Self::Shown),
             "enter" => Key::Enter,
-            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text), "$down" => return Ok(Self::DownToSubmit),
+            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text), "$move" => return Ok(Self::Move), "$down" => return Ok(Self::DownToSubmit),
             "left" => Key::Left,
             "right" => Key::Right,
             "up" => Key::Up,
             "down" => Key::Down,
             _ => Key::Char(name.parse().ok().filter(|c: &char| !c.is_control()).ok_or(
-                "expected one character or one of: $key, $text, $down, enter, escape, tab, ctrl-c, left, right, up, down",
+                "expected one character or one of: $key, $text, $down, $move, enter, escape, tab, ctrl-c, left, right, up, down",
             )?),
         }))
     }

@@ -61,6 +61,7 @@ impl ChoiceRules {
             number: found.group("number").map_or(Some(place), |number| number.text.parse().ok())?,
             label: text::summary(label.text),
             is_ticked: found.group("tick").map(|tick| tick.text != " "),
+            is_selected: found.group("selected").is_some(),
             is_free: self.free.as_ref().is_some_and(|free| free.is_in(label)),
         })
     }

@@ -57,6 +57,7 @@ pub struct Reading {
     pub dialog: Option<Dialog>,
     /// The lines of the dialog or the input box, which a key is meant for.
     pub lines: String,
+    pub shows_all_work: bool,
 }
 
 /// A pane's screen and title, parsed once for any number of kinds.
@@ -86,6 +87,8 @@ pub struct Rules {
     no_prompt: Vec<Conditions>,
     /// The agent always asks for pastes in brackets.
     pub brackets: bool,
+    /// No draft hides its signs of work, so a screen that loses them proves that a turn is over.
+    shows_all_work: bool,
     answers: AnswerRules,
     choices: ChoiceRules,
     rule: Vec<Rule>,
@@ -109,7 +112,8 @@ impl Rules {
         let rule = self.rule.iter().find(|rule| rule.applies(&parts));
         let state = rule.map_or(State::Unknown, |rule| rule.state);
         let reason = rule.and_then(|rule| rule.reason);
-        let has_keys = !matches!(state, State::Waiting | State::Unknown);
+        let has_keys = state != State::Waiting
+            && rule.is_some_and(|rule| state != State::Unknown || rule.has_prompt);
         let takes_text = has_keys && !self.no_prompt.iter().any(|mode| mode.hold(&parts));
         let (prompt, draft) = match parts.text.filter(|_| takes_text) {
             Some(typed) if self.layout.is_draft(typed) => {
@@ -138,6 +142,7 @@ impl Rules {
                 .map(|dialog| self.choices.read(dialog, parts.get(Region::Options), is_answerable)),
             dialog: approval.map(|rule| rule.dialog(&parts, self.layout.is_cut(&parts))),
             lines: parts.body().map(|body| body.text.to_owned()).unwrap_or_default(),
+            shows_all_work: self.shows_all_work,
         }
     }
 }

@@ -84,6 +84,8 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
         ("codex/approval-once-prompt", "touch once.txt", [y, &[Char('p')], escape]),
         ("codex/approval-edit-prompt", "/home/user/outside.txt", [y, &[Char('a')], escape]),
         ("gemini/approval-once-prompt", "Shell: touch once.txt", [one, two, escape]),
+        ("qwen/approval-chinese", "运行命令: touch once.txt", [one, two, escape]),
+        ("qwen/request-write-40x12", "WriteFile: note.txt", [one, two, escape]),
         (
             "opencode/approval-once-prompt",
             "Shell command: touch once.txt",
@@ -100,6 +102,31 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
         assert_eq!(reading.message.as_deref(), Some(message), "{name}");
         assert_eq!([approve, always, deny].map(Option::unwrap_or_default), keys, "{name}");
     }
+}
+
+#[test]
+fn each_kind_known_only_by_its_screen_offers_the_keys_that_were_tried_on_it() {
+    use Key::{Char, Down, Enter, Escape};
+    let digits = |keys: [&str; 3]| keys.map(|keys| keys.chars().map(Char).collect::<Vec<_>>());
+    let by_line = || [vec![Char('y'), Enter], vec![], vec![Char('n'), Enter]];
+    for (kind, keys) in [
+        ("aider", by_line()),
+        ("cn", [vec![Char('y')], vec![], vec![Escape]]),
+        ("crush", digits(["a", "s", "d"])),
+        ("dcode", digits(["y", "", "n"])),
+        ("gptme", by_line()),
+        ("grok", digits(["2", "", "3"])),
+        ("hermes", digits(["1", "2", "4"])),
+        ("kimi", digits(["1", "2", "3"])),
+        ("nanocoder", [vec![Enter], vec![], vec![Escape]]),
+        ("openhands", [vec![Enter], vec![], vec![Down, Enter]]),
+        ("vibe", digits(["1", "2", "4"])),
+    ] {
+        let Answers { approve, always, deny } =
+            read(&format!("{kind}/approval-dark-80x24")).answers;
+        assert_eq!([approve, always, deny].map(Option::unwrap_or_default), keys, "{kind}");
+    }
+    assert_eq!(read("kimi/approval-feedback-dark-80x24").answers, Answers::default());
 }
 
 #[test]
@@ -154,6 +181,14 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
         ("request-fetch", run("webfetch", url)),
         ("request-mcp", run("shop_find_item", "*")),
     ];
+    let echoes = |between: &str| (0..40).map(|n| format!("echo {n}{between}")).collect::<String>();
+    let qwen = vec![
+        ("request-long", run("run_shell_command", &(echoes("; ") + "touch long"))),
+        ("request-tall", run("run_shell_command", &(echoes("\n") + "touch tall"))),
+        ("approval-40x12", run("run_shell_command", "touch once.txt; sleep 14")),
+        ("approval-second", run("run_shell_command", "touch no.txt")),
+        ("request-write-40x12", call("write_file", json!({"file_path": home("shop/note.txt")}))),
+    ];
     let near_misses = [
         run("Bash", "python3 work.py"),
         run("Bash", "python3 work.py 2; rm x"),
@@ -173,9 +208,13 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
             .evidence(at(0))
             .unwrap()
     };
-    for (kind, pairs) in
-        [("claude", claude), ("codex", codex), ("gemini", gemini), ("opencode", opencode)]
-    {
+    for (kind, pairs) in [
+        ("claude", claude),
+        ("codex", codex),
+        ("gemini", gemini),
+        ("opencode", opencode),
+        ("qwen", qwen),
+    ] {
         let payloads = pairs.iter().map(|(_, payload)| payload).chain(&near_misses);
         let evidence: Vec<_> = payloads.map(|payload| item(kind, payload.clone())).collect();
         for (place, (name, _)) in pairs.iter().enumerate() {
@@ -184,6 +223,13 @@ fn each_real_dialog_fits_its_own_request_and_none_of_the_others() {
             assert!(dialog.cut || *name != "request-tall", "{kind}/{name}");
         }
     }
+}
+
+#[test]
+fn a_command_that_cline_has_cut_without_a_mark_is_known_to_be_cut() {
+    let names = ["40x12", "tall-80x24", "80x24", "wrapped-200x50"];
+    let cut = names.map(|name| read(&format!("cline/approval-{name}")).dialog.unwrap().cut);
+    assert_eq!(cut, [true, true, false, false]);
 }
 
 #[test]

@@ -18,8 +18,8 @@ use crate::fleet::roster::Roster;
 use crate::fleet::status::Rows;
 use crate::model::fold::Assessment;
 use crate::model::{
-    Agent, AgentId, AgentProcess, Basis, Conversation, ConversationKey, MessageId, Reason, Record,
-    Row, Says, State, Time, age,
+    Agent, AgentId, AgentProcess, Basis, Conversation, ConversationKey, HookRecord, MessageId,
+    Reason, Record, Row, Says, State, Time, age,
 };
 use crate::store::{QueueEntry, Stage, events};
 
@@ -38,12 +38,14 @@ const AFTER_LIMIT: (Duration, Duration) = (Duration::from_secs(20), Duration::fr
 
 const DEAF: &str = "gets its mail with its next prompt; `/clear` or a restart mends that";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Channel {
     /// A file that the agent, or its plugin, watches.
     Doorbell(ConversationKey),
     /// The command in its profile.
     Command(AgentProcess),
+    /// The inbox that this event names.
+    Socket(AgentProcess, Box<HookRecord>),
     /// A waiting `belfry inbox`.
     Listener,
 }
@@ -219,7 +221,7 @@ fn channel(
     agent: &Agent,
     turn: Option<&Assessment>,
     mailbox: &Mailbox,
-    Inputs { cx, seen, .. }: Inputs,
+    Inputs { cx, seen, roster, .. }: Inputs,
 ) -> Result<Channel, String> {
     let held = |why: &str| Err(format!("{} {why}", record.name));
     if mailbox.waiting().is_some_and(|listener| listener.for_mail) {
@@ -239,7 +241,10 @@ fn channel(
         if let Some(program) = &cli.behind {
             return held(&format!("runs behind {program}, from where no hook has been heard"));
         }
-        return held(if profile.hooks.starts_with_prompt {
+        let mut unproved = roster.unbound(seen, cx).filter(|event| event.source.shared);
+        return held(if unproved.any(|event| event.kind == profile.kind) {
+            "has no conversation that is proved to be in its pane; mail comes with the first prompt that is"
+        } else if profile.hooks.starts_with_prompt {
             "has no conversation yet, or no hooks; with hooks, mail comes with its first prompt"
         } else if cx.age(cli.started) < TIME_TO_START {
             "is starting; mail needs its hooks, and `belfry setup` installs them"
@@ -268,6 +273,9 @@ fn channel(
             "was interrupted, after which {} parks mail until its next turn",
             profile.name()
         )),
+        (_, State::Error, _) if profile.wake.not_in_error => {
+            held("is in error, so its mail waits for its next prompt")
+        }
         (_, State::Error, Some(Reason::RateLimit)) if cx.now < retry => held(&format!(
             "is rate-limited; its mail is tried again at {}, or comes with its next prompt",
             retry.with_timezone(&Local).format("%T")
@@ -279,6 +287,12 @@ fn channel(
             held("is starting its first turn, and its mail comes with that")
         }
         (WakeBy::Command, ..) => Ok(Channel::Command(cli.clone())),
+        (WakeBy::Socket, ..) => match conversation.with_inbox() {
+            Some(event) => Ok(Channel::Socket(cli.clone(), event.clone().into())),
+            None => held(
+                "has no inbox, and gets its mail with its next prompt; `belfry doctor` says why",
+            ),
+        },
         (WakeBy::File, ..) if conversation.listens() => Ok(Channel::Doorbell(key)),
         (WakeBy::File, ..) => held(&format!("is not listening, and {DEAF}")),
     }

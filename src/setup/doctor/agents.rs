@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{layers, release};
+use super::{inbox, layers, release};
 use crate::agents::layers::Layers;
 use crate::agents::native::{Examined, Handler};
 use crate::agents::{Instance, Profile, plugin};
@@ -57,11 +57,15 @@ pub fn examine(checks: &mut Checks, store: &Store, settings: &Settings, seen: &S
             let users = account.users.iter().map(|(record, _)| record.id);
             explained.extend(users.filter(|id| !has_hooks || case.off.contains(id)));
             explained.extend(astray(&mut own, account, store, seen));
+            if has_hooks {
+                inbox::examine(&mut own, store, agent, account);
+            }
             is_wired |= has_hooks;
             case.report(own.all, checks);
         }
         if is_wired {
             events(checks, agent, seen, &explained);
+            lapse(checks, agent);
         }
     }
     for agent in absent {
@@ -286,6 +290,14 @@ fn astray(checks: &mut Checks, account: &Account, store: &Store, seen: &Seen) ->
         }
     }
     astray
+}
+
+fn lapse(checks: &mut Checks, agent: &Profile) {
+    let is_unset = |setting: &&String| setting.split('=').next().and_then(os::env).is_none();
+    if let Some(setting) = agent.wake.lapses_without.as_ref().filter(is_unset) {
+        let message = format!("after a long rest, {} gets mail only with a prompt", agent.name());
+        checks.tip("waking", message, format!("export {setting}, and restart it and its daemon"));
+    }
 }
 
 fn was_heard(agent: AgentId, seen: &Seen) -> bool {

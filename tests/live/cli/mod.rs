@@ -1,12 +1,14 @@
 //! The CLIs: how each is pointed at the mock, and what a person sees and presses in it.
 
 pub mod claude;
+pub mod cline;
 pub mod codex;
 pub mod copilot;
 pub mod gemini;
 pub mod kilo;
 pub mod opencode;
 pub mod pi;
+pub mod qwen;
 
 use crate::support::TestFleet;
 
