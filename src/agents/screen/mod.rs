@@ -1,4 +1,4 @@
-//! Reads an agent's state from its screen and title, by rules that `docs/agents.md` describes.
+//! Reads an agent's state from its screen and title, by rules that `docs/profiles.md` describes.
 
 mod answers;
 mod capture;
