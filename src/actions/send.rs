@@ -153,7 +153,8 @@ fn address(
     }
     let is_person = matches!(caller, Caller::Person) && caller::is_no_agents(registry);
     for message in &mut messages {
-        message.by_person = is_person && message.from.is(ADMIN); // Following up one's own message does not answer it.
+        message.by_person = is_person && message.from.is(ADMIN);
+        // Following up one's own message does not answer it.
         let is_answer =
             |old: &&Message| old.sender != message.sender || old.sender == Some(old.mailbox);
         message.answers = answered.iter().filter(is_answer).map(|old| old.id).collect();

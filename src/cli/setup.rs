@@ -118,7 +118,7 @@ impl Consent {
 fn show(steps: &[Step]) -> Result<()> {
     let colour = Terminal::of_stdout().colour;
     output::print(|out| {
-        for step in steps {
+        for step in steps.iter().filter(|step| matches!(step, Step::Edit(_))) {
             for line in text::printable(&step.to_string()).lines() {
                 let style = match line.chars().next().filter(|_| colour) {
                     Some('+') => AnsiColor::Green.on_default(),
@@ -129,7 +129,11 @@ fn show(steps: &[Step]) -> Result<()> {
             }
             writeln!(out)?;
         }
-        Ok(())
+        // Last, so that it is in view at the question.
+        if !steps.is_empty() {
+            writeln!(out, "In all:")?;
+        }
+        steps.iter().try_for_each(|step| writeln!(out, "  {}", text::one_line(&step.summary())))
     })
 }
 

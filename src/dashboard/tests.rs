@@ -301,7 +301,7 @@ fn a_request_in_a_wider_pane_is_shown_to_its_end() {
     app.update(Update::Preview(AgentId::derived("builder"), Ok(ansi::lines(&screen))), ago(0));
     press(&mut app, "a");
     let frame = frame(&mut app, SIZES[1]);
-    let rows = frame.lines().filter(|row| row.starts_with("│ ─")).count();
+    let rows = frame.lines().filter(|row| row.starts_with(" ─")).count();
     let text = frame.replace(['│', '\n', ' '], "");
     assert!(rows == 1 && text.contains(&command.replace(' ', "")), "{frame}");
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use similar::TextDiff;
+use similar::{ChangeTag, TextDiff};
 
 use super::receipt::Receipt;
 use crate::error::{Context, Error, Result};
@@ -49,9 +49,19 @@ impl Change {
             Some(_) => self.path.to_string_lossy(),
             None => "/dev/null".into(),
         };
+        self.lines().unified_diff().header(&name(&self.old), &name(&self.new)).to_string()
+    }
+
+    /// How many lines it adds, and how many it removes.
+    pub fn line_counts(&self) -> [usize; 2] {
+        let lines = self.lines();
+        [ChangeTag::Insert, ChangeTag::Delete]
+            .map(|tag| lines.iter_all_changes().filter(|line| line.tag() == tag).count())
+    }
+
+    fn lines(&self) -> TextDiff<'_, '_, str> {
         let [old, new] = [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default());
-        let diff = TextDiff::from_lines(old, new);
-        diff.unified_diff().header(&name(&self.old), &name(&self.new)).to_string()
+        TextDiff::from_lines(old, new)
     }
 
     /// Fails for a read-only file, so that its diff is never offered.

@@ -121,7 +121,8 @@ impl Plan {
             // Accounts often share a file through a link.
             if !path.exists() || tmux_conf::is_first_visit(&path, seen) {
                 self.wire(editor, &path, &role, Some(installed));
-            } // Without the hooks, nothing would confirm the mail that such a plugin fetches.
+            }
+            // Without the hooks, nothing would confirm the mail that such a plugin fetches.
             if installed.profile.hooks.plugin_file.is_some() && installed.events().0.is_empty() {
                 break;
             }
@@ -205,6 +206,26 @@ impl Step {
         };
         let snippet = || if let Self::Edit(change) = self { change.snippet.clone() } else { None };
         done.map_err(|error| Refusal { error, snippet: snippet() })
+    }
+
+    /// What it will do, in a line.
+    pub fn summary(&self) -> String {
+        let Self::Edit(change) = self else { return self.to_string() };
+        let (verb, [added, removed]) = match (&change.old, &change.new) {
+            (None, _) => ("create", change.line_counts()),
+            (_, None) => return format!("remove {}", change.path.display()),
+            _ => ("change", change.line_counts()),
+        };
+        let what = change.receipt.as_ref().map(|receipt| match &receipt.role {
+            Role::Hooks(kind) => format!(": hooks for {kind}"),
+            Role::TmuxConf => ": a line that starts belfry".into(),
+            role => format!(": settings of {} that belfry needs", role.kind()),
+        });
+        format!(
+            "{verb} {} (+{added} -{removed}){}",
+            change.path.display(),
+            what.unwrap_or_default()
+        )
     }
 
     /// What is left for the user to do after it.

@@ -104,7 +104,7 @@ fn a_request_is_approved_or_denied_with_it_in_view_and_a_refusal_gives_its_reaso
         all[before..].to_owned()
     };
     press(&client, "\x02A", "Agents 1");
-    press(&client, "a", "✗ builder is not asking for approval");
+    press(&client, "a", "✗ builder shows no request");
 
     let tool = ask("cargo publish");
     tmux.command("copy-mode -t").arg(&claude.id).ok();
@@ -242,4 +242,40 @@ fn the_terminal_is_given_back_after_a_signal() {
 fn without_a_terminal_it_names_the_commands_that_print_text() {
     let said = TestFleet::new().belfry("dashboard").exits(1).stderr;
     assert!(said.contains("needs a terminal") && said.contains("belfry list"), "{said}");
+}
+
+#[test]
+fn an_agent_is_prompted_interrupted_answered_and_read_from_the_popup() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
+    let draw = |screen: &str, state: &str| {
+        claude.draw(&fixture(&format!("screens/claude/{screen}.ansi")));
+        eventually_shows(|| client.screen(), &format!("builder {state}"));
+    };
+    let await_key = |key: &str| eventually_eq(|| claude.received().ends_with(key), true);
+    press(&client, "\x02A", "Agents 1");
+    draw("idle-03-finished", "idle");
+
+    client.type_keys("iRing it\r");
+    assert_eq!(claude.take_paste(draft), pasted("Ring it") + "\r");
+    draw("turn-03-streaming", "working");
+    eventually_shows(|| client.screen(), "Typed to builder");
+
+    client.type_keys("x");
+    await_key("\x1b");
+    draw("interrupt-04-during-stream", "idle");
+    eventually_shows(|| client.screen(), "Interrupted builder");
+
+    draw("question-01-dialog", "waiting");
+    client.type_keys("a2\r");
+    await_key("2");
+    draw("idle-03-finished", "idle");
+    eventually_shows(|| client.screen(), "Answered builder");
+
+    let reply: String = (1..=90).map(|line| format!("Peal {line}.\n")).collect();
+    claude.hook("Stop", json!({"last_assistant_message": reply}));
+    press(&client, "r", "The last reply of builder");
+    press(&client, "G", "Peal 90.");
+    press(&client, "qc", "Finished");
 }

@@ -11,6 +11,7 @@ mod approvals;
 mod bad_files;
 mod beads;
 mod bells;
+mod catching_up;
 #[cfg(target_os = "linux")]
 mod cline;
 mod clock;
@@ -54,6 +55,7 @@ mod patterns;
 mod pi_and_kilo;
 mod plugin;
 #[cfg(target_os = "linux")]
+mod questions;
 mod rate_limits;
 mod registry;
 mod replies;

@@ -140,6 +140,16 @@ fn each_client_gets_a_segment_that_leaves_room_for_its_window_tabs() {
         let client = tmux.attach_to("main", columns, 12);
         eventually_eq(|| client.status_line(), format!("[main] 0:home* {segment} the end"));
     }
+
+    for name in ["editor", "server", "tests", "notes"] {
+        tmux.tmux(&format!("new-window -d -n {name} cat"));
+    }
+    tmux.tmux("set -g status-right '#{E:@belfry-status} a long clock, 12:00'");
+    for columns in [80, 120] {
+        let client = tmux.attach_to("main", columns, 12);
+        let line = eventually_shows(|| client.status_line(), "?1");
+        assert!(line.contains("0:home* 1:editor 2:server 3:tests 4:notes "), "{line}");
+    }
 }
 
 #[test]
