@@ -25,14 +25,18 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
-    // The parser's status for wrong usage would make an agent block its user's prompt.
-    let command = match arguments.next() {
-        Some(option) if option == "--socket" => arguments.nth(1),
-        Some(option) if option.as_encoded_bytes().starts_with(b"--socket=") => arguments.next(),
-        command => command,
+    let mut next_word = || loop {
+        let word = arguments.next()?;
+        match word.as_encoded_bytes() {
+            b"--socket" => drop(arguments.next()),
+            b"--json" | b"--" => {}
+            option if option.starts_with(b"--socket=") => {}
+            _ => return Some(word),
+        }
     };
-    if command.is_some_and(|command| command == "hook") {
-        let kind = arguments.next();
+    // The parser's status for wrong usage would make an agent block its user's prompt.
+    if next_word().is_some_and(|command| command == "hook") {
+        let kind = next_word();
         if kind.as_ref().is_none_or(|kind| kind != "--help" && kind != "-h") {
             return cli::hook::run(kind);
         }

@@ -47,6 +47,9 @@ pub fn report(
     destination: Option<Destination>,
     report: impl FnOnce(AgentName) -> Report,
 ) -> Result<PathBuf> {
+    if let Some(Destination::Dir(path) | Destination::File(path)) = &destination {
+        place::check_storable(path)?;
+    }
     let report = report(subject(context, agent)?);
     context.has_monitor()?;
     let here = place::current();

@@ -50,7 +50,7 @@ pub struct Sent {
 }
 
 /// `show` is called whenever mail was stored, also if the typing or the wait then failed. Answers
-/// count as delivered once it has returned.
+/// count as delivered once it has succeeded. Its failure hides no other.
 pub fn send<T>(
     context: &Context,
     draft: &Draft,
@@ -66,8 +66,8 @@ pub fn send<T>(
         _ => return Err(Error::usage("--keys types to one agent at a time")),
     };
     let Some(wanted) = draft.wait.filter(|_| typed.is_ok()) else {
-        let shown = show(Sent { rows: follow_up(context, sent), answers: None })?;
-        return typed.map(|()| shown);
+        let shown = show(Sent { rows: follow_up(context, sent), answers: None });
+        return typed.and(shown);
     };
     let reached = receipts::await_receipts(context, &sent, wanted, draft.timeout);
     let (batch, taker) = match wanted {
@@ -76,10 +76,11 @@ pub fn send<T>(
     };
     let state = if taker.is_some() { MailState::Delivered } else { MailState::Queued };
     let answers = batch.messages().map(|answer| MailRow::new(answer.clone(), state, None));
-    let shown = show(Sent { rows: follow_up(context, sent), answers: Some(answers.collect()) })?;
+    let shown = show(Sent { rows: follow_up(context, sent), answers: Some(answers.collect()) });
+    let taker = taker.filter(|_| shown.is_ok());
     taker.map_or(Ok(()), |mailbox| inbox::confirm(context, mailbox, &batch))?;
     let late = format!("the mail is stored, but was not {wanted} in time");
-    reached?.then_some(shown).ok_or(Error::new(Kind::TimedOut, late))
+    reached?.then_some(shown).ok_or(Error::new(Kind::TimedOut, late))?
 }
 
 /// Stores a message for every recipient of every envelope, or none at all.

@@ -43,7 +43,7 @@ impl Args {
             output::letters(rows, json)
         });
         if read.as_ref().is_err_and(|error| error.kind == Kind::TimedOut) {
-            output::letters([], json)?;
+            return read.and(output::letters([], json));
         }
         read
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde::Serialize;
 
-use super::{input, output, report};
+use super::{arguments, input, output, report};
 use crate::actions::Context;
 use crate::actions::ledger::{author, claim, locate};
 use crate::error::{Error, Result};
@@ -28,6 +28,9 @@ pub struct Urls {
     /// Use this manifest
     #[arg(long, global = true, conflicts_with = "topic")]
     file: Option<PathBuf>,
+    /// They print JSON with or without it
+    #[arg(long, global = true, hide = true)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -71,6 +74,9 @@ pub struct Findings {
     /// Use this registry, and not research_notes/findings_registry.json
     #[arg(long, global = true)]
     file: Option<PathBuf>,
+    /// They print JSON with or without it
+    #[arg(long, global = true, hide = true)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -123,7 +129,10 @@ struct UrlAnswer {
 
 impl Urls {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
-        let path = locate(self.file, &manifest::relative_path(self.topic.as_ref()))?;
+        let path = locate(
+            arguments::named_file(self.file)?,
+            &manifest::relative_path(self.topic.as_ref()),
+        )?;
         let (url, claimed, state) = match &self.action {
             UrlAction::List => return print_list("urls", manifest::list(&path, os::now())?),
             UrlAction::Check { url } => (url, None, manifest::check(&path, url, os::now())?),
@@ -150,7 +159,7 @@ impl Urls {
 
 impl Findings {
     pub fn run(self, context: impl FnOnce() -> Result<Context>) -> Result<()> {
-        let path = locate(self.file, Path::new(findings::RELATIVE_PATH))?;
+        let path = locate(arguments::named_file(self.file)?, Path::new(findings::RELATIVE_PATH))?;
         match self.action {
             FindingAction::Add { topic, summary, agent, sources, quality, related } => {
                 let summary = filled(&input::text(summary)?)

@@ -31,9 +31,11 @@ impl Args {
         let mut out = BufWriter::new(std::io::stdout().lock());
         let show = |line| {
             match line {
-                Line::Entry(entry) => writeln!(out, "{}", self.format(entry)?)?,
+                Line::Entry(entry) => output::written(writeln!(out, "{}", self.format(entry)?))?,
                 Line::Note(note) => output::note(note),
-                Line::Pause => out.flush()?,
+                Line::Pause => {
+                    output::written(out.flush()).and_then(|()| output::check_reader())?
+                }
             }
             Ok(())
         };

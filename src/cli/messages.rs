@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::output;
 use crate::actions::messages::Filter;
 use crate::actions::{self, Context};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{MailRow, parse_duration};
 use crate::os;
 use crate::render::{self, Terminal};
@@ -62,7 +62,11 @@ impl Args {
                 output::letters(row.clone(), self.json)?;
                 if self.json { Ok(()) } else { output::receipts(row, false) }
             }
+            Some(Action::Release { .. }) if self.since.is_some() || self.search.is_some() => {
+                Err(Error::usage("`release` takes neither --since nor --search"))
+            }
             Some(Action::Release { name }) => {
+                let name = name.or(self.agent);
                 let mut rows = readable(actions::messages::release(context, name.as_deref())?);
                 if rows.peek().is_none() && !self.json {
                     return output::line("The loop guard holds nothing.");

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls and prints; no decision is made here.
 
+mod arguments;
 mod dashboard;
 mod doctor;
 mod health;
@@ -112,13 +113,22 @@ enum Frequent {
 }
 
 pub fn run() -> Result<()> {
-    if let Ok(Cli { command: Some(frequent), socket, .. }) = Cli::try_parse() {
+    let words = std::env::args_os;
+    if let Ok(Cli { command: Some(frequent), socket, json: false }) = arguments::parse(words()) {
         return match frequent {
             Frequent::Segment(args) => args.run(&Context::open(socket)?),
             Frequent::Send(args) => args.run(&Context::open(socket)?),
         };
     }
-    let Cli { command, socket, json } = Cli::parse();
+    let parsed = arguments::parse(words()).and_then(|cli| match cli {
+        Cli { command: Some(_), json: true, .. } => arguments::parse(arguments::with_json_last()),
+        cli => Ok(cli),
+    });
+    let Cli { command, socket, json } = match parsed {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => return output::written(help.print()),
+    };
     let context = || Context::open(socket);
     match command.unwrap_or(Command::List(list::Args { json, ..Default::default() })) {
         // These two print nothing on standard output: tmux would show it over the user's pane.

@@ -1,6 +1,6 @@
 //! `notify`.
 
-use super::{input, output};
+use super::{input, output, suggest};
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::SignalKind;
@@ -10,6 +10,8 @@ use crate::model::SignalKind;
 pub struct Args {
     /// One of completion, blocked, question, error
     #[arg(long = "type", value_name = "TYPE", required_unless_present = "completion")]
+    #[arg(hide_possible_values = true)]
+    #[arg(value_parser = suggest::words(str::parse::<SignalKind>, SignalKind::ALL.iter().map(|k| k.as_str())))]
     kind: Option<SignalKind>,
     /// Short for `--type completion`
     #[arg(long, conflicts_with = "kind")]

@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::Path;
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::{Serialize, Serializer};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::model::{MailRow, Row, Unbound, Version, text};
 use crate::os;
 use crate::render::{self, Terminal};
@@ -15,7 +17,22 @@ pub fn print(
     write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<()>,
 ) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    Ok(write(&mut out).and_then(|()| out.flush())?)
+    written(write(&mut out).and_then(|()| out.flush()))
+}
+
+/// Names standard output in a failure to write there.
+pub fn written(result: io::Result<()>) -> Result<()> {
+    result.doing("write to", Path::new("standard output"))
+}
+
+/// Fails as a write would if the reader has gone, for a command that may not write for hours.
+pub fn check_reader() -> Result<()> {
+    let mut out = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::OUT)];
+    let polled = rustix::event::poll(&mut out, Some(&Timespec::default()));
+    if polled.is_ok() && out[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+        return written(Err(io::ErrorKind::BrokenPipe.into()));
+    }
+    Ok(())
 }
 
 pub fn line(text: impl Display) -> Result<()> {
@@ -74,6 +91,11 @@ pub fn receipts(rows: impl IntoIterator<Item = MailRow>, json: bool) -> Result<(
     print(|out| {
         rows.into_iter().try_for_each(|row| writeln!(out, "{}", render::mail::receipt(&row)))
     })
+}
+
+/// For a failure to print receipts, after which a second try would send the mail twice.
+pub fn stored(error: Error) -> Error {
+    error.hint("the mail is stored all the same; `belfry messages` shows it")
 }
 
 pub fn table(rows: &[&Row]) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{output, suggest};
+use super::{arguments, output, suggest};
 use crate::actions::declare::Destination;
 use crate::actions::{self, Context};
 use crate::error::Result;
@@ -55,6 +55,7 @@ impl Args {
             findings,
             quality,
         };
+        let file = arguments::named_file(file)?;
         let destination = dir.map(Destination::Dir).or(file.map(Destination::File));
         output::line(
             actions::declare::report(context, agent.as_deref(), destination, report)?.display(),

@@ -36,5 +36,6 @@ impl Args {
             return output::letters(envelopes.iter().flat_map(MailRow::parsed), self.json);
         }
         output::receipts(actions::send::route(&context()?, &envelopes)?, self.json)
+            .map_err(output::stored)
     }
 }

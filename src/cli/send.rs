@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{input, output, suggest};
+use super::{arguments, input, output, suggest};
 use crate::actions::send::{Draft, Recipient, Sent};
 use crate::actions::{self, Context};
 use crate::error::{Error, Result};
@@ -63,7 +63,7 @@ enum Receipt {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        actions::send::send(context, &self.draft()?, |Sent { rows, answers }| match answers {
+        let show = |Sent { rows, answers }| match answers {
             Some(answers) if self.json => {
                 output::json(&json!({"version": Version, "messages": rows, "answers": answers}))
             }
@@ -71,7 +71,8 @@ impl Args {
                 output::receipts(rows, false).and_then(|()| output::letters(answers, false))
             }
             None => output::receipts(rows, self.json),
-        })
+        };
+        actions::send::send(context, &self.draft()?, |sent| show(sent).map_err(output::stored))
     }
 
     fn draft(&self) -> Result<Draft> {
@@ -113,11 +114,10 @@ impl Args {
 
     fn body(&self) -> Result<String> {
         let text = match &self.text {
-            // Text may start with a hyphen, but a lone word like this is a mistyped option.
-            Some(word) if word.starts_with("--") && !word.contains(char::is_whitespace) => {
-                return Err(Error::usage(format!("unknown option {word}")));
+            Some(text) => {
+                arguments::check_is_no_option(text)?;
+                input::text(text.clone())?
             }
-            Some(text) => input::text(text.clone())?,
             None if std::io::stdin().is_terminal() => {
                 return Err(Error::usage("the message is missing")
                     .hint("give it after the name, or on standard input"));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{input, output};
+use super::{arguments, input, output};
 use crate::actions::question::Answers;
 use crate::actions::typing::Answer;
 use crate::actions::{self, Context};
@@ -79,6 +79,7 @@ struct Request {
 
 impl Type {
     pub fn run(self, context: &Context) -> Result<()> {
+        arguments::check_is_no_option(&self.text)?;
         actions::typing::type_text(
             context,
             &self.name,

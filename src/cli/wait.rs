@@ -52,11 +52,14 @@ impl Args {
         let ending = actions::wait::wait(context, &awaited, note)?;
         let Look { snapshot, monitor } = &ending.look;
         let rows: Vec<_> = ending.agents.iter().map(|(agent, _)| &agent.row).collect();
-        if json {
-            output::json(&output::Fleet::new(*monitor, &snapshot.warnings, &rows))?;
-        } else if !rows.is_empty() {
-            output::table(&rows)?;
-        }
-        actions::wait::verdict(&ending, until.is_empty())
+        let printed = if json {
+            output::json(&output::Fleet::new(*monitor, &snapshot.warnings, &rows))
+        } else if rows.is_empty() {
+            Ok(())
+        } else {
+            output::table(&rows)
+        };
+        // A reader that stops early, as `head` does, must not hide the verdict.
+        actions::wait::verdict(&ending, until.is_empty()).and(printed)
     }
 }

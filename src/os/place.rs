@@ -30,11 +30,20 @@ pub fn given(dir: &Path) -> Result<Place> {
     if !dir.metadata().doing("open", dir)?.is_dir() {
         return Err(Error::in_file(dir, "is not a folder"));
     }
-    Ok(exactly(dir))
+    let place = exactly(dir);
+    check_storable(&place.folder).map(|()| place)
 }
 
+/// A path that is to be remembered must be text, since the state is JSON.
+pub fn check_storable(path: &Path) -> Result<()> {
+    let path = std::path::absolute(path).doing("open", path)?;
+    let fault = || Error::in_file(&path, "has a name that is not UTF-8").hint("rename it");
+    path.to_str().map(drop).ok_or_else(fault)
+}
+
+/// `None` in a folder that is gone, or that could not be stored.
 pub fn current() -> Option<Place> {
-    std::env::current_dir().ok().map(|dir| of(&dir))
+    std::env::current_dir().ok().filter(|dir| dir.to_str().is_some()).map(|dir| of(&dir))
 }
 
 /// The nearest `relative` from a folder up to its git root, else where it would be in the folder.

@@ -33,6 +33,10 @@ pub struct Store {
 impl Store {
     /// The same without reading it, for a command that can do without it.
     pub fn locate() -> Result<Self> {
+        // Taking it for unset would quietly join another fleet.
+        if let Err(std::env::VarError::NotUnicode(root)) = std::env::var("BELFRY_HOME") {
+            return Err(failed!("BELFRY_HOME is not UTF-8: {}", root.display()));
+        }
         let state = || dirs::state_dir().unwrap_or_else(|| settings::home().join(".local/state"));
         let root = os::env("BELFRY_HOME").map_or_else(|| state().join("belfry"), PathBuf::from);
         Ok(Self::unread(std::path::absolute(&root).doing("open", &root)?))

@@ -129,6 +129,7 @@ fn a_shell_completes_the_words_that_an_argument_takes() {
         ("hook ge", "gemini"),
         ("wait --until at", "attention"),
         ("send --priority u", "urgent"),
+        ("notify --type q", "question"),
     ] {
         let bash = fleet.command("bash").arg("-c").arg(complete).arg("bash");
         assert_eq!(bash.words(line).ok().line(), word);

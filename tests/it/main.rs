@@ -8,6 +8,7 @@ mod support;
 mod agent_files;
 mod alerts;
 mod approvals;
+mod arguments;
 mod bad_files;
 mod beads;
 mod bells;
