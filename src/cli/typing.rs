@@ -1,4 +1,4 @@
-//! The commands that type, but for `send --keys`.
+//! The commands that type, but for `send` with `--keys`.
 
 use std::time::Duration;
 
