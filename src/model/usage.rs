@@ -44,8 +44,10 @@ impl Usage {
         *self == Self::default()
     }
 
+    /// A count of 0 takes back an older one.
     pub fn context(&self) -> Option<ContextUse> {
-        Some(ContextUse { used: self.used?, limit: self.limit.filter(|&limit| limit > 0) })
+        let known = |count: Option<u64>| count.filter(|&count| count > 0);
+        Some(ContextUse { used: known(self.used)?, limit: known(self.limit) })
     }
 }
 

@@ -23,6 +23,11 @@ pub fn steer(cli: &Cli, dialogs: impl FnOnce(&Agent)) {
     agent.begin_work();
     let next = agent.belfry("type").words("'After that' --wait").spawn();
     agent.belfry("interrupt").ok();
+    // It puts the prompt back as a draft, which is the person's to clear.
+    if agent.is("qwen") {
+        agent.await_screen("\u{200b}");
+        agent.press("C-u");
+    }
     assert_eq!(next.finish().status, 0);
     model.await_told(cli, "After that");
     agent.belfry("wait").ok();

@@ -24,7 +24,8 @@ writeFileSync(join(scratch, "belfry"), '#!/bin/sh\n{ cat; echo; } >>"${0%/*}/log
 process.env.PATH = `${scratch}:/usr/bin:/bin`;
 
 async function replay(steps) {
-  const hooks = await Belfry({ client: {}, directory: "/home/user/project" });
+  const client = { session: { get: async () => ({ data: { cost: 0 } }) } };
+  const hooks = await Belfry({ client, directory: "/home/user/project" });
   const sent = [];
   for (const { at, event, call, input } of steps) {
     writeFileSync(log, "");

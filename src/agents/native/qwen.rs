@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::api::{Line, Native, OwnStatus, text_of};
-use crate::model::{Evidence, Reason, Says, Time};
+use crate::model::{Evidence, Reason, Says, Time, Usage};
 
 pub struct Qwen;
 
@@ -28,6 +28,16 @@ impl Native for Qwen {
             parked_job: None,
             transcript,
         })
+    }
+
+    fn note_usage(&self, record: &Value, usage: &mut Usage) {
+        // Its own footer counts the prompt alone.
+        if let Some(used) = record["usageMetadata"]["promptTokenCount"].as_u64() {
+            (usage.used, usage.limit) = (Some(used), record["contextWindowSize"].as_u64());
+            usage.model = record["model"].as_str().map(String::from);
+        } else if record["subtype"] == "chat_compression" {
+            usage.used = record["systemPayload"]["info"]["newTokenCount"].as_u64();
+        }
     }
 
     fn transcript_line(&self, record: &Value, item: &dyn Fn(Says) -> Evidence) -> Option<Line> {
@@ -57,5 +67,24 @@ impl Native for Qwen {
             }
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_compression_shrinks_the_context_and_keeps_its_limit() {
+        let mut usage = Usage::default();
+        let tokens = json!({"promptTokenCount": 900, "totalTokenCount": 950});
+        Qwen.note_usage(&json!({"usageMetadata": tokens, "contextWindowSize": 1000}), &mut usage);
+        assert_eq!((usage.used, usage.limit), (Some(900), Some(1000)));
+        let payload = json!({"info": {"newTokenCount": 200}});
+        let line = json!({"subtype": "chat_compression", "systemPayload": payload});
+        Qwen.note_usage(&line, &mut usage);
+        assert_eq!((usage.used, usage.limit), (Some(200), Some(1000)));
     }
 }

@@ -6,6 +6,16 @@ import { listen, runHook } from "./common.js";
 type Answer = Awaited<ReturnType<typeof runHook>>;
 type Fields = Record<string, unknown>;
 
+/** Of a session or a message. */
+type Info = {
+  id: string;
+  parentID?: string;
+  role?: string;
+  providerID?: string;
+  modelID?: string;
+  tokens?: { input: number; output: number; reasoning: number; cache: { read: number; write: number } };
+};
+
 /** The parts of opencode's bus events that are used here. */
 type BusEvent = {
   type: string;
@@ -18,7 +28,7 @@ type BusEvent = {
     patterns?: string[];
     metadata?: { command?: string; filepath?: string };
     questions?: unknown;
-    info?: { id: string; parentID?: string; role?: string };
+    info?: Info;
     part?: { type: string; text?: string; messageID: string; synthetic?: boolean };
     status?: { type: string; message?: string };
     error?: { name: string; data?: { message?: string; statusCode?: number } };
@@ -35,6 +45,7 @@ type Session = {
   retrying?: boolean;
   assistantMessage?: string;
   reply?: string;
+  usage?: Fields;
   /** How the turn is ending, if not properly. */
   ending?: [string, Fields];
   requests: Map<string, Fields>;
@@ -42,6 +53,8 @@ type Session = {
 
 export const Belfry: Plugin = async ({ client, directory }) => {
   const sessions = new Map<string, Session>();
+  /** How many tokens fit in each model that has been called, or 0 if opencode does not know. */
+  const limits = new Map<string, number>();
   let current: { id: string; stop?: () => void } | undefined;
   let last: Promise<Answer> = Promise.resolve({});
 
@@ -57,10 +70,11 @@ export const Belfry: Plugin = async ({ client, directory }) => {
   }
 
   /** One hook at a time, so that belfry sees events in their order. */
-  function tell(id: string, event: string, fields: Fields = {}): Promise<Answer> {
-    const about = { session_id: topmost(id), agent_id: session(id).parent && id };
-    const payload = { hook_event_name: event, cwd: directory, ...about, ...fields };
-    last = last.then(() => runHook(payload));
+  function tell(id: string, event: string, fields: Fields | Promise<Fields> = {}): Promise<Answer> {
+    const { parent, usage } = session(id);
+    const about = { session_id: topmost(id), agent_id: parent && id };
+    const payload = { hook_event_name: event, cwd: directory, ...about, ...usage };
+    last = last.then(async () => runHook({ ...payload, ...(await fields) }));
     return last;
   }
 
@@ -96,6 +110,12 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     tell(id, next ? "PermissionRequest" : "PermissionAnswer", next);
   }
 
+  /** No event tells what the last request of a turn added. A model with no price costs 0. */
+  async function withCost(id: string, fields: Fields): Promise<Fields> {
+    const found = await client.session.get({ path: { id } }).catch(() => undefined);
+    return { ...fields, cost: (found?.data as { cost?: number } | undefined)?.cost || undefined };
+  }
+
   function rest(id: string): void {
     const own = session(id);
     // opencode says "idle" twice after an error.
@@ -105,7 +125,14 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     const [event, fields] = own.ending ?? ["Stop", { last_assistant_message: own.reply }];
     Object.assign(own, { busy: false, retrying: false, ending: undefined, reply: undefined });
     own.requests.clear();
-    tell(id, own.parent ? "SubagentStop" : event, fields);
+    tell(id, own.parent ? "SubagentStop" : event, withCost(id, fields));
+  }
+
+  /** As opencode's own footer counts it. */
+  function usageOf({ providerID, modelID, tokens }: Info): Fields | undefined {
+    if (!tokens?.output) return undefined;
+    const used = tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write;
+    return { model: modelID, context_used: used, context_limit: limits.get(`${providerID}/${modelID}`) };
   }
 
   function hear({ type, properties: event }: BusEvent): void {
@@ -129,6 +156,7 @@ export const Belfry: Plugin = async ({ client, directory }) => {
       else if (!own.parent) tell(id, ...ending);
     } else if (type === "message.updated" && event.info?.role === "assistant") {
       own.assistantMessage = event.info.id;
+      own.usage = usageOf(event.info) ?? own.usage;
     } else if (type === "message.part.updated" && event.part?.messageID === own.assistantMessage) {
       // Kilo shows its own progress as a part of the reply.
       if (event.part?.synthetic) return;
@@ -158,6 +186,7 @@ export const Belfry: Plugin = async ({ client, directory }) => {
       const [first] = texts;
       if (context && first) output.parts.push({ ...first, id: `${first.id}0`, text: context, synthetic: true });
     },
+    "chat.params": async ({ model }) => void limits.set(`${model.providerID}/${model.id}`, model.limit?.context),
     "tool.execute.before": async ({ sessionID, tool }, output) => {
       tell(sessionID, "PreToolUse", { tool_name: tool, tool_input: output?.args });
     },

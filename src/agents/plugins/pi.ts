@@ -19,6 +19,18 @@ function textOf(content: string | { type: string; text?: string }[]): string {
   return typeof content === "string" ? content : content.flatMap((part) => part.text ?? []).join("\n");
 }
 
+/** As pi's own footer counts it. A model with no price costs 0, and a compaction leaves the tokens unknown. */
+function usageOf(ctx: ExtensionContext): Fields {
+  const context = ctx.getContextUsage();
+  let cost = 0;
+  for (const entry of ctx.sessionManager.getEntries()) {
+    const spender = entry.type === "message" ? entry.message : entry;
+    if ("usage" in spender) cost += spender.usage?.cost?.total ?? 0;
+  }
+  const tokens = { context_used: context?.tokens ?? 0, context_limit: context?.contextWindow };
+  return { model: ctx.model?.id, ...tokens, cost: cost || undefined };
+}
+
 export default function belfry(pi: ExtensionAPI): void {
   let session: { id: string; cwd: string; stop?: () => void } | undefined;
   let last: Promise<Answer> = Promise.resolve({});
@@ -47,10 +59,10 @@ export default function belfry(pi: ExtensionAPI): void {
     else await tell("MailRefused", { prompt: wake }, about);
   }
 
-  function endTurn(isInterrupted: boolean): void {
-    if (isInterrupted || reply?.stopReason === "aborted") tell("Interrupt");
-    else if (reply?.stopReason === "error") tell("StopFailure", { error: reply.errorMessage });
-    else tell("Stop", { last_assistant_message: reply && textOf(reply.content) });
+  function endTurn(isInterrupted: boolean, usage?: Fields): void {
+    if (isInterrupted || reply?.stopReason === "aborted") tell("Interrupt", usage);
+    else if (reply?.stopReason === "error") tell("StopFailure", { error: reply.errorMessage, ...usage });
+    else tell("Stop", { last_assistant_message: reply && textOf(reply.content), ...usage });
     reply = undefined;
   }
 
@@ -65,7 +77,7 @@ export default function belfry(pi: ExtensionAPI): void {
     shared.belfryIsFollowing = true;
     const own: typeof session = { id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd };
     session = own;
-    tell("SessionStart", { source: reason }).then(({ watch }) => {
+    tell("SessionStart", { source: reason, ...usageOf(ctx) }).then(({ watch }) => {
       if (watch && session === own) own.stop = listen(watch, () => fetchMail(ctx));
     });
   });
@@ -101,11 +113,11 @@ export default function belfry(pi: ExtensionAPI): void {
   });
 
   // Unlike `tool_call`, this comes before any other extension can ask about the call.
-  pi.on("tool_execution_start", ({ toolCallId, toolName, args }) => {
+  pi.on("tool_execution_start", ({ toolCallId, toolName, args }, ctx) => {
     const file = /^(read|edit|write)$/.test(toolName) ? args?.path : undefined;
     const call = { tool_name: toolName, tool_input: { ...args, file_path: file } };
     calls.set(toolCallId, call);
-    tell("PreToolUse", call);
+    tell("PreToolUse", { ...call, ...usageOf(ctx) });
   });
 
   pi.on("tool_execution_end", ({ toolCallId }) => void calls.delete(toolCallId));
@@ -150,9 +162,9 @@ export default function belfry(pi: ExtensionAPI): void {
   pi.on("message_update", endRetry);
   pi.on("agent_before_settle", () => clearTimeout(settling));
 
-  pi.on("agent_settled", ({ aborted }) => {
+  pi.on("agent_settled", ({ aborted }, ctx) => {
     // Escape between two attempts settles as an error.
-    endTurn(aborted || retry === "awaited");
+    endTurn(aborted || retry === "awaited", usageOf(ctx));
     endRetry();
     calls.clear();
   });
@@ -161,6 +173,6 @@ export default function belfry(pi: ExtensionAPI): void {
     endRetry();
     tell("PreCompact");
   });
-  pi.on("session_compact", ({ reason }) => void tell("PostCompact", { trigger: reason }));
+  pi.on("session_compact", ({ reason }, ctx) => void tell("PostCompact", { trigger: reason, ...usageOf(ctx) }));
   pi.on("session_compact_failed", ({ reason }) => void tell("PostCompact", { trigger: reason }));
 }

@@ -242,6 +242,26 @@ fn no_digit_is_offered_while_it_would_be_typed_into_an_option() {
 }
 
 #[test]
+fn a_question_or_a_plan_lists_its_options_and_the_keys_that_pick_one() {
+    use Press::{Fixed, Move, Shown};
+    let (by_digit, by_arrows) = (Some(vec![Shown]), Some(vec![Move, Fixed(Key::Enter)]));
+    for (name, count, second, keys) in [
+        ("kilo/question-dark-40x12", 3, "Blue", &by_digit),
+        ("pi/question", 2, "Blue", &by_arrows),
+        ("pi/question-dark-40x12", 2, "Blue", &by_arrows),
+        ("pi/approve-command", 2, "No", &None),
+        ("pi/trust", 5, "Trust parent folder (/srv/example/users)", &None),
+        ("qwen/question-40x12", 3, "Blue", &by_digit),
+        ("qwen/several", 3, "Treble", &Some(vec![Shown, Fixed(Key::Char(' '))])),
+        ("qwen/plan", 4, "Yes, and auto-accept edits", &by_digit),
+        ("qwen/plan-40x12", 4, "Yes, and auto-accept edits", &by_digit),
+    ] {
+        let Page { options, pick, .. } = read(name).page.unwrap();
+        assert_eq!((options.len(), &*options[1].label, &pick), (count, second, keys), "{name}");
+    }
+}
+
+#[test]
 fn only_an_approval_has_answers() {
     for label in LABELS.iter().filter(|label| label.reason != Some(Reason::Approval)) {
         assert_eq!(label.read(&label.screen()).answers, Answers::default(), "{}", label.file);

@@ -2,9 +2,9 @@
 
 use super::opencode::{self, OPENCODE};
 use super::{Cli, Variables, switched_on};
-use crate::support::TestFleet;
+use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const KILO: Cli =
     Cli { kind: "kilo", package: "@kilocode/cli", command: "kilo", configure, ..OPENCODE };
@@ -38,4 +38,20 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&KILO);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&KILO, |agent| {
+        steer::answer_questions(agent);
+        opencode::answers_several_questions(agent);
+        opencode::states_its_usage(agent);
+
+        agent.world.fleet.write("home/shop/plan.md", "Ring.");
+        agent.prompt([json!({"tool": "plan_exit", "input": {"path": "plan.md"}})]);
+        agent.await_options("Continue here");
+        agent.belfry("answer").arg("continue here").ok();
+        agent.world.model.await_told(&KILO, "Implement the plan");
+        agent.belfry("wait").ok();
+    });
 }

@@ -1,6 +1,7 @@
 //! opencode.
 
 use super::{Cli, Variables, switched_on};
+use crate::agent::Agent;
 use crate::support::{TestFleet, Value, json};
 use crate::world::{Hooks, given};
 use crate::{mail, states, steer};
@@ -30,7 +31,11 @@ pub fn settings(url: &str) -> Value {
         "permission": {"bash": "ask"},
         "provider": {"mock": {
             "npm": "@ai-sdk/openai-compatible",
-            "models": {"mock-model": {}},
+            "models": {"mock-model": {
+                "limit": {"context": 200_000, "output": 8000},
+                // A dollar for each request.
+                "cost": {"input": 10_000, "output": 0},
+            }},
             "options": {"baseURL": format!("{url}/v1"), "apiKey": "made-up"},
         }},
     })
@@ -72,5 +77,33 @@ fn its_recordings_are_what_the_plugin_makes() {
 
 #[test]
 fn is_steered() {
-    steer::steer(&OPENCODE, steer::answer_questions);
+    steer::steer(&OPENCODE, |agent| {
+        steer::answer_questions(agent);
+        answers_several_questions(agent);
+        states_its_usage(agent);
+    });
+}
+
+pub fn answers_several_questions(agent: &Agent) {
+    let options = ["Tenor", "Treble"].map(|label| json!({"label": label, "description": "A bell"}));
+    let questions = [("Which first?", false), ("Which ring?", true)].map(|(text, several)| {
+        json!({"question": text, "header": "Bell", "multiple": several, "options": options})
+    });
+    agent.prompt([json!({"tool": "question", "input": {"questions": questions}})]);
+    agent.await_options("Treble");
+    agent.belfry("answer").words("2 tenor,2 --text Sanctus").ok();
+    let told = r#""Which first?"="Treble", "Which ring?"="Tenor, Treble, Sanctus""#;
+    agent.world.model.await_told(agent.cli, told);
+    agent.belfry("wait").ok();
+}
+
+pub fn states_its_usage(agent: &Agent) {
+    let before = agent.row()["cost"].as_f64().unwrap();
+    agent.turn();
+    let context = json!({"used": 110, "limit": 200_000});
+    agent.expect(json!({"model": "mock-model", "context": context, "cost": before + 1.0}));
+    // Kilo's own footer is a request behind.
+    if !agent.is("kilo") {
+        agent.await_screen(&format!("${:.2}", before + 1.0));
+    }
 }

@@ -13,8 +13,9 @@ export default function (pi) {
     description: "Asks the user to choose",
     parameters: { type: "object", properties: { questions: { type: "array" } } },
     async execute(_id, { questions: [{ question, options }] }, _signal, _onUpdate, ctx) {
-      const labels = options.map((option) => option.label);
-      return { content: [{ type: "text", text: `${await ctx.ui.select(question, labels)}` }] };
+      const labels = options?.map((option) => option.label);
+      const answer = await (labels ? ctx.ui.select(question, labels) : ctx.ui.input(question));
+      return { content: [{ type: "text", text: `${answer}` }] };
     },
   });
   pi.registerTool({

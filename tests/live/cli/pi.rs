@@ -1,10 +1,12 @@
 //! pi.
 
+use std::os::unix::fs::symlink;
+
 use super::{Cli, Variables, switched_on};
 use crate::agent::Agent;
 use crate::support::{TestFleet, column, json};
-use crate::world::{Hooks, World};
-use crate::{mail, states};
+use crate::world::{Hooks, World, given};
+use crate::{mail, states, steer};
 
 pub const PI: Cli = Cli {
     kind: "pi",
@@ -27,7 +29,11 @@ fn configure(fleet: &TestFleet, url: &str) -> Variables {
         "baseUrl": format!("{url}/v1"),
         "api": "openai-completions",
         "apiKey": "made-up",
-        "models": [{"id": "mock-model"}],
+        "models": [{
+            "id": "mock-model",
+            // A dollar for each request.
+            "cost": {"input": 10_000, "output": 0, "cacheRead": 0, "cacheWrite": 0},
+        }],
     }}});
     fleet.write("home/.pi/agent/models.json", models.to_string());
     let settings = json!({
@@ -54,6 +60,65 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&PI);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&PI, |agent| {
+        answers_a_list_and_a_line(agent);
+        states_its_usage(agent);
+        answers_the_plan_of_its_example(agent);
+    });
+}
+
+fn answers_a_list_and_a_line(agent: &Agent) {
+    let model = &agent.world.model;
+    for (keys, answer, told) in [(&[][..], "BLUE", "Blue"), (&["Down"], "1", "Red")] {
+        agent.prompt([json!({"question": "Which colour?"})]);
+        agent.expect(json!({"reason": "question", "options": ["Red", "Blue"]}));
+        for key in keys {
+            agent.press(key);
+            agent.await_screen("→ Blue");
+        }
+        assert!(agent.belfry("answer").arg("Green").exits(3).stderr.contains("1. Red, 2. Blue"));
+        agent.belfry("answer").words("--text Green").exits(3);
+        assert_eq!(model.times_told(&PI, told), 0);
+        agent.belfry("answer").arg(answer).ok();
+        model.await_told(&PI, told);
+        agent.belfry("wait").ok();
+    }
+    let input = json!({"questions": [{"question": "Which metal?"}]});
+    agent.prompt([json!({"tool": "question", "input": input})]);
+    agent.await_options("enter submit");
+    agent.belfry("answer").words("--text 'Old bronze'").ok();
+    model.await_told(&PI, "Old bronze");
+    agent.belfry("wait").ok();
+}
+
+fn states_its_usage(agent: &Agent) {
+    let before = agent.row()["cost"].as_f64().unwrap();
+    agent.turn();
+    let context = json!({"used": 110, "limit": 128_000});
+    agent.expect(json!({"model": "mock-model", "context": context, "cost": before + 1.0}));
+    agent.await_screen(&format!("${:.3}", before + 1.0));
+    agent.submit(PI.compact);
+    agent.await_screen("?/128k");
+    agent.expect(json!({"state": "idle", "context": null}));
+}
+
+fn answers_the_plan_of_its_example(agent: &Agent) {
+    let package = given("BELFRY_LIVE_CLI").join("node_modules").join(PI.package);
+    let link = agent.world.fleet.path("home/.pi/agent/extensions/plan-mode");
+    symlink(package.join("examples/extensions/plan-mode"), link).unwrap();
+    agent.submit("/reload");
+    agent.await_screen("Reloaded");
+    agent.submit("/plan");
+    agent.await_screen("Plan mode enabled");
+    agent.prompt([json!({"say": "Plan:\n1. Ring the tenor bell"})]);
+    agent.await_options("Stay in plan mode");
+    agent.belfry("answer").arg("1").ok();
+    agent.world.model.await_told(&PI, "Execute the plan");
+    agent.belfry("wait").ok();
 }
 
 #[test]

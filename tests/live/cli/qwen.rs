@@ -4,7 +4,7 @@ use super::{Cli, Variables};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, eventually, has, json};
 use crate::world::{Hooks, World};
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const QWEN: Cli = Cli {
     kind: "qwen",
@@ -55,6 +55,53 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&QWEN);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&QWEN, |agent| {
+        steer::answer_questions(agent);
+        answers_several_questions(agent);
+        answers_a_plan(agent);
+        let context = json!({"used": 100, "limit": 200_000});
+        agent.expect(json!({"model": "mock-model", "context": context, "cost": null}));
+    });
+}
+
+fn answers_several_questions(agent: &Agent) {
+    let options = ["Tenor", "Treble"].map(|label| json!({"label": label, "description": "A bell"}));
+    let questions = [("Ring", true), ("First", false), ("Mute", true), ("Last", false)].map(
+        |(header, several)| {
+            let text = format!("{header}: which?");
+            json!({"question": text, "header": header, "multiSelect": several, "options": options})
+        },
+    );
+    agent.prompt([json!({"tool": "ask_user_question", "input": {"questions": questions}})]);
+    agent.await_options("Treble");
+    agent.belfry("answer").arg("2").exits(3);
+    agent.belfry("answer").words("1,3 3 tenor,2 3 --text Sanctus").ok();
+    let told =
+        "**Ring**: Tenor, Sanctus\n**First**: Sanctus\n**Mute**: Tenor, Treble\n**Last**: Sanctus";
+    agent.world.model.await_told(&QWEN, told);
+    agent.belfry("wait").ok();
+}
+
+fn answers_a_plan(agent: &Agent) {
+    let plan = json!({"tool": "exit_plan_mode", "input": {"plan": "1. Ring.\n2. Rest."}});
+    agent.submit("/plan");
+    agent.await_screen("plan mode");
+    agent.prompt([plan.clone()]);
+    agent.await_screen("keep planning");
+    agent.await_options("keep planning");
+    agent.belfry("deny").words("--reason 'Rest first'").ok();
+    agent.world.model.await_told(&QWEN, "Rest first");
+    agent.belfry("wait").ok();
+
+    agent.prompt([plan]);
+    agent.await_options("keep planning");
+    agent.belfry("answer").arg("yes, and auto-accept edits").ok();
+    agent.belfry("wait").ok();
+    agent.await_screen("auto-accept edits (");
 }
 
 #[test]
