@@ -47,6 +47,9 @@ fn is_steered() {
         opencode::answers_several_questions(agent);
         opencode::states_its_usage(agent);
 
+        // The last of its agents.
+        agent.press("BTab");
+        agent.await_screen("Plan  ·");
         agent.world.fleet.write("home/shop/plan.md", "Ring.");
         agent.prompt([json!({"tool": "plan_exit", "input": {"path": "plan.md"}})]);
         agent.await_options("Continue here");
