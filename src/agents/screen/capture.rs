@@ -55,6 +55,13 @@ impl Capture {
         left
     }
 
+    /// Puts a space in place of the ASCII character here.
+    pub fn blank(&mut self, at: usize) {
+        if self.text.as_bytes().get(at).is_some_and(u8::is_ascii_graphic) {
+            self.text.replace_range(at..=at, " ");
+        }
+    }
+
     /// Without these parts, which are in order.
     pub fn without(&self, parts: impl Iterator<Item = Range<usize>>) -> Self {
         let (mut kept, mut start) = (Self::default(), 0);

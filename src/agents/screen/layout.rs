@@ -39,6 +39,7 @@ pub struct Layout {
     cut: Option<Pattern>,
     sidebar: Option<Pattern>,
     ignore: Option<Pattern>,
+    stray: Option<Pattern>,
 }
 
 fn input_boxes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Landmark>, D::Error> {
@@ -87,11 +88,15 @@ impl Layout {
     /// A sidebar shares its lines with the input box, where it would pass for a draft. A
     /// scroll bar would be in every pattern and message.
     pub fn without_sidebar<'a>(&self, screen: &'a Capture) -> Cow<'a, Capture> {
-        let screen =
+        let mut screen =
             match self.sidebar.as_ref().and_then(|mark| mark.find(screen.view().last_line())) {
                 Some(mark) => Cow::Owned(screen.left_of(text::width(mark.before().text))),
                 None => Cow::Borrowed(screen),
             };
+        if let Some(stray) = self.stray.as_ref().and_then(|mark| mark.ranges(screen.view()).last())
+        {
+            screen.to_mut().blank(stray.start);
+        }
         match &self.ignore {
             Some(pattern) => Cow::Owned(screen.without(pattern.ranges(screen.view()))),
             None => screen,

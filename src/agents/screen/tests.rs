@@ -247,6 +247,7 @@ fn a_question_or_a_plan_lists_its_options_and_the_keys_that_pick_one() {
     let (by_digit, by_arrows) = (Some(vec![Shown]), Some(vec![Move, Fixed(Key::Enter)]));
     for (name, count, second, keys) in [
         ("kilo/question-dark-40x12", 3, "Blue", &by_digit),
+        ("kilo/plan", 4, "Continue here", &by_digit),
         ("pi/question", 2, "Blue", &by_arrows),
         ("pi/question-dark-40x12", 2, "Blue", &by_arrows),
         ("pi/approve-command", 2, "No", &None),

@@ -56,5 +56,12 @@ fn is_steered() {
         agent.belfry("answer").arg("continue here").ok();
         agent.world.model.await_told(&KILO, "Implement the plan");
         agent.belfry("wait").ok();
+
+        // The plan has left a stray brace on the screen.
+        let gate = agent.world.model.gate();
+        agent.belfry("type").arg(agent.world.model.script([json!({"ask": gate.command()})])).ok();
+        agent.await_options("Allow once");
+        agent.belfry("approve").ok();
+        gate.await_run();
     });
 }
