@@ -155,6 +155,9 @@ fn choose(
     }
     let options = options(page, asked);
     let Picks { numbers, free } = picks(words, &options)?;
+    if let Some(words) = words.filter(|_| page.needs_hook && !numbers.is_empty()) {
+        check_count(page, asked, words)?;
+    }
     let mut at = page.options.iter().find(|option| option.is_selected).map(|option| option.number);
     let mut for_option = |way: &Option<Vec<Press>>, number: usize| {
         let mut keys = Vec::new();
@@ -195,6 +198,19 @@ fn choose(
         .ok_or_else(|| refused!("this dialog offers no safe way to give that answer"))
 }
 
+/// Refuses a choice that may have been counted from wrapped lines.
+fn check_count(page: &Page, asked: Option<&Question>, words: &str) -> Result<()> {
+    let Some(Question { labels, .. }) = asked.filter(|asked| !asked.labels.is_empty()) else {
+        return Err(refused!("no hook has listed the options").hint("answer it in its pane"));
+    };
+    let shown = page.options.iter().filter(|option| !option.is_free).map(|option| &option.label);
+    if shown.eq(labels) || words.trim().parse::<usize>().is_err() {
+        return Ok(());
+    }
+    Err(refused!("the options are wrapped or out of view, so a number could mean another")
+        .hint(format!("give a label: {}", labels.join("; "))))
+}
+
 /// Returns the page as it was before the last key.
 fn press_all(
     target: &Target,
@@ -212,7 +228,7 @@ fn press_all(
             match press {
                 Press::Fixed(key) => typing::press(target, &key.bytes(), &page.text),
                 Press::DownToSubmit => go_to_submit(target, &page),
-                _ => write(target, free, &page),
+                _ => write(target, free, &page, press == Press::Typed),
             }
         };
         step().map_err(|error| {
@@ -227,8 +243,9 @@ fn press_all(
 }
 
 /// The key after this one submits the text, so it must have arrived in the dialog.
-fn write(target: &Target, free: &str, before: &Page) -> Result<()> {
-    typing::paste_in(target, free, &before.text)?;
+fn write(target: &Target, free: &str, before: &Page, as_keys: bool) -> Result<()> {
+    let put = if as_keys { typing::press } else { typing::paste_in };
+    put(target, free, &before.text)?;
     let end: String =
         letters(free).chars().rev().take(8).collect::<Vec<_>>().iter().rev().collect();
     let shows_it = |page: Page| {

@@ -242,6 +242,7 @@ impl ToolCall {
     fn describe(&self) -> Option<String> {
         let (name, input) = (&self.tool, &self.input);
         let question = input["questions"][0]["question"].as_str();
+        let question = question.or(input["question"].as_str().filter(|_| self.is_question));
         if question.is_some() || self.is_question || name.is_empty() {
             return question.map(String::from);
         }

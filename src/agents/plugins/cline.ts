@@ -17,11 +17,17 @@ type Host = {
   emitEvent?: (name: string, payload: Fields) => void;
   onDispose?: (cleanup: () => unknown) => void;
 };
+type Message = {
+  role: string;
+  content: { text?: string }[];
+  modelInfo?: { id: string };
+  metrics?: { inputTokens: number; cost?: number };
+};
 type Run = {
   snapshot: {
     agentId: string;
     parentAgentId?: string | null;
-    messages: { role: string; content: { text?: string }[] }[];
+    messages: Message[];
   };
 };
 type Ending = Run & { result: { status: string; outputText: string; error?: { message?: string } } };
@@ -102,10 +108,18 @@ function helper({ snapshot: { agentId, parentAgentId } }: Run): string | undefin
   return agentId === lead ? undefined : agentId;
 }
 
+/** What Cline's own footer shows. It tells a plugin no limit, and no cost if it knows no price. */
+function usage({ snapshot: { messages } }: Run): Fields {
+  const newest = messages.filter(({ metrics }) => metrics).pop();
+  const costs = messages.flatMap(({ metrics }) => metrics?.cost ?? []);
+  const cost = costs.length > 0 ? costs.reduce((sum, one) => sum + one) : undefined;
+  return { model: newest?.modelInfo?.id, context_used: newest?.metrics?.inputTokens, cost };
+}
+
 /** One hook at a time, so that belfry sees events in their order. */
 function tell(event: string, fields: Fields = {}, run?: Run): Promise<Answer> {
   const agent_id = run && helper(run);
-  last = last.then(() => report(event, { agent_id, ...fields }));
+  last = last.then(() => report(event, { agent_id, ...(run && usage(run)), ...fields }));
   return last;
 }
 
@@ -197,9 +211,9 @@ export default {
       return inTurn("UserPromptSubmit", { prompt }, run);
     },
     async beforeTool(call: Call) {
-      const { commands, question, path } = call.input ?? {};
+      const { commands, question, options, path } = call.input ?? {};
       const command = commands && [commands].flat().join("\n");
-      const tool_input = { command, path, questions: [{ question }] };
+      const tool_input = { command, path, questions: [{ question, options }] };
       await inTurn("PreToolUse", { tool_name: call.toolCall.toolName, tool_input }, call);
       if (!IN_HUB || !id || call.toolCall.toolName !== "run_commands" || !Array.isArray(commands)) return {};
       return { input: { ...call.input, commands: signed(commands) } };
@@ -211,9 +225,9 @@ export default {
       follow();
       busy &&= Boolean(helper(run));
       if (helper(run)) tell("SubagentStop", {}, run);
-      else if (status === "completed") tell("Stop", { last_assistant_message: outputText });
-      else if (status === "aborted") tell("Interrupt");
-      else tell("StopFailure", { error: error?.message });
+      else if (status === "completed") tell("Stop", { last_assistant_message: outputText }, run);
+      else if (status === "aborted") tell("Interrupt", {}, run);
+      else tell("StopFailure", { error: error?.message }, run);
     },
   },
 };

@@ -17,6 +17,8 @@ const answered = new Set();
 let last = Promise.resolve({});
 /** @type {{ reply?: string, isLast?: boolean, isAutopilot?: boolean, isRetrying?: boolean, failure?: Fields } | undefined} */
 let turn;
+/** Its `cost` counts premium requests, not dollars, so that is left out. @type {Fields} */
+const usage = {};
 
 /**
  * One hook at a time, so that belfry sees events in their order.
@@ -24,7 +26,7 @@ let turn;
  * @param {Fields | Promise<Fields>} fields
  */
 function tell(event, fields = {}) {
-  const about = { hook_event_name: event, session_id: session.sessionId, cwd: process.cwd() };
+  const about = { hook_event_name: event, session_id: session.sessionId, cwd: process.cwd(), ...usage };
   last = last.then(async () => runHook({ ...about, ...(await fields) }));
   return last;
 }
@@ -84,6 +86,15 @@ function subject({ permissionRequest: request, promptRequest: dialog }) {
   return "toolName" in request ? { toolName: request.toolName } : {};
 }
 
+/**
+ * Every page of a form shows its message, so only a form of one field is a question that belfry can count.
+ * @param {import("@github/copilot-sdk").ElicitationRequestedData} asked
+ */
+function form({ message, requestedSchema }) {
+  const hasPages = Object.keys(requestedSchema?.properties ?? {}).length > 1;
+  return hasPages ? { question: message } : { questions: [{ question: message }] };
+}
+
 /** Events that a subagent has too. @param {SessionEvent} event */
 function hearOfTools(event) {
   const agent_id = event.agentId;
@@ -96,7 +107,7 @@ function hearOfTools(event) {
       if (event.data.resolvedByHook) return;
       return ask(event, event.data.permissionRequest.kind, subject(event.data));
     case "elicitation.requested":
-      return ask(event, "ask_user", { questions: [{ question: event.data.message }] });
+      return ask(event, "ask_user", form(event.data));
     case "user_input.requested":
       return ask(event, "ask_user", { questions: [{ question: event.data.question }] });
     case "exit_plan_mode.requested":
@@ -152,6 +163,18 @@ function hearOfTurns({ type, data }) {
   }
 }
 
+/** @param {SessionEvent} event */
+function hearOfUsage({ type, data }) {
+  if (type === "session.usage_info") {
+    usage.context_used = data.currentTokens;
+    usage.context_limit = data.tokenLimit;
+  } else if (type === "session.compaction_complete") {
+    usage.context_used = data.postCompactionTokens ?? usage.context_used;
+  } else if (type === "assistant.message") {
+    usage.model = data.model ?? usage.model;
+  }
+}
+
 /** Only the session's log tells of an approval's dialog. If it cannot be read, the screen is left. */
 async function followApprovals() {
   let { cursor } = await session.rpc.eventLog.tail();
@@ -165,7 +188,9 @@ async function followApprovals() {
 const started = tell("SessionStart");
 session.on((event) => {
   if (event.type !== "permission.requested") hearOfTools(event);
-  if (!event.agentId) hearOfTurns(event);
+  if (event.agentId) return;
+  hearOfUsage(event);
+  hearOfTurns(event);
 });
 followApprovals().catch(() => {});
 const { watch: bell } = await started;

@@ -96,6 +96,8 @@ pub enum Press {
     Shown,
     /// The free answer.
     Text,
+    /// The same as keys, for a dialog that ignores a paste.
+    Typed,
     /// Down, until the dialog offers to submit.
     DownToSubmit,
     /// Down or Up, from the selected option to the chosen one.
@@ -108,6 +110,7 @@ impl TryFrom<String> for Press {
     fn try_from(name: String) -> Result<Self, Self::Error> {
         Ok(Self::Fixed(match name.as_str() {
             "$key" => return Ok(Self::Shown),
+            "$typed" => return Ok(Self::Typed),
             "enter" => Key::Enter,
             "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text), "$move" => return Ok(Self::Move), "$down" => return Ok(Self::DownToSubmit),
             "left" => Key::Left,
@@ -115,7 +118,7 @@ impl TryFrom<String> for Press {
             "up" => Key::Up,
             "down" => Key::Down,
             _ => Key::Char(name.parse().ok().filter(|c: &char| !c.is_control()).ok_or(
-                "expected one character or one of: $key, $text, $down, $move, enter, escape, tab, ctrl-c, left, right, up, down",
+                "expected one character or one of: $key, $text, $typed, $down, $move, enter, escape, tab, ctrl-c, left, right, up, down",
             )?),
         }))
     }

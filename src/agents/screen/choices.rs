@@ -21,6 +21,8 @@ pub struct Page {
     pub write: Option<Vec<Press>>,
     /// Leaves a last page that sums the answers up.
     pub submit: Option<Vec<Press>>,
+    /// A wrapped line looks like an option, so only a hook can count them.
+    pub needs_hook: bool,
 }
 
 /// The `[screen.choices]` table.
@@ -33,6 +35,7 @@ pub struct ChoiceRules {
     next: Vec<Way>,
     write: Vec<Way>,
     submit: Vec<Way>,
+    needs_hook: bool,
 }
 
 impl ChoiceRules {
@@ -52,6 +55,7 @@ impl ChoiceRules {
             next: way(&self.next),
             write: way(&self.write),
             submit: way(&self.submit),
+            needs_hook: self.needs_hook,
         }
     }
 

@@ -105,6 +105,33 @@ fn an_approval_says_what_it_asks_and_which_keys_answer_it() {
 }
 
 #[test]
+fn a_dialog_lists_its_options_and_offers_a_pick_only_where_that_was_tried() {
+    for (name, labels, can_pick) in [
+        ("copilot/question-40x12", "Red|Blue|Other (type your answer)", true),
+        ("copilot/question-free-80x24", "Red|Blue|Other (type your answer below)", false),
+        ("copilot/question-text-80x24", "name", true),
+        ("cline/question-80x24", "Red|Blue|Type a response...", true),
+        ("cline/question-free-80x24", "Red|Blue|2|", false),
+        ("cline/approval-80x24", "Approve|Deny", false),
+        ("aider/approval-dark-80x24", "(Y)es|(N)o|(D)on't ask again", false),
+        ("cn/question-dark-80x24", "Red|Blue", false),
+        ("crush/approval-dark-80x24", "Allow|Allow for Session|Deny", false),
+        ("dcode/question-dark-80x24", "Red|Blue|Other (type your answer)", false),
+        ("grok/question-dark-80x24", "Red|Blue", false),
+        ("hermes/question-dark-80x24", "Red|Blue|Other (type your answer)", false),
+        ("kimi/question-dark-80x24", "Red|Blue|Other", true),
+        ("nanocoder/question-dark-80x24", "Red|Blue|Type a custom answer…", false),
+        ("omp/question-dark-40x12", "Red|Blue|Other (type your own)", false),
+        ("openhands/approval-dark-80x24", "Yes|No|Always|Auto LOW/MED", false),
+        ("vibe/question-dark-80x24", "Red - A colour|Blue - A colour|Type your answer...", false),
+    ] {
+        let page = read(name).page.expect(name);
+        let shown: Vec<_> = page.options.iter().map(|option| &*option.label).collect();
+        assert_eq!((&*shown.join("|"), page.pick.is_some()), (labels, can_pick), "{name}");
+    }
+}
+
+#[test]
 fn each_kind_known_only_by_its_screen_offers_the_keys_that_were_tried_on_it() {
     use Key::{Char, Down, Enter, Escape};
     let digits = |keys: [&str; 3]| keys.map(|keys| keys.chars().map(Char).collect::<Vec<_>>());

@@ -7,7 +7,7 @@ use super::{Cli, Variables, switched_on};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, eventually, eventually_eq, json};
 use crate::world::{Hooks, World, patiently};
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const CLINE: Cli = Cli {
     kind: "cline",
@@ -69,6 +69,42 @@ fn takes_mail_and_typing() {
 #[test]
 fn takes_mail_and_typing_in_its_hub() {
     mail::correspond(&IN_HUB);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&CLINE, |agent| {
+        steer::answer_questions(agent);
+        is_asked_with_a_wrapped_option(agent);
+        let context = json!({"used": 100, "limit": null});
+        let cost = agent.expect(json!({"model": "mock-model", "context": context}))["cost"].take();
+        agent.await_screen(&format!("(100) ${:.2}", cost.as_f64().unwrap()));
+        has_its_plan_approved(agent);
+    });
+}
+
+/// It has no dialog for a plan, but asks for leave to act.
+fn has_its_plan_approved(agent: &Agent) {
+    agent.press("Tab");
+    agent.await_screen("● Plan");
+    agent.prompt([json!({"tool": "switch_to_act_mode", "input": {}})]);
+    agent.await_options("Approve");
+    agent.belfry("approve").ok();
+    agent.await_screen("● Act");
+}
+
+fn is_asked_with_a_wrapped_option(agent: &Agent) {
+    let options = ["A long name. ".repeat(9), "Tenor".into(), "Treble".into()];
+    let input = json!({"question": "Which bell?", "options": options});
+    for (answer, told) in [("tenor", "Tenor"), ("--text '2 in É, 鐘 🔔'", "2 in É, 鐘 🔔")]
+    {
+        agent.prompt([json!({"tool": "ask_question", "input": input})]);
+        agent.await_options("Treble");
+        assert!(agent.belfry("answer").arg("3").exits(3).stderr.contains("give a label"));
+        agent.belfry("answer").words(answer).ok();
+        agent.world.model.await_told(agent.cli, told);
+        agent.belfry("wait").ok();
+    }
 }
 
 /// No hook tells of its dialog, which has no "always" and cuts a long command short.

@@ -4,7 +4,7 @@ use super::{Cli, Variables, project};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, column, eventually, eventually_eq, has, json};
 use crate::world::{Hooks, World, patiently};
-use crate::{mail, states};
+use crate::{mail, states, steer};
 
 pub const COPILOT: Cli = Cli {
     kind: "copilot",
@@ -47,6 +47,62 @@ fn is_followed_without_hooks() {
 #[test]
 fn takes_mail_and_typing() {
     mail::correspond(&COPILOT);
+}
+
+#[test]
+fn is_steered() {
+    steer::steer(&COPILOT, |agent| {
+        steer::answer_questions(agent);
+        fills_in_a_form(agent);
+        keeps_a_draft_through_an_interrupt(agent);
+        has_its_plan_reviewed(agent);
+        let context = agent.expect(json!({"model": "mock-model", "cost": null}))["context"].take();
+        assert_eq!(context["limit"], 128_000);
+        assert!(context["used"].as_u64() > Some(1000), "{context}");
+    });
+}
+
+fn fills_in_a_form(agent: &Agent) {
+    let colours = ["A long name. ".repeat(9), "Red".into(), "Blue".into()];
+    let fields = json!({
+        "colour": {"type": "string", "enum": colours, "default": "Blue"},
+        "sizes": {"type": "array", "items": {"type": "string", "enum": ["S", "M", "L"]}},
+        "sure": {"type": "boolean"},
+        "words": {"type": "string"},
+    });
+    let input = json!({"message": "Which bell?", "requestedSchema": {"properties": fields}});
+    agent.prompt([json!({"tool": "ask_user", "input": input})]);
+    agent.await_options("Blue");
+    agent.expect(json!({"reason": "question", "message": "Which bell?"}));
+    agent.belfry("answer").words("2 l,s no --text 'By noon'").ok();
+    agent.world.model.await_told(agent.cli, "colour=Red, sizes=S, L, sure=false, words=By noon");
+    agent.belfry("wait").ok();
+}
+
+fn keeps_a_draft_through_an_interrupt(agent: &Agent) {
+    let draft = agent.world.model.word("draft");
+    agent.begin_work();
+    agent.write(&draft);
+    agent.belfry("interrupt").ok();
+    agent.expect(json!({"state": "idle", "reason": "interrupted"}));
+    agent.finish_draft(&draft);
+    agent.belfry("wait").ok();
+}
+
+fn has_its_plan_reviewed(agent: &Agent) {
+    agent.press("BTab");
+    agent.await_screen("Plan · Manual Approval");
+    let plan = json!({"tool": "exit_plan_mode", "input": {"summary": "Cast it\n1. Dig\n2. Pour"}});
+    for (answer, told) in [("--text 'Dig deeper'", "Dig deeper"), ("2", "no longer active")] {
+        agent.prompt([plan.clone()]);
+        agent.await_options("Suggest changes");
+        assert_eq!(agent.row()["options"].as_array().unwrap().len(), 4);
+        agent.belfry("approve").exits(3);
+        agent.belfry("answer").words(answer).ok();
+        agent.world.model.await_told(agent.cli, told);
+        agent.belfry("wait").ok();
+    }
+    agent.await_screen("Interactive · Manual Approval");
 }
 
 #[test]

@@ -15,3 +15,6 @@ class Cline(Chat):
     def question(self, question: Json) -> Call:
         options = [option["label"] for option in question["options"]]
         return Call("ask_question", {"question": question["question"], "options": options})
+
+    def usage(self) -> Json:
+        return {**super().usage(), "cost": 0.25}

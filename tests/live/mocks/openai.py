@@ -108,6 +108,8 @@ class Chat:
             yield chunk({"role": "assistant", "tool_calls": [call]})
         else:
             yield from (chunk({"role": "assistant", "content": text}) for text in reply)
-        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-        yield chunk({}, "tool_calls" if isinstance(reply, Call) else "stop", usage=usage)
+        yield chunk({}, "tool_calls" if isinstance(reply, Call) else "stop", usage=self.usage())
         yield "data: [DONE]\n\n"
+
+    def usage(self) -> Json:
+        return {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
