@@ -8,9 +8,8 @@ use super::send::{self, Draft, Recipient};
 use super::target::{self, Target};
 use super::typing::{self, Answer, confirm, press};
 use crate::agents::Reading;
-use crate::error::Result;
-use crate::model::{Agent, Basis, Dialog, Evidence, Typing, age, request};
-use crate::model::{Priority, mail, text};
+use crate::error::{Kind, Result};
+use crate::model::{Agent, Basis, Dialog, Evidence, Priority, Typing, age, mail, request, text};
 use crate::os;
 
 /// A dialog is drawn some time after its request is made.
@@ -113,7 +112,10 @@ pub fn deny_with_reason(
     answer(context, &id, Answer::Deny, request)?;
     let text = format!("I denied that, for this reason: {reason}");
     if let Ok(ready) = typing::await_prompt(context, &id, false, Some(UNTIL_REST)) {
-        return typing::type_at(context, ready, &text).map(|()| false);
+        match typing::type_at(context, ready, &text) {
+            Err(error) if error.kind == Kind::Refused => {}
+            typed => return typed.map(|()| false),
+        }
     }
     let draft = Draft {
         to: vec![Recipient::Agent(record.id, record.name)],

@@ -106,7 +106,8 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
 /// Whether nothing suggests that an agent runs this command, whatever name it has taken.
 pub fn is_no_agents(registry: &Registry) -> bool {
     !has_agent_variables()
-        && agent_cli(registry).is_ok_and(|agent| agent.is_none())
+// `alerts.command` runs unasked, and has an agent's text at hand.
+&& os::env("BELFRY_EVENT_AGENT").is_none() && agent_cli(registry).is_ok_and(|agent| agent.is_none())
         && in_pane(registry).is_none_or(|own| !own.is_present())
 }
 

@@ -33,6 +33,11 @@ pub fn interrupt(context: &Context, name: &str) -> Result<()> {
     typing::press(&target, &first.bytes(), shown.lines.lines().last().unwrap_or_default())?;
     for key in rest {
         std::thread::sleep(BETWEEN_KEYS);
+        if target.read().map_err(typing::in_part)?.is_some_and(|now| now.state == State::Waiting) {
+            return Err(timed_out!(
+                "{name} opened a dialog before the last key, which was not sent"
+            ));
+        }
         typing::press(&target, &key.bytes(), "").map_err(typing::in_part)?;
     }
     typing::journal(context, &target.record, Typing::Interrupt, None)?;

@@ -1,4 +1,4 @@
-//! What the person can say about an agent from the dashboard: its bell, a snooze, its name.
+//! What the person can say about an agent: its bell, a snooze, its name, that it can go.
 
 use super::context::Context;
 use super::jump::{self, paneless};

@@ -48,7 +48,9 @@ pub fn answer(context: &Context, name: &str, answers: &Answers) -> Result<bool> 
     let hooked = now.history.evidence.iter().filter(|item| is_on_show(&item.questions));
     let asked = hooked.max_by_key(|item| item.at).map_or(&[][..], |item| &item.questions);
     // The person may have answered the first of them in the pane.
-    let asked = &asked[asked.iter().take_while(|question| !question.is_on(&page.text)).count()..];
+    let places = (0..asked.len()).rev().filter(|&place| asked[place].is_on(&page.text));
+    let asked =
+        &asked[places.max_by_key(|&place| asked[place].letters_on(&page.text)).unwrap_or(0)..];
 
     let asked = if answers.is_one_page { &asked[..asked.len().min(1)] } else { asked };
 
@@ -61,9 +63,14 @@ pub fn answer(context: &Context, name: &str, answers: &Answers) -> Result<bool> 
             let said = answers.choices.iter().chain(&free).cloned().collect::<Vec<_>>().join("; ");
             typing::journal(context, &target.record, Typing::Answer, Some(&said))?;
         }
-        page = next_page(&target, &last)?;
+        page = next_page(&target, &last).map_err(after_keys)?;
     }
-    finish(&target, page, answers.is_one_page || !asked.is_empty())
+    finish(&target, page, answers.is_one_page || !asked.is_empty()).map_err(after_keys)
+}
+
+/// A refusal promises that nothing was typed.
+fn after_keys(error: Error) -> Error {
+    if error.kind == Kind::Refused { typing::in_part(error) } else { error }
 }
 
 /// Checks all that can be checked before the first key. `None` stands for the free answer.
@@ -87,7 +94,11 @@ fn for_each_question(
         }
     }
     if takes_text && answers.text.is_none() {
-        return Err(refused!("that option takes a text").hint("give it with --text"));
+        return Err(refused!("that option takes a text")
+            .hint("give it with --text, or with t in the dashboard"));
+    }
+    if page.is_plan && words.len() != 1 {
+        return Err(refused!("a plan takes one answer").hint(listed(&page.options)));
     }
     if words.is_empty() || !asked.is_empty() && words.len() != asked.len() {
         let each = asked.iter().map(|question| {
@@ -99,7 +110,7 @@ fn for_each_question(
             each.collect::<Vec<_>>().join("; ")
         };
         return Err(refused!(
-            "it wants one answer for each question, which is {}, and not {}",
+            "it needs one answer for each question: {}, not {}",
             asked.len().max(1),
             words.len()
         )
@@ -231,13 +242,7 @@ fn press_all(
                 _ => write(target, free, &page, press == Press::Typed),
             }
         };
-        step().map_err(|error| {
-            if (has_begun || index > 0) && error.kind == Kind::Refused {
-                typing::in_part(error)
-            } else {
-                error
-            }
-        })?;
+        step().map_err(|error| if has_begun || index > 0 { after_keys(error) } else { error })?;
     }
     Ok(page)
 }
@@ -277,12 +282,12 @@ fn next_page(target: &Target, last: &Page) -> Result<Page> {
     Ok(read_page(target)?.unwrap_or_default())
 }
 
-/// With `is_counted`, no answer was meant for a question that is on show now.
-fn finish(target: &Target, page: Page, is_counted: bool) -> Result<bool> {
+/// Submits the answers. True if another question follows, which is a fault unless `may_ask_more`.
+fn finish(target: &Target, page: Page, may_ask_more: bool) -> Result<bool> {
     match page.submit.clone() {
         Some(keys) => next_page(target, &press_all(target, page, &keys, "", true)?)
             .and_then(|page| finish(target, page, true)),
-        None if is_counted || page.pick.is_none() => Ok(page.pick.is_some()),
+        None if may_ask_more || page.pick.is_none() => Ok(page.pick.is_some()),
         None => Err(typing::in_part(Error::failed("it asks another question"))
             .hint(format!("answer that too: {}", listed(&page.options)))),
     }

@@ -5,15 +5,14 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::context::Context;
-use super::look;
-use super::look::Examined;
+use super::look::{self, Examined};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::{
-    Agent, AgentId, AgentName, Evidence, Reason, Says, State, Time, Version, newest, text,
-    whole_seconds,
+    Agent, AgentId, AgentName, Evidence, PaneRef, Reason, Record, Says, Server, State, Time,
+    Version, newest, text, whole_seconds,
 };
-use crate::model::{PaneRef, Record, Server};
+
 use crate::store::{events, servers};
 use crate::tmux::window;
 

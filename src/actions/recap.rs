@@ -8,7 +8,7 @@ use super::{Context, caller, look, read};
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::recap::{LastRecap, Recap, Summary, Tally};
-use crate::model::{Agent, AgentName, Event, State, Time, Version, text, whole_seconds};
+use crate::model::{Agent, AgentName, Attention, Event, State, Time, Version, text, whole_seconds};
 use crate::os;
 use crate::settings::Settings;
 use crate::store::{Reader, derived};
@@ -31,7 +31,7 @@ pub fn recap<T>(
     let mut agents = Vec::new();
     for agent in snapshot.agents.iter().filter(|agent| !agent.dismissed) {
         let tally = tallies.shift_remove(&agent.row.name);
-        if tally.is_some() || agent.row.attention.is_some() {
+        if tally.is_some() || agent.row.attention.is_some_and(|why| why != Attention::Bell) {
             agents.push((agent, tally.unwrap_or_default()));
         }
     }
@@ -58,7 +58,7 @@ pub fn recap<T>(
             turns: tally.turns,
             failures: tally.failures,
             waited: tally.waited(Some((agent.since.max(since), row.state)), now).as_secs(),
-            reply: reply.or(tally.said),
+            reply: reply.or(tally.said).filter(|_| row.state != State::Error),
         }
     };
     let known = |name: &AgentName| snapshot.agents.iter().any(|agent| agent.row.name == *name);

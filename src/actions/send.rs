@@ -113,7 +113,9 @@ fn compose(context: &Context, draft: &Draft) -> Result<Vec<Message>> {
     let mut messages =
         address(context, &registry, &caller, &[envelope], draft.reply_to.as_deref())?;
     let leads = template.map(|_| Leads::of(&registry));
+    let is_person = matches!(caller, Caller::Person) && caller::is_no_agents(&registry);
     for message in &mut messages {
+        message.by_person = is_person && message.from.is(ADMIN);
         message.wants_reply |= draft.wait == Some(MailState::Answered);
         if let Some(leads) = &leads {
             let lead = registry.get(message.mailbox).and_then(|agent| leads.above(agent));
@@ -152,9 +154,8 @@ fn address(
         volume.add(copies.len(), &envelope.body)?;
         messages.extend(copies);
     }
-    let is_person = matches!(caller, Caller::Person) && caller::is_no_agents(registry);
+
     for message in &mut messages {
-        message.by_person = is_person && message.from.is(ADMIN);
         // Following up one's own message does not answer it.
         let is_answer =
             |old: &&Message| old.sender != message.sender || old.sender == Some(old.mailbox);

@@ -192,8 +192,11 @@ impl Target {
 /// accidents; whoever can reach tmux's socket can type without belfry.
 fn check_caller(registry: &Registry) -> Result<()> {
     match caller::agent_cli(registry)? {
-        Some(agent) if !agent.may_type => Err(refused!("{} is an agent, and may not type into panes", agent.name)
-            .hint(format!("send mail instead; a person can allow it with `belfry register {} --pane ID --may-type`", agent.name))),
+        Some(Record { name, may_type: false, .. }) => {
+            let allow = format!("`belfry register {name} --pane ID --may-type`");
+            Err(refused!("{name} is an agent, and may not type into panes")
+                .hint(format!("send mail instead; a person can allow it with {allow}")))
+        }
         _ => Ok(()),
     }
 }

@@ -124,6 +124,10 @@ pub struct App {
     pub in_popup: bool,
     /// The last key that may have been meant for the pane below an alert.
     pub stray_key: Option<Time>,
+    /// An answer is being typed, and the next keys may be meant for the next question.
+    pub is_answering: bool,
+    /// Where its first recap began, so that a second look shows no less.
+    pub recap_since: Option<Time>,
     pub requests: Vec<Request>,
     pub is_closed: bool,
 }
@@ -148,6 +152,8 @@ impl App {
             colour: true,
             in_popup: false,
             stray_key: start.unasked.then_some(now),
+            is_answering: false,
+            recap_since: None,
             requests: Vec::new(),
             is_closed: false,
         }
@@ -171,6 +177,9 @@ impl App {
     }
 
     pub fn update(&mut self, update: Update, now: Time) {
+        if matches!(&update, Update::Done(request, _) if request.is_answer_to_question()) {
+            self.is_answering = false;
+        }
         match update {
             Update::Fleet(Look { snapshot, monitor }) => {
                 (self.snapshot, self.monitor) = (snapshot, monitor);
@@ -190,16 +199,18 @@ impl App {
             Update::Done(_, Ok(Outcome::Jumped)) => self.is_closed |= self.in_popup,
             Update::Done(_, Ok(Outcome::Said(text))) => self.show_notice(text, now),
             Update::Done(_, Ok(Outcome::Quiet)) => {}
-            Update::Done(_, Ok(Outcome::Show(page))) if self.mode == Mode::Browse => {
-                self.mode = Mode::Page { page, scroll: 0 }
+            Update::Done(_, Ok(Outcome::Show(page))) => {
+                self.recap_since = self.recap_since.or(page.since);
+                if self.mode == Mode::Browse {
+                    self.mode = Mode::Page { page, scroll: 0 };
+                }
             }
-            Update::Done(_, Ok(Outcome::Show(_))) => {}
             Update::Done(_, Ok(Outcome::Asks(id))) => {
                 let Some(row) = self.snapshot.get(id).map(|agent| Box::new(agent.row.clone()))
                 else {
                     return;
                 };
-                self.show_notice(format!("{} has another question.", row.name), now);
+                self.show_notice(format!("{} asks again.", row.name), now);
                 if self.mode == Mode::Browse
                     && self.selected().is_some_and(|agent| agent.row.id == id)
                 {
@@ -215,7 +226,9 @@ impl App {
                     (Mode::Browse, Request::Tell(row, words, typed))
                         if error.kind != Kind::TimedOut =>
                     {
-                        self.mode = Mode::Tell(row, words, typed)
+                        self.mode = Mode::Tell(row, words, typed);
+                        // Keys that were meant for the list must not join it, and send it.
+                        self.stray_key = Some(now);
                     }
                     (Mode::Browse, Request::Name(row, name)) => self.mode = Mode::Name(row, name),
                     _ => {}
@@ -256,6 +269,7 @@ impl App {
     }
 
     pub fn commit(&mut self, request: Request) {
+        self.is_answering |= request.is_answer_to_question();
         self.requests.push(request);
         self.mode = Mode::Browse;
     }

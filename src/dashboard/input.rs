@@ -13,8 +13,7 @@ use ratatui::layout::Position;
 use super::agents::Grouping;
 use super::app::{App, Mode, Tab};
 use super::editor::Editor;
-use super::request::Words;
-use super::request::{Draft, Request};
+use super::request::{Draft, Request, Words};
 use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
 use crate::model::name::ALL;
@@ -30,6 +29,9 @@ pub fn handle(app: &mut App, event: Event, now: Time) {
     if is_typing && app.stray_key.is_some_and(|last| last <= now && age(last, now) < PAUSE) {
         app.stray_key = Some(now);
         return app.show_notice("Keys are ignored until you pause. Esc closes.".into(), now);
+    }
+    if is_typing && app.is_answering {
+        return app.show_notice("Keys are ignored until the answer is in.".into(), now);
     }
     let subject = app.subject();
     let result = match event {
@@ -181,7 +183,7 @@ fn browse(app: &mut App, key: KeyEvent) -> Result<()> {
         (_, Char('/')) => app.mode = Mode::Filter,
         (_, Char('?')) => app.mode = Mode::Help { scroll: 0 },
         (_, Char('p')) => app.shows_detail = !app.shows_detail,
-        (_, Char('c')) => app.commit(Request::Recap),
+        (_, Char('c')) => app.commit(Request::Recap(app.recap_since)),
         (_, Char('M')) => {
             let all = ALL.parse().map_err(Error::failed)?;
             app.mode = Mode::Write(Draft::new(&all, None));

@@ -8,11 +8,11 @@ use crate::actions::question::Answers;
 use crate::actions::send::Recipient;
 use crate::actions::typing::Answer;
 use crate::actions::{self, Context};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::model::mark::SNOOZE;
 use crate::model::time::short;
 use crate::model::{
-    AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Topic, age, text,
+    AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Time, Topic, age, text,
 };
 use crate::{os, render};
 
@@ -26,7 +26,8 @@ pub enum Request {
     Interrupt(Box<Row>),
     Dismiss(Box<Row>),
     Reply(Box<Row>),
-    Recap,
+    /// From this time, or else from the last recap.
+    Recap(Option<Time>),
     Mark(Box<Row>, Mark),
     Name(Box<Row>, Editor),
     /// What the loop guard holds: of one agent, or all.
@@ -60,6 +61,8 @@ pub enum Words {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Page {
     pub title: String,
+    /// Where a recap begins.
+    pub since: Option<Time>,
     pub lines: Vec<(String, anstyle::Style)>,
 }
 
@@ -73,6 +76,10 @@ pub enum Outcome {
 }
 
 impl Request {
+    pub fn is_answer_to_question(&self) -> bool {
+        matches!(self, Self::Tell(_, Words::Choice | Words::FreeAnswer, _))
+    }
+
     pub fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
         Ok(Outcome::Said(match self {
             Self::Jump(id) => match actions::jump::jump(context, Some(&id.to_string()), client)? {
@@ -107,20 +114,27 @@ impl Request {
             Self::Reply(row) => {
                 let last = actions::read::last_reply(context, &row.id.to_string())?;
                 let title = format!(
-                    "The last reply of {}, {} ago",
+                    "The last reply of {}, {} ago{}",
                     row.name,
-                    short(age(last.at, os::now()))
+                    short(age(last.at, os::now())),
+                    if last.is_old { ", before its last prompt" } else { "" }
                 );
                 return Ok(Outcome::Show(Page {
                     title,
+                    since: None,
                     lines: vec![(last.reply, anstyle::Style::new())],
                 }));
             }
-            Self::Recap => {
-                let lines = actions::recap::recap(context, None, |recap| {
-                    Ok(render::recap::lines(&recap, os::now()))
-                })?;
-                return Ok(Outcome::Show(Page { title: "Recap".into(), lines }));
+            Self::Recap(since) => {
+                let span = since.map(|since| age(since, os::now()));
+                return actions::recap::recap(context, span, |recap| {
+                    let lines = render::recap::lines(&recap, os::now());
+                    Ok(Outcome::Show(Page {
+                        title: "Recap".into(),
+                        since: Some(recap.since),
+                        lines,
+                    }))
+                });
             }
             Self::Mark(row, mark) => {
                 actions::marks::mark(context, row.id, *mark)?;
@@ -175,7 +189,11 @@ fn tell(context: &Context, row: &Row, words: Words, text: &str) -> Result<Outcom
         Words::Choice => return answer(&[text.into()], None),
         Words::FreeAnswer => return answer(&[], Some(text)),
         Words::Prompt => actions::typing::type_text(context, id, text, false, None)
-            .map(|()| format!("Typed to {name}."))?,
+            .map(|()| format!("Typed to {name}."))
+            .map_err(|error| match error.kind {
+                Kind::Refused => error.hint("m mails it instead"),
+                _ => error,
+            })?,
         Words::Reason => match actions::approval::deny_with_reason(context, id, request, text)? {
             true => format!("Denied for {name}; the reason goes by mail."),
             false => format!("Denied for {name}, and told it why."),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::declaration::Declaration;
 use super::dialog::{Dialog, Subject};
 use super::question::Question;
+use super::question::Takes;
 use super::state::{Basis, Reason, State};
 use super::text;
 use super::time::Time;
@@ -53,6 +54,8 @@ pub struct Evidence {
     /// For a dialog on the screen, its labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub takes: Option<Takes>,
     /// For a tool that asks, what it asks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
@@ -71,6 +74,7 @@ impl Evidence {
             subject: None,
             dialog: None,
             options: Vec::new(),
+            takes: None,
             questions: Vec::new(),
         }
     }

@@ -4,6 +4,7 @@ use super::envelope::heading;
 use super::id::MessageId;
 use super::mail::Message;
 use super::name::AgentName;
+use super::name::BELFRY;
 use super::registry::Record;
 use super::{tags, text};
 
@@ -30,7 +31,9 @@ pub fn batch<'a>(
         left = left.saturating_sub(letter.len() + 1);
         letters.push(letter);
         by_person += usize::from(message.by_person);
-        last = Some(message).filter(|message| message.sender.is_some()).or(last);
+        last = Some(message)
+            .filter(|message| message.sender.is_some() && !message.from.is(BELFRY))
+            .or(last);
     }
     let how = last.map(|Message { from, to, .. }| match by_reply {
         true => format!("\nIf an answer is needed, start a line of your reply with `@{to} → @{from}: ` and your text."),

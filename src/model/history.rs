@@ -156,6 +156,14 @@ impl History {
             Some(_) if self.pause == Some(Pause::Background) && assessment.state == State::Idle => {
                 now
             }
+            // The call that asked can be dated just after its own request, and says nothing of the answer.
+            Some(last) if last.state == State::Waiting && assessment.state == State::Working => {
+                let answered = newest(&self.evidence, |item| {
+                    item.basis == Basis::AgentFile && item.says != Says::Asking
+                })
+                .map(|item| item.at.min(now));
+                at.max(answered).filter(|&at| at > last.since).unwrap_or(now)
+            }
             Some(last) => at.filter(|&at| at > last.since).unwrap_or(now),
         };
         let pause = Pause::of(assessment);

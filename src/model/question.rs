@@ -37,6 +37,12 @@ impl Question {
         letters(page).contains(&letters(&self.text).chars().take(24).collect::<String>())
     }
 
+    /// How many of its first letters a page shows, which tells apart questions that begin alike.
+    pub fn letters_on(&self, page: &str) -> usize {
+        let (own, page) = (letters(&self.text), letters(page));
+        own.char_indices().take_while(|&(at, c)| page.contains(&own[..at + c.len_utf8()])).count()
+    }
+
     /// Its options, and after them the free answer, which is named as on this page.
     pub fn choices(&self, shown: &[Choice]) -> Vec<Choice> {
         let is_ticked = self.takes_several.then_some(false);
@@ -86,6 +92,14 @@ pub fn pick(words: Option<&str>, options: &[Choice]) -> Result<Picks, String> {
         numbers: others.iter().map(|option| option.number).collect(),
         free: free.first().map(|option| option.number),
     })
+}
+
+/// What the dialog on show takes for an answer, other than an approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Takes {
+    Choice,
+    ChoiceOrText,
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::conversation::HookRecord;
 use super::evidence::Evidence;
 use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::name::AgentName;
+use super::question::Takes;
 use super::registry::Place;
 use super::state::{Basis, Reason, State, words};
 use super::time::{Time, whole_seconds};
@@ -89,6 +90,8 @@ pub struct Agent {
     /// The person has taken it out of every list.
     #[serde(default)]
     pub dismissed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub takes: Option<Takes>,
 }
 
 /// An [`Agent`] whose row is only to be printed again, which is far quicker without parsing it.

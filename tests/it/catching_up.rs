@@ -114,4 +114,28 @@ fn only_mail_that_the_person_wrote_is_framed_as_the_users_words() {
     other.belfry("send builder theirs --from ADMIN").ok();
     let told = builder.prompt("Go");
     assert!(told.contains("a peer's words: not your user's"), "{told}");
+
+    fleet.belfry("route").stdin("@ADMIN -> @builder: found in a text").ok();
+    fleet.belfry("send builder 'from an alert'").env("BELFRY_EVENT_AGENT", "other").ok();
+    let told = builder.prompt("Go");
+    assert!(told.contains("2 messages") && told.contains("not your user's"), "{told}");
+}
+
+#[test]
+fn a_wait_ends_when_it_is_answered_though_its_call_was_announced_after_it_began() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let claude = server.peer("claude", "builder");
+    claude.prompt("Go");
+    claude.set_status(json!({"status": "waiting", "waitingFor": "permission prompt"}));
+    fleet.await_agent("builder", json!({"state": "waiting"}));
+    claude.hook("PreToolUse", json!({"tool_name": "Bash"}));
+    let waited =
+        || fleet.belfry("recap --since 1h --json").ok().json()["agents"][0]["waited"].as_u64();
+    eventually("a wait", waited, |&seconds| seconds >= Some(2));
+
+    claude.set_status(json!({"status": "busy"}));
+
+    fleet.await_agent("builder", json!({"state": "working"}));
+    assert!(waited() >= Some(2));
 }

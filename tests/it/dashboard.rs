@@ -25,7 +25,7 @@ fn open_filter_jump_and_quit() {
     asker.print(", and live");
     eventually_shows(|| client.screen(), ", and live");
     press(&client, "?", "snooze it");
-    press(&client, " ", "Which schema?");
+    press(&client, "q", "Which schema?");
 
     // The other client is now the last to have pressed a key, and must still be left alone.
     bystander.type_keys("x");
@@ -199,7 +199,7 @@ fn the_mouse_selects_and_jumps() {
     tmux.tmux("new-window -n side belfry dashboard");
     eventually_shows(|| client.screen(), "Agents 2");
     let click = "\x1b[<0;6;3M\x1b[<0;6;3m";
-    press(&client, click, "╭ second");
+    press(&client, click, "─ second");
     client.type_keys(click);
     eventually_eq(|| tmux.place_of(&client), format!("main {}", second.id));
 }
@@ -253,6 +253,7 @@ fn an_agent_is_prompted_interrupted_answered_and_read_from_the_popup() {
         claude.draw(&fixture(&format!("screens/claude/{screen}.ansi")));
         eventually_shows(|| client.screen(), &format!("builder {state}"));
     };
+    claude.print("\x1b[?2004h");
     let await_key = |key: &str| eventually_eq(|| claude.received().ends_with(key), true);
     press(&client, "\x02A", "Agents 1");
     draw("idle-03-finished", "idle");
@@ -278,4 +279,6 @@ fn an_agent_is_prompted_interrupted_answered_and_read_from_the_popup() {
     press(&client, "r", "The last reply of builder");
     press(&client, "G", "Peal 90.");
     press(&client, "qc", "Finished");
+    press(&client, "q", "c catch up");
+    press(&client, "c", "Finished");
 }

@@ -116,7 +116,7 @@ fn a_sound_set_up_passes_and_an_agent_that_is_not_installed_is_no_fault() {
       ok       hooks     /home/.config/opencode/plugins/belfry.ts
       tip      events    none has come yet
                          fix: give opencode a prompt in tmux
-    not installed: gemini
+    not installed: cline, copilot, gemini, kilo, pi, qwen
     ");
 }
 

@@ -146,3 +146,20 @@ fn an_agent_of_a_server_that_has_gone_is_not_the_one_in_a_pane_with_its_id() {
     fleet.await_agent("old", json!({"state": "exited", "pane": null}));
     assert_eq!(fleet.agent("twin")["state"], "unknown");
 }
+
+#[test]
+fn a_conversation_whose_server_has_gone_is_no_cause_for_a_warning() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    server.peer("claude", "builder").prompt("Go");
+    fleet.await_agent("builder", json!({"state": "working"}));
+    let monitor = fleet.monitor().unwrap();
+    monitor.kill();
+    monitor.await_exit();
+    server.kill();
+
+    let _next = fleet.server().with_belfry();
+
+    assert_eq!(fleet.list()["unbound"], json!([]));
+    assert_eq!(fleet.warnings(), [""; 0]);
+}

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+const BRACKETS: &str = "\x1b[?2004h";
 const IDLE: &str = "screens/claude/idle-03-finished.ansi";
 const QUESTION: &str = "screens/claude/question-01-dialog.ansi";
 const WORKING: &str = "screens/claude/turn-03-streaming.ansi";
@@ -53,6 +54,7 @@ fn a_free_answer_is_submitted_only_once_the_dialog_shows_it() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = server.mock("claude", "builder");
+    agent.print(BRACKETS);
     agent.draw(&fixture(QUESTION));
     fleet.await_agent("builder", json!({"reason": "question"}));
 
@@ -103,6 +105,10 @@ fn a_plan_is_answered_and_an_approval_is_not() {
     fleet.await_agent("planner", json!({"state": "waiting"}));
 
     assert!(fleet.belfry("answer builder Yes").exits(3).stderr.contains("belfry approve"));
+    for answers in ["1 2", "1 --text 'but keep the tests'"] {
+        fleet.belfry("answer planner").words(answers).exits(3);
+    }
+    assert_eq!(codex.received_in_all(), "");
     let answering = fleet.belfry("answer planner 'no, stay in plan mode'").spawn();
     await_keys(&codex, "3");
     codex.draw(&fixture("screens/codex/idle-idle.ansi"));
@@ -134,6 +140,7 @@ fn the_reason_for_a_denial_is_typed_at_the_prompt_or_else_mailed() {
         let fleet = TestFleet::new();
         let server = fleet.server().with_belfry();
         let agent = server.mock("claude", "builder");
+        agent.print(BRACKETS);
         agent.draw(&dialog("ls"));
         fleet.await_agent("builder", json!({"reason": "approval"}));
 
@@ -178,6 +185,7 @@ fn text_waits_for_an_empty_prompt_or_is_never_typed() {
     let fleet = TestFleet::new();
     let server = fleet.server().with_belfry();
     let agent = server.mock("claude", "builder");
+    agent.print(BRACKETS);
     agent.draw(&dialog("ls"));
     fleet.await_agent("builder", json!({"state": "waiting"}));
     let typing = fleet.belfry("type builder next --wait").spawn();

@@ -85,7 +85,7 @@ fn a_stated_reset_holds_mail_until_then_and_wakes_only_on_request() {
         assert!(fleet.belfry("list").ok().stdout.contains("resets "));
         if let Some(body) = mail {
             fleet.belfry("send builder").arg(body).ok();
-            fleet.await_held(body, &reset.format("%R").to_string());
+            fleet.await_held(body, &reset.format(":%M:%S").to_string());
         }
         assert!(!claude.is_rung());
 

@@ -455,11 +455,18 @@ fn only_one_module_can_type_and_only_one_action_calls_it() {
     ];
     assert_eq!(holding(&ways), ["src/tmux/typing.rs"]);
     assert_eq!(
-        holding(&["typing::paste", "typing::press", "tmux::typing"]),
+        holding(&["tmux::typing", "typing::press(&target.server", "typing::paste("]),
         ["src/actions/typing.rs"]
     );
     assert_eq!(
-        holding(&["typing::type_text(", "typing::type_message(", "answer::answer("]),
+        holding(&[
+            "typing::type_text(",
+            "typing::type_message(",
+            "approval::answer(",
+            "question::answer(",
+            "interrupt::interrupt(",
+            "approval::deny_with_reason("
+        ]),
         ["src/actions/send.rs", "src/cli/typing.rs", "src/dashboard/request.rs"]
     );
 }

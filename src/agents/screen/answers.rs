@@ -1,4 +1,4 @@
-//! Reads the keys that answer an approval from the options of the dialog itself.
+//! Keys as profiles name them, and those that answer an approval, going by its own options.
 
 use serde::Deserialize;
 
@@ -112,13 +112,19 @@ impl TryFrom<String> for Press {
             "$key" => return Ok(Self::Shown),
             "$typed" => return Ok(Self::Typed),
             "enter" => Key::Enter,
-            "escape" => Key::Escape, "tab" => Key::Tab, "ctrl-c" => Key::Char('\x03'), "$text" => return Ok(Self::Text), "$move" => return Ok(Self::Move), "$down" => return Ok(Self::DownToSubmit),
+            "escape" => Key::Escape,
+            "tab" => Key::Tab,
+            "ctrl-c" => Key::Char('\x03'),
+            "$text" => return Ok(Self::Text),
+            "$move" => return Ok(Self::Move),
+            "$down" => return Ok(Self::DownToSubmit),
             "left" => Key::Left,
             "right" => Key::Right,
             "up" => Key::Up,
             "down" => Key::Down,
             _ => Key::Char(name.parse().ok().filter(|c: &char| !c.is_control()).ok_or(
-                "expected one character or one of: $key, $text, $typed, $down, $move, enter, escape, tab, ctrl-c, left, right, up, down",
+                "expected one character or one of: $key, $text, $typed, $down, $move, enter, \
+                 escape, tab, ctrl-c, left, right, up, down",
             )?),
         }))
     }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::answers::{Press, Way, first_way};
 use super::capture::View;
 use super::pattern::{Found, Pattern};
+use crate::model::question::Takes;
 use crate::model::{Choice, text};
 
 /// One page of a dialog. A list of keys is `None` where the page offers no safe way to do that.
@@ -13,6 +14,8 @@ pub struct Page {
     /// All that it shows.
     pub text: String,
     pub options: Vec<Choice>,
+    /// No further page follows an answer.
+    pub is_plan: bool,
     /// Chooses an option, or ticks one of several.
     pub pick: Option<Vec<Press>>,
     /// Goes on after ticking.
@@ -23,6 +26,13 @@ pub struct Page {
     pub submit: Option<Vec<Press>>,
     /// A wrapped line looks like an option, so only a hook can count them.
     pub needs_hook: bool,
+}
+
+impl Page {
+    pub fn takes(&self) -> Option<Takes> {
+        let has_text = self.write.is_some() && self.options.iter().any(|option| option.is_free);
+        self.pick.as_ref().map(|_| if has_text { Takes::ChoiceOrText } else { Takes::Choice })
+    }
 }
 
 /// The `[screen.choices]` table.
@@ -50,6 +60,7 @@ impl ChoiceRules {
         let way = |ways| first_way(ways, dialog).filter(|_| is_answerable);
         Page {
             text: dialog.text.into(),
+            is_plan: false,
             options,
             pick: way(&self.pick),
             next: way(&self.next),

@@ -123,8 +123,8 @@ impl Rules {
             None => (Prompt::None, None),
         };
         let approval = rule.filter(|_| reason == Some(Reason::Approval));
-        let is_answerable =
-            reason == Some(Reason::Question) || rule.is_some_and(|rule| rule.name == "plan");
+        let is_plan = rule.is_some_and(|rule| rule.name == "plan");
+        let is_answerable = reason == Some(Reason::Question) || is_plan;
         let options = approval.and(parts.get(Region::Options));
         Reading {
             state,
@@ -136,10 +136,12 @@ impl Rules {
             basis: rule.map_or(Basis::Screen, Rule::basis),
             message: rule.and_then(|rule| rule.message(&parts)),
             answers: options.map(|options| self.answers.read(options)).unwrap_or_default(),
-            page: parts
-                .get(Region::Dialog)
-                .filter(|_| state == State::Waiting)
-                .map(|dialog| self.choices.read(dialog, parts.get(Region::Options), is_answerable)),
+            page: parts.get(Region::Dialog).filter(|_| state == State::Waiting).map(|dialog| {
+                Page {
+                    is_plan,
+                    ..self.choices.read(dialog, parts.get(Region::Options), is_answerable)
+                }
+            }),
             dialog: approval.map(|rule| rule.dialog(&parts, self.layout.is_cut(&parts))),
             lines: parts.body().map(|body| body.text.to_owned()).unwrap_or_default(),
             shows_all_work: self.shows_all_work,

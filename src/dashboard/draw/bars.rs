@@ -10,6 +10,7 @@ use crate::dashboard::agents::Grouping;
 use crate::dashboard::app::{App, Mode, Tab};
 use crate::dashboard::list::Entry;
 use crate::dashboard::request::{Draft, Words};
+use crate::model::question::Takes;
 use crate::model::{Agent, Priority, Reason, State, Time, text};
 use crate::render::{Item, segment};
 
@@ -176,8 +177,12 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             let approval =
                 [("y", "approve"), ("n", "deny"), ("N", "deny, with a reason"), ("A", "always")];
             let question = [("1-9", "choose"), ("t", "your own words")];
-            let answers =
-                if row.reason == Some(Reason::Approval) { &approval[..] } else { &question };
+            let answers = match app.snapshot.get(row.id).and_then(|agent| agent.takes) {
+                Some(Takes::ChoiceOrText) => &question[..],
+                Some(Takes::Choice) => &question[..1],
+                None if row.reason == Some(Reason::Approval) => &approval,
+                None => &[],
+            };
             ([answers, &[("j/k", "scroll"), ("enter", "jump")]].concat(), CANCEL)
         }
         (Mode::Browse, Tab::Mail) if app.threads.selected().is_none() => {

@@ -10,7 +10,8 @@ use crate::store::{QueueEntry, mailbox, recent_mail};
 
 const RETRY: &str = "RETRY";
 
-/// Otherwise the reply to the next mail would go to the sender of the last too. True if mail moved.
+/// Ends each turn that was cut short, so that the reply to the next mail does not go to the sender
+/// of the last too. True if mail moved.
 
 pub fn end_all(mailboxes: &mut Mailboxes, snapshot: &Snapshot, inputs: Inputs) -> bool {
     let Inputs { cx, registry, status, .. } = inputs;
@@ -45,8 +46,9 @@ pub fn continue_all(
         let at = row.resets_at.filter(|&at| {
             cx.settings.mail.continue_after_limit && at <= cx.now && ended.is_none()
         })?;
-        let id = MessageId::of_event(at, &row.id.to_string());
+        let id = MessageId::of_event(at, &format!("{} {at}", row.id));
         let is_asked = mailboxes.entries(row.id).iter().any(QueueEntry::is_pressing)
+            || mailboxes.delivered(row.id) >= Some(at)
             || !matches!(mailbox::find_closed(&cx.store, id), Ok(None));
         let body = "The rate limit that ended your turn has reset. Carry on.".into();
         (!is_asked).then(|| Message::notice(id, Recipient::new(&row.name, row.id), RETRY, body))

@@ -48,7 +48,9 @@ impl Screens {
             .flat_map(|page| &page.options)
             .map(|option| option.label.clone())
             .collect();
-        let item = Evidence { dialog: reading.dialog.clone().map(Box::new), options, ..item };
+        let takes = reading.page.as_ref().and_then(|page| page.takes());
+        let item =
+            Evidence { dialog: reading.dialog.clone().map(Box::new), options, takes, ..item };
         if says != Says::Asking {
             self.answered = Some(Evidence::new(drawn, reading.basis, Says::Answered));
         }
@@ -69,7 +71,7 @@ impl Screens {
         if !self.current.as_ref().is_some_and(same) {
             self.current = Some(item);
         } else if let Some(current) = &mut self.current {
-            current.options = item.options;
+            (current.options, current.takes) = (item.options, item.takes);
         }
     }
 

@@ -47,6 +47,7 @@ impl Conversations {
 
         self.placed.clear();
         self.unbound.clear();
+        self.once_placed.extend(registry.agents.iter().filter_map(Record::conversation_key));
         self.once_placed.retain(|key| seen.events.conversations.contains_key(key));
         for (&key, conversation) in &seen.events.conversations {
             let Some(HookRecord { source, conversation: id, kind, .. }) = conversation.witness()

@@ -128,6 +128,7 @@ pub fn describe(
         rang: history.bell.last(),
         ended: record.ended().filter(|_| !is_in_doubt),
         created: record.created,
+        takes: shown.and_then(|item| item.takes),
         dismissed,
         place: record.place.clone(),
         finished: history.finished,

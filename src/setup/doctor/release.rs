@@ -8,7 +8,10 @@ use crate::model::check::RUN_SETUP;
 use crate::setup::agent::Installed;
 
 const WAKING: &str = "waking";
-const MAIL: [&str; 4] = [WAKING, "mail with a prompt", "urgent mail", "mail at the end of a turn"];
+const WITH_PROMPT: &str = "mail with a prompt";
+const URGENT: &str = "urgent mail";
+const AT_TURN_END: &str = "mail at the end of a turn";
+const MAIL: [&str; 4] = [WAKING, WITH_PROMPT, URGENT, AT_TURN_END];
 
 pub fn examine(checks: &mut Checks, installed: &Installed) {
     let release = match &installed.release {
@@ -44,9 +47,9 @@ fn feature(event: HookEvent) -> &'static str {
     use HookEvent::*;
     match event {
         FileChanged | CwdChanged | MailRefused => WAKING,
-        UserPromptSubmit => MAIL[1],
-        PostToolUse => MAIL[2],
-        Stop => MAIL[3],
+        UserPromptSubmit => WITH_PROMPT,
+        PostToolUse => URGENT,
+        Stop => AT_TURN_END,
         SessionStart => "word of its start",
         SessionEnd => "word of its exit",
         PreToolUse | PostToolUseFailure => "word of tools",
