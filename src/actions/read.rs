@@ -30,10 +30,12 @@ pub struct LastReply {
 
 /// Its whole last reply, unless a turn has failed since.
 pub fn last_reply(context: &Context, name: &str) -> Result<LastReply> {
-    let record = look::find(context, name)?;
-    let name = record.name.clone();
+    let id = look::find(context, name)?.id.to_string();
     let Examined { agent: Agent { row, prompted, .. }, history, .. } =
-        look::at_agent(context, &record.id.to_string())?;
+        look::at_agent(context, &id)?;
+    // That look may have tied it to a new conversation.
+    let record = look::find(context, &id)?;
+    let name = record.name.clone();
     let found = replies(context, &[&record])?.remove(&record.id);
     let replied = found.as_ref().map(|(_, at)| *at);
     let hint = format!("`belfry read {name} --screen` prints its pane");

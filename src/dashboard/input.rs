@@ -26,6 +26,12 @@ const WHEEL: isize = 3;
 pub fn handle(app: &mut App, event: Event, now: Time) {
     let is_typing =
         matches!(&event, Event::Paste(_)) || matches!(&event, Event::Key(key) if key.code != Esc);
+    // A digit is no key of the list. It was meant for a question, and so is the Enter after it.
+    if app.mode == Mode::Browse
+        && matches!(&event, Event::Key(KeyEvent { code: Char('1'..='9'), .. }))
+    {
+        app.stray_key = Some(now);
+    }
     if is_typing && app.stray_key.is_some_and(|last| last <= now && age(last, now) < PAUSE) {
         app.stray_key = Some(now);
         return app.show_notice("Keys are ignored until you pause. Esc closes.".into(), now);

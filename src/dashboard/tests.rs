@@ -416,3 +416,10 @@ fn opened_by_an_alert_it_ignores_keys_until_the_typing_stops() {
     press_at(&mut app, "q", at(10));
     assert!(app.is_closed);
 }
+
+#[test]
+fn an_answer_that_comes_before_its_question_jumps_nowhere() {
+    let mut app = busy();
+    press(&mut app, "2\r");
+    assert_eq!(app.requests, []);
+}

@@ -251,10 +251,12 @@ fn an_agent_is_prompted_interrupted_answered_and_read_from_the_popup() {
     let (claude, client) = (tmux.mock("claude", "builder"), tmux.attach());
     let draw = |screen: &str, state: &str| {
         claude.draw(&fixture(&format!("screens/claude/{screen}.ansi")));
-        eventually_shows(|| client.screen(), &format!("builder {state}"));
+        eventually_shows(|| client.screen(), &format!("─ builder {state}"));
     };
     claude.print("\x1b[?2004h");
-    let await_key = |key: &str| eventually_eq(|| claude.received().ends_with(key), true);
+    let await_key = |key: &str| {
+        eventually(key, || (claude.received(), client.screen()), |(all, _)| all.ends_with(key))
+    };
     press(&client, "\x02A", "Agents 1");
     draw("idle-03-finished", "idle");
 
