@@ -16,14 +16,14 @@ const POLL_MS = 2000;
 export function runHook(payload) {
   return new Promise((resolve) => {
     const child = spawn(BELFRY, ["hook", KIND], { stdio: ["pipe", "pipe", "ignore"], timeout: 5000 });
-        // The agent must carry on whatever has become of belfry.
+    // The agent must carry on whatever has become of belfry.
     child.on("error", () => resolve({}));
     let output = "";
 
     child.stdout.setEncoding("utf8").on("data", (text) => {
       output += text;
     });
-        child.stdin.on("error", () => {});
+    child.stdin.on("error", () => {});
     child.on("close", () => {
       try {
         resolve(JSON.parse(output));

@@ -192,7 +192,7 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     },
     "tool.execute.after": async ({ sessionID }, output) => {
       const { context } = await tell(sessionID, "PostToolUse");
-            if (!context) return;
+      if (!context) return;
       // The result of an MCP tool comes raw, and its text is built from `content` afterwards.
       if ("content" in output && Array.isArray(output.content)) output.content.push({ type: "text", text: context });
       else output.output += `\n\n${context}`;
