@@ -7,8 +7,8 @@ mod actions;
 mod agents;
 mod cli;
 mod dashboard;
-
 mod fleet;
+mod git;
 mod launch;
 mod ledger;
 mod model;

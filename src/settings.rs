@@ -1,7 +1,7 @@
 //! The user's settings. None is needed, and no project can supply any.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
@@ -46,6 +46,7 @@ pub struct Settings {
     pub alerts: Alerts,
     pub mail: Mail,
     pub lifecycle: Lifecycle,
+    pub worktrees: Worktrees,
     pub templates: BTreeMap<String, String>,
 }
 
@@ -78,6 +79,17 @@ pub struct Lifecycle {
     pub distill_after: Duration,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Worktrees {
+    /// A relative one starts at the repository.
+    pub dir: Option<PathBuf>,
+    #[serde(deserialize_with = "inner_patterns")]
+    pub copy: Vec<String>,
+    #[serde(deserialize_with = "command")]
+    pub setup: Vec<String>,
+}
+
 words! {
     AlertStyle {
         Bell = "bell",
@@ -100,6 +112,7 @@ impl Default for Settings {
             alerts: Alerts::default(),
             mail: Mail::default(),
             lifecycle: Lifecycle::default(),
+            worktrees: Worktrees::default(),
             templates: BTreeMap::new(),
         }
     }
@@ -163,6 +176,9 @@ impl Settings {
             *path =
                 path.strip_prefix("~").map_or_else(|_| dir.join(&path), |rest| home().join(rest));
         }
+        if let Some(dir) = &mut settings.worktrees.dir {
+            *dir = dir.strip_prefix("~").map_or_else(|_| dir.clone(), |rest| home().join(rest));
+        }
         Ok(settings)
     }
 
@@ -208,6 +224,32 @@ fn locate(text: &str, error: &toml::de::Error) -> String {
     let number = before.matches('\n').count();
     let line = crate::model::text::cut(text.lines().nth(number).unwrap_or("").trim(), 60);
     format!("line {}, `{line}`: {}", number + 1, error.message().trim())
+}
+
+/// A list of words, or a line for the shell.
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(line) => Ok(vec!["/bin/sh".into(), "-c".into(), line]),
+        words => words
+            .try_into()
+            .map_err(|_| serde::de::Error::custom("a command is a string, or a list of words")),
+    }
+}
+
+fn inner_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<String>::deserialize(deserializer)?;
+    for pattern in &patterns {
+        if !Path::new(pattern)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            return Err(serde::de::Error::custom(format!(
+                "{pattern:?} is not inside the repository"
+            )));
+        }
+        glob::Pattern::new(pattern).map_err(serde::de::Error::custom)?;
+    }
+    Ok(patterns)
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -35,7 +35,7 @@ pub fn latency() {
         let event = if waits { "PermissionRequest" } else { "PostToolUse" };
         let (run, word) = match rig.tool {
             Tool::None => (rig.run_as(7, &format!("tmux set-option -g @news {event}"), ""), "Perm"),
-            Tool::Belfry => (rig.hook(7, event), "waiting"),
+            Tool::Belfry => (rig.hook(7, event), "?1"),
             Tool::AgentStatus => (rig.hook(7, event), "[!]"),
         };
         let shown = rig.client.await_line(word, waits);

@@ -21,8 +21,7 @@ belfry inbox
 
 for part in api web docs; do
     [ ! -e $part.txt ] || continue
-    belfry unregister $part
-    tmux kill-window -t ":=$part" || true # it may have closed by itself
+    belfry kill --force $part
     belfry spawn $part-2 -- sh "$0" work $part
     belfry wait $part-2
 done

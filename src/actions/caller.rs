@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::agents::Profiles;
+use crate::agents::{Profile, Profiles};
 use crate::error::{Error, Kind, Result};
-use crate::model::{AgentName, PaneRef, Record, Registry};
+use crate::model::{AgentName, Leads, PaneRef, Record, Registry};
 use crate::os::{self, Process, place, process};
 use crate::tmux::TmuxEnv;
 
@@ -66,9 +66,15 @@ pub fn named_conversation() -> Option<(&'static str, String)> {
     })
 }
 
-fn has_agent_variables() -> bool {
-    let names = PROFILES.iter().flat_map(|own| &own.cli.variables).map(String::as_str);
-    names.chain(["AI_AGENT"]).any(|name| os::env(name).is_some())
+/// The CLI whose variables this command has.
+pub(super) fn calling_cli() -> Option<&'static Profile> {
+    PROFILES.iter().find(|Profile { cli, .. }| {
+        cli.conversation_variable.iter().chain(&cli.variables).any(|name| os::env(name).is_some())
+    })
+}
+
+pub(super) fn has_agent_variables() -> bool {
+    calling_cli().is_some() || os::env("AI_AGENT").is_some()
 }
 
 /// A job in the background has no pane, and descends from whichever agent started the daemon.
@@ -132,4 +138,27 @@ pub fn in_pane(registry: &Registry) -> Option<&Record> {
         };
         in_it(&|pane| Some(pane.id) == here.pane && same_server(pane) && is_current(pane))
     })
+}
+
+/// The person may end any agent, and an agent only its own workers.
+pub(super) fn check_may_end(registry: &Registry, target: &Record) -> Result<()> {
+    let caller = match agent_cli(registry)? {
+        Some(agent) => Caller::Agent(agent),
+        None => Caller::identify(registry)?,
+    };
+    let is_lead =
+        |own: &Record| Leads::of(registry).above(target).is_some_and(|lead| lead.id == own.id);
+    match caller {
+        Caller::Person => Ok(()),
+        // The person is at the shell that an agent has left.
+        Caller::Agent(own) if own.ended().is_some() && !has_agent_variables() => Ok(()),
+        Caller::Agent(own) if is_lead(own) => Ok(()),
+        other => {
+            let who = other.name("").map_or("this agent".into(), |name| name.to_string());
+            Err(refused!(
+                "{} is no worker of {who}, and an agent may end only its own",
+                target.name
+            ))
+        }
+    }
 }

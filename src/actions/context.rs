@@ -1,6 +1,6 @@
 //! What every action starts from: the state folder, and the tmux server that is meant.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::launch;
@@ -22,6 +22,10 @@ impl Context {
 
     pub fn server(&self) -> Result<Server> {
         tmux::current(self.socket.as_deref())
+    }
+
+    pub fn socket(&self) -> Option<&Path> {
+        self.socket.as_deref()
     }
 
     /// Having no tmux is ordinary; being inside one that does not answer is not.

@@ -160,6 +160,7 @@ fn describe(payload: &Payload, source: Source, evidence: Option<Evidence>, at: T
             .map(Box::new),
         source,
         evidence,
+        quit: payload.is_quit(),
         inbox: payload.profile.wake.socket.of_caller(),
     }
 }

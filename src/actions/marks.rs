@@ -5,7 +5,7 @@ use super::jump::{self, paneless};
 use super::look;
 use super::register::{self, Details};
 use crate::error::Result;
-use crate::model::{Agent, AgentId, AgentName, Mark, Row, State};
+use crate::model::{Agent, AgentId, AgentName, Ending, Mark, Row, State};
 use crate::os;
 use crate::store::{Change, Trust, change};
 
@@ -16,6 +16,7 @@ pub fn mark(context: &Context, agent: AgentId, mark: Mark) -> Result<()> {
 }
 
 /// Takes agents that have ended out of the lists, until they start again: all of them, or none.
+/// `restore` then leaves them closed.
 pub fn dismiss(context: &Context, names: &[String]) -> Result<Vec<AgentName>> {
     let ended = |name: &String| {
         let Agent { row, ended, .. } = look::at_agent(context, name)?.agent;
@@ -31,6 +32,12 @@ pub fn dismiss(context: &Context, names: &[String]) -> Result<Vec<AgentName>> {
         }
     };
     let rows = names.iter().map(ended).collect::<Result<Vec<_>>>()?;
+    register::change_registry(context, |registry, _| {
+        let dismissed =
+            registry.agents.iter_mut().filter(|own| rows.iter().any(|row| row.id == own.id));
+        dismissed.filter(|own| own.went_down()).for_each(|own| own.ending = Some(Ending::Alone));
+        Ok(())
+    })?;
     rows.into_iter().map(|row| mark(context, row.id, Mark::Dismiss).map(|()| row.name)).collect()
 }
 

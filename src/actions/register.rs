@@ -114,6 +114,19 @@ pub(super) fn change_registry<T>(
     Ok(result)
 }
 
+pub(super) fn change_record(
+    context: &Context,
+    agent: AgentId,
+    change: impl FnOnce(&mut Record),
+) -> Result<()> {
+    change_registry(context, |registry, _| {
+        registry
+            .get_mut(agent)
+            .map(change)
+            .ok_or_else(|| failed!("the agent has been unregistered"))
+    })
+}
+
 fn calling_pane(context: &Context) -> Result<Option<FoundPane>> {
     if TmuxEnv::read().is_none_or(|here| here.pane.is_none()) {
         return Ok(None);
@@ -147,6 +160,16 @@ pub(super) fn lead(
         .transpose()
 }
 
+pub(super) fn check_is_not_reserved(name: &AgentName) -> Result<()> {
+    if !name.is_reserved() {
+        return Ok(());
+    }
+    Err(failed!("{name} is a reserved name").hint(match name.is(ORCHESTRATOR_ROLE) {
+        true => "choose another name, and add `--role orchestrator`",
+        false => "ALL, ADMIN, ORCHESTRATOR and BELFRY are addresses, not agents",
+    }))
+}
+
 /// Registers a name, reusing the record that has it, else the record of the pane.
 pub(super) fn give_name(
     context: &Context,
@@ -157,12 +180,7 @@ pub(super) fn give_name(
     details: &Details,
     lead: Option<AgentId>,
 ) -> Result<Record> {
-    if name.is_reserved() {
-        return Err(failed!("{name} is a reserved name").hint(match name.is(ORCHESTRATOR_ROLE) {
-            true => "choose another name, and add `--role orchestrator`",
-            false => "ALL, ADMIN, ORCHESTRATOR and BELFRY are addresses, not agents",
-        }));
-    }
+    check_is_not_reserved(name)?;
     let now = os::now();
     let place = details
         .project

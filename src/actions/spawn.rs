@@ -1,90 +1,223 @@
-//! Starts an agent in a new window.
+//! Starts an agent in a new window. If that fails, nothing that was made for it is left.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::caller::Caller;
 use super::context::Context;
-use super::look;
 use super::register::{self, Details, FoundPane, in_use, running_pane};
-use crate::error::Result;
-use crate::fleet::{Access, pane_ref};
+use super::{look, sandbox, startup, worktree};
+use crate::agents::Profiles;
+
+use crate::error::{Context as _, Result};
+use crate::fleet::Access;
+use crate::git::Git;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentName, Origin, PaneRef, Presence, ProcessId, Record};
-use crate::os::{self, Process, child, place};
-use crate::store::{Depth, doorbell, recent_mail, servers};
-use crate::tmux;
-use crate::tmux::window::{self, Window};
+use crate::model::{AgentId, AgentName, Origin, Place, Record, Server, Start};
+use crate::os::{self, child, file, place};
+use crate::sources::status::Report;
+use crate::store::{doorbell, recent_mail, servers};
+use crate::tmux::open::{self, Program, Spot};
+use crate::tmux::{self, Pane, window};
+
+pub struct Spawn {
+    pub name: AgentName,
+    pub command: Vec<String>,
+    pub details: Details,
+    /// Stands for the caller's folder.
+    pub from: Option<PathBuf>,
+    /// With its branch, if one is named.
+    pub worktree: Option<Option<String>>,
+    pub base: Option<String>,
+    pub session: Option<String>,
+}
 
 /// Starts a command in a new background window, with the calling agent as its orchestrator.
-pub fn spawn(
-    context: &Context,
-    name: &AgentName,
-    command: &[String],
-    details: &Details,
-) -> Result<Record> {
-    let server = context.server()?;
+pub fn spawn(context: &Context, asked: &Spawn) -> Result<Record> {
+    let server = context.server().map_err(sandbox::no_tmux)?;
+    spawn_on(context, &server, asked).map_err(sandbox::blamed)
+}
+
+fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record> {
+    let Spawn { name, details, .. } = asked;
     let registry = look::registry(context, Access::Record)?;
     let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
     let lead = register::lead(context, &registry, details)?.or(caller);
-    let folder = details
-        .project
-        .as_ref()
-        .map_or_else(std::env::current_dir, |place| Ok(place.folder.clone()))?;
-    let command = runnable(command, &folder)?;
-    let calling_pane =
-        tmux::calling_pane(&server).and_then(|pane| window::describe(&server, pane).ok());
+    let before = registry.named(name.as_str(), None).first().copied();
+    // A worktree can take minutes, so what is sure to fail does so first.
+    register::check_is_not_reserved(name)?;
+    check_is_free(name, before)?;
+    let earlier = before.and_then(|record| record.start.as_deref());
+    let folder = folder_for(asked, earlier)?;
+    if !asked.command.first().is_some_and(|program| program.contains('/')) {
+        runnable(&asked.command, &folder)?;
+    }
 
-    // Named first, since the command may use belfry before its window is known.
-    let (before, record) = register::change_registry(context, |registry, lock| {
+    let Some(branch) = &asked.worktree else {
+        let start = earlier.filter(|earlier| earlier.branch.is_some() && earlier.folder == folder);
+        return launch(
+            context,
+            server,
+            asked,
+            &start.cloned().unwrap_or_else(|| plain(folder)),
+            lead,
+        );
+    };
+    let branch = branch.as_deref().or(earlier.and_then(|own| own.branch.as_deref()));
+    let (start, is_new) =
+        worktree::open(&folder, branch.unwrap_or(name.as_str()), asked.base.as_deref(), &registry)?;
+    launch(context, server, asked, &start, lead).map_err(|error| match context.store.registry() {
+        // Another `spawn` may have found it in the meantime.
+        Ok(now) if is_new && worktree::users(&now, &start.folder).next().is_none() => {
+            worktree::undo(&start, error)
+        }
+        _ => error,
+    })
+}
+
+fn check_is_free(name: &AgentName, holder: Option<&Record>) -> Result<()> {
+    holder.and_then(running_pane).map_or(Ok(()), |pane| Err(in_use(name, pane)))
+}
+
+/// The folder to start in, or to make a worktree from.
+fn folder_for(asked: &Spawn, earlier: Option<&Start>) -> Result<PathBuf> {
+    if let Some(place) = &asked.details.project {
+        return Ok(place.folder.clone());
+    }
+    let here = || asked.from.clone().map_or_else(std::env::current_dir, Ok);
+    let name = &asked.name;
+    match earlier {
+        Some(Start { folder, branch, .. })
+            if folder.is_dir()
+                && (asked.worktree.is_none()
+                    || branch.is_some() && asked.worktree == Some(None)) =>
+        {
+            Ok(folder.clone())
+        }
+        Some(Start { folder, branch: Some(_), .. }) if asked.worktree.is_none() => {
+            Err(failed!("the worktree of {name}, {}, has gone", folder.display())
+                .hint("--worktree makes it again, and --project names another folder"))
+        }
+        _ => here().doing("open", Path::new("the current folder")),
+    }
+}
+
+/// A start in a folder as it is, which need not be in a repository.
+fn plain(folder: PathBuf) -> Start {
+    let head = Git::around(&folder).and_then(|git| git.commit("HEAD")).unwrap_or_default();
+    Start { folder, base: Vec::from_iter(head), ..Start::default() }
+}
+
+fn launch(
+    context: &Context,
+    server: &Server,
+    asked: &Spawn,
+    start: &Start,
+    lead: Option<AgentId>,
+) -> Result<Record> {
+    place::check_storable(&start.folder)?;
+    let command = runnable(&asked.command, &start.folder)?;
+    let calling = tmux::calling_pane(server).and_then(|pane| window::describe(server, pane).ok());
+    let spot = match &asked.session {
+        Some(session) => Spot::Named(session, None),
+        None => Spot::Session(calling.map(|pane| pane.links[0].session)),
+    };
+    servers::note(&context.store, server)?;
+    let pane = open::pane(server, spot, Some(asked.name.as_str()))?;
+    // Named first, since the command may use belfry at once.
+    let (before, id) = match name_pane(context, server, asked, start, lead, &pane) {
+        Ok(named) => named,
+        Err(error) => return open::close(server, pane.id).and(Err(error)),
+    };
+    if let Err(error) = run(context, server, asked, (id, &pane), &start.folder, &command) {
+        return open::close(server, pane.id)
+            .and(forget(context, asked, id, before))
+            .and(Err(error));
+    }
+    startup::finish(context, &[id])?;
+    context.store.registry()?.get(id).cloned().ok_or_else(|| failed!("the agent has gone"))
+}
+
+/// Returns the record that had the name before, and the agent's id.
+fn name_pane(
+    context: &Context,
+    server: &Server,
+    Spawn { name, details, .. }: &Spawn,
+    start: &Start,
+    lead: Option<AgentId>,
+    listed: &Pane,
+) -> Result<(Option<Record>, AgentId)> {
+    let (place, pane) = (place::of(&start.folder), startup::started_in(server, listed, os::now()));
+    let is_elsewhere = |given: &Place| given.folder != start.folder;
+    let project =
+        details.project.clone().map(|own| if is_elsewhere(&own) { place.clone() } else { own });
+    let details = Details { project, ..details.clone() };
+    register::change_registry(context, |registry, lock| {
         let before = registry.named(name.as_str(), None).first().map(|&record| record.clone());
-        if let Some(pane) = before.as_ref().and_then(running_pane) {
-            return Err(in_use(name, pane));
-        }
-        let is_spawns = before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
-        let id = register::give_name(context, registry, lock, name, None, details, lead)?.id;
+        check_is_free(name, before.as_ref())?;
+        let made_pane = Some(pane.key());
+        let found = FoundPane { pane, place: Some(place), listed: listed.clone() };
+        let id =
+            register::give_name(context, registry, lock, name, Some(found), &details, lead)?.id;
         let record = registry.get_mut(id).ok_or_else(|| failed!("the agent has gone"))?;
-        record.leave_pane(Presence::Present);
-        record.signal = None;
-        record.spawned = is_spawns;
-        Ok((before, record.clone()))
-    })?;
-    let mut environment = vec![("BELFRY_AGENT", name.to_string())];
-    let absolute =
-        |name| Some((name, std::path::absolute(os::env(name)?).ok()?.display().to_string()));
-    environment.extend(["BELFRY_HOME", "BELFRY_CONFIG"].into_iter().filter_map(absolute));
-    let session = calling_pane.map(|pane| pane.links[0].session);
-    let opened_at = os::now();
-    let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
-    let has_prompt = command.windows(2).any(is_prompt);
-    recent_mail::update(
-        &context.store,
-        record.id,
-        &[Update::Spawned(has_prompt.then_some(opened_at))],
-    )?;
-    doorbell::ring_for_mail(&context.store, record.id);
-    let window =
-        Window { name, folder: &folder, environment: &environment, command: &command, session };
-    let opened =
-        servers::note(&context.store, &server).and_then(|()| window::open(&server, &window));
+        record.spawned =
+            before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
+        (record.signal, record.start, record.made_pane) =
+            (None, Some(start.clone().into()), made_pane);
+        startup::begin(record);
+        Ok((before.filter(|before| before.id == id), id))
+    })
+}
 
-    let record = register::change_registry(context, |registry, lock| match &opened {
-        Ok(pane) => {
-            // A command that has ended already gets an id that no process has.
-            let ended = ProcessId { pid: pane.pid, start: 0 };
-            let root = Process::read(pane.pid).map_or(ended, |process| process.id);
-            let listed = pane.clone();
-            let pane = PaneRef { started: opened_at, ..pane_ref(&server, pane, root, os::now()) };
-            let found = FoundPane { pane, place: Some(place::of(&folder)), listed };
-            register::give_name(context, registry, lock, name, Some(found), details, lead)
+/// Runs the command in its pane, and fails if it dies at once. One that is merely done has not.
+fn run(
+    context: &Context,
+    server: &Server,
+    asked: &Spawn,
+    (id, pane): (AgentId, &Pane),
+    folder: &Path,
+    command: &[String],
+) -> Result<()> {
+    let (opened_at, since) = (os::now(), Instant::now());
+    let is_prompt = |pair: &[String]| pair[0] != "-c" && pair[1].contains(char::is_whitespace);
+    let prompted = command.windows(2).any(is_prompt).then_some(opened_at);
+    recent_mail::update(&context.store, id, &[Update::Spawned(prompted)])?;
+    doorbell::ring_for_mail(&context.store, id);
+    let mut environment = startup::environment();
+    environment.push(("BELFRY_AGENT".into(), asked.name.to_string()));
+    open::hold(server, pane.id)?;
+    let pane = open::run(server, pane.id, &Program { folder, environment: &environment, command })?;
+    let running = startup::started_in(server, &pane, opened_at);
+    register::change_record(context, id, |record| record.move_to(running))?;
+
+    let profiles = Profiles::load(&Profiles::dir()).0;
+    let cli = profiles.recognise(&asked.command, None);
+    loop {
+        match open::exit_status(server, &pane)? {
+            Some(Some(0)) => break,
+            Some(exit) => return Err(startup::died(server, pane.id, &asked.command[0], exit)),
+            None if startup::has_come_up((server, pane.id), cli, since, startup::CLI_PATIENCE) => {
+                break;
+            }
+            None => std::thread::sleep(startup::LOOK_AGAIN),
         }
-        Err(_) => {
-            registry.agents.retain(|other| other.id != record.id);
-            registry.agents.extend(before.filter(|before| before.id == record.id));
-            Ok(record)
+    }
+    open::release(server, pane.id)
+}
+
+/// Puts the name back as it was.
+fn forget(context: &Context, asked: &Spawn, id: AgentId, before: Option<Record>) -> Result<()> {
+    // What the command reported must be taken in first, or it would bring the name back.
+    look::catch_up(context)?;
+    register::change_registry(context, |registry, _| {
+        if before.is_none() {
+            file::remove(&context.store.status_dir().join(Report::file_name_of(&asked.name)))?;
         }
+        registry.agents.retain(|record| record.id != id);
+        registry.agents.extend(before);
+        Ok(())
     })?;
-    doorbell::await_monitor(&context.store, Depth::FilesAndTmux);
-    opened.map(|_| record)
+    startup::look_again(context)
 }
 
 /// The command as tmux should get it. tmux gives a single word to a shell, so one that names

@@ -1,6 +1,7 @@
 //! One way in which a CLI is started: its variables, flags and working folder, and so the
 //! settings that it reads.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
@@ -15,27 +16,26 @@ use crate::os::{self, Links, file, place, process};
 use crate::sources::{glob, text};
 
 pub struct Instance {
-    /// Without one, this process's variables stand in.
     pid: Option<u32>,
+    /// Without any, this process's own stand in.
+    variables: BTreeMap<String, String>,
     pub place: Option<Place>,
 }
 
 impl Instance {
     /// As it would be if it were started here.
     pub fn here() -> Self {
-        Self { pid: None, place: place::current() }
+        Self { pid: None, variables: BTreeMap::new(), place: place::current() }
     }
 
     pub fn running(pid: u32, place: Option<Place>) -> Self {
-        // Another user's process shows no variables at all.
-        let is_readable = !process::variables(pid, &["HOME", "PATH"]).is_empty();
-        Self { pid: is_readable.then_some(pid), place }
+        Self { pid: Some(pid), variables: process::environment(pid), place }
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        match self.pid {
-            Some(pid) => process::variables(pid, &[name]).remove(name),
-            None => os::env(name),
+        match self.variables.is_empty() {
+            true => os::env(name),
+            false => self.variables.get(name).filter(|value| !value.is_empty()).cloned(),
         }
     }
 

@@ -16,6 +16,7 @@ pub mod process;
 pub mod profile;
 pub mod profiles;
 pub mod release;
+mod resume;
 pub mod screen;
 pub mod socket;
 pub mod transcript;

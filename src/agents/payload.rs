@@ -13,7 +13,7 @@ use super::failure::failure;
 use super::hooks::{HookEvent, at_path};
 use super::profile::Profile;
 use crate::model::{Basis, Evidence, Reason, Says, Time, Usage};
-use crate::os::file;
+use crate::os::{Process, file};
 
 /// Only the fields that are asked for are parsed, so a tool's whole output costs nothing, and a
 /// field of an unexpected type costs only itself.
@@ -143,6 +143,15 @@ impl<'a> Payload<'a> {
             cost: self.get("cost"),
             resets_at: self.get("resets_at").and_then(Time::from_timestamp_secs),
         }
+    }
+
+    /// Whether the person has left the conversation. A CLI that is sent a signal gives `other` as
+    /// its reason, or has lost its terminal.
+    pub fn is_quit(&self) -> bool {
+        let has_terminal = |own: Process| own.ancestors().any(|above| above.terminal.is_some());
+        self.event == HookEvent::SessionEnd
+            && self.value("reason") != "other"
+            && Process::current().is_some_and(has_terminal)
     }
 
     pub fn failure(&self) -> Reason {

@@ -8,10 +8,10 @@ use crate::os::process::SHELLS;
 
 /// The program that a command line runs, looking through an interpreter to its script.
 pub struct Command<'a> {
-    program: &'a str,
+    pub program: &'a str,
     /// The file behind `program`, which a link or a rewritten `argv[0]` may hide.
     exe: Option<&'a str>,
-    args: &'a [String],
+    pub args: &'a [String],
 }
 
 impl<'a> Command<'a> {
@@ -133,6 +133,10 @@ impl Signature {
             && !self.runs_helper(command.args)
     }
 
+    pub(super) fn takes_value(&self, flag: &str) -> bool {
+        has(&self.value_flags, flag)
+    }
+
     /// A helper's flag counts anywhere, its subcommand only as the first word: later words are a prompt.
     fn runs_helper(&self, args: &[String]) -> bool {
         let mut args = args.iter().take_while(|arg| *arg != "--").peekable();
@@ -144,7 +148,7 @@ impl Signature {
                 return true;
             }
             first_word &= is_flag;
-            if has(&self.value_flags, arg) {
+            if self.takes_value(arg) {
                 args.next_if(|value| !value.starts_with('-'));
             }
         }

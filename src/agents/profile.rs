@@ -9,13 +9,14 @@ use serde::Deserialize;
 use super::AtTurnEnd;
 use super::hooks::Hooks;
 use super::native::{self, Native};
-use super::process::Signature;
-
+use super::process::{Command, Signature};
 use super::release::Release;
+use super::resume::Resume;
 use super::screen::Key;
 use super::screen::{Pane, Reading, Rules};
 use super::socket::Socket;
-use crate::os::{self, child};
+use crate::model::resume::CommandLine;
+use crate::os::{self, child, process};
 use crate::settings::home;
 
 #[derive(Debug, Default)]
@@ -25,6 +26,7 @@ pub struct Profile {
     pub hooks: Hooks,
     pub wake: Wake,
     pub keys: Keys,
+    pub resume: Resume,
     pub process: Signature,
     pub screen: Screen,
 }
@@ -90,6 +92,8 @@ pub struct Cli {
     pub pid_variable: Option<String>,
     /// Gives a hook the release that runs it.
     release_variable: Option<String>,
+    /// How to have it run one of belfry's commands outside its sandbox.
+    pub outside_sandbox: Option<String>,
 }
 
 /// How mail starts a turn in an agent that is at rest.
@@ -196,6 +200,25 @@ impl Profile {
 
     pub fn folder(&self) -> PathBuf {
         self.folder_with(os::env)
+    }
+
+    /// What may be stored of how a running one was started.
+    pub fn command_line(&self, pid: u32) -> CommandLine {
+        let argv = process::arguments(pid);
+        let command = Command::of(&argv, None);
+        let names = self
+            .resume
+            .variables
+            .iter()
+            .map(String::as_str)
+            .chain(self.folder_variable())
+            .chain(["PATH"]);
+        let program = command.as_ref().map(|command| PathBuf::from(command.program));
+        CommandLine {
+            program: program.filter(|path| path.is_absolute() && path.ends_with(self.program())),
+            flags: self.resume.keep(command.map_or(&[], |command| command.args), &self.process),
+            variables: process::variables(pid, &Vec::from_iter(names)),
+        }
     }
 
     /// Its folder counts too, as the program may be behind an alias or `npx`.

@@ -11,6 +11,7 @@ use super::based::lay_over;
 use super::hooks::Hooks;
 use super::process::{Command, Signature};
 use super::profile::{Cli, Keys, Profile, Screen, Wake};
+use super::resume::Resume;
 use super::screen::{Pane, Rules};
 use crate::error::{Error, Result};
 use crate::model::{Record, text};
@@ -39,6 +40,7 @@ struct File<P: Default = Signature, S: Default = Rules> {
     hooks: Option<Hooks>,
     wake: Option<Wake>,
     keys: Option<Keys>,
+    resume: Option<Resume>,
     process: P,
     screen: S,
 }
@@ -168,6 +170,7 @@ fn filled_in<P: Default, S: Default>(kind: &str, file: File<P, S>) -> Profile {
         hooks: file.hooks.or(usual.hooks).unwrap_or_default(),
         wake: file.wake.or(usual.wake).unwrap_or_default(),
         keys: file.keys.or(usual.keys).unwrap_or_default(),
+        resume: file.resume.or(usual.resume).unwrap_or_default(),
         ..Profile::default()
     }
 }

@@ -10,7 +10,7 @@ use crate::actions::look::Look;
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::Snapshot;
-use crate::render::Terminal;
+use crate::render::{Terminal, restore};
 
 /// List the agents, most urgent first
 #[derive(Default, clap::Args)]
@@ -58,6 +58,9 @@ impl Args {
             output::note(format!("--all shows {hidden} with only old news"));
         }
         output::warn(&snapshot.warnings);
+        if let Some(offer) = restore::offer(snapshot.restorable) {
+            output::note(format!("{offer}; `belfry restore` does it"));
+        }
         if snapshot.unread > 0 {
             output::note(format!(
                 "you have {} unread; `belfry inbox ADMIN` prints it",
@@ -74,5 +77,6 @@ impl Args {
 fn print_json<A>(snapshot: &Snapshot<A>, monitor: bool, rows: &[&impl Serialize]) -> Result<()> {
     let mut fleet = output::Fleet::new(monitor, &snapshot.warnings, rows);
     fleet.unbound = &snapshot.unbound;
+    fleet.restorable = Some(snapshot.restorable);
     output::json(&fleet)
 }

@@ -2,12 +2,14 @@
 
 mod arguments;
 mod dashboard;
+mod diff;
 mod doctor;
 mod health;
 pub mod hook;
 mod inbox;
 mod input;
 mod jump;
+mod kill;
 mod ledger;
 mod list;
 mod log;
@@ -18,12 +20,14 @@ pub mod output;
 mod recap;
 mod register;
 mod report;
+mod restore;
 mod route;
 mod rules;
 mod segment;
 mod send;
 mod setup;
 mod show;
+mod spawn;
 mod suggest;
 mod typing;
 mod wait;
@@ -74,7 +78,11 @@ enum Command {
     Register(register::Register),
     Unregister(register::Unregister),
     Dismiss(register::Dismiss),
-    Spawn(register::Spawn),
+    Spawn(spawn::Args),
+    Diff(diff::Args),
+    Kill(kill::Args),
+    Restore(restore::Restore),
+    Restart(restore::Restart),
     Report(report::Args),
     Notify(notify::Args),
     Send(send::Args),
@@ -149,6 +157,10 @@ pub fn run() -> Result<()> {
         Command::Register(args) => args.run(&context()?),
         Command::Unregister(args) => args.run(&context()?),
         Command::Spawn(args) => args.run(&context()?),
+        Command::Diff(args) => args.run(&context()?),
+        Command::Kill(args) => args.run(&context()?),
+        Command::Restore(args) => args.run(&context()?),
+        Command::Restart(args) => args.run(&context()?),
         Command::Report(args) => args.run(&context()?),
         Command::Notify(args) => args.run(&context()?),
         Command::Send(args) => args.run(&context()?),

@@ -54,11 +54,20 @@ pub struct Fleet<'a, R = Row> {
     warnings: &'a [String],
     agents: &'a [&'a R],
     pub unbound: &'a [Unbound],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restorable: Option<usize>,
 }
 
 impl<'a, R> Fleet<'a, R> {
     pub fn new(monitor: bool, warnings: &'a [String], agents: &'a [&'a R]) -> Self {
-        Self { version: Version, monitor: monitor_word(monitor), warnings, agents, unbound: &[] }
+        Self {
+            version: Version,
+            monitor: monitor_word(monitor),
+            warnings,
+            agents,
+            unbound: &[],
+            restorable: None,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! `register`, `unregister`, `dismiss` and `spawn`.
+//! `register`, `unregister` and `dismiss`.
 
 use std::path::PathBuf;
 
@@ -36,20 +36,8 @@ pub struct Dismiss {
     names: Vec<String>,
 }
 
-/// Start an agent in a new background window, with the calling agent as its orchestrator
 #[derive(clap::Args)]
-pub struct Spawn {
-    /// The name of the agent and of its window
-    name: AgentName,
-    #[command(flatten)]
-    options: Options,
-    /// The program and its arguments
-    #[arg(last = true, required = true)]
-    command: Vec<String>,
-}
-
-#[derive(clap::Args)]
-struct Options {
+pub struct Options {
     /// Any word; `orchestrator` makes it a target for @ORCHESTRATOR
     #[arg(long)]
     role: Option<String>,
@@ -68,7 +56,7 @@ struct Options {
 }
 
 impl Options {
-    fn details(self) -> Result<Details> {
+    pub fn details(self) -> Result<Details> {
         let Self { role, orchestrator, project, lifecycle, may_type } = self;
         let project = project.as_deref().map(place::given).transpose()?;
         Ok(Details { role, orchestrator, project, lifecycle, may_type })
@@ -102,16 +90,7 @@ impl Dismiss {
     }
 }
 
-impl Spawn {
-    pub fn run(self, context: &Context) -> Result<()> {
-        announce(
-            "spawned",
-            &actions::spawn::spawn(context, &self.name, &self.command, &self.options.details()?)?,
-        )
-    }
-}
-
-fn announce(verb: &str, record: &Record) -> Result<()> {
+pub fn announce(verb: &str, record: &Record) -> Result<()> {
     let pane =
         record.pane.as_ref().map_or("without a pane".into(), |pane| format!("in {}", pane.id));
     output::line(format!("{verb} {} {pane}", record.name))

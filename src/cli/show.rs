@@ -21,18 +21,22 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let found = actions::look::at_agent(context, &self.name)?;
-        let (row, evidence) =
-            (&found.agent.row, EvidenceRow::all(&found.agent.row, &found.history.evidence));
-        if self.json {
-            let (monitor, warnings) = (output::monitor_word(found.monitor), found.warnings);
-            return output::json(&json!({
-                "version": Version, "monitor": monitor, "warnings": warnings, "agent": row, "evidence": evidence,
-            }));
-        }
-        output::warn(&found.warnings);
-        output::print(|out| agents::write_one(out, row, &evidence, os::now()))
+        print(context, &self.name, self.json)
     }
+}
+
+pub fn print(context: &Context, name: &str, json: bool) -> Result<()> {
+    let found = actions::look::at_agent(context, name)?;
+    let (row, evidence) =
+        (&found.agent.row, EvidenceRow::all(&found.agent.row, &found.history.evidence));
+    if json {
+        let (monitor, warnings) = (output::monitor_word(found.monitor), found.warnings);
+        return output::json(&json!({
+            "version": Version, "monitor": monitor, "warnings": warnings, "agent": row, "evidence": evidence,
+        }));
+    }
+    output::warn(&found.warnings);
+    output::print(|out| agents::write_one(out, row, &evidence, os::now()))
 }
 
 /// Print an agent's whole last reply

@@ -6,14 +6,13 @@ use ratatui::layout::Rect;
 
 use super::agents::Agents;
 use super::editor::Editor;
-use super::request::{Draft, Outcome, Request};
-use super::request::{Page, Words};
+use super::new_agent::NewAgent;
+use super::request::{Draft, Outcome, Page, Request, Words};
 use super::threads::{Thread, Threads};
 use super::timeline::History;
 use super::update::{Preview, Update};
 use crate::actions::look::Look;
-use crate::error::Kind;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::model::{Agent, AgentId, Row, Snapshot, State, Time, age};
 use crate::render::Theme;
 
@@ -45,6 +44,9 @@ pub enum Mode {
     /// The request is held as it was shown, so that no other can be answered in its place.
     Answer(Box<Row>),
     Tell(Box<Row>, Words, Editor),
+    Spawn(NewAgent),
+    /// Asks how an agent is to be ended.
+    End(Box<Row>),
     Page {
         page: Page,
         scroll: usize,
@@ -56,7 +58,10 @@ pub enum Mode {
 
 impl Mode {
     pub fn is_prompt(&self) -> bool {
-        matches!(self, Self::Filter | Self::Write(_) | Self::Name(..) | Self::Tell(..))
+        matches!(
+            self,
+            Self::Filter | Self::Write(_) | Self::Name(..) | Self::Tell(..) | Self::Spawn(_)
+        )
     }
 
     /// The agent whose request fills the dashboard.
@@ -230,6 +235,9 @@ impl App {
                         // Keys that were meant for the list must not join it, and send it.
                         self.stray_key = Some(now);
                     }
+                    (Mode::Browse, Request::Spawn(new)) => {
+                        (self.mode, self.stray_key) = (Mode::Spawn(new), Some(now))
+                    }
                     (Mode::Browse, Request::Name(row, name)) => self.mode = Mode::Name(row, name),
                     _ => {}
                 }
@@ -296,6 +304,7 @@ impl App {
         match &mut self.mode {
             Mode::Write(Draft { body: editor, .. })
             | Mode::Name(_, editor)
+            | Mode::Spawn(NewAgent { line: editor, .. })
             | Mode::Tell(_, _, editor) => change(editor),
             Mode::Filter => {
                 let before = self.filter.text().to_owned();

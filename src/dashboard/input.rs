@@ -13,7 +13,9 @@ use ratatui::layout::Position;
 use super::agents::Grouping;
 use super::app::{App, Mode, Tab};
 use super::editor::Editor;
+use super::new_agent::NewAgent;
 use super::request::{Draft, Request, Words};
+use crate::actions::kill;
 use crate::actions::typing::Answer;
 use crate::error::{Error, Result};
 use crate::model::name::ALL;
@@ -87,7 +89,7 @@ fn press(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
         (Mode::Browse | Mode::Answer(_), _) if control || alt => {}
         (Mode::Browse | Mode::Answer(_), Char('J')) => app.scroll_by(app.areas.half_detail()),
         (Mode::Browse | Mode::Answer(_), Char('K')) => app.scroll_by(-app.areas.half_detail()),
-        (Mode::Browse, _) => return browse(app, key),
+        (Mode::Browse, _) => return browse(app, key, now),
 
         (Mode::Filter, Enter) if app.tab == Tab::Agents => {
             app.mode = Mode::Browse;
@@ -120,7 +122,13 @@ fn press(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
             app.show_notice(said, now);
             app.commit(request);
         }
-        (Mode::Filter | Mode::Write(_) | Mode::Name(..) | Mode::Tell(..), _) => {
+        (Mode::Spawn(new), TabKey) => new.has_worktree = !new.has_worktree,
+        (Mode::Spawn(new), Enter) => {
+            let request = Request::Spawn(new.clone());
+            app.show_notice("Spawning…".into(), now);
+            app.commit(request);
+        }
+        (Mode::Filter | Mode::Write(_) | Mode::Name(..) | Mode::Tell(..) | Mode::Spawn(_), _) => {
             app.edit(|editor| editor.press(key))
         }
 
@@ -156,6 +164,18 @@ fn press(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
         (Mode::Answer(_), Char('q')) => app.mode = Mode::Browse,
         (Mode::Answer(_), _) => {}
 
+        (Mode::End(row), Char(letter @ ('y' | 'w' | 'r'))) if !control && !alt => {
+            // The person has been shown that it is working, or else it is not forced.
+            let options = kill::Options { force: row.is_in_turn(), remove_worktree: letter == 'w' };
+            let (said, request) = match letter {
+                'r' => (format!("Restarting {}…", row.name), Request::Restart(row.clone())),
+                _ => (format!("Ending {}…", row.name), Request::Kill(row.clone(), options)),
+            };
+            app.show_notice(said, now);
+            app.commit(request);
+        }
+        (Mode::End(_), _) => app.mode = Mode::Browse,
+
         (Mode::Help { scroll } | Mode::Page { scroll, .. }, code) => {
             match lines_for(code, app.areas.half_detail()) {
                 Some(by) => *scroll = scroll.saturating_add_signed(by),
@@ -179,7 +199,7 @@ fn lines_for(key: ratatui::crossterm::event::KeyCode, half: isize) -> Option<isi
     })
 }
 
-fn browse(app: &mut App, key: KeyEvent) -> Result<()> {
+fn browse(app: &mut App, key: KeyEvent, now: Time) -> Result<()> {
     match (app.tab, key.code) {
         (_, Char('q')) => app.is_closed = true,
         (_, Char('j')) => app.step(1),
@@ -201,6 +221,11 @@ fn browse(app: &mut App, key: KeyEvent) -> Result<()> {
             app.agents.grouping = after(Grouping::ALL, app.agents.grouping, 1);
             app.agents.arrange(&app.snapshot, app.filter.text());
         }
+        (Tab::Agents, Char('s')) => app.mode = Mode::Spawn(NewAgent::beside(app.selected())),
+        (Tab::Agents, Char('U')) => {
+            app.show_notice("Restoring…".into(), now);
+            app.commit(Request::Restore);
+        }
         (Tab::Agents, Char(letter)) => return act_on_agent(app, letter),
         (Tab::Mail, Char(' ')) => app.scroll_by(app.areas.half_detail()),
         (Tab::Mail, Char('r' | 'm')) => app.mode = Mode::Write(app.reply()?),
@@ -219,6 +244,8 @@ fn act_on_agent(app: &mut App, letter: char) -> Result<()> {
         'x' => app.commit(Request::Interrupt(row)),
         'd' => app.commit(Request::Dismiss(row)),
         'r' => app.commit(Request::Reply(row)),
+        'D' => app.commit(Request::Diff(row)),
+        'X' => app.mode = Mode::End(row),
         'a' if row.can_be_answered() => app.mode = Mode::Answer(row),
         'a' => {
             return Err(failed!("{} shows no request that can be answered here", row.name)

@@ -11,6 +11,7 @@ mod editor;
 mod feed;
 mod input;
 mod list;
+mod new_agent;
 mod preview;
 mod request;
 mod search;

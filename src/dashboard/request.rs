@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::editor::Editor;
+use super::new_agent::NewAgent;
 use crate::actions::jump::Jump;
 use crate::actions::question::Answers;
 use crate::actions::send::Recipient;
 use crate::actions::typing::Answer;
-use crate::actions::{self, Context};
+use crate::actions::{self, Context, kill};
 use crate::error::{Error, Kind, Result};
 use crate::model::mark::SNOOZE;
 use crate::model::time::short;
@@ -15,6 +16,9 @@ use crate::model::{
     AgentId, AgentName, MailState, Mark, Message, MessageId, Priority, Row, Time, Topic, age, text,
 };
 use crate::{os, render};
+
+/// A page is wrapped anew for each frame.
+const MAX_DIFF_LINES: usize = 5000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -26,6 +30,11 @@ pub enum Request {
     Interrupt(Box<Row>),
     Dismiss(Box<Row>),
     Reply(Box<Row>),
+    Diff(Box<Row>),
+    Spawn(NewAgent),
+    Kill(Box<Row>, kill::Options),
+    Restart(Box<Row>),
+    Restore,
     /// From this time, or else from the last recap.
     Recap(Option<Time>),
     Mark(Box<Row>, Mark),
@@ -80,6 +89,21 @@ impl Request {
         matches!(self, Self::Tell(_, Words::Choice | Words::FreeAnswer, _))
     }
 
+    /// It can take seconds, for which no other request should wait.
+    pub fn is_slow(&self) -> bool {
+        matches!(
+            self,
+            Self::Answer(..)
+                | Self::Tell(..)
+                | Self::Interrupt(_)
+                | Self::Diff(_)
+                | Self::Spawn(_)
+                | Self::Kill(..)
+                | Self::Restart(_)
+                | Self::Restore
+        )
+    }
+
     pub fn perform(&self, context: &Context, client: Option<&str>) -> Result<Outcome> {
         Ok(Outcome::Said(match self {
             Self::Jump(id) => match actions::jump::jump(context, Some(&id.to_string()), client)? {
@@ -125,6 +149,17 @@ impl Request {
                     lines: vec![(last.reply, anstyle::Style::new())],
                 }));
             }
+            Self::Diff(row) => return diff(context, row),
+            Self::Spawn(new) => new.spawn(context)?,
+            Self::Kill(row, options) => {
+                let mut done = Vec::new();
+                kill::kill(context, &[row.id.to_string()], *options, |line| done.push(line))?;
+                done.join("; ")
+            }
+            Self::Restart(row) => {
+                format!("Restarted {}.", actions::restart::restart(context, &row.id.to_string())?.0)
+            }
+            Self::Restore => restore(context)?,
             Self::Recap(since) => {
                 let span = since.map(|since| age(since, os::now()));
                 return actions::recap::recap(context, span, |recap| {
@@ -168,6 +203,36 @@ impl Request {
                 return Ok(Outcome::Quiet);
             }
         }))
+    }
+}
+
+fn diff(context: &Context, row: &Row) -> Result<Outcome> {
+    let diff = actions::diff::diff(context, &row.id.to_string(), false)?;
+    let (name, text) = (&row.name, String::from_utf8_lossy(&diff.bytes));
+    if text.is_empty() {
+        return Ok(Outcome::Said(format!("{name} has changed nothing.")));
+    }
+    let mut all = render::diff::lines(&text).map(|(line, style)| (text::cut(&line, 1000), style));
+    let mut lines = Vec::from_iter(all.by_ref().take(MAX_DIFF_LINES));
+    let rest = all.next().map(|_| format!("`belfry diff {name}` prints the rest."));
+    lines.extend(
+        rest.into_iter().chain(diff.warning).map(|note| (note, anstyle::Style::new().bold())),
+    );
+    let title = format!("The changes of {name}{}", text::aside(row.branch.as_ref()));
+    Ok(Outcome::Show(Page { title, since: None, lines }))
+}
+
+fn restore(context: &Context) -> Result<String> {
+    let all = actions::restore::restore(context, &[], false)?;
+    let done =
+        format!("Restored {} of {}.", all.iter().filter(|own| own.restored).count(), all.len());
+    let failure = |own: &actions::restore::Restored| {
+        Some(format!("{}: {}", own.name, text::one_line(own.error.as_ref()?)))
+    };
+    match Vec::from_iter(all.iter().filter_map(failure)).join("; ") {
+        _ if all.is_empty() => Ok("Nothing to restore.".into()),
+        failures if failures.is_empty() => Ok(done),
+        failures => Err(failed!("{done} {failures}")),
     }
 }
 

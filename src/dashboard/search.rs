@@ -56,6 +56,10 @@ impl Search {
         let (project, kind) = (agents::project_name(row), row.kind.as_deref().unwrap_or_default());
         let (state, marks, doing) = (agents::state(row), agents::marks(row), agents::doing(row));
         let location = row.location.as_deref().unwrap_or_default();
-        self.find(row.name.as_str(), &[&project], &[&state, &marks, kind, location, &doing])
+        self.find(
+            row.name.as_str(),
+            &[&project, row.branch.as_deref().unwrap_or_default()],
+            &[&state, &marks, kind, location, &doing],
+        )
     }
 }

@@ -23,12 +23,10 @@ pub fn start(
         };
         thread::scope(|scope| {
             for request in asked {
-                match request {
-                    // An agent can take seconds to confirm, and the next one is waiting.
-                    Request::Answer(..) | Request::Tell(..) | Request::Interrupt(_) => {
-                        drop(scope.spawn(move || perform(request)))
-                    }
-                    _ => perform(request),
+                if request.is_slow() {
+                    scope.spawn(move || perform(request));
+                } else {
+                    perform(request);
                 }
             }
         });

@@ -21,7 +21,7 @@ pub use self::due::Due;
 pub use self::faults::Job;
 pub use self::mail::Channel;
 pub use self::observe::{Query, Response, ServerView, panes_to_capture};
-pub use self::roster::{Names, pane_ref};
+pub use self::roster::{Names, give_back, pane_ref};
 pub use self::round::Fleet;
 pub use self::status::Transition;
 pub use self::survey::survey;

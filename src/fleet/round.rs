@@ -120,6 +120,7 @@ impl Fleet {
         let Self { cx, observer, roster, status, mail, .. } = self;
         if !self.is_ready {
             status.load(&cx.store).and_then(|()| mail.load(cx))?;
+            roster.load_resumables(lock, cx)?;
         }
         roster.load(lock, cx)?;
         observer.read_orch(cx);
@@ -139,6 +140,7 @@ impl Fleet {
         observer.read_beads(roster.registry(), cx);
         roster.conclude(observer.seen(), mail.mailboxes(), cx);
         observer.follow_agents(roster.registry(), due.files, cx);
+        roster.remember(observer.seen(), cx);
         let rejections = rejected::rejections(&cx.store, cx.now - cx.settings.forget);
         cx.note(Job::Rejected, rejections.unwrap_or_else(|error| vec![error]));
 
@@ -166,6 +168,7 @@ impl Fleet {
             unbound: roster.unbound(seen, cx).map(Unbound::from).collect(),
             unread: mail.mailboxes().entries(AgentId::ADMIN).len(),
             projects: seen.status_files.projects().cloned().collect(),
+            restorable: roster.registry().agents.iter().filter(|r| r.can_be_restored()).count(),
             agents: folded.agents,
             version: Version,
         };

@@ -32,6 +32,9 @@ pub struct HookRecord {
     pub inbox: Option<Inbox>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Box<Usage>>,
+    /// The conversation has ended because the person left it, and not by a signal.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quit: bool,
 }
 
 /// A socket on which an agent takes messages. The token is a secret, and is kept only in events,

@@ -26,9 +26,11 @@ pub mod recent_mail;
 pub mod registry;
 pub mod reply;
 pub mod request;
+pub mod resume;
 pub mod routing;
 pub mod server;
 pub mod snapshot;
+pub mod start;
 pub mod state;
 mod tags;
 pub mod team;
@@ -66,8 +68,10 @@ pub use self::registry::{
     AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Place, Presence, Record, Registry,
 };
 pub use self::reply::Reply;
+pub use self::resume::{Ending, Resumable, Resumables};
 pub use self::server::Server;
 pub use self::snapshot::{Agent, Attention, Row, Segment, Snapshot, Unbound, Verbatim};
+pub use self::start::{NewWorktree, Start};
 pub use self::state::{Basis, Priority, Reason, SignalKind, State};
 pub use self::team::{Leads, only};
 pub use self::time::{Time, age, is_future, parse_duration, whole_seconds};

@@ -9,6 +9,8 @@ use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, ConversationKey, PaneId, ProcessId};
 use super::name::AgentName;
+use super::resume::Ending;
+use super::start::Start;
 use super::time::{Time, age};
 use super::version::Version;
 use crate::error::{Error, Result};
@@ -59,6 +61,17 @@ pub struct Record {
     /// What became of its pane once its process had ended. `None` until tmux has said.
     #[serde(default)]
     pub pane_end: Option<PaneEnd>,
+    /// How it ended. `None` until that can be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Box<Start>>,
+    /// The pane that belfry last made for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_pane: Option<PaneKey>,
+    /// Until then a command is starting it, and the end of its process is that command's to report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub starting: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,6 +186,10 @@ impl Record {
             phase: None,
             spawned: false,
             pane_end: None,
+            ending: None,
+            start: None,
+            made_pane: None,
+            starting: None,
         }
     }
 
@@ -194,17 +211,24 @@ impl Record {
             self.signal.take_if(|signal| signal.at < pane.started);
             self.cli = None;
         }
-        (self.pane, self.presence, self.pane_end) = (Some(pane), Presence::Present, None);
+        self.pane = Some(pane);
+        self.set_presence(Presence::Present);
     }
 
     pub fn leave_pane(&mut self, presence: Presence) {
-        (self.pane, self.cli, self.presence, self.pane_end) = (None, None, presence, None);
+        (self.pane, self.cli) = (None, None);
+        self.set_presence(presence);
+    }
+
+    fn set_presence(&mut self, presence: Presence) {
+        (self.presence, self.pane_end, self.ending) = (presence, None, None);
     }
 
     /// Notes the agent CLI that now runs in its pane.
     pub fn take_in(&mut self, cli: AgentProcess) {
         self.signal.take_if(|signal| signal.at < cli.started);
-        (self.cli, self.presence, self.pane_end) = (Some(cli), Presence::Present, None);
+        self.cli = Some(cli);
+        self.set_presence(Presence::Present);
     }
 
     /// The process whose end is the agent's end.
@@ -249,6 +273,31 @@ impl Record {
     /// Its automatic name has lapsed with its process.
     pub fn has_lapsed(&self) -> bool {
         self.origin == Origin::Found && !self.is_present()
+    }
+
+    pub fn can_be_restored(&self) -> bool {
+        self.ending == Some(Ending::WithServer)
+    }
+
+    /// It ended with its tmux server or the machine.
+    pub fn went_down(&self) -> bool {
+        matches!(self.ending, Some(Ending::WithServer | Ending::Lost))
+    }
+
+    /// It has ended, and a later round may yet find that it went down with its server.
+    pub fn awaits_ending(&self) -> bool {
+        self.ended().is_some() && matches!(self.ending, None | Some(Ending::BeforeServer))
+    }
+
+    /// Its name has lapsed, and `restore` will not bring it back for its mail.
+    pub fn is_gone_for_good(&self) -> bool {
+        self.has_lapsed() && !self.can_be_restored()
+    }
+
+    /// belfry made the pane that it is in. The first release noted only that `spawn` had named it.
+    pub fn is_in_own_pane(&self) -> bool {
+        let is_it = |pane: &PaneRef| self.made_pane.map_or(self.spawned, |made| made == pane.key());
+        self.pane.as_ref().is_some_and(is_it)
     }
 
     pub fn life(&self) -> Life {

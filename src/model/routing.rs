@@ -103,7 +103,7 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
     }
     let near = sender.agent.and_then(|agent| agent.place.as_ref()).or(sender.place);
     let record = registry.find(to.as_str(), near)?;
-    if record.has_lapsed() {
+    if record.is_gone_for_good() {
         return Err(failed!("{} has exited, and its name with it", record.name)
             .hint("a name given with `belfry register` keeps its mailbox"));
     }

@@ -27,6 +27,9 @@ pub struct Snapshot<Agents = Vec<Agent>> {
     /// Most urgent first.
     pub agents: Agents,
     pub unbound: Vec<Unbound>,
+    /// How many conversations `restore` would reopen.
+    #[serde(default)]
+    pub restorable: usize,
 }
 
 /// A conversation whose hook events belong to no pane that belfry can prove.
@@ -151,6 +154,10 @@ pub struct Row {
     pub cost: Option<f64>,
     /// When the rate limit that has stopped it ends.
     pub resets_at: Option<Time>,
+    pub folder: Option<String>,
+    pub branch: Option<String>,
+    /// The CLI's own id for it.
+    pub conversation: Option<String>,
 }
 
 words! {
@@ -179,6 +186,11 @@ impl Attention {
 impl Row {
     pub fn can_be_answered(&self) -> bool {
         self.reason == Some(Reason::Approval) || self.options.is_some()
+    }
+
+    /// Ending it now would cut something short.
+    pub fn is_in_turn(&self) -> bool {
+        matches!(self.state, State::Working | State::Waiting | State::Restoring)
     }
 
     /// Silence is normal at rest, so it is pointed out only during work.

@@ -50,7 +50,7 @@ impl<'a> Leads<'a> {
     /// person, working in `place`.
     pub fn escalate(&self, agent: Option<&Record>, place: Option<&Place>) -> Recipient {
         let leading = agent.is_some_and(Record::is_orchestrator);
-        let standing = || self.by_role().filter(|lead| !lead.has_lapsed());
+        let standing = || self.by_role().filter(|lead| !lead.is_gone_for_good());
         let inferred = || {
             (place.and_then(|place| self.nearest(place)))
                 .or_else(|| only(standing().filter(|lead| lead.is_present())))

@@ -29,6 +29,12 @@ pub fn summary_of(printed: &[u8]) -> String {
     summary(&String::from_utf8_lossy(printed))
 }
 
+/// The last lines that have any text.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
 /// ` (remark)`, or nothing.
 pub fn aside(remark: Option<impl std::fmt::Display>) -> String {
     remark.map(|remark| format!(" ({remark})")).unwrap_or_default()

@@ -4,16 +4,29 @@ use std::path::{Path, PathBuf};
 
 use super::file::{self, Links};
 use crate::error::{Context, Error, Result};
-use crate::model::Place;
+use crate::model::{Place, text};
 
 /// A folder, within its git checkout if it has one.
 pub fn of(folder: &Path) -> Place {
-    let root = folder.ancestors().find(|dir| dir.join(".git").exists());
+    let root = checkout_of(folder);
     Place {
         folder: folder.into(),
         project: root.unwrap_or(folder).into(),
         main: root.and_then(main_checkout),
     }
+}
+
+pub fn checkout_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|dir| dir.join(".git").exists())
+}
+
+/// The branch that is checked out around a folder. A repository that keeps its refs in a reftable
+/// has only a placeholder in this file.
+pub fn branch(folder: &Path) -> Option<String> {
+    let (head, _) =
+        file::read(&git_folder(checkout_of(folder)?)?.join("HEAD"), Links::Follow).ok()??;
+    let name = String::from_utf8_lossy(&head).strip_prefix("ref: refs/heads/").map(text::summary);
+    name.filter(|name| name != ".invalid")
 }
 
 /// A folder that was named as a project, whatever checkout it is in.

@@ -207,6 +207,9 @@ pub fn write_one(
         ("pane", pane),
         ("server", row.server.clone()),
         ("project", row.project.clone()),
+        ("folder", row.folder.clone().filter(|_| row.folder != row.project)),
+        ("branch", row.branch.clone()),
+        ("conversation", row.conversation.clone()),
     ];
     for (label, value) in facts {
         if let Some(value) = value.filter(|value| !value.is_empty()) {

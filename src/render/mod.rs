@@ -1,10 +1,12 @@
 //! What people see: the status-line segment, tables, the dashboard, and mail as text.
 
 pub mod agents;
+pub mod diff;
 pub mod health;
 pub mod journal;
 pub mod mail;
 pub mod recap;
+pub mod restore;
 pub mod segment;
 pub mod table;
 

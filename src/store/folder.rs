@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::{read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::{AgentId, ConversationKey, Registry, Version};
+use crate::model::{AgentId, ConversationKey, Registry, Resumables, Version};
 use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
@@ -109,6 +109,12 @@ impl Store {
         Lock::take(&self.path("plugin.lock"), LOCK_PATIENCE)
     }
 
+    /// Held while conversations are reopened, so that none is opened twice.
+    pub fn lock_reopening(&self) -> Result<Lock> {
+        self.prepare()?;
+        Lock::take(&self.path("resume.lock"), 6 * LOCK_PATIENCE)
+    }
+
     /// Held while someone types to an agent, or wakes it.
     pub fn lock_typing(&self, agent: AgentId, patience: Duration) -> Result<Lock> {
         file::create_private_dir(&self.mailbox_path(agent, ""))?;
@@ -178,5 +184,17 @@ impl Store {
 
     pub fn save_registry(&self, registry: &Registry, _: &Lock) -> Result<()> {
         write_json(&self.registry_path(), registry, Durability::Synced)
+    }
+
+    pub fn resumables_path(&self) -> PathBuf {
+        self.path("resume.json")
+    }
+
+    pub fn resumables(&self) -> Result<Resumables> {
+        read_json(&self.resumables_path()).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_resumables(&self, all: &Resumables, _: &Lock) -> Result<()> {
+        write_json(&self.resumables_path(), all, Durability::Synced)
     }
 }

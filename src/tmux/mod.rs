@@ -7,6 +7,7 @@ pub mod jump;
 mod key_name;
 pub mod keys;
 pub mod notify;
+pub mod open;
 pub mod options;
 pub mod panes;
 pub mod plugin;
@@ -52,8 +53,19 @@ impl TmuxEnv {
 
 /// `$TMUX`'s server, else the one at `socket`, else tmux's default.
 pub fn current(socket: Option<&Path>) -> Result<Server> {
+    let here = TmuxEnv::read();
+    let server = at(here.as_ref().map(|here| &*here.socket).or(socket))?;
+    let own = here.and_then(|here| Process::read(here.server_pid?));
+    let found = Process::read(server.process.pid);
+    match own.zip(found).filter(|(own, found)| own.id != found.id && own.name == found.name) {
+        Some((own, _)) => Err(script::socket_taken(own.id.pid)),
+        None => Ok(server),
+    }
+}
+
+/// The server at a socket, by default tmux's own.
+pub fn at(socket: Option<&Path>) -> Result<Server> {
     let program = program()?;
-    let socket = TmuxEnv::read().map(|here| here.socket).or(socket.map(PathBuf::from));
     let socket = socket.map(std::path::absolute).transpose()?;
     let mut script = Script::new();
     script.print("server", "#{pid}\t#{version}\t#{socket_path}");
@@ -69,10 +81,7 @@ pub fn current(socket: Option<&Path>) -> Result<Server> {
     version::check(version)?;
     let process = Process::read(pid.parse().map_err(|_| unusable())?)
         .ok_or_else(|| failed!("cannot see the tmux server's process, {pid}"))?;
-    let own = TmuxEnv::read().and_then(|here| Process::read(here.server_pid?));
-    if let Some(own) = own.filter(|own| own.id != process.id && own.name == process.name) {
-        return Err(script::socket_taken(own.id.pid));
-    }
+
     Ok(Server { socket: socket.unwrap_or_else(|| path.into()), process: process.id, program })
 }
 

@@ -1,47 +1,11 @@
-//! Opens a window for an agent.
+//! Looks at one pane.
 
-use std::path::Path;
+use tmux_interface::CapturePane;
 
-use tmux_interface::{CapturePane, NewWindow};
-
-use super::escape;
-use super::panes::{self, PANE, Pane};
+use super::panes::{self, Pane};
 use super::script::Script;
 use crate::error::Result;
-use crate::model::{AgentName, PaneId, Server, SessionId};
-
-pub struct Window<'a> {
-    pub name: &'a AgentName,
-    pub folder: &'a Path,
-    pub environment: &'a [(&'a str, String)],
-    pub command: &'a [String],
-    /// By default, the session that was used last.
-    pub session: Option<SessionId>,
-}
-
-/// Opens it in the background, and returns its pane.
-pub fn open(server: &Server, window: &Window) -> Result<Pane> {
-    let mut command = NewWindow::new()
-        .detached()
-        .print()
-        .format(PANE)
-        .window_name(window.name.as_str())
-        .start_directory(escape::unexpanded(&window.folder.to_string_lossy()))
-        .target_window(window.session.map_or(":".into(), |session| format!("{session}:")))
-        .build();
-    for (name, value) in window.environment {
-        command.push_option("-e", format!("{name}={value}"));
-    }
-    command.push_param("--");
-    for word in window.command {
-        command.push_param(word);
-    }
-    let mut script = Script::new();
-    script.ask("pane", command);
-    let output = script.run(server)?;
-    Pane::parse(output.text("pane").trim_end_matches('\n'))
-        .ok_or_else(|| failed!("tmux opened no window: {}", output.errors))
-}
+use crate::model::{PaneId, Server};
 
 /// One pane, as it is now.
 pub fn describe(server: &Server, pane: PaneId) -> Result<Pane> {

@@ -7,10 +7,11 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// A folder of `src/` imports only from those before it.
-const ORDER: [&str; 17] = [
+const ORDER: [&str; 18] = [
     "error",
     "model",
     "os",
+    "git",
     "sources",
     "settings",
     "store",

@@ -36,6 +36,13 @@ impl<'a> Agent<'a> {
         agent
     }
 
+    /// One that belfry has started.
+    pub fn find(world: &'a World<'a>, cli: &'a Cli, name: &'a str) -> Self {
+        let pane = world.fleet.agent(name)["pane"].as_str().unwrap().to_owned();
+        world.server.tmux(&format!("resize-window -t {pane} -x 100 -y 30"));
+        Self { world, cli, name, pane }
+    }
+
     /// Opens only the window.
     pub fn shell(world: &'a World<'a>, cli: &'a Cli, name: &'a str) -> Self {
         let new = world.server.command("new-window -d -P -F '#{pane_id}' -n").arg(name);

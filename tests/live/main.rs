@@ -11,6 +11,7 @@ mod cli;
 mod model;
 mod world;
 
+mod life;
 mod mail;
 mod sandboxes;
 mod states;

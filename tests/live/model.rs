@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::cli::Cli;
-use crate::support::{Running, TestFleet, Value, json};
+use crate::support::{Process, Running, TestFleet, Value, json};
 use crate::world::{given, patiently};
 
 /// Says that it has begun, and runs until its gate is opened.
@@ -16,7 +16,7 @@ pub struct Model<'a> {
     fleet: &'a TestFleet,
     pub url: String,
     serial: Cell<u32>,
-    _server: Running<'a>,
+    server: Running<'a>,
 }
 
 /// The conversation as one request carried it: roles and texts.
@@ -43,7 +43,11 @@ impl<'a> Model<'a> {
         let look = || (server.stdout(), server.stderr());
         let (port, _) = patiently("the mock's port", look, |(port, _)| port.ends_with('\n'));
         let url = format!("http://127.0.0.1:{}", port.trim());
-        Self { fleet, url, serial: Cell::new(100), _server: server }
+        Self { fleet, url, serial: Cell::new(100), server }
+    }
+
+    pub fn process(&self) -> Process {
+        self.server.process()
     }
 
     /// A word that has not been used yet.

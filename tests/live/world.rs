@@ -57,6 +57,31 @@ impl<'a> World<'a> {
         }
         Self { fleet, server: server.with_belfry(), model, hooks }
     }
+
+    /// Ends tmux, the monitor and every CLI and daemon at a stroke, and starts tmux again with
+    /// the same variables and no belfry.
+    pub fn reboot(&mut self) {
+        let variables = self.server.tmux("show-environment -g");
+        self.fleet.monitor().into_iter().chain([self.server.process]).for_each(Process::kill);
+        self.end_all_but(Some(self.model.process()));
+        self.server = self.fleet.server();
+        for (name, value) in variables.lines().filter_map(|line| line.split_once('=')) {
+            self.server.command("set-environment -g").arg(name).arg(value).ok();
+        }
+    }
+
+    /// Ends what has left its pane too, such as Codex's daemon: all that has this world's home.
+    fn end_all_but(&self, spared: Option<Process>) {
+        let home = format!("HOME={}", self.fleet.home().display());
+        for entry in fs::read_dir("/proc").unwrap().flatten() {
+            let variables = self.fleet.read(entry.path().join("environ"));
+            let process = Process::parse(&entry.file_name().to_string_lossy())
+                .filter(|&own| Some(own) != spared);
+            if let Some(process) = process.filter(|_| variables.split('\0').any(|v| v == home)) {
+                process.kill();
+            }
+        }
+    }
 }
 
 /// Puts a CLI on the fleet's `PATH`, having made sure that it is the pinned version.
@@ -70,15 +95,7 @@ fn install(fleet: &TestFleet, cli: &Cli) {
 }
 
 impl Drop for World<'_> {
-    /// Ends what has left its pane, such as Codex's daemon: all that has this world's home.
     fn drop(&mut self) {
-        let home = format!("HOME={}", self.fleet.home().display());
-        for entry in fs::read_dir("/proc").unwrap().flatten() {
-            let variables = self.fleet.read(entry.path().join("environ"));
-            let process = Process::parse(&entry.file_name().to_string_lossy());
-            if let Some(process) = process.filter(|_| variables.split('\0').any(|v| v == home)) {
-                process.kill();
-            }
-        }
+        self.end_all_but(None);
     }
 }

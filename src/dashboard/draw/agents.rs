@@ -32,10 +32,23 @@ pub fn draw(buffer: &mut Buffer, app: &mut App, now: Time) {
 }
 
 fn second_line(agent: &Agent, columns: usize) -> Line<'static> {
-    let mut parts = vec![agents::project_name(&agent.row), agents::doing(&agent.row)];
+    let mut parts = vec![
+        project(agent),
+        agent.row.branch.clone().unwrap_or_default(),
+        agents::doing(&agent.row),
+    ];
     parts.retain(|part| !part.is_empty());
     let text = style::cell(&parts.join(" · "), columns.saturating_sub(5), Style::new().dim());
     Line::from_iter(["    ".into(), text])
+}
+
+/// A worktree is named after its branch, so the repository says more.
+fn project(agent: &Agent) -> String {
+    let main = agent.place.as_ref().and_then(|place| place.main.as_ref()?.file_name());
+    main.map_or_else(
+        || agents::project_name(&agent.row),
+        |name| name.to_string_lossy().into_owned(),
+    )
 }
 
 fn nobody(buffer: &mut Buffer, app: &App) {
@@ -68,6 +81,7 @@ struct Widths {
     marks: usize,
     context: usize,
     project: usize,
+    branch: usize,
     doing: usize,
     /// Whether the state has room for its reason.
     reasons: bool,
@@ -92,17 +106,23 @@ impl Widths {
         let context = widest(5, &|agent| agents::context(&agent.row));
         let context = if context + MIN_DOING <= left { context } else { 0 };
         let left = left - context;
-        let project = widest((room / 6).max(14), &|agent| agents::project_name(&agent.row));
+        let project = widest((room / 6).max(14), &project);
         let is_shown =
             app.agents.grouping != Grouping::Project && project + 3 * MIN_DOING / 2 <= left;
         let project = if is_shown && !app.areas.is_spacious { project } else { 0 };
-        let doing = if left >= MIN_DOING && !app.areas.is_spacious { left - project } else { 0 };
+        let branch =
+            widest((room / 6).max(10), &|agent| agent.row.branch.clone().unwrap_or_default());
+        let branch =
+            if project + branch + MIN_DOING <= left && !app.areas.is_spacious { branch } else { 0 };
+        let doing =
+            if left >= MIN_DOING && !app.areas.is_spacious { left - project - branch } else { 0 };
         Self {
             name,
             state,
             marks: if doing == 0 { marks + left } else { marks },
             context,
             project,
+            branch,
             doing,
             reasons,
         }
@@ -137,7 +157,8 @@ impl Widths {
             self.context,
             agents::context_colour(row).into(),
         ));
-        line.extend(gapped(&agents::project_name(row), self.project, plain.dim()));
+        line.extend(gapped(&project(agent), self.project, plain.dim()));
+        line.extend(gapped(row.branch.as_deref().unwrap_or_default(), self.branch, plain.dim()));
         let quality = row.quality.filter(|_| self.doing >= 2 * MIN_DOING);
         let quality = quality.map(|score| text::cut(&format!(" quality {score}"), 13));
         let quality = quality.unwrap_or_default().dim();

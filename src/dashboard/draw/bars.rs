@@ -12,7 +12,7 @@ use crate::dashboard::list::Entry;
 use crate::dashboard::request::{Draft, Words};
 use crate::model::question::Takes;
 use crate::model::{Agent, Priority, Reason, State, Time, text};
-use crate::render::{Item, segment};
+use crate::render::{Item, restore, segment};
 
 const GAUGE: usize = 12;
 const MAX_NOTICE: usize = 4;
@@ -83,6 +83,15 @@ fn progress(app: &App, gauge: usize) -> Vec<Span<'static>> {
 /// The outcome of the last request, or else any warning.
 pub fn notice(app: &App, width: u16, now: Time) -> Vec<Line<'static>> {
     let columns = usize::from(width.saturating_sub(2));
+    if let Mode::End(row) = &app.mode {
+        let busy = if row.is_in_turn() { format!(" It is {}.", row.state) } else { String::new() };
+        return vec![format!(" End {}?{busy}", row.name).yellow().bold().into()];
+    }
+    if let Some(offer) =
+        restore::offer(app.snapshot.restorable).filter(|_| app.notice(now).is_none())
+    {
+        return vec![format!(" {offer}: U does it.").yellow().into()];
+    }
     let (lines, style) = match (app.notice(now), &app.snapshot.warnings[..]) {
         (Some(notice), _) if notice.is_fault => {
             (style::wrap(&format!("✗ {}", notice.text), columns), Style::new().red())
@@ -121,6 +130,7 @@ pub fn prompt(buffer: &mut Buffer, area: Rect, app: &App) -> Option<Position> {
             };
             (format!("{what} {}:", text::cut(row.name.as_str(), 16)), typed)
         }
+        Mode::Spawn(new) => (new.label(), &new.line),
         _ => ("/".into(), &app.filter),
     };
     let mut note = String::new();
@@ -165,6 +175,16 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             (vec![("enter", "send"), ("tab", "priority"), ("ctrl-j", "new line")], CANCEL)
         }
         (Mode::Name(..), _) => (vec![("enter", "name")], CANCEL),
+        (Mode::Spawn(new), _) => (
+            vec![
+                ("enter", "spawn"),
+                ("tab", if new.has_worktree { "no worktree" } else { "worktree" }),
+            ],
+            CANCEL,
+        ),
+        (Mode::End(_), _) => {
+            (vec![("y", "kill"), ("w", "kill, and remove its worktree"), ("r", "restart")], CANCEL)
+        }
         (Mode::Tell(_, Words::Prompt, _), _) => {
             (vec![("enter", "type it"), ("ctrl-j", "new line")], CANCEL)
         }
@@ -199,7 +219,9 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             (keys.into(), LEAVE)
         }
         (Mode::Browse, Tab::Agents) => {
-            let Some(agent) = app.selected() else { return (vec![("tab", "mail")], LEAVE) };
+            let Some(agent) = app.selected() else {
+                return (vec![("s", "spawn"), ("tab", "mail")], LEAVE);
+            };
             let is_cli = |state| agent.row.kind.is_some() && agent.row.state == state;
             let group = match app.agents.grouping {
                 Grouping::Urgency => "by project",
@@ -214,6 +236,7 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
                 is_cli(State::Idle).then_some(("r", "reply")),
                 is_cli(State::Working).then_some(("x", "interrupt")),
                 Some(("m", "write")),
+                agent.row.branch.as_ref().map(|_| ("D", "diff")),
                 Some(("c", "catch up")),
                 Some(("/", "filter")),
                 Some(("z", if agent.snoozed.is_some() { "wake" } else { "snooze" })),
@@ -221,6 +244,8 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
                 Some(("tab", "mail")),
                 Some(("o", group)),
                 Some(("n", "name")),
+                Some(("s", "spawn")),
+                Some(("X", "end")),
             ];
             (keys.into_iter().flatten().collect(), LEAVE)
         }

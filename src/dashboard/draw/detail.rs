@@ -45,7 +45,7 @@ fn panel(buffer: &mut Buffer, area: Rect, row: &Row, state: String, border: Styl
     let title = [row.name.to_string().bold(), Span::styled(state, style::of_state(row.state))];
     let project = Some(agents::project_name(row)).filter(|name| !name.is_empty());
     let lead = row.orchestrator.as_ref().map(|lead| format!("under {lead}"));
-    let parts = [row.kind.clone(), lead, project, row.location.clone()];
+    let parts = [row.kind.clone(), lead, project, row.branch.clone(), row.location.clone()];
     let place = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     style::panel(buffer, area, Line::from_iter(title), &place, border)
 }

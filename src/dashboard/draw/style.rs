@@ -135,7 +135,6 @@ pub fn scrolled(buffer: &mut Buffer, inner: Rect, all: Vec<Line>, top: &mut usiz
 }
 
 /// Draws a rule with a title, and returns the area below it. A popup has a frame already.
-
 pub fn panel(buffer: &mut Buffer, area: Rect, title: Line, note: &str, border: Style) -> Rect {
     let mut title = title.style(Style::reset());
     title.spans.insert(0, "─ ".fg(border.fg.unwrap_or(Color::Reset)).dim());

@@ -12,7 +12,6 @@ const RETRY: &str = "RETRY";
 
 /// Ends each turn that was cut short, so that the reply to the next mail does not go to the sender
 /// of the last too. True if mail moved.
-
 pub fn end_all(mailboxes: &mut Mailboxes, snapshot: &Snapshot, inputs: Inputs) -> bool {
     let Inputs { cx, registry, status, .. } = inputs;
     let cut = |(id, own): (_, &Mailbox)| {

@@ -7,8 +7,8 @@ use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
 use crate::model::mail_memory::Notice;
 use crate::model::{
-    Agent, Basis, MailMemory, Message, MessageId, Origin, Priority, Reason, Recipient, Record, Row,
-    Snapshot, State, text,
+    Agent, Basis, Ending, MailMemory, Message, MessageId, Origin, Priority, Reason, Recipient,
+    Record, Row, Snapshot, State, text,
 };
 
 /// Sends and withdraws notices to match the snapshot. True if any mail moved.
@@ -65,7 +65,16 @@ fn is_news(
         return false;
     }
     let Some(worker) = registry.get(row.id) else { return false };
-    roster.orchestrator(worker).is_some_and(|lead| agent.since >= lead.created)
+    let concerns = |lead: &Record| match worker.ending {
+        Some(Ending::Killed) if row.state == State::Exited => false,
+        None if row.state == State::Exited && worker.awaits_ending() => false,
+        // A team that went down together comes back together.
+        Some(Ending::WithServer | Ending::Lost) if row.state == State::Exited => {
+            lead.is_present() && lead.started() < worker.ended()
+        }
+        _ => true,
+    };
+    roster.orchestrator(worker).is_some_and(|lead| agent.since >= lead.created && concerns(lead))
         && cx.age(agent.since) < cx.settings.forget
         && match state_to_tell(agent) {
             // A person who has opened a menu needs no orchestrator to tell them so.

@@ -47,7 +47,8 @@ fn check_mailbox(
     }
     let owner = registry.get(id);
     let successor = owner.and_then(|owner| Leads::of(registry).successor(owner));
-    let ended = id != AgentId::ADMIN && owner.is_none_or(Record::has_lapsed);
+    let is_gone = |owner: &Record| owner.is_gone_for_good() && owner.ending.is_some();
+    let ended = id != AgentId::ADMIN && owner.is_none_or(is_gone);
     let awaited = owner.and_then(Record::ended).is_some_and(|at| cx.age(at) < cx.settings.forget);
     let mut touched = BTreeSet::from([id]);
     let entries =
@@ -95,7 +96,7 @@ fn bounce(
     cx: &RoundContext,
 ) -> Result<Option<AgentId>> {
     let sender = message.sender.filter(|_| message.kind == MailKind::Letter).map(|id| {
-        let record = registry.get(id).filter(|record| !record.has_lapsed());
+        let record = registry.get(id).filter(|record| !record.is_gone_for_good());
         record.map_or_else(Recipient::admin, |record| Recipient::new(&record.name, id))
     });
     let told = sender.as_ref().map(|sender| sender.mailbox);

@@ -14,7 +14,7 @@ pub struct AgentFiles {
     /// The agent's own settings folder.
     folder: PathBuf,
     pub status: OwnStatusFile,
-    /// Its conversation has moved to a job in the background, or back.
+    /// It is in another conversation, or that has moved to a job in the background or back.
     pub has_moved: bool,
     pub transcript: Option<Transcript>,
 }
@@ -42,9 +42,12 @@ impl AgentFiles {
         now: Time,
     ) -> bool {
         let before = self.stamps();
-        let job = self.status.job_conversation().map(String::from);
+        let conversations = |status: &OwnStatusFile| {
+            [status.conversation(), status.job_conversation()].map(|id| id.map(String::from))
+        };
+        let earlier = conversations(&self.status);
         self.status.refresh(self.native, &self.folder, cli, search, now);
-        self.has_moved |= self.status.job_conversation() != job.as_deref();
+        self.has_moved |= conversations(&self.status) != earlier;
         let known = self.transcript.as_ref().map(Transcript::path);
         let known_of =
             |id: &str| known.filter(|path| path.to_string_lossy().contains(id)).map(PathBuf::from);

@@ -6,6 +6,7 @@
 mod activity;
 mod agent_files;
 mod agents;
+mod branches;
 mod exports;
 mod hook_events;
 mod observations;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use super::agent_files::AgentFiles;
+use super::branches::Branches;
 use super::exports::Export;
 use super::hook_events::HookEvents;
 use super::screens::Screens;
@@ -28,6 +29,7 @@ pub struct Observations {
     /// When a change to orch's registry was last noticed.
     pub orch_changed: Option<Time>,
     pub exports: BTreeMap<PathBuf, Export>,
+    pub branches: Branches,
 }
 
 /// What one agent process shows without being asked.
@@ -94,6 +96,11 @@ impl Observations {
         let transcript = self.agents.get(&record.id).and_then(|own| own.files.transcript.as_ref());
         let logged = transcript.map(|transcript| transcript.usage.clone()).unwrap_or_default();
         logged.or(self.events.of(record).map(Conversation::usage).unwrap_or_default())
+    }
+
+    /// The conversation that an agent is in: by its hooks, else by its own status file.
+    pub fn conversation_of<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
+        record.conversation().or_else(|| self.agents.get(&record.id)?.files.status.conversation())
     }
 
     /// The conversation of the job in the background that its pane shows.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::branches::Branches;
 use super::observations::Observations;
 use super::query::Query;
 use super::server::{LATELY, ServerView, WindowBell};
@@ -46,6 +47,11 @@ impl Observer {
             // An agent that writes to its files, or quits, redraws its screen too.
             due.closely |= due.fold;
             due.agent_files |= due.closely;
+            let is_lively = |record: &&Record| {
+                self.seen.pane_of(record).is_some_and(|w| w.activity.is_lively(cx.now))
+            };
+            let branches = Branches::read(registry.present().filter(is_lively));
+            self.seen.branches.update(branches);
         }
         if due.agent_files {
             due.fold |= agents::read_agent_files(&mut self.seen, registry.agents.iter(), cx);
@@ -92,11 +98,15 @@ impl Observer {
         self.seen.agents.retain(|id, _| kept.contains(id));
         agents::read_agent_files(&mut self.seen, registry.agents.iter(), cx);
         agents::read_screens(&mut self.seen, registry, cx);
+        self.seen.branches = Branches::read(registry.agents.iter());
         if prune {
             self.seen.events.prune(registry, cx);
         }
-        for pane in
-            registry.agents.iter().filter(|r| r.awaits_pane_end(cx.now)).flat_map(|r| &r.pane)
+        for pane in registry
+            .agents
+            .iter()
+            .filter(|r| r.awaits_pane_end(cx.now) || r.ended().is_some() && r.ending.is_none())
+            .flat_map(|r| &r.pane)
         {
             self.seen.servers.entry(pane.server).and_modify(|view| view.outdated = true);
         }

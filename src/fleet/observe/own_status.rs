@@ -89,6 +89,10 @@ impl OwnStatusFile {
         if own.1.parked_job.is_some() { self.job.as_ref()?.read.as_ref() } else { Some(own) }
     }
 
+    pub fn conversation(&self) -> Option<&str> {
+        Some(self.current()?.1.conversation.as_str()).filter(|id| !id.is_empty())
+    }
+
     pub fn job_conversation(&self) -> Option<&str> {
         Some(&self.job.as_ref()?.status()?.conversation)
     }

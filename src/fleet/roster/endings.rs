@@ -7,14 +7,18 @@ use std::time::Duration;
 use super::names::pane_ref;
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::observe::{Observations, ServerView};
-use crate::model::{Origin, PaneEnd, PaneRef, Presence, Record, Registry, Time, age};
-use crate::os::process;
+use crate::model::resume::Circumstances;
+use crate::model::{
+    Conversation, Ending, Origin, PaneEnd, PaneRef, Presence, Record, Registry, Time, age,
+};
+use crate::os::{self, process};
 
 /// tmux runs its `pane-exited` hook within this time of closing a pane.
 const HOOK_LAG: Duration = Duration::from_secs(1);
 
 /// Follows an agent to its pane's new folder or new process, and notices its end.
 pub fn follow_pane(record: &mut Record, seen: &Observations, now: Time) {
+    record.starting.take_if(|until| *until <= now);
     let Some(held) = &record.pane else { return };
     // A failed or old list of panes proves nothing, so the process has the last word.
     let view = seen.servers.get(&held.server).filter(|view| view.scanned > Some(held.taken));
@@ -33,7 +37,9 @@ pub fn follow_pane(record: &mut Record, seen: &Observations, now: Time) {
     let running = |pane: &PaneRef| {
         record.process().is_some_and(process::is_alive) && process::pid_exists(pane.server.pid)
     };
-    if record.live_pane().is_some_and(|pane| closed || !running(pane)) {
+
+    if record.starting.is_none() && record.live_pane().is_some_and(|pane| closed || !running(pane))
+    {
         record.presence = Presence::Gone(now);
     }
     if let Some(place) = watched.and_then(|watched| watched.place.as_ref())
@@ -54,6 +60,45 @@ pub fn follow_pane_end(record: &mut Record, seen: &Observations, cx: &RoundConte
     let exited = seen.exits.contains_key(&(pane.server.pid, pane.id));
     record.pane_end =
         pane_end(record, pane, seen.server_of(record).filter(is_current), exited, cx.now);
+}
+
+/// Works out whether it went down with its server.
+pub fn follow_ending(
+    record: &mut Record,
+    is_resumable: bool,
+    seen: &Observations,
+    cx: &RoundContext,
+) {
+    let Some(at) = record.ended() else { return };
+    let cli = record.cli.as_ref().filter(|_| cx.age(at) < cx.settings.keep);
+    let Some((cli, pane)) = cli.zip(record.pane.as_ref()) else {
+        record.ending = record.ending.filter(|&own| own == Ending::Killed).or(Some(Ending::Alone));
+        return;
+    };
+    if matches!(record.ending, Some(Ending::Alone | Ending::Killed)) {
+        return;
+    }
+    let last = seen.events.of(record).and_then(Conversation::latest);
+    // A server that is told to end closes all its panes at once.
+    let outlives = |view: &ServerView| {
+        let is_later = view.scanned > Some(at)
+            || cx.access < Access::Monitor
+            || view.closed.contains_key(&pane.id);
+        is_later && !view.panes.is_empty()
+    };
+    let found = Circumstances {
+        ago: cx.age(at),
+        has_quit: last.is_some_and(|event| event.quit && event.at >= cli.started),
+        is_resumable,
+        server_runs: process::is_alive(pane.server),
+        was_outlived: seen.server_of(record).is_some_and(outlives),
+        has_rebooted: os::uptime() < cx.age(at),
+    };
+    record.ending = match Ending::judge(record.ending, found) {
+        // A command does not stay to see whether the machine goes down.
+        Some(Ending::BeforeServer) if cx.access < Access::Monitor => Some(Ending::Alone),
+        judged => judged,
+    };
 }
 
 /// Gives an automatic name up once another agent has it, so that no list has it twice.

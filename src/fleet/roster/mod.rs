@@ -7,7 +7,8 @@ mod endings;
 mod names;
 mod orch_records;
 mod owner;
+mod remembered;
 mod windows;
 
-pub use self::names::{Names, pane_ref};
+pub use self::names::{Names, give_back, pane_ref};
 pub use self::owner::Roster;

@@ -62,3 +62,13 @@ pub fn found_in<'a>(
         ..Record::new(AgentId::fresh(now), name, Origin::Found, now)
     }))
 }
+
+/// Gives an agent that runs again the automatic name that it had, numbered if another has it now.
+pub fn give_back(registry: &mut Registry, agent: AgentId, wanted: &AgentName) {
+    let others = registry.agents.iter().filter(|other| other.id != agent && !other.has_lapsed());
+    let taken: HashSet<_> = others.map(|other| other.name.clone()).collect();
+    let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| wanted.numbered(number)));
+    if let Some(record) = registry.get_mut(agent).filter(|record| record.origin == Origin::Found) {
+        record.name = names.find(|name| !taken.contains(name)).unwrap_or(wanted.clone());
+    }
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::conversations::Conversations;
 use super::declarations::{self, JoinedStatuses};
+use super::remembered::Remembered;
 use super::{arrivals, endings, orch_records, windows};
 use crate::agents::Profile;
 use crate::error::{Kind, Result};
@@ -36,6 +37,7 @@ pub struct Roster {
     /// Each agent's orchestrator.
     leads: HashMap<AgentId, AgentId>,
     conversations: Conversations,
+    remembered: Remembered,
     statuses: JoinedStatuses,
     orch: HashMap<AgentId, orch::Record>,
     /// Agents with a beads export that were seen running, so that the time of their exit is known.
@@ -72,6 +74,11 @@ impl Roster {
         Ok(())
     }
 
+    /// Only a round writes this file, so it is read once.
+    pub fn load_resumables(&mut self, lock: Option<&Lock>, cx: &RoundContext) -> Result<()> {
+        self.remembered.load(lock, cx)
+    }
+
     /// What cannot be saved stays in memory, and is tried again in the next round.
     pub fn save(&mut self, lock: &Lock, store: &Store) -> Result<()> {
         let path = store.registry_path();
@@ -79,7 +86,7 @@ impl Roster {
             store.save_registry(&self.registry, lock)?;
             self.on_disk = (Stamp::of(&path), self.registry.clone());
         }
-        Ok(())
+        self.remembered.save(lock, store)
     }
 
     /// Brings the registry into line with the panes, their processes and orch's records.
@@ -96,10 +103,16 @@ impl Roster {
                 arrivals::follow_conversation(record, conversations, seen);
                 arrivals::release_pane(record, self.statuses.newest.get(&record.id));
                 endings::follow_pane_end(record, seen, cx);
+                endings::follow_ending(record, self.remembered.has(record.id), seen, cx);
             }
+            self.remembered.rejoin(registry, seen);
         }
         self.orch = orch_records::join(registry, seen, cx.now);
         windows::find_orchestrators(registry, seen, cx.now);
+    }
+
+    pub fn remember(&mut self, seen: &Observations, cx: &RoundContext) {
+        self.remembered.follow(&self.registry, seen, cx);
     }
 
     pub fn join_statuses(&mut self, seen: &Observations, now: Time) {
@@ -149,6 +162,7 @@ impl Roster {
     fn is_worth_keeping(&self, record: &Record, cx: &RoundContext) -> bool {
         let Settings { keep, forget, .. } = cx.settings;
         match (record.origin, record.ended()) {
+            _ if record.can_be_restored() => true,
             (Origin::Registered, Some(at)) if record.spawned && cx.age(at) >= keep => {
                 // Its last report would bring it back, as an agent without a pane.
                 let report = cx.store.status_dir().join(Report::file_name_of(&record.name));

@@ -144,7 +144,8 @@ impl Status {
             };
             record.process().is_some_and(|process| !exists(process))
         };
-        registry.present().any(has_ended) || registry.agents.iter().any(|r| r.awaits_pane_end(now))
+        registry.present().any(has_ended)
+            || registry.agents.iter().any(|r| r.awaits_pane_end(now) || r.awaits_ending())
     }
 
     pub fn fold(&mut self, inputs: Inputs) -> Rows {

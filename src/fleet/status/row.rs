@@ -10,8 +10,8 @@ use crate::model::fold::{self, Assessment, Facts, Life};
 use crate::model::lifecycle::{has_rested, last_work};
 use crate::model::mail_memory::Notice;
 use crate::model::{
-    Agent, AgentName, Attention, Basis, Evidence, Folded, History, Lifecycle, Origin, PaneEnd,
-    PaneRef, Reason, Record, Registry, Row, Says, State, Time, newest, request, text,
+    Agent, AgentName, Attention, Basis, Ending, Evidence, Folded, History, Lifecycle, Origin,
+    PaneEnd, PaneRef, Reason, Record, Registry, Row, Says, State, Time, newest, request, text,
     whole_seconds,
 };
 
@@ -71,6 +71,7 @@ pub fn describe(
     let subject = || native::of(record.kind()?).subject_in(&watched?.pane.title).map(text::summary);
     let asking = request::evidence(&history.evidence, requests);
     let usage = seen.usage(record);
+    let folder = record.place.as_ref().map(|place| &place.folder);
     let shown = newest(&history.evidence, |item| {
         item.is_seen() && item.says == Says::Asking && state == State::Waiting
     });
@@ -111,6 +112,9 @@ pub fn describe(
         resets_at: usage.resets_at.filter(|&at| {
             assessment.reason == Some(Reason::RateLimit) && at >= whole_seconds(since)
         }),
+        folder: folder.map(|folder| folder.to_string_lossy().into_owned()),
+        branch: folder.and_then(|folder| seen.branches.of(folder)).map(String::from),
+        conversation: seen.conversation_of(record).map(text::summary),
         model: usage.model.as_deref().map(text::summary),
     };
     Agent {
@@ -144,11 +148,12 @@ fn assess(record: &Record, history: &History, inputs: Inputs) -> (Folded, bool) 
         (facts(record, history, inputs), inputs.cx.settings.limits(), inputs.cx.now);
     let mut folded = fold::fold(facts, limits, now);
     if folded.assessment.reason == Some(Reason::Crashed) {
-        if record.awaits_pane_end(now) {
+        let was_killed = record.ending == Some(Ending::Killed);
+        if record.awaits_pane_end(now) && !was_killed {
             return (fold::fold(Facts { life: Life::Unseen, ..facts }, limits, now), true);
         }
         // Behind another program, a quit cannot be told from a crash or a lost connection.
-        if record.cli.as_ref().is_some_and(|cli| cli.behind.is_some()) {
+        if was_killed || record.cli.as_ref().is_some_and(|cli| cli.behind.is_some()) {
             (folded.assessment.state, folded.assessment.reason) = (State::Exited, None);
         } else if record.is_closed(now) {
             folded.assessment.state = State::Exited;

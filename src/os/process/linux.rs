@@ -7,8 +7,6 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
-
 use super::{Files, Process, split_at_zeroes};
 use crate::model::{ProcessId, Time};
 
@@ -55,8 +53,7 @@ pub fn files(process: &Process) -> Option<Files> {
 
 pub fn started(id: ProcessId) -> Time {
     let after_boot = id.start * 1000 / rustix::param::clock_ticks_per_second();
-    let uptime = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
-    crate::os::now() - uptime.saturating_sub(Duration::from_millis(after_boot))
+    crate::os::now() - crate::os::uptime().saturating_sub(Duration::from_millis(after_boot))
 }
 
 /// Its working folder, where that is cheap to learn.

@@ -1,5 +1,6 @@
 //! Other processes: who they are, and whether they still run.
 
+mod ending;
 pub mod namespace;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
@@ -14,7 +15,8 @@ use crate::error::Result;
 use crate::model::AgentProcess;
 use crate::model::ProcessId;
 
-pub use self::native::{arguments, executable, started};
+pub use self::ending::{end, send};
+pub use self::native::{arguments, executable, folder, started};
 pub use self::tree::Tree;
 
 pub const SHELLS: [&str; 13] = [
@@ -83,7 +85,14 @@ impl Process {
     }
 }
 
-/// Those of these variables that a process was started with.
+/// The variables that a process was started with. Another user's process shows none.
+pub fn environment(pid: u32) -> BTreeMap<String, String> {
+    let split =
+        |entry: &str| entry.split_once('=').map(|(name, value)| (name.into(), value.into()));
+    native::environment(pid).iter().filter_map(|entry| split(entry)).collect()
+}
+
+/// Those of them that have one of these names, and a value.
 pub fn variables(pid: u32, names: &[&str]) -> BTreeMap<String, String> {
     let wanted = |entry: String| {
         let (name, value) = entry.split_once('=')?;

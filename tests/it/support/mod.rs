@@ -10,6 +10,7 @@ mod mock;
 mod pane;
 mod peer;
 mod process;
+mod repository;
 mod server;
 mod shim;
 mod terminal;

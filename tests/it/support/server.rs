@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
+use serde_json::Value;
 
 use super::command::Cmd;
 use super::fleet::TestFleet;
@@ -21,15 +22,21 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub(super) fn start(fleet: &'a TestFleet, socket: PathBuf) -> Self {
-        let new = "new-session -d -s main -n home -x 160 -y 24 -P -F '#{pid}' cat";
+        let new = "new-session -d -s main -n home -x 160 -y 24 cat";
         // Naming a file also keeps the machine's own /etc/tmux.conf out.
         let config = Some(fleet.path("home/.tmux.conf")).filter(|file| file.exists());
         let config = config.unwrap_or_else(|| "/dev/null".into());
-        let pid = tmux(fleet, &socket).arg("-f").arg(config).words(new).ok().line();
-        let process = Process::parse(&pid).unwrap();
-        fleet.servers.lock().unwrap().push((socket.clone(), process));
+        tmux(fleet, &socket).arg("-f").arg(config).words(new).ok();
         // Tests type faster than people, and tmux would take their prefix key for pasted text.
         tmux(fleet, &socket).words("set-option -g assume-paste-time 0").ok();
+        Self::adopt(fleet, socket)
+    }
+
+    /// Takes over the server that belfry has started on a socket.
+    pub fn adopt(fleet: &'a TestFleet, socket: PathBuf) -> Self {
+        let pid = tmux(fleet, &socket).words("display-message -p '#{pid}'").ok().line();
+        let process = Process::parse(&pid).unwrap();
+        fleet.servers.lock().unwrap().push((socket.clone(), process));
         let address = format!("{},{pid},0", socket.display());
         Self { fleet, socket, process, address }
     }
@@ -142,6 +149,20 @@ impl<'a> Server<'a> {
                 &self.tmux(&format!("show-options -wH -t {pane} ; show-options -pH -t {pane}"));
         }
         lines.lines().filter(|line| !line.is_empty()).map(String::from).collect()
+    }
+
+    /// Types a line into a pane, as its user would.
+    pub fn enter(&self, pane: &Value, line: &str) {
+        let pane = pane.as_str().unwrap();
+        self.command("send-keys -t").arg(pane).arg(line).arg("Enter").ok();
+    }
+
+    /// The name of every window, after that of its session.
+    pub fn windows(&self) -> Vec<String> {
+        self.tmux("list-windows -a -F '#{session_name}:#{window_name}'")
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     /// Ends the server as its user would.

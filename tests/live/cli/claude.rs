@@ -3,7 +3,7 @@
 use super::{Cli, Variables, project, switched_on};
 use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const CLAUDE: Cli = Cli {
     kind: "claude",
@@ -81,4 +81,9 @@ fn is_steered() {
         agent.await_screen("manual mode");
         assert_eq!(agent.row()["context"], json!({"used": 120, "limit": 1_000_000}));
     });
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&CLAUDE);
 }

@@ -7,7 +7,7 @@ use super::{Cli, Variables, switched_on};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, eventually, eventually_eq, json};
 use crate::world::{Hooks, World, patiently};
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const CLINE: Cli = Cli {
     kind: "cline",
@@ -329,4 +329,9 @@ fn a_subagent_or_a_teammate_neither_ends_the_turn_nor_takes_mail() {
     is_held(&agent, &body, "is working");
     ending.open();
     arrives(&agent, &body, &reply);
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&CLINE);
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::{Cli, Variables, project};
 use crate::support::{TestFleet, Value, json};
 use crate::world::Hooks;
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const CODEX: Cli = Cli {
     kind: "codex",
@@ -107,4 +107,9 @@ fn is_steered() {
         agent.prompt([json!({"limit": resets})]);
         agent.expect(json!({"reason": "rate_limit", "model": "mock-model", "resets_at": chrono::DateTime::from_timestamp_secs(resets)}));
     });
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&CODEX);
 }

@@ -4,7 +4,7 @@ use super::{Cli, Variables, project};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, column, eventually, eventually_eq, has, json};
 use crate::world::{Hooks, World, patiently};
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const COPILOT: Cli = Cli {
     kind: "copilot",
@@ -246,4 +246,9 @@ fn has_a_subagent(agent: &Agent) {
     gate.open();
     agent.expect(json!({"state": "idle", "reason": null, "id": id}));
     assert_eq!(agent.belfry("read").ok().line(), "Mock reply.");
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&COPILOT);
 }

@@ -3,7 +3,7 @@
 use super::{Cli, Variables, project};
 use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const GEMINI: Cli = Cli {
     kind: "gemini",
@@ -53,4 +53,9 @@ fn takes_mail_and_typing() {
 #[test]
 fn is_steered() {
     steer::steer(&GEMINI, steer::answer_questions);
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&GEMINI);
 }

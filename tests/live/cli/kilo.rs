@@ -4,7 +4,7 @@ use super::opencode::{self, OPENCODE};
 use super::{Cli, Variables, switched_on};
 use crate::support::{TestFleet, json};
 use crate::world::Hooks;
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const KILO: Cli =
     Cli { kind: "kilo", package: "@kilocode/cli", command: "kilo", configure, ..OPENCODE };
@@ -64,4 +64,9 @@ fn is_steered() {
         agent.belfry("approve").ok();
         gate.await_run();
     });
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&KILO);
 }

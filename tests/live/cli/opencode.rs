@@ -4,7 +4,7 @@ use super::{Cli, Variables, switched_on};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, json};
 use crate::world::{Hooks, given};
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const OPENCODE: Cli = Cli {
     kind: "opencode",
@@ -106,4 +106,9 @@ pub fn states_its_usage(agent: &Agent) {
     if !agent.is("kilo") {
         agent.await_screen(&format!("${:.2}", before + 1.0));
     }
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&OPENCODE);
 }

@@ -6,7 +6,7 @@ use super::{Cli, Variables, switched_on};
 use crate::agent::Agent;
 use crate::support::{TestFleet, column, json};
 use crate::world::{Hooks, World, given};
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const PI: Cli = Cli {
     kind: "pi",
@@ -197,4 +197,9 @@ fn keeps_its_pane_from_a_subagent_in_its_process(agent: &Agent) {
     gate.open();
     agent.belfry("wait").ok();
     is_woken(agent);
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&PI);
 }

@@ -4,7 +4,7 @@ use super::{Cli, Variables};
 use crate::agent::Agent;
 use crate::support::{TestFleet, Value, eventually, has, json};
 use crate::world::{Hooks, World};
-use crate::{mail, states, steer};
+use crate::{life, mail, states, steer};
 
 pub const QWEN: Cli = Cli {
     kind: "qwen",
@@ -207,4 +207,9 @@ fn waits_for_a_prompt(agent: &Agent, why: &str, prompt: impl FnOnce()) {
     model.await_told(&QWEN, &body);
     eventually("its receipt", || fleet.message(&body), |row| row["state"] == "delivered");
     agent.belfry("wait").ok();
+}
+
+#[test]
+fn comes_back() {
+    life::come_back(&QWEN);
 }

@@ -1,0 +1,134 @@
+//! Ends agents, and takes away what belfry made for them.
+
+use super::context::Context;
+use super::{caller, look, read, register, sandbox, shell, startup, worktree};
+use crate::error::Result;
+use crate::git::Git;
+use crate::model::{Ending, PaneRef, Presence, Record, Registry, Row};
+use crate::os::{self, Process, process};
+use crate::tmux::{open, window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub force: bool,
+    pub remove_worktree: bool,
+}
+
+/// Ends them all, or none if any is refused. `tell` gets a line for each thing that is done.
+pub fn kill(
+    context: &Context,
+    names: &[String],
+    options: Options,
+    mut tell: impl FnMut(String),
+) -> Result<()> {
+    context.store.check_in_sight().map_err(sandbox::blamed)?;
+    startup::look_again(context)?;
+    let registry = context.store.registry()?;
+    let mut agents: Vec<&Record> = Vec::new();
+    for name in names {
+        let record = context.find(&registry, name)?;
+        caller::check_may_end(&registry, record)?;
+        check(context, record, options)?;
+        agents.extend((!agents.contains(&record)).then_some(record));
+    }
+    let removable = |record: &&Record| removable(&registry, record, &agents);
+    let to_remove = agents.iter().filter(|_| options.remove_worktree);
+    let worktrees = to_remove.map(removable).collect::<Result<Vec<_>>>()?;
+
+    for record in &agents {
+        end(context, record).map_err(sandbox::blamed)?;
+        let name = &record.name;
+        tell(if record.is_present() {
+            format!("killed {name}")
+        } else {
+            format!("{name} had already ended")
+        });
+    }
+    for (record, git) in agents.iter().zip(worktrees) {
+        match git {
+            None => tell(format!("{} has no worktree to remove", record.name)),
+            Some(git) => {
+                // Two of them may have shared it.
+                if git.root.exists() {
+                    tell(worktree::remove(&git, record)?);
+                }
+                register::change_record(context, record.id, |record| record.start = None)?;
+            }
+        }
+    }
+    startup::look_again(context)
+}
+
+fn check(context: &Context, record: &Record, options: Options) -> Result<()> {
+    let name = &record.name;
+    if record.ended().is_some() {
+        return Ok(());
+    }
+    if record.pane.is_none() {
+        return Err(failed!("{name} has no pane, so belfry does not know its process")
+            .hint(format!("`belfry unregister {name}` forgets it")));
+    }
+    if record.is_in_own_pane() {
+        read::locate(context, record)
+            .and_then(|(server, pane)| window::describe(&server, pane.id))
+            .map_err(sandbox::no_tmux)?;
+    }
+    if options.force {
+        return Ok(());
+    }
+    let unforced = match record.cli.as_ref().and_then(|cli| cli.behind.as_ref()) {
+        Some(program) => {
+            Err(refused!("{name} runs behind {program}, which is all that belfry can end"))
+        }
+        None => check_is_at_rest(&look::at_agent(context, &record.id.to_string())?.agent.row),
+    };
+    unforced.map_err(|error| error.hint("--force ends it all the same"))
+}
+
+pub(super) fn check_is_at_rest(row: &Row) -> Result<()> {
+    if row.is_in_turn() { Err(refused!("{} is {}", row.name, row.state)) } else { Ok(()) }
+}
+
+fn removable(registry: &Registry, record: &Record, ending: &[&Record]) -> Result<Option<Git>> {
+    let Some(git) = worktree::of(record) else { return Ok(None) };
+    if let Some(other) = worktree::users(registry, &git.root).find(|user| !ending.contains(user)) {
+        return Err(refused!("{} works in the worktree of {} too", other.name, record.name));
+    }
+    worktree::check_is_removable(&git, record)?;
+    Ok(Some(git))
+}
+
+fn end(context: &Context, record: &Record) -> Result<()> {
+    // Noted first, so that nobody takes its end for a crash.
+    let note = |ending| register::change_record(context, record.id, |own| own.ending = ending);
+    note(Some(Ending::Killed))?;
+    look::catch_up(context)?;
+    if let Err(error) = end_processes(record) {
+        return note(record.ending).and(Err(error));
+    }
+    register::change_record(context, record.id, |own| {
+        own.presence = Presence::Gone(own.ended().unwrap_or_else(os::now));
+        (own.ending, own.starting) = (Some(Ending::Killed), None);
+    })?;
+
+    let is_open = |pane: &&PaneRef| record.is_in_own_pane() && process::is_alive(pane.server);
+    let Some(pane) = record.pane.as_ref().filter(is_open) else { return Ok(()) };
+    // The person may have gone on in the shell that an agent left.
+    let is_taken =
+        record.ended().is_some() && process::is_alive(pane.root) && !shell::is_idle(pane.root.pid);
+    if is_taken { Ok(()) } else { open::close(&read::locate(context, record)?.0, pane.id) }
+}
+
+fn end_processes(record: &Record) -> Result<()> {
+    let Some((pane, process)) = record.live_pane().zip(record.process()) else { return Ok(()) };
+    let is_persons =
+        record.cli.is_none() && !record.is_in_own_pane() && process::is_alive(pane.root);
+    match shell::interactive(pane.root.pid).filter(|_| is_persons) {
+        // Only the pane has the name, and the shell in it is not the agent.
+        Some(own) => {
+            let in_front = shell::jobs(&own).into_iter().filter(Process::is_in_foreground);
+            in_front.map(|job| job.id).try_for_each(process::end)
+        }
+        None => process::end(process),
+    }
+}

@@ -1,0 +1,51 @@
+//! `spawn`.
+
+use clap::builder::NonEmptyStringValueParser;
+
+use super::register::{Options, announce};
+use super::show;
+use crate::actions::spawn::Spawn;
+use crate::actions::{self, Context};
+use crate::error::Result;
+use crate::model::AgentName;
+
+/// Start an agent in a new background window, with the calling agent as its orchestrator
+#[derive(clap::Args)]
+pub struct Args {
+    /// The name of the agent and of its window
+    name: AgentName,
+    /// Start it in a git worktree of its own, on this branch or else on one named like the agent
+    #[arg(long, value_name = "BRANCH", require_equals = true)]
+    worktree: Option<Option<String>>,
+    /// Where a new branch begins, if not at HEAD
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    base: Option<String>,
+    /// The tmux session, which is made if there is none of this name
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    #[command(flatten)]
+    options: Options,
+    /// Print the agent as JSON, as `show` does
+    #[arg(long)]
+    json: bool,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { name, worktree, base, session, options, json, command } = self;
+        let details = options.details()?;
+        let asked = Spawn { name, command, details, from: None, worktree, base, session };
+        let record = actions::spawn::spawn(context, &asked)?;
+        if json {
+            return show::print(context, &record.id.to_string(), true);
+        }
+        announce("spawned", &record)?;
+        if let Some(start) = record.start.filter(|start| start.branch.is_some()) {
+            super::output::note(format!("its worktree is {}", start.folder.display()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! Makes panes, starts programs in them and closes them.
+//!
+//! A new pane holds only `cat` at first, so that it can be set up and named before its program runs.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tmux_interface::{
+    CapturePane, KillPane, ListPanes, NewSession, NewWindow, RespawnPane, SelectLayout, SetOption,
+    SplitWindow,
+};
+
+use super::panes::{self, PANE, Pane};
+use super::script::Script;
+use super::{escape, window};
+use crate::error::Result;
+use crate::model::{PaneId, Server, SessionId, text};
+use crate::os::{child, file, process};
+
+const PLACEHOLDER: &str = "cat";
+/// The user's configuration is read first, and may install plugins.
+const SERVER_PATIENCE: Duration = Duration::from_secs(60);
+const LAST_LINES: usize = 20;
+
+/// Where a new pane goes.
+pub enum Spot<'a> {
+    /// A window in this session, else in the one that was used last.
+    Session(Option<SessionId>),
+    /// A window in the session of this name, which is made if need be, at this index if it is free.
+    Named(&'a str, Option<u32>),
+    Beside(PaneId),
+}
+
+pub struct Program<'a> {
+    pub folder: &'a Path,
+    pub environment: &'a [(String, String)],
+    pub command: &'a [String],
+}
+
+/// Makes a pane in the background.
+pub fn pane(server: &Server, spot: Spot, window_name: Option<&str>) -> Result<Pane> {
+    let window = |target: String| NewWindow::new().detached().target_window(target).build();
+    let mut script = Script::new();
+    let mut command = match spot {
+        Spot::Session(None) => window(":".into()),
+        Spot::Session(Some(session)) => window(format!("{session}:")),
+        Spot::Named(name, index) => {
+            // tmux stores a name without the characters that it reads in a target.
+            let is_it = |own: &str| own == name || own == name.replace([':', '.'], "_");
+            let mut links = all(server)?.into_iter().flat_map(|pane| pane.links);
+            let links: Vec<_> = links.by_ref().filter(|link| is_it(&link.session_name)).collect();
+            let free = index.filter(|&index| links.iter().all(|link| link.window_index != index));
+            let free = free.map(|index| index.to_string()).unwrap_or_default();
+            match links.first() {
+                Some(link) => window(format!("{}:{free}", link.session)),
+                None => NewSession::new().detached().session_name(escape::unexpanded(name)).build(),
+            }
+        }
+        Spot::Beside(pane) => SplitWindow::new().detached().target_pane(pane.to_string()).build(),
+    };
+    if let Some(name) = window_name.filter(|_| !matches!(spot, Spot::Beside(_))) {
+        command.push_option("-n", escape::unexpanded(name));
+    }
+    command.push_flag("-P").push_option("-F", PANE).push_param(PLACEHOLDER);
+    script.ask("pane", command);
+    if let Spot::Beside(pane) = spot {
+        script.add(SelectLayout::new().target_pane(pane.to_string()).layout_name("tiled").build());
+    }
+    let output = script.run(server)?;
+    let made = output.text("pane").lines().next().and_then(Pane::parse);
+    made.ok_or_else(|| failed!("tmux opened no window: {}", output.errors))
+}
+
+/// Replaces whatever runs in a pane.
+pub fn run(server: &Server, pane: PaneId, program: &Program) -> Result<Pane> {
+    let folder = escape::unexpanded(&program.folder.to_string_lossy());
+    let mut command =
+        RespawnPane::new().kill().start_directory(folder).target_pane(pane.to_string()).build();
+    for (name, value) in program.environment {
+        command.push_option("-e", format!("{name}={value}"));
+    }
+    command.push_param("--");
+    for word in program.command {
+        command.push_param(word);
+    }
+    let mut script = Script::new();
+    script.add(command);
+    script.apply(server)?;
+    window::describe(server, pane)
+}
+
+/// Keeps a pane open when its program ends.
+pub fn hold(server: &Server, pane: PaneId) -> Result<()> {
+    let mut script = Script::new();
+    script.add(remain_on_exit(pane).value("on").build());
+    script.apply(server)
+}
+
+/// Undoes [`hold`], and closes the pane if tmux would have by now.
+pub fn release(server: &Server, pane: PaneId) -> Result<()> {
+    let mut script = Script::new();
+    script.add(remain_on_exit(pane).unset().build());
+    script.ask("closes", about(pane, "#{&&:#{pane_dead},#{!=:#{remain-on-exit},on}}"));
+    if script.run(server)?.text("closes").trim() == "1" { close(server, pane) } else { Ok(()) }
+}
+
+/// `None` while a held pane's program runs. Then its exit status, or `None` inside if a signal
+/// ended it or the pane has gone.
+pub fn exit_status(server: &Server, pane: &Pane) -> Result<Option<Option<u8>>> {
+    if process::Process::read(pane.pid).is_some() {
+        return Ok(None);
+    }
+    if process::pid_exists(pane.pid) {
+        // tmux built with utempter can miss the signal that tells it of a child's end.
+        process::send(server.process, Signal::CHILD)?;
+        return Ok(None);
+    }
+    let mut script = Script::new();
+    script.ask("status", about(pane.id, "#{pane_dead}#{pane_dead_status}"));
+    let printed = script.run(server)?.text("status");
+    Ok((!printed.starts_with('0')).then(|| printed.trim().strip_prefix('1')?.parse().ok()))
+}
+
+/// The last lines that were printed in a pane.
+pub fn last_output(server: &Server, pane: PaneId) -> Result<String> {
+    let mut script = Script::new();
+    let mut capture = CapturePane::new().stdout().target_pane(pane.to_string()).build();
+    capture.push_flag("-J").push_option("-S", format!("-{LAST_LINES}"));
+    script.ask("text", capture);
+    let printed = script.run(server)?.text("text");
+    let printed = printed.rsplit_once("Pane is dead").map_or(&*printed, |(before, _)| before);
+    Ok(text::last_lines(printed, LAST_LINES))
+}
+
+/// A pane that has already gone is no fault.
+pub fn close(server: &Server, pane: PaneId) -> Result<()> {
+    let mut script = Script::new();
+    script.add(KillPane::new().target_pane(pane.to_string()).build());
+    // The server ends with its last pane, and may not answer.
+    let closed = script.run(server).map(drop);
+    closed.or_else(|error| if all(server).is_ok() { Err(error) } else { Ok(()) })
+}
+
+pub fn all(server: &Server) -> Result<Vec<Pane>> {
+    let mut script = Script::new();
+    panes::ask_for_panes(&mut script);
+    Ok(panes::panes(&script.run(server)?)?.into_values().collect())
+}
+
+/// Starts a server with the user's configuration, and returns it with the pane that keeps it up.
+pub fn server(socket: &Path) -> Result<(Server, PaneId)> {
+    // A reboot takes the folder with it, and tmux makes that only for a socket that it has named.
+    if !file::folder_of(socket).exists() {
+        file::create_private_dir(file::folder_of(socket))?;
+    }
+    let mut tmux = Command::new(super::program()?);
+    tmux.arg("-S").arg(socket).env_remove("TMUX").env_remove("BELFRY_AGENT");
+    tmux.args(["new-session", "-d", "-s", "belfry-restore", "-P", "-F", "#{pane_id}", PLACEHOLDER]);
+    let output = child::run(&mut tmux, b"", SERVER_PATIENCE)?;
+    let pane = String::from_utf8_lossy(&output.stdout).trim().parse();
+    let pane = pane.map_err(|_| failed!("tmux: {}", text::summary_of(&output.stderr)))?;
+    Ok((super::at(Some(socket))?, pane))
+}
+
+fn remain_on_exit<'a>(pane: PaneId) -> SetOption<'a> {
+    SetOption::new().pane().target_pane(pane.to_string()).option("remain-on-exit")
+}
+
+fn about(pane: PaneId, format: &str) -> tmux_interface::TmuxCommand<'_> {
+    let only = format!("#{{==:#{{pane_id}},{pane}}}");
+    ListPanes::new().target(pane.to_string()).filter(only).format(format).build()
+}
