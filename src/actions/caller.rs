@@ -146,13 +146,14 @@ pub(super) fn check_may_end(registry: &Registry, target: &Record) -> Result<()> 
         Some(agent) => Caller::Agent(agent),
         None => Caller::identify(registry)?,
     };
-    let is_lead =
-        |own: &Record| Leads::of(registry).above(target).is_some_and(|lead| lead.id == own.id);
+    // One that merely shares its project may be the person's own.
+    let lead = target.orchestrator.and_then(|id| registry.get(id));
+    let lead = lead.map(|lead| Leads::of(registry).successor(lead).unwrap_or(lead).id);
     match caller {
         Caller::Person => Ok(()),
         // The person is at the shell that an agent has left.
         Caller::Agent(own) if own.ended().is_some() && !has_agent_variables() => Ok(()),
-        Caller::Agent(own) if is_lead(own) => Ok(()),
+        Caller::Agent(own) if lead == Some(own.id) => Ok(()),
         other => {
             let who = other.name("").map_or("this agent".into(), |name| name.to_string());
             Err(refused!(

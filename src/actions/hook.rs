@@ -161,6 +161,11 @@ fn describe(payload: &Payload, source: Source, evidence: Option<Evidence>, at: T
         source,
         evidence,
         quit: payload.is_quit(),
+        is_new: payload.event == HookEvent::SessionStart
+            && matches!(
+                payload.get::<String>("source").as_deref(),
+                Some("startup" | "clear" | "new")
+            ),
         inbox: payload.profile.wake.socket.of_caller(),
     }
 }

@@ -99,16 +99,10 @@ fn removable(registry: &Registry, record: &Record, ending: &[&Record]) -> Result
 }
 
 fn end(context: &Context, record: &Record) -> Result<()> {
-    // Noted first, so that nobody takes its end for a crash.
-    let note = |ending| register::change_record(context, record.id, |own| own.ending = ending);
-    note(Some(Ending::Killed))?;
-    look::catch_up(context)?;
-    if let Err(error) = end_processes(record) {
-        return note(record.ending).and(Err(error));
-    }
+    end_unnoticed(context, record, false, || end_processes(record))?;
     register::change_record(context, record.id, |own| {
         own.presence = Presence::Gone(own.ended().unwrap_or_else(os::now));
-        (own.ending, own.starting) = (Some(Ending::Killed), None);
+        (own.ending, own.pending) = (Some(Ending::Killed), None);
     })?;
 
     let is_open = |pane: &&PaneRef| record.is_in_own_pane() && process::is_alive(pane.server);
@@ -117,6 +111,26 @@ fn end(context: &Context, record: &Record) -> Result<()> {
     let is_taken =
         record.ended().is_some() && process::is_alive(pane.root) && !shell::is_idle(pane.root.pid);
     if is_taken { Ok(()) } else { open::close(&read::locate(context, record)?.0, pane.id) }
+}
+
+/// Notes first that its process is to end, so that nobody takes that for a crash.
+pub(super) fn end_unnoticed(
+    context: &Context,
+    record: &Record,
+    reopens: bool,
+    end: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    register::change_record(context, record.id, |own| {
+        own.ending = Some(Ending::Killed);
+        startup::begin(own, reopens);
+    })?;
+    let ended = look::catch_up(context).and_then(|()| end());
+    if ended.is_err() {
+        register::change_record(context, record.id, |own| {
+            (own.ending, own.pending) = (record.ending, None)
+        })?;
+    }
+    ended
 }
 
 fn end_processes(record: &Record) -> Result<()> {

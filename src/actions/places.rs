@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::context::Context;
-use super::reopen::Closed;
+use super::reopen::{Closed, Destination};
 use super::{sandbox, shell};
 use crate::error::Result;
 use crate::launch;
@@ -57,14 +57,13 @@ impl Places {
         })
     }
 
-    /// The server, the pane, and whether that is new.
     pub fn pane_for(
         &mut self,
         context: &Context,
         registry: &Registry,
         closed: &Closed,
         since: Instant,
-    ) -> Result<(Server, Pane, bool)> {
+    ) -> Result<Destination> {
         let Closed { record, known, .. } = closed;
         let (server, at) = (self.find_server(context, record, known).clone()?, &known.position);
         // tmux-resurrect gives a pane its old place, and its folder and window name with it.
@@ -87,7 +86,7 @@ impl Places {
             poll::until(PATIENCE.saturating_sub(since.elapsed()), || shell::is_idle(pane.pid))
         };
         if let Some(pane) = rebuilt.filter(is_idle) {
-            return Ok((server, pane, false));
+            return Ok(Destination { server, pane, is_new: false });
         }
         let window = (socket_of(record).to_owned(), at.session.clone(), at.window_index);
         let open = |spot| open::pane(&server, spot, at.window_name.as_deref());
@@ -96,7 +95,7 @@ impl Places {
         let pane =
             beside.map_or_else(|| open(Spot::Named(&at.session, Some(at.window_index))), Ok)?;
         self.made.insert(window, pane.id);
-        Ok((server, pane, true))
+        Ok(Destination { server, pane, is_new: true })
     }
 
     pub fn close_first_panes(self) -> Result<()> {

@@ -9,7 +9,7 @@ use super::{register, startup};
 use crate::agents::{Profile, Profiles};
 use crate::error::{Error, Result};
 use crate::fleet::give_back;
-use crate::model::{AgentId, Record, Resumable, Resumables, Server};
+use crate::model::{AgentId, PaneId, PaneRef, Record, Resumable, Resumables, Server};
 use crate::os::{self, Process};
 use crate::store::servers;
 use crate::tmux::Pane;
@@ -33,13 +33,18 @@ pub(super) struct Closed<'a> {
     pub profile: &'a Profile,
 }
 
-/// One that is on its way up.
-pub(super) struct Reopening<'a> {
-    pub closed: Closed<'a>,
+/// The pane that it goes to.
+pub(super) struct Destination {
     pub server: Server,
     pub pane: Pane,
-    /// The pane was made for it, and goes if it fails.
+    /// It was made for this, and goes again if this fails.
     pub is_new: bool,
+}
+
+/// One that is on its way up.
+pub(super) struct Reopening<'a> {
+    closed: Closed<'a>,
+    to: Destination,
     /// That of the process which it replaces.
     environment: Vec<(String, String)>,
     /// The script writes a dash here when it begins, and the status once the CLI has ended.
@@ -49,21 +54,25 @@ pub(super) struct Reopening<'a> {
     resumes: bool,
 }
 
+pub struct Reopened {
+    pub pane: PaneId,
+    pub note: Option<String>,
+}
+
 impl<'a> Closed<'a> {
     /// The error is the cause alone, to follow the agent's name.
     pub fn of(record: &'a Record, all: &'a Resumables, profiles: &'a Profiles) -> Result<Self> {
-        let known = all.agents.get(&record.id);
-        let kind = record.kind().or(known.map(|known| &*known.kind));
-        let kind = kind.ok_or_else(|| failed!("it is no agent CLI that belfry knows"))?;
+        let kind = record.kind().ok_or_else(|| failed!("it is no agent CLI that belfry knows"))?;
         if let Some(program) = record.cli.as_ref().and_then(|cli| cli.behind.as_ref()) {
             return Err(failed!("it runs behind {program}, where belfry cannot start it"));
         }
         let profile = profiles.get(kind).filter(|profile| !profile.resume.args.is_empty());
         let profile =
             profile.ok_or_else(|| failed!("the profile of {kind} has no resume command"))?;
-        let known = known.ok_or_else(|| {
-            failed!("it has not said which conversation it is in, as its hooks would")
-        })?;
+        let known =
+            all.agents.get(&record.id).filter(|known| known.kind == kind).ok_or_else(|| {
+                failed!("it has not said which conversation it is in, as its hooks would")
+            })?;
         if !known.folder.is_dir() {
             return Err(failed!("its folder, {}, has gone", known.folder.display()));
         }
@@ -85,27 +94,30 @@ impl<'a> Closed<'a> {
         [program].into_iter().chain(resume).chain(known.command.flags.iter().cloned()).collect()
     }
 
+    /// How it will differ from what it was.
+    pub fn note(&self) -> Option<String> {
+        let flags = &self.known.command.left_out;
+        (!flags.is_empty())
+            .then(|| format!("without {}, which belfry does not store", flags.join(", ")))
+    }
+
     /// Starts it in a pane, in place of whatever runs there.
     pub fn reopen(
         self,
         context: &Context,
-        (server, pane, is_new): (Server, Pane, bool),
+        to: Destination,
         environment: Vec<(String, String)>,
     ) -> Result<Reopening<'a>> {
-        let (progress, since, logs_in) =
-            (NamedTempFile::new()?, Instant::now(), environment.is_empty());
         let mut own = Reopening {
             closed: self,
-            server,
-            pane,
-            is_new,
+            to,
+            logs_in: environment.is_empty(),
             environment,
-            progress,
-            since,
-            logs_in,
+            progress: NamedTempFile::new()?,
+            since: Instant::now(),
             resumes: true,
         };
-        let started = servers::note(&context.store, &own.server)
+        let started = servers::note(&context.store, &own.to.server)
             .and_then(|()| own.take_pane(context))
             .and_then(|()| own.run(context));
         match started {
@@ -121,14 +133,14 @@ impl Reopening<'_> {
     }
 
     fn take_pane(&self, context: &Context) -> Result<()> {
-        let pane = startup::started_in(&self.server, &self.pane, os::now());
-        let is_own = self.is_new || self.closed.record.is_in_own_pane();
+        let pane = startup::started_in(&self.to.server, &self.to.pane, os::now());
+        let is_own = self.to.is_new || self.closed.record.is_in_own_pane();
         register::change_registry(context, |registry, _| {
             let record =
                 registry.get_mut(self.id()).ok_or_else(|| failed!("it has been unregistered"))?;
             record.made_pane = Some(pane.key()).filter(|_| is_own).or(record.made_pane);
             record.move_to(pane);
-            startup::begin(record);
+            startup::begin(record, true);
             give_back(registry, self.id(), &self.closed.known.name);
             Ok(())
         })
@@ -142,9 +154,9 @@ impl Reopening<'_> {
             ["/bin/sh", "-c", if self.logs_in { AFTER_LOGIN } else { PLAIN }].map(String::from);
         let (folder, started) = (&self.closed.known.folder, os::now());
         let program = Program { folder, environment: &environment, command: &command };
-        (self.pane, self.since) =
-            (open::run(&self.server, self.pane.id, &program)?, Instant::now());
-        let pane = startup::started_in(&self.server, &self.pane, started);
+        (self.to.pane, self.since) =
+            (open::run(&self.to.server, self.to.pane.id, &program)?, Instant::now());
+        let pane = startup::started_in(&self.to.server, &self.to.pane, started);
         register::change_record(context, self.id(), |record| record.move_to(pane))
     }
 
@@ -160,7 +172,11 @@ impl Reopening<'_> {
             .iter()
             .filter(|(name, _)| *name != "PATH")
             .map(|(name, value)| format!("{name}={value}"));
-        let words = variables.chain(name).chain(self.closed.command(self.resumes));
+        // For a plugin that its CLI does not tell.
+        let conversation =
+            self.resumes.then(|| format!("BELFRY_CONVERSATION={}", known.conversation));
+        let words =
+            variables.chain(name).chain(conversation).chain(self.closed.command(self.resumes));
         let command = words.map(|word| quote(&word)).collect::<Result<Vec<_>>>()?.join(" ");
         // Its old PATH may name folders that a reboot has taken, and a login may replace the caller's.
         let callers = os::env("PATH").unwrap_or("/usr/bin".into());
@@ -182,15 +198,15 @@ note $status; exec \"${{SHELL:-/bin/sh}}\" -l"
     }
 
     /// Waits until the CLI is up. `others` are starting at the same time, and slow it down.
-    pub fn await_start(&mut self, context: &Context, others: usize) -> Result<()> {
+    pub fn await_start(&mut self, context: &Context, others: usize) -> Result<Reopened> {
         let patience = startup::CLI_PATIENCE + Duration::from_millis(500) * others.min(20) as u32;
         let mut begun = None;
         loop {
-            let (server, pane) = (&self.server, self.pane.id);
+            let (server, pane) = (&self.to.server, self.to.pane.id);
             match std::fs::read_to_string(self.progress.path())?.trim() {
                 "" if begun.is_some() => {}
                 "" if self.since.elapsed() < LOGIN_PATIENCE
-                    && Process::read(self.pane.pid).is_some() => {}
+                    && Process::read(self.to.pane.pid).is_some() => {}
                 "" if self.logs_in => {
                     self.logs_in = false;
                     self.run(context).map_err(|error| self.give_up(context, error))?;
@@ -208,7 +224,7 @@ note $status; exec \"${{SHELL:-/bin/sh}}\" -l"
                         since,
                         patience,
                     ) {
-                        return Ok(());
+                        return Ok(Reopened { pane, note: self.note() });
                     }
                 }
                 // It never had a prompt, so its CLI has nothing to go back to.
@@ -230,17 +246,27 @@ note $status; exec \"${{SHELL:-/bin/sh}}\" -l"
         }
     }
 
+    fn note(&self) -> Option<String> {
+        let anew = (!self.resumes).then(|| "it had had no prompt, and begins anew".into());
+        let notes = Vec::from_iter(anew.into_iter().chain(self.closed.note()));
+        (!notes.is_empty()).then(|| notes.join("; "))
+    }
+
     /// Leaves it as it was, for another try.
     fn give_up(&self, context: &Context, error: Error) -> Error {
-        let closed = if self.is_new { open::close(&self.server, self.pane.id) } else { Ok(()) };
+        let old = self.closed.record;
         let put_back = register::change_record(context, self.id(), |record| {
-            let pane = record.pane.take().filter(|pane| {
-                !self.is_new
-                    && self.closed.record.pane.as_ref().is_some_and(|old| old.key() == pane.key())
-            });
-            *record = self.closed.record.clone();
-            record.pane = pane.or(record.pane.take());
+            let now = std::mem::replace(record, old.clone()).pane;
+            // Its own pane has a new shell by now.
+            if now.as_ref().map(PaneRef::key) == old.pane.as_ref().map(PaneRef::key) {
+                record.pane = now;
+            }
         });
-        closed.and(put_back).err().map_or(error.clone(), |cause| error.hint(cause.message))
+        let closed =
+            if self.to.is_new { open::close(&self.to.server, self.to.pane.id) } else { Ok(()) };
+        match put_back.and(closed) {
+            Ok(()) => error,
+            Err(cause) => error.hint(cause.message),
+        }
     }
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::context::Context;
 use super::places::Places;
-use super::reopen::Closed;
-use super::{caller, kill, look, read, register, sandbox, shell, startup};
+use super::reopen::{Closed, Destination, Reopened};
+use super::{caller, kill, look, read, sandbox, shell, startup};
 use crate::agents::{Profiles, Prompt};
 use crate::error::{Context as _, Error, Result};
-use crate::model::{AgentName, Ending, PaneId, Record, Server, State};
+use crate::model::{AgentName, Record, Server, State};
 use crate::os::{Process, child, poll, process};
 use crate::tmux::{Pane, open, window};
 
@@ -17,13 +17,13 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// tmux and the shell set these anew.
 const NOT_INHERITED: [&str; 6] = ["TMUX", "TMUX_PANE", "SHLVL", "PWD", "OLDPWD", "_"];
 
-/// Returns its name, and the pane that it runs in.
-pub fn restart(context: &Context, name: &str) -> Result<(AgentName, PaneId)> {
+pub fn restart(context: &Context, name: &str) -> Result<(AgentName, Reopened)> {
     context.store.check_in_sight().map_err(sandbox::blamed)?;
     let _lock = context.store.lock_reopening()?;
     startup::look_again(context)?;
     let (registry, all) = (context.store.registry()?, context.store.resumables()?);
-    let (record, profiles) = (context.find(&registry, name)?, Profiles::load(&Profiles::dir()).0);
+    let record = context.find(&registry, name)?;
+    let profiles = Profiles::load(&Profiles::dir()).0;
     caller::check_may_end(&registry, record)?;
     let about = |error: Error| Error {
         message: format!("cannot restart {}: {error}", record.name),
@@ -31,7 +31,7 @@ pub fn restart(context: &Context, name: &str) -> Result<(AgentName, PaneId)> {
     };
     let closed = Closed::of(record, &all, &profiles).map_err(about)?;
     let _typing = context.store.lock_typing(record.id, PATIENCE)?;
-    let (old, own_pane) = (closed.known.process, own_pane(context, record)?);
+    let own_pane = own_pane(context, record)?;
 
     if let Some((server, pane)) = &own_pane {
         if record.is_present() {
@@ -47,28 +47,33 @@ pub fn restart(context: &Context, name: &str) -> Result<(AgentName, PaneId)> {
         if Process::current().is_some_and(|own| {
             own.terminal.is_some() && own.ancestors().any(|above| above.id.pid == pane.pid)
         }) {
-            return go_on_outside(context, record, server).map(|()| (record.name.clone(), pane.id));
+            go_on_outside(context, record, server)?;
+            return Ok((record.name.clone(), Reopened { pane: pane.id, note: closed.note() }));
         }
     }
+    let old = closed.known.process;
     let mut environment =
         if process::is_alive(old) { process::environment(old.pid) } else { Default::default() };
     environment.retain(|name, _| !NOT_INHERITED.contains(&name.as_str()));
     let mut places = Places::default();
-    let place = match own_pane {
+    let to = match own_pane {
         Some((server, pane)) => {
             // The pane would close with a CLI that is its first process.
             open::hold(&server, pane.id)?;
-            (server, pane, false)
+            Destination { server, pane, is_new: false }
         }
         None => places.pane_for(context, &registry, &closed, Instant::now()).map_err(about)?,
     };
-    let (server, pane) = (place.0.clone(), place.1.id);
-    let reopened = end(context, &closed)
-        .and_then(|()| closed.reopen(context, place, Vec::from_iter(environment)))
+    let (server, pane) = (to.server.clone(), to.pane.id);
+    let reopened = kill::end_unnoticed(context, record, true, || process::end(old))
+        .and_then(|()| closed.reopen(context, to, Vec::from_iter(environment)))
         .and_then(|mut reopening| reopening.await_start(context, 0));
-    let tidied = open::release(&server, pane).and(places.close_first_panes());
-    reopened.map_err(about).and(startup::finish(context, &[record.id])).and(tidied)?;
-    Ok((context.store.registry()?.get(record.id).unwrap_or(record).name.clone(), pane))
+    let released = open::release(&server, pane);
+    places.close_first_panes()?;
+    startup::finish(context, &[record.id])?;
+    let reopened = reopened.map_err(about)?;
+    released?;
+    Ok((context.store.registry()?.get(record.id).unwrap_or(record).name.clone(), reopened))
 }
 
 /// `None` if that has closed, or another agent has it now.
@@ -129,18 +134,4 @@ fn go_on_outside(context: &Context, record: &Record, server: &Server) -> Result<
     again.env("BELFRY_HOME", context.store.root()).envs(startup::environment());
     again.env_remove("TMUX_PANE").stderr(Stdio::null());
     child::detach(&mut again).spawn().doing("run", &program).map(drop)
-}
-
-/// Ends its process, if that still runs, with nobody told.
-fn end(context: &Context, closed: &Closed) -> Result<()> {
-    let record = closed.record;
-    register::change_record(context, record.id, |own| {
-        own.ending = Some(Ending::Killed);
-        startup::begin(own);
-    })?;
-    look::catch_up(context)?;
-    process::end(closed.known.process).or_else(|error| {
-        register::change_record(context, record.id, |own| own.ending = record.ending)
-            .and(Err(error))
-    })
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::places::Places;
-use super::reopen::Closed;
+use super::reopen::{Closed, Reopened, Reopening};
 use super::{register, sandbox, startup};
 use crate::agents::Profiles;
 use crate::error::Result;
@@ -31,24 +31,31 @@ pub struct Restored {
     pub pane: Option<PaneId>,
     /// This command has reopened it.
     pub restored: bool,
+    /// How it differs from what it was.
+    pub note: Option<String>,
     pub error: Option<String>,
 }
 
 /// The named agents, or else all that went down. One that fails does not stop the rest.
 pub fn restore(context: &Context, names: &[String], dry_run: bool) -> Result<Vec<Restored>> {
     context.store.check_in_sight().map_err(sandbox::blamed)?;
+    let profiles = Profiles::load(&Profiles::dir()).0;
+    let (registry, all) = look(context)?;
+    let chosen = choose(context, &registry, &all, names)?;
+    if dry_run {
+        let since = Instant::now();
+        return Ok(chosen.iter().map(|record| plan(record, &all, &profiles, since).0).collect());
+    }
+    // Before the lock, since a new server's configuration may run this command too.
     let mut places = Places::default();
-    if !dry_run {
-        // Before the lock, since a new server's configuration may run this command too.
-        let (registry, all) = look(context)?;
-        for record in choose(context, &registry, &all, names)? {
-            if let Some(known) = all.agents.get(&record.id).filter(|_| record.can_be_restored()) {
-                places.find_server(context, record, known);
-            }
+    for record in chosen.iter().filter(|record| record.can_be_restored()) {
+        if let Ok(closed) = Closed::of(record, &all, &profiles) {
+            places.find_server(context, record, closed.known);
         }
     }
-    let done = reopen_all(context, names, (!dry_run).then_some(&mut places));
-    places.close_first_panes().and(done)
+    let done = reopen_all(context, names, &profiles, &mut places);
+    places.close_first_panes()?;
+    done
 }
 
 fn look(context: &Context) -> Result<(Registry, Resumables)> {
@@ -82,49 +89,68 @@ fn choose<'a>(
     Ok(chosen)
 }
 
-/// Without `places` it only says what it would do.
+/// What is to be said of an agent so far, and its conversation if that is to be reopened.
+fn plan<'a>(
+    record: &'a Record,
+    all: &'a Resumables,
+    profiles: &'a Profiles,
+    since: Instant,
+) -> (Restored, Option<Closed<'a>>) {
+    let result = Restored::of(record, all.agents.get(&record.id));
+    if record.live_pane().is_some() {
+        return (result, None);
+    }
+    match check(record, all, profiles, since) {
+        Ok(closed) => (
+            Restored { command: Some(closed.command(true)), note: closed.note(), ..result },
+            Some(closed),
+        ),
+        Err(error) => (Restored { error: Some(error.message), ..result }, None),
+    }
+}
+
 fn reopen_all(
     context: &Context,
     names: &[String],
-    mut places: Option<&mut Places>,
+    profiles: &Profiles,
+    places: &mut Places,
 ) -> Result<Vec<Restored>> {
-    let _lock = places.is_some().then(|| context.store.lock_reopening()).transpose()?;
-    let ((registry, all), profiles) = (look(context)?, Profiles::load(&Profiles::dir()).0);
-    let (mut results, mut reopening, since) = (Vec::new(), Vec::new(), Instant::now());
+    let _lock = context.store.lock_reopening()?;
+    let (registry, all) = look(context)?;
+    let since = Instant::now();
+    let mut agents = Vec::new();
     for record in choose(context, &registry, &all, names)? {
-        let mut result = Restored::of(record, all.agents.get(&record.id));
-        if record.live_pane().is_none() {
-            let started = check(record, &all, &profiles, since).and_then(|closed| {
-                result.command = Some(closed.command(true));
-                let Some(places) = &mut places else { return Ok(None) };
-                let place = places.pane_for(context, &registry, &closed, since)?;
-                closed.reopen(context, place, Vec::new()).map(Some)
-            });
-            result.error = started
-                .map(|own| reopening.extend(own.map(|own| (results.len(), own))))
-                .err()
-                .map(|error| error.message);
-        }
-        if places.is_some() && record.ending == Some(Ending::Lost) {
+        if record.ending == Some(Ending::Lost) {
             // No later try would do better, so it is named only once.
             register::change_record(context, record.id, |own| own.ending = Some(Ending::Alone))?;
         }
-        results.push(result);
+        let (result, closed) = plan(record, &all, profiles, since);
+        let reopen = |closed: _| {
+            let to = places.pane_for(context, &registry, &closed, since)?;
+            closed.reopen(context, to, Vec::new())
+        };
+        agents.push((result, closed.map(reopen)));
     }
-    let others = reopening.len().saturating_sub(1);
-    for (index, own) in &mut reopening {
-        let result = &mut results[*index];
-        match own.await_start(context, others) {
-            Ok(()) => (result.restored, result.pane) = (true, Some(own.pane.id)),
-            Err(error) => result.error = Some(error.message),
+
+    let others = agents.len().saturating_sub(1);
+    let awaited = |(result, reopening): (Restored, Option<Result<Reopening>>)| match reopening
+        .map(|own| own?.await_start(context, others))
+    {
+        Some(Ok(Reopened { pane, note })) => {
+            Restored { restored: true, pane: Some(pane), note, ..result }
         }
-    }
-    if places.is_some() {
-        startup::finish(context, &Vec::from_iter(reopening.iter().map(|(_, own)| own.id())))?;
-        let registry = context.store.registry()?;
-        for result in results.iter_mut().filter(|result| result.restored) {
-            result.name = registry.get(result.id).map_or(&result.name, |now| &now.name).clone();
-        }
+        Some(Err(error)) => Restored { error: Some(error.message), ..result },
+        None => result,
+    };
+    let mut results = Vec::from_iter(agents.into_iter().map(awaited));
+    startup::finish(
+        context,
+        &Vec::from_iter(results.iter().filter(|own| own.restored).map(|own| own.id)),
+    )?;
+    let registry = context.store.registry()?;
+    for result in results.iter_mut().filter(|result| result.restored) {
+        // An automatic name is numbered if another agent has it.
+        result.name = registry.get(result.id).map_or(&result.name, |now| &now.name).clone();
     }
     Ok(results)
 }
@@ -167,6 +193,7 @@ impl Restored {
             command: None,
             pane: record.live_pane().map(|pane| pane.id),
             restored: false,
+            note: None,
             error: None,
         }
     }

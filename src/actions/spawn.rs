@@ -13,11 +13,11 @@ use crate::error::{Context as _, Result};
 use crate::fleet::Access;
 use crate::git::Git;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentId, AgentName, Origin, Place, Record, Server, Start};
+use crate::model::{AgentId, AgentName, Base, Origin, Place, Record, Server, Start};
 use crate::os::{self, child, file, place};
 use crate::sources::status::Report;
 use crate::store::{doorbell, recent_mail, servers};
-use crate::tmux::open::{self, Program, Spot};
+use crate::tmux::open::{self, Program, Progress, Spot};
 use crate::tmux::{self, Pane, window};
 
 pub struct Spawn {
@@ -26,10 +26,14 @@ pub struct Spawn {
     pub details: Details,
     /// Stands for the caller's folder.
     pub from: Option<PathBuf>,
-    /// With its branch, if one is named.
-    pub worktree: Option<Option<String>>,
-    pub base: Option<String>,
+    pub worktree: Option<Worktree>,
     pub session: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Worktree {
+    pub branch: Option<String>,
+    pub base: Option<String>,
 }
 
 /// Starts a command in a new background window, with the calling agent as its orchestrator.
@@ -47,13 +51,13 @@ fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record>
     // A worktree can take minutes, so what is sure to fail does so first.
     register::check_is_not_reserved(name)?;
     check_is_free(name, before)?;
-    let earlier = before.and_then(|record| record.start.as_deref());
+    let earlier = before.and_then(|record| record.current_start());
     let folder = folder_for(asked, earlier)?;
     if !asked.command.first().is_some_and(|program| program.contains('/')) {
         runnable(&asked.command, &folder)?;
     }
 
-    let Some(branch) = &asked.worktree else {
+    let Some(Worktree { branch, base }) = &asked.worktree else {
         let start = earlier.filter(|earlier| earlier.branch.is_some() && earlier.folder == folder);
         return launch(
             context,
@@ -64,14 +68,13 @@ fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record>
         );
     };
     let branch = branch.as_deref().or(earlier.and_then(|own| own.branch.as_deref()));
-    let (start, is_new) =
-        worktree::open(&folder, branch.unwrap_or(name.as_str()), asked.base.as_deref(), &registry)?;
-    launch(context, server, asked, &start, lead).map_err(|error| match context.store.registry() {
-        // Another `spawn` may have found it in the meantime.
-        Ok(now) if is_new && worktree::users(&now, &start.folder).next().is_none() => {
-            worktree::undo(&start, error)
-        }
-        _ => error,
+    let (git, branch) = (Git::around(&folder)?, branch.unwrap_or(name.as_str()));
+    // Nobody else may start in a worktree that is half made, or that may yet be taken away.
+    let _lock = context.store.lock_worktree(&git.main().root, branch)?;
+    let (start, is_new) = worktree::open(context, &git, branch, base.as_deref())?;
+    let launched = launch(context, server, asked, &start, lead);
+    launched.map_err(|error| {
+        if is_new { worktree::undo(context, &git.main(), &start, error) } else { error }
     })
 }
 
@@ -86,14 +89,12 @@ fn folder_for(asked: &Spawn, earlier: Option<&Start>) -> Result<PathBuf> {
     }
     let here = || asked.from.clone().map_or_else(std::env::current_dir, Ok);
     let name = &asked.name;
+    let goes_back = |start: &Start| match &asked.worktree {
+        Some(worktree) => worktree.branch.is_none() && start.branch.is_some(),
+        None => true,
+    };
     match earlier {
-        Some(Start { folder, branch, .. })
-            if folder.is_dir()
-                && (asked.worktree.is_none()
-                    || branch.is_some() && asked.worktree == Some(None)) =>
-        {
-            Ok(folder.clone())
-        }
+        Some(start) if start.folder.is_dir() && goes_back(start) => Ok(start.folder.clone()),
         Some(Start { folder, branch: Some(_), .. }) if asked.worktree.is_none() => {
             Err(failed!("the worktree of {name}, {}, has gone", folder.display())
                 .hint("--worktree makes it again, and --project names another folder"))
@@ -105,7 +106,7 @@ fn folder_for(asked: &Spawn, earlier: Option<&Start>) -> Result<PathBuf> {
 /// A start in a folder as it is, which need not be in a repository.
 fn plain(folder: PathBuf) -> Start {
     let head = Git::around(&folder).and_then(|git| git.commit("HEAD")).unwrap_or_default();
-    Start { folder, base: Vec::from_iter(head), ..Start::default() }
+    Start { folder, base: head.map(Base::at), ..Start::default() }
 }
 
 fn launch(
@@ -164,7 +165,7 @@ fn name_pane(
             before.as_ref().is_none_or(|r| r.spawned || r.origin != Origin::Registered);
         (record.signal, record.start, record.made_pane) =
             (None, Some(start.clone().into()), made_pane);
-        startup::begin(record);
+        startup::begin(record, false);
         Ok((before.filter(|before| before.id == id), id))
     })
 }
@@ -193,14 +194,21 @@ fn run(
     let profiles = Profiles::load(&Profiles::dir()).0;
     let cli = profiles.recognise(&asked.command, None);
     loop {
-        match open::exit_status(server, &pane)? {
-            Some(Some(0)) => break,
-            Some(exit) => return Err(startup::died(server, pane.id, &asked.command[0], exit)),
-            None if startup::has_come_up((server, pane.id), cli, since, startup::CLI_PATIENCE) => {
+        let status = match open::progress(server, &pane)? {
+            Progress::Exited(0) => break,
+            Progress::Exited(status) => Some(status),
+            Progress::Killed => None,
+            Progress::Running
+                if startup::has_come_up((server, pane.id), cli, since, startup::CLI_PATIENCE) =>
+            {
                 break;
             }
-            None => std::thread::sleep(startup::LOOK_AGAIN),
-        }
+            Progress::Running => {
+                std::thread::sleep(startup::LOOK_AGAIN);
+                continue;
+            }
+        };
+        return Err(startup::died(server, pane.id, &asked.command[0], status));
     }
     open::release(server, pane.id)
 }

@@ -8,7 +8,7 @@ use super::{look, register};
 use crate::agents::{Profile, Prompt};
 use crate::error::{Error, Result};
 use crate::fleet::{Access, pane_ref};
-use crate::model::{AgentId, PaneId, PaneRef, ProcessId, Record, Server, State, Time};
+use crate::model::{AgentId, PaneId, PaneRef, Pending, ProcessId, Record, Server, State, Time};
 use crate::os::{self, Process};
 use crate::store::{Depth, doorbell};
 use crate::tmux::{Pane, open, window};
@@ -17,12 +17,9 @@ use crate::tmux::{Pane, open, window};
 const AT_ONCE: Duration = Duration::from_secs(1);
 /// An agent CLI gets this long to show its input box, or to find fault with its arguments.
 pub(super) const CLI_PATIENCE: Duration = Duration::from_secs(3);
-/// If the command that starts an agent is itself ended, the monitor takes over after this long.
+/// If the command that starts or ends an agent is itself ended, the monitor takes over after this long.
 const AT_MOST: Duration = Duration::from_secs(90);
 pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(50);
-
-/// How a program ended: with this status, or else by a signal.
-pub(super) type Exit = Option<u8>;
 
 /// The variables that make a new pane's belfry use this one's state and settings.
 pub(super) fn environment() -> Vec<(String, String)> {
@@ -40,8 +37,8 @@ pub(super) fn started_in(server: &Server, pane: &Pane, started: Time) -> PaneRef
 }
 
 /// From now until [`finish`], nobody is told that its process has ended.
-pub(super) fn begin(record: &mut Record) {
-    record.starting = Some(os::now() + AT_MOST);
+pub(super) fn begin(record: &mut Record, reopens: bool) {
+    record.pending = Some(Pending { until: os::now() + AT_MOST, reopens });
 }
 
 /// Has the CLIs that now run taken in, and then leaves their agents to the monitor.
@@ -49,7 +46,7 @@ pub(super) fn finish(context: &Context, agents: &[AgentId]) -> Result<()> {
     look_again(context)?;
     register::change_registry(context, |registry, _| {
         let started = registry.agents.iter_mut().filter(|record| agents.contains(&record.id));
-        started.for_each(|record| record.starting = None);
+        started.for_each(|record| record.pending = None);
         Ok(())
     })?;
     look_again(context)
@@ -78,9 +75,10 @@ pub(super) fn has_come_up(
     since.elapsed() >= AT_ONCE && (since.elapsed() >= patience || cli.is_none_or(is_ready))
 }
 
-/// The error for a program that has died at once, with what it last printed.
-pub(super) fn died(server: &Server, pane: PaneId, program: &str, exit: Exit) -> Error {
-    let how = exit.map_or("by a signal".into(), |status| format!("with status {status}"));
+/// The error for a program that has died at once, with what it last printed. Without a status, a
+/// signal ended it.
+pub(super) fn died(server: &Server, pane: PaneId, program: &str, status: Option<u8>) -> Error {
+    let how = status.map_or("by a signal".into(), |status| format!("with status {status}"));
     match open::last_output(server, pane).unwrap_or_default().as_str() {
         "" => failed!("{program} ended at once {how}, and printed nothing"),
         output => failed!("{program} ended at once {how}:\n{output}"),

@@ -213,10 +213,13 @@ impl Profile {
             .map(String::as_str)
             .chain(self.folder_variable())
             .chain(["PATH"]);
+        let (flags, left_out) =
+            self.resume.keep(command.as_ref().map_or(&[], |command| command.args), &self.process);
         let program = command.as_ref().map(|command| PathBuf::from(command.program));
         CommandLine {
             program: program.filter(|path| path.is_absolute() && path.ends_with(self.program())),
-            flags: self.resume.keep(command.map_or(&[], |command| command.args), &self.process),
+            flags,
+            left_out,
             variables: process::variables(pid, &Vec::from_iter(names)),
         }
     }

@@ -6,7 +6,7 @@ use super::output;
 use crate::actions::restore::Restored;
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::Version;
+use crate::model::{Version, text};
 
 /// Reopen the conversations that went down with their tmux server or the machine
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ impl Restore {
 
 fn print(agent: &Restored) -> Result<()> {
     let Restored { name, command, folder, .. } = agent;
-    output::line(match (&agent.error, agent.pane) {
+    let line = match (&agent.error, agent.pane) {
         (Some(cause), _) => format!("cannot restore {name}: {cause}"),
         (None, Some(pane)) if agent.restored => format!("restored {name} in {pane}"),
         (None, Some(pane)) => format!("{name} is running in {pane}"),
@@ -58,12 +58,13 @@ fn print(agent: &Restored) -> Result<()> {
                 (shlex::try_join(words).unwrap_or_default(), folder.clone().unwrap_or_default());
             format!("would restore {name} in {}: {command}", folder.display())
         }
-    })
+    };
+    output::line(line + &text::aside(agent.note.as_ref()))
 }
 
 impl Restart {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (name, pane) = actions::restart::restart(context, &self.name)?;
-        output::line(format!("restarted {name} in {pane}"))
+        let (name, done) = actions::restart::restart(context, &self.name)?;
+        output::line(format!("restarted {name} in {}{}", done.pane, text::aside(done.note)))
     }
 }

@@ -3,8 +3,8 @@
 use clap::builder::NonEmptyStringValueParser;
 
 use super::register::{Options, announce};
-use super::show;
-use crate::actions::spawn::Spawn;
+use super::{output, show};
+use crate::actions::spawn::{Spawn, Worktree};
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::AgentName;
@@ -37,14 +37,15 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { name, worktree, base, session, options, json, command } = self;
         let details = options.details()?;
-        let asked = Spawn { name, command, details, from: None, worktree, base, session };
+        let worktree = worktree.map(|branch| Worktree { branch, base });
+        let asked = Spawn { name, command, details, from: None, worktree, session };
         let record = actions::spawn::spawn(context, &asked)?;
         if json {
             return show::print(context, &record.id.to_string(), true);
         }
         announce("spawned", &record)?;
         if let Some(start) = record.start.filter(|start| start.branch.is_some()) {
-            super::output::note(format!("its worktree is {}", start.folder.display()));
+            output::note(format!("its worktree is {}", start.folder.display()));
         }
         Ok(())
     }

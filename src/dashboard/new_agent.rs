@@ -48,16 +48,9 @@ impl NewAgent {
                 self.kind.as_ref().ok_or_else(|| failed!("write a command after the name"))?;
             command.push(Profiles::one_without_rules(kind).program().into());
         }
-        let (from, worktree) = (self.project.clone(), self.has_worktree.then_some(None));
-        let asked = Spawn {
-            name,
-            command,
-            details: Default::default(),
-            from,
-            worktree,
-            base: None,
-            session: None,
-        };
+        let (from, worktree) = (self.project.clone(), self.has_worktree.then(Default::default));
+        let asked =
+            Spawn { name, command, details: Default::default(), from, worktree, session: None };
         let record = actions::spawn::spawn(context, &asked)?;
         let folder = record.start.map(|start| start.folder).unwrap_or_default();
         Ok(format!("Spawned {} in {}.", record.name, folder.display()))

@@ -157,7 +157,8 @@ impl Request {
                 done.join("; ")
             }
             Self::Restart(row) => {
-                format!("Restarted {}.", actions::restart::restart(context, &row.id.to_string())?.0)
+                let (name, done) = actions::restart::restart(context, &row.id.to_string())?;
+                format!("Restarted {name}{}.", text::aside(done.note))
             }
             Self::Restore => restore(context)?,
             Self::Recap(since) => {
@@ -224,8 +225,10 @@ fn diff(context: &Context, row: &Row) -> Result<Outcome> {
 
 fn restore(context: &Context) -> Result<String> {
     let all = actions::restore::restore(context, &[], false)?;
-    let done =
-        format!("Restored {} of {}.", all.iter().filter(|own| own.restored).count(), all.len());
+    let count = all.iter().filter(|own| own.restored).count();
+    let notes =
+        all.iter().filter_map(|own| Some(format!(" {}: {}.", own.name, own.note.as_ref()?)));
+    let done = format!("Restored {count} of {}.{}", all.len(), String::from_iter(notes));
     let failure = |own: &actions::restore::Restored| {
         Some(format!("{}: {}", own.name, text::one_line(own.error.as_ref()?)))
     };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Git, checked, output};
 use crate::error::{Context, Result};
-use crate::model::{Time, text};
+use crate::model::{Base, Time, text};
 use crate::os::file;
 
 pub struct Diff {
@@ -16,19 +16,17 @@ pub struct Diff {
 
 /// What stands for the base of work that began at some time, where none was noted: the main
 /// checkout for a linked worktree, and else where this one was then.
-pub fn base_at(git: &Git, began: Time) -> Result<Vec<String>> {
-    match git.main() {
-        main if main != *git => Ok(Vec::from_iter(main.commit("HEAD")?)),
+pub fn base_at(git: &Git, began: Time) -> Result<Option<Base>> {
+    let commit = match git.main() {
+        main if main != *git => main.commit("HEAD")?,
         // Without a reflog git fails, and only what is not committed can be shown.
-        _ => {
-            let then = format!("HEAD@{{{}}}", began.format("%F %T +0000"));
-            Ok(Vec::from_iter(git.commit(&then).unwrap_or_default()))
-        }
-    }
+        _ => git.commit(&format!("HEAD@{{{}}}", began.format("%F %T +0000"))).unwrap_or_default(),
+    };
+    Ok(commit.map(Base::at))
 }
 
 /// Commits that `base` lacks, uncommitted changes, and new files but for `except`.
-pub fn since(git: &Git, base: &[String], except: &[PathBuf], as_stat: bool) -> Result<Diff> {
+pub fn since(git: &Git, base: Option<&Base>, except: &[PathBuf], as_stat: bool) -> Result<Diff> {
     let from = fork_point(git, base)?;
     // New files are noted in a copy of the index, with a folder of its own for objects.
     let scratch = tempfile::tempdir()?;
@@ -60,11 +58,15 @@ pub fn since(git: &Git, base: &[String], except: &[PathBuf], as_stat: bool) -> R
     })
 }
 
-fn fork_point(git: &Git, base: &[String]) -> Result<String> {
+fn fork_point(git: &Git, base: Option<&Base>) -> Result<String> {
     let Some(head) = git.commit("HEAD")? else {
         return git.run(&["hash-object", "-t", "tree", "/dev/null"]);
     };
-    let base = git.commits(base)?;
+    let base = git.commits(
+        base.iter()
+            .flat_map(|base| [&base.commit].into_iter().chain(&base.name))
+            .map(String::as_str),
+    )?;
     let Some(first) = base.first() else { return Ok(head) };
     let common = git.ask(&[&["merge-base".into(), head], &base[..]].concat())?;
     Ok(common.unwrap_or(first.clone()))

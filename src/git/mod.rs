@@ -9,7 +9,7 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::model::text;
+use crate::model::{Base, text};
 use crate::os::{child, place};
 
 /// Checking out a large repository can take minutes.
@@ -45,22 +45,20 @@ impl Git {
         self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name])
     }
 
-    /// A commit, and the full name of the branch or tag that it was taken from, if any.
-    pub fn base(&self, name: &str) -> Result<Vec<String>> {
-        let Some(commit) = self.commit(name)? else { return Ok(Vec::new()) };
+    pub fn base(&self, name: &str) -> Result<Option<Base>> {
+        let Some(commit) = self.commit(name)? else { return Ok(None) };
         let ask = ["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name];
-        let full = self.ask(&ask)?.filter(|full| full.starts_with("refs/"));
-        Ok([commit].into_iter().chain(full).collect())
+        Ok(Some(Base { commit, name: self.ask(&ask)?.filter(|full| full.starts_with("refs/")) }))
     }
 
     /// Those of these names that still stand for a commit.
-    fn commits(&self, names: &[String]) -> Result<Vec<String>> {
-        names.iter().filter_map(|name| self.commit(name).transpose()).collect()
+    fn commits<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>> {
+        names.into_iter().filter_map(|name| self.commit(name).transpose()).collect()
     }
 
     fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("git");
-        // An agent can write its repository's settings, and looking must run nothing that they name.
+        // Looking must neither refresh the index nor start a daemon.
         command.arg("-C").arg(&self.root).args(["--no-optional-locks", "-c", "core.fsmonitor="]);
         for name in OF_ANOTHER_CHECKOUT {
             command.env_remove(name);

@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Git;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::os::place;
 
 pub fn check_branch_name(git: &Git, branch: &str) -> Result<()> {
     let is_valid = git.ask(&["check-ref-format", &full_name(branch)])?.is_some();
@@ -55,7 +56,33 @@ pub fn delete_branch(git: &Git, branch: &str) -> Result<()> {
 pub fn uncommitted(git: &Git) -> Result<Vec<PathBuf>> {
     let all = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames"];
     let status = git.run(&[&["status", "--porcelain", "-z"][..], &all].concat())?;
-    Ok(status.split('\0').filter_map(|entry| entry.get(3..)).map(PathBuf::from).collect())
+    let mut files =
+        Vec::from_iter(status.split('\0').filter_map(|entry| entry.get(3..)).map(PathBuf::from));
+    // `status` passes over a file that is marked assume-unchanged or skip-worktree.
+    for entry in git.run(&["ls-files", "-v", "-z"])?.split('\0') {
+        let Some(("h" | "s" | "S", name)) = entry.split_once(' ') else { continue };
+        let is_changed = || {
+            Ok::<_, Error>(
+                git.run(&["hash-object", "--", name])?
+                    != git.run(&["rev-parse", &format!(":0:{name}")])?,
+            )
+        };
+        if git.root.join(name).is_file() && is_changed()? {
+            files.push(name.into());
+        }
+    }
+    Ok(files)
+}
+
+/// Another checkout inside this one, of which git says nothing if it is in an ignored folder.
+pub fn inner_checkout(folder: &Path) -> Option<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut folders = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path());
+    // Some package managers leave an empty file of that name.
+    let is_checkout = |dir: &Path| place::git_folder(dir).is_some();
+    folders.find_map(|dir| if is_checkout(&dir) { Some(dir) } else { inner_checkout(&dir) })
 }
 
 /// Whether some commit here is on no branch, and so would go with the worktree.
@@ -71,9 +98,9 @@ pub fn has_submodules(git: &Git) -> Result<bool> {
 
 /// Whether one of `others` has every commit of a branch. git's own test would settle for the
 /// branch having been pushed.
-pub fn is_merged(git: &Git, branch: &str, others: &[String]) -> Result<bool> {
+pub fn is_merged(git: &Git, branch: &str, others: &[&str]) -> Result<bool> {
     let start = ["rev-list".into(), "-1".into(), full_name(branch), "--not".into()];
-    Ok(git.run(&[&start[..], &git.commits(others)?].concat())?.is_empty())
+    Ok(git.run(&[&start[..], &git.commits(others.iter().copied())?].concat())?.is_empty())
 }
 
 /// Whether another branch or a tag has every commit of a branch.

@@ -35,6 +35,9 @@ pub struct HookRecord {
     /// The conversation has ended because the person left it, and not by a signal.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub quit: bool,
+    /// The conversation begins with this event, and is not one that is resumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new: bool,
 }
 
 /// A socket on which an agent takes messages. The token is a secret, and is kept only in events,
@@ -109,6 +112,11 @@ impl Conversation {
             self.events().filter_map(|event| Some((event.at, event.usage.as_deref()?))).collect();
         stated.sort_by_key(|(at, _)| *at);
         stated.into_iter().fold(Usage::default(), |older, (_, usage)| usage.clone().or(older))
+    }
+
+    /// It is known to have begun, and to have had no prompt since.
+    pub fn is_unused(&self) -> bool {
+        self.events().any(|event| event.is_new) && !self.evidence().any(Evidence::is_prompt)
     }
 
     pub fn listens(&self) -> bool {

@@ -65,13 +65,13 @@ pub use self::name::AgentName;
 pub use self::question::{Choice, Question};
 pub use self::recent_mail::RecentMail;
 pub use self::registry::{
-    AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Place, Presence, Record, Registry,
+    AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Pending, Place, Presence, Record, Registry,
 };
 pub use self::reply::Reply;
 pub use self::resume::{Ending, Resumable, Resumables};
 pub use self::server::Server;
 pub use self::snapshot::{Agent, Attention, Row, Segment, Snapshot, Unbound, Verbatim};
-pub use self::start::{NewWorktree, Start};
+pub use self::start::{Base, NewWorktree, Start};
 pub use self::state::{Basis, Priority, Reason, SignalKind, State};
 pub use self::team::{Leads, only};
 pub use self::time::{Time, age, is_future, parse_duration, whole_seconds};

@@ -69,9 +69,17 @@ pub struct Record {
     /// The pane that belfry last made for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub made_pane: Option<PaneKey>,
-    /// Until then a command is starting it, and the end of its process is that command's to report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub starting: Option<Time>,
+    pub pending: Option<Pending>,
+}
+
+/// A command is starting or ending an agent, and the end of its process is that command's to report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pending {
+    /// In case the command is itself ended.
+    pub until: Time,
+    /// The next process goes on with the last one's conversation.
+    pub reopens: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -189,7 +197,7 @@ impl Record {
             ending: None,
             start: None,
             made_pane: None,
-            starting: None,
+            pending: None,
         }
     }
 
@@ -298,6 +306,17 @@ impl Record {
     pub fn is_in_own_pane(&self) -> bool {
         let is_it = |pane: &PaneRef| self.made_pane.map_or(self.spawned, |made| made == pane.key());
         self.pane.as_ref().is_some_and(is_it)
+    }
+
+    /// Where `spawn` started it, unless its name has since gone to an agent in another project.
+    pub fn current_start(&self) -> Option<&Start> {
+        let is_there =
+            |start: &Start| self.project().is_none_or(|project| start.folder.starts_with(project));
+        self.start.as_deref().filter(|start| self.is_in_own_pane() || is_there(start))
+    }
+
+    pub fn is_reopening(&self) -> bool {
+        self.pending.is_some_and(|pending| pending.reopens)
     }
 
     pub fn life(&self) -> Life {

@@ -28,7 +28,7 @@ pub struct Resumable {
     pub name: AgentName,
     pub kind: String,
     pub conversation: String,
-    /// Most CLIs save nothing before the first prompt.
+    /// False only if it is known to have had no prompt, before which most CLIs save nothing.
     pub has_begun: bool,
     /// When its first process started.
     pub since: Time,
@@ -48,6 +48,8 @@ pub struct CommandLine {
     /// Only if it was started by an absolute path.
     pub program: Option<PathBuf>,
     pub flags: Vec<String>,
+    /// The names of its other flags.
+    pub left_out: Vec<String>,
     pub variables: BTreeMap<String, String>,
 }
 

@@ -9,12 +9,25 @@ use super::time::Time;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Start {
     pub folder: PathBuf,
-    /// The commit that its work began at, and the branch that this was taken from. Its changes are
-    /// those that neither has.
-    pub base: Vec<String>,
+    /// `None` where there was no commit.
+    pub base: Option<Base>,
     /// The branch that `--worktree` was for.
     pub branch: Option<String>,
     pub made: Option<NewWorktree>,
+}
+
+/// Where work began. The changes are those that neither of the two has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    pub commit: String,
+    /// The full name of the branch or tag that it was taken from.
+    pub name: Option<String>,
+}
+
+impl Base {
+    pub fn at(commit: String) -> Self {
+        Self { commit, name: None }
+    }
 }
 
 /// A worktree that `spawn` made.

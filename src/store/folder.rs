@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::{read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::{AgentId, ConversationKey, Registry, Resumables, Version};
+use crate::model::{AgentId, ConversationKey, Registry, Resumables, Version, digest};
 use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
@@ -113,6 +113,14 @@ impl Store {
     pub fn lock_reopening(&self) -> Result<Lock> {
         self.prepare()?;
         Lock::take(&self.path("resume.lock"), 6 * LOCK_PATIENCE)
+    }
+
+    /// Held while a branch's worktree is made and set up. Branches share a few files, so that none
+    /// need be removed.
+    pub fn lock_worktree(&self, repository: &Path, branch: &str) -> Result<Lock> {
+        let name = &digest(&format!("{} {branch}", repository.display()))[..2];
+        file::create_private_dir(&self.path("worktrees"))?;
+        Lock::take(&self.path("worktrees").join(name), Duration::from_secs(30 * 60))
     }
 
     /// Held while someone types to an agent, or wakes it.

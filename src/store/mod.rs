@@ -13,7 +13,7 @@
 //! alerted.json    what has been alerted       jump.json   where `jump` last went
 //! notices.json    what belfry has sent, and must not send again
 //! recap.json      when the person last had a recap
-//! resume.json     how to reopen each agent's conversation
+//! resume.json     how to reopen each conversation   worktrees/  locks
 //! machine         whose processes these are   machines/   the folders of others with this home
 //! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```

@@ -33,6 +33,13 @@ pub enum Spot<'a> {
     Beside(PaneId),
 }
 
+pub enum Progress {
+    Running,
+    Exited(u8),
+    /// By a signal, or with its pane.
+    Killed,
+}
+
 pub struct Program<'a> {
     pub folder: &'a Path,
     pub environment: &'a [(String, String)],
@@ -106,21 +113,26 @@ pub fn release(server: &Server, pane: PaneId) -> Result<()> {
     if script.run(server)?.text("closes").trim() == "1" { close(server, pane) } else { Ok(()) }
 }
 
-/// `None` while a held pane's program runs. Then its exit status, or `None` inside if a signal
-/// ended it or the pane has gone.
-pub fn exit_status(server: &Server, pane: &Pane) -> Result<Option<Option<u8>>> {
+/// What has become of the program in a pane that is held.
+pub fn progress(server: &Server, pane: &Pane) -> Result<Progress> {
     if process::Process::read(pane.pid).is_some() {
-        return Ok(None);
+        return Ok(Progress::Running);
     }
     if process::pid_exists(pane.pid) {
         // tmux built with utempter can miss the signal that tells it of a child's end.
         process::send(server.process, Signal::CHILD)?;
-        return Ok(None);
+        return Ok(Progress::Running);
     }
     let mut script = Script::new();
     script.ask("status", about(pane.id, "#{pane_dead}#{pane_dead_status}"));
     let printed = script.run(server)?.text("status");
-    Ok((!printed.starts_with('0')).then(|| printed.trim().strip_prefix('1')?.parse().ok()))
+    Ok(match printed.trim() {
+        "0" => Progress::Running,
+        dead => dead
+            .get(1..)
+            .and_then(|status| status.parse().ok())
+            .map_or(Progress::Killed, Progress::Exited),
+    })
 }
 
 /// The last lines that were printed in a pane.

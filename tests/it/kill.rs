@@ -48,7 +48,7 @@ fn it_leaves_the_persons_own_pane_with_its_shell() {
 fn an_agent_may_kill_only_its_own_workers_and_one_refusal_spares_all() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();
-    let (lead, other) = (tmux.agent("lead"), tmux.agent("other"));
+    let (lead, other) = (tmux.agent("lead --role orchestrator"), tmux.agent("other"));
     lead.belfry("spawn mine -- cat").ok();
     other.belfry("spawn theirs -- cat").ok();
 
@@ -83,6 +83,16 @@ fn a_worktree_with_anything_to_lose_stays_even_when_forced() {
             "git checkout -q --detach; git commit -qm x --allow-empty",
             "no branch",
             "git checkout -q one",
+        ),
+        (
+            "git update-index --assume-unchanged tracked.txt; echo x >>tracked.txt",
+            "tracked.txt",
+            "echo one >tracked.txt",
+        ),
+        (
+            "git worktree add -q --detach inner.log/sub",
+            "another checkout",
+            "git worktree remove inner.log/sub",
         ),
         ("belfry spawn guest -- cat", "guest works in", "belfry kill --force guest"),
     ] {
@@ -125,4 +135,18 @@ fn a_branch_goes_only_if_belfry_made_it_and_it_is_merged() {
     );
     assert_eq!(fleet.git(&shop, "branch"), "* main\n  persons\n  unmerged");
     assert_eq!(fleet.git(&shop, "worktree list").lines().count(), 1);
+}
+
+#[test]
+fn a_name_that_has_gone_to_another_project_leaves_its_old_worktree_alone() {
+    let fleet = TestFleet::new();
+    let (tmux, shop) = (fleet.server().with_belfry(), fleet.repository("home/shop"));
+    tmux.belfry("spawn one --worktree -- true").current_dir(&shop).ok();
+    let _pane = tmux.agent_in("one", &fleet.repository("home/blog"));
+
+    assert!(
+        tmux.belfry("kill one --force --remove-worktree").ok().stdout.contains("has no worktree")
+    );
+
+    assert!(fleet.path("home/shop.worktrees/one").exists());
 }

@@ -80,5 +80,20 @@ fn a_crashed_agent_is_reopened_from_its_own_shell_or_in_a_new_window() {
         json!({"state": "idle", "pane": typed["pane"], "conversation": typed["conversation"]}),
     );
     assert_eq!(tmux.windows(), ["main:home", "main:spawned", "main:typed"]);
-    eventually_eq(|| fleet.read(fleet.state().join("registry.json")).contains("starting"), false);
+    eventually_eq(|| fleet.read(fleet.state().join("registry.json")).contains("pending"), false);
+}
+
+#[test]
+fn a_name_that_is_spawned_again_does_not_go_back_to_its_earlier_conversation() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    fleet.install_resumable();
+    tmux.belfry("spawn one -- claude").ok();
+    take_turn(&fleet, &tmux, "one");
+    tmux.belfry("kill one").ok();
+    fleet.program("bin/claude", "cat");
+
+    tmux.belfry("spawn one -- claude").ok();
+
+    assert!(tmux.belfry("restart one").exits(1).stderr.contains("has not said which conversation"));
 }

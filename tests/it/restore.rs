@@ -35,7 +35,7 @@ fn a_team_comes_back_as_it_was_with_its_mail_and_only_once() {
     let fleet = TestFleet::new();
     let (tmux, shop) = (fleet.server().with_belfry(), fleet.repository("home/shop"));
     fleet.install_resumable();
-    let line = "CLAUDE_CONFIG_DIR=/work ANTHROPIC_API_KEY=hush claude --model opus --settings hush 'a hush prompt'";
+    let line = "CLAUDE_CONFIG_DIR=/work ANTHROPIC_API_KEY=hush claude --model opus --disallowedTools Edit Write --api-key hush 'a hush prompt'";
     let lead = by_hand(&fleet, &tmux, "lead", line);
     tmux.belfry("register lead --role orchestrator --pane")
         .arg(lead["pane"].as_str().unwrap())
@@ -56,6 +56,7 @@ fn a_team_comes_back_as_it_was_with_its_mail_and_only_once() {
     assert_eq!(fleet.sh("grep -rl hush state").exits(1).stdout, "");
     let planned = fleet.belfry("restore --dry-run").ok().stdout;
     assert_eq!(planned.matches("would restore").count(), 3, "{planned}");
+    assert!(planned.contains("(without --api-key, which"), "{planned}");
     assert_eq!(fleet.starts(&lead["conversation"]).len(), 1);
 
     fleet.write("home/.profile", "export ANTHROPIC_API_KEY=from-profile");
@@ -71,7 +72,10 @@ fn a_team_comes_back_as_it_was_with_its_mail_and_only_once() {
         fleet.await_agent(old["name"].as_str().unwrap(), same);
         assert_eq!(fleet.starts(&old["conversation"]).len(), 2);
     }
-    let args = format!("--resume {} --model opus", lead["conversation"].as_str().unwrap());
+    let args = format!(
+        "--resume {} --model opus --disallowedTools Edit Write",
+        lead["conversation"].as_str().unwrap()
+    );
     let again =
         json!({"folder": lead["folder"], "args": args, "account": "/work", "key": "from-profile"});
     assert_eq!(fleet.starts(&lead["conversation"])[1], again);
@@ -205,7 +209,26 @@ fn a_conversation_without_a_prompt_begins_anew_under_a_profile_that_starts_anoth
     let tmux = fleet.server();
     fleet.write("home/.profile", "[ -e ~/once ] || { : >~/once; exec /bin/sh; }");
 
-    tmux.belfry("restore").ok();
+    assert!(tmux.belfry("restore").ok().stdout.contains("begins anew"));
 
     assert_ne!(fleet.await_conversation("fresh")["conversation"], old["conversation"]);
+}
+
+#[test]
+fn a_conversation_that_had_been_resumed_is_never_replaced_by_a_new_one() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    fleet.install_resumable();
+    tmux.belfry("spawn one -- claude --resume long").ok();
+    fleet.await_conversation("one");
+    fleet.write("home/long.lost", "");
+    lose_power(&fleet, tmux);
+
+    let failed = fleet.server().belfry("restore --json").exits(1).json();
+
+    assert!(
+        has(&failed["agents"][0], &json!({"conversation": "long", "restored": false})),
+        "{failed}"
+    );
+    assert_eq!(fleet.list()["restorable"], 1);
 }

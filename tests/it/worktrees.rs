@@ -102,3 +102,28 @@ fn ctrl_c_during_setup_takes_the_worktree_away() {
     assert_eq!(fleet.git(&shop, "branch"), "* main");
     assert!(!fleet.path("home/shop.worktrees").exists());
 }
+
+#[test]
+fn nobody_starts_in_a_worktree_whose_setup_may_yet_fail() {
+    let fleet = TestFleet::new();
+    let (tmux, shop) = (fleet.server().with_belfry(), fleet.repository("home/shop"));
+    fleet.settings("[worktrees]\nsetup = 'mkdir ~/first || exit 0; until [ -e ~/go ]; do sleep 0.1; done; exit 1'");
+    let spawn = |name| {
+        tmux.belfry("spawn --worktree=shared")
+            .arg(name)
+            .words("-- sh -c ':>mine; cat'")
+            .current_dir(&shop)
+            .spawn()
+    };
+    let first = spawn("first");
+    eventually_eq(|| fleet.path("home/first").exists(), true);
+    let second = spawn("second");
+    // Long enough for it to have started, had it not waited.
+    tmux.belfry("spawn other -- cat").ok();
+
+    fleet.write("home/go", "");
+
+    assert!(first.finish().stderr.contains("setup command failed"));
+    assert!(second.finish().stdout.starts_with("spawned second"));
+    eventually_eq(|| fleet.path("home/shop.worktrees/shared/mine").exists(), true);
+}

@@ -23,6 +23,9 @@ pub fn come_back(cli: &Cli) {
     let reply = agent.turn();
     let conversation =
         patiently("its conversation", || agent.row()["conversation"].take(), Value::is_string);
+    // Qwen Code saves a reply a moment after it has shown it.
+    let saved = || fleet.sh("grep -rqs --exclude-dir=state \"$1\" .").arg(&reply).run().status;
+    patiently("its reply on the disk", saved, |status| *status == 0);
     drop(agent);
 
     world.reboot();

@@ -176,6 +176,20 @@ export const Belfry: Plugin = async ({ client, directory }) => {
     }
   }
 
+  /** No event tells of a session that is resumed until its next prompt. */
+  async function followResumed(id: string): Promise<void> {
+    const found = await client.session.messages({ path: { id }, query: { limit: 1 } }).catch(() => undefined);
+    const newest = found?.data?.at(-1)?.info as { agent?: string } | undefined;
+    if (!newest || current) return;
+    Object.assign(session(id), { agent: newest.agent, started: true });
+    await follow(id);
+  }
+  // `belfry restore` names it. A command that starts another opencode must not pass that on.
+  const resumed = process.env.BELFRY_CONVERSATION;
+  delete process.env.BELFRY_CONVERSATION;
+  // Not awaited: opencode answers nothing until its plugins have loaded.
+  if (resumed) followResumed(resumed);
+
   const hooks: Hooks = {
     event: async ({ event }) => hear(event as BusEvent),
     "chat.message": async ({ sessionID: id, agent }, output) => {

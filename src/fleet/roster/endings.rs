@@ -18,7 +18,12 @@ const HOOK_LAG: Duration = Duration::from_secs(1);
 
 /// Follows an agent to its pane's new folder or new process, and notices its end.
 pub fn follow_pane(record: &mut Record, seen: &Observations, now: Time) {
-    record.starting.take_if(|until| *until <= now);
+    if record.pending.take_if(|pending| pending.until <= now).is_some()
+        && record.process().is_some_and(process::is_alive)
+    {
+        // A `kill` was cut short.
+        record.ending = None;
+    }
     let Some(held) = &record.pane else { return };
     // A failed or old list of panes proves nothing, so the process has the last word.
     let view = seen.servers.get(&held.server).filter(|view| view.scanned > Some(held.taken));
@@ -38,8 +43,7 @@ pub fn follow_pane(record: &mut Record, seen: &Observations, now: Time) {
         record.process().is_some_and(process::is_alive) && process::pid_exists(pane.server.pid)
     };
 
-    if record.starting.is_none() && record.live_pane().is_some_and(|pane| closed || !running(pane))
-    {
+    if record.pending.is_none() && record.live_pane().is_some_and(|pane| closed || !running(pane)) {
         record.presence = Presence::Gone(now);
     }
     if let Some(place) = watched.and_then(|watched| watched.place.as_ref())
@@ -76,6 +80,14 @@ pub fn follow_ending(
         return;
     };
     if matches!(record.ending, Some(Ending::Alone | Ending::Killed)) {
+        return;
+    }
+    // The first release noted only this much.
+    if record.ending.is_none()
+        && !is_resumable
+        && record.pane_end.is_some_and(|end| end != PaneEnd::Killed)
+    {
+        record.ending = Some(Ending::Alone);
         return;
     }
     let last = seen.events.of(record).and_then(Conversation::latest);

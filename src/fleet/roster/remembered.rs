@@ -8,7 +8,7 @@ use crate::fleet::context::RoundContext;
 use crate::fleet::observe::Observations;
 use crate::model::resume::Position;
 use crate::model::{
-    AgentId, Conversation, Ending, Evidence, Origin, Record, Registry, Resumable, Resumables,
+    AgentId, Conversation, Ending, Origin, Record, Registry, Resumable, Resumables,
 };
 use crate::os::{Lock, process};
 use crate::store::{Store, rejected};
@@ -50,7 +50,9 @@ impl Remembered {
         let (agents, ids) = (&mut self.all.agents, registry.agents.iter().map(|record| record.id));
         let ids: HashSet<_> = ids.collect();
         self.has_changed |= agents.extract_if(.., |id, _| !ids.contains(id)).count() > 0;
-        for record in registry.present().filter(|record| record.cli.is_some()) {
+        for record in
+            registry.present().filter(|record| record.cli.is_some() || !record.is_reopening())
+        {
             let known = agents.get(&record.id);
             let found = describe(record, known, seen, cx);
             if found.as_ref() != known {
@@ -99,10 +101,9 @@ fn describe(
         return known.cloned();
     };
     // A CLI that has been reopened may not say which conversation it is in until its next prompt.
+    let is_named = |id: &str| process::arguments(pid).iter().any(|word| word.ends_with(id));
     let goes_on = |known: &&Resumable| {
-        known.process == cli.process
-            || record.starting.is_some()
-            || process::arguments(pid).iter().any(|word| word.ends_with(&known.conversation))
+        known.process == cli.process || record.is_reopening() || is_named(&known.conversation)
     };
     let conversation =
         seen.conversation_of(record).or_else(|| Some(&known.filter(goes_on)?.conversation))?;
@@ -112,15 +113,15 @@ fn describe(
         None => (profile.command_line(pid), None),
     };
     let folder = folder.or_else(|| process::folder(pid)).or(watched.pane.folder.clone());
-    let mut heard = seen.events.of(record).into_iter().flat_map(Conversation::evidence);
     let has_grown = seen.agents.get(&record.id).is_some_and(|own| own.files.grew().is_some());
+    let is_unused = seen.events.of(record).is_some_and(Conversation::is_unused)
+        && !has_grown
+        && same.map_or_else(|| !is_named(conversation), |same| !same.has_begun);
     Some(Resumable {
         name: record.name.clone(),
         kind: cli.kind.clone(),
         conversation: conversation.into(),
-        has_begun: same.is_some_and(|same| same.has_begun)
-            || has_grown
-            || heard.any(Evidence::is_prompt),
+        has_begun: !is_unused,
         since: same.or(known.filter(goes_on)).map_or(cli.started, |known| known.since),
         process: cli.process,
         folder: folder.filter(|folder| folder.to_str().is_some())?,

@@ -1,0 +1,7 @@
+//! An agent's own git worktree.
+
+mod make;
+mod remove;
+
+pub use self::make::open;
+pub use self::remove::{check_is_removable, of, remove, uncommitted, undo, users};
