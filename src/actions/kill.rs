@@ -92,7 +92,8 @@ pub(super) fn check_is_at_rest(row: &Row) -> Result<()> {
 fn removable(registry: &Registry, record: &Record, ending: &[&Record]) -> Result<Option<Git>> {
     let Some(git) = worktree::of(record) else { return Ok(None) };
     if let Some(other) = worktree::users(registry, &git.root).find(|user| !ending.contains(user)) {
-        return Err(refused!("{} works in the worktree of {} too", other.name, record.name));
+        return Err(refused!("{} works in the worktree of {} too", other.name, record.name)
+            .hint("kill both, or keep the worktree"));
     }
     worktree::check_is_removable(&git, record)?;
     Ok(Some(git))
@@ -122,7 +123,7 @@ pub(super) fn end_unnoticed(
 ) -> Result<()> {
     register::change_record(context, record.id, |own| {
         own.ending = Some(Ending::Killed);
-        startup::begin(own, reopens);
+        startup::hush(own, reopens);
     })?;
     let ended = look::catch_up(context).and_then(|()| end());
     if ended.is_err() {

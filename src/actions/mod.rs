@@ -39,6 +39,6 @@ mod startup;
 pub mod target;
 pub mod typing;
 pub mod wait;
-mod worktree;
+pub mod worktree;
 
 pub use self::context::Context;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::caller::Caller;
 use super::context::Context;
 use super::register::{self, Details, FoundPane, in_use, running_pane};
+use super::worktree::Worktree;
 use super::{look, sandbox, startup, worktree};
 use crate::agents::Profiles;
 
@@ -30,19 +31,19 @@ pub struct Spawn {
     pub session: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Worktree {
-    pub branch: Option<String>,
-    pub base: Option<String>,
-}
-
 /// Starts a command in a new background window, with the calling agent as its orchestrator.
-pub fn spawn(context: &Context, asked: &Spawn) -> Result<Record> {
+/// `tell` gets remarks for the person.
+pub fn spawn(context: &Context, asked: &Spawn, tell: &dyn Fn(String)) -> Result<Record> {
     let server = context.server().map_err(sandbox::no_tmux)?;
-    spawn_on(context, &server, asked).map_err(sandbox::blamed)
+    spawn_on(context, &server, asked, tell).map_err(sandbox::blamed)
 }
 
-fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record> {
+fn spawn_on(
+    context: &Context,
+    server: &Server,
+    asked: &Spawn,
+    tell: &dyn Fn(String),
+) -> Result<Record> {
     let Spawn { name, details, .. } = asked;
     let registry = look::registry(context, Access::Record)?;
     let caller = Caller::identify(&registry)?.agent().map(|agent| agent.id);
@@ -57,7 +58,7 @@ fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record>
         runnable(&asked.command, &folder)?;
     }
 
-    let Some(Worktree { branch, base }) = &asked.worktree else {
+    let Some(wanted) = &asked.worktree else {
         let start = earlier.filter(|earlier| earlier.branch.is_some() && earlier.folder == folder);
         return launch(
             context,
@@ -67,11 +68,14 @@ fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record>
             lead,
         );
     };
-    let branch = branch.as_deref().or(earlier.and_then(|own| own.branch.as_deref()));
+    let branch = wanted.branch.as_deref().or(earlier.and_then(|own| own.branch.as_deref()));
     let (git, branch) = (Git::around(&folder)?, branch.unwrap_or(name.as_str()));
     // Nobody else may start in a worktree that is half made, or that may yet be taken away.
     let _lock = context.store.lock_worktree(&git.main().root, branch)?;
-    let (start, is_new) = worktree::open(context, &git, branch, base.as_deref())?;
+    let (start, is_new) = worktree::open(context, &git, branch, wanted, tell)?;
+    if let Some(other) = worktree::users(&registry, &start.folder).find(|user| user.name != *name) {
+        tell(format!("{} works in that worktree too", other.name));
+    }
     let launched = launch(context, server, asked, &start, lead);
     launched.map_err(|error| {
         if is_new { worktree::undo(context, &git.main(), &start, error) } else { error }
@@ -79,7 +83,10 @@ fn spawn_on(context: &Context, server: &Server, asked: &Spawn) -> Result<Record>
 }
 
 fn check_is_free(name: &AgentName, holder: Option<&Record>) -> Result<()> {
-    holder.and_then(running_pane).map_or(Ok(()), |pane| Err(in_use(name, pane)))
+    holder.and_then(running_pane).map_or(Ok(()), |pane| {
+        Err(in_use(name, pane)
+            .hint(format!("choose another, or end that agent with `belfry kill {name}`")))
+    })
 }
 
 /// The folder to start in, or to make a worktree from.

@@ -37,8 +37,14 @@ pub(super) fn started_in(server: &Server, pane: &Pane, started: Time) -> PaneRef
 }
 
 /// From now until [`finish`], nobody is told that its process has ended.
+pub(super) fn hush(record: &mut Record, reopens: bool) {
+    record.pending = Some(Pending { until: os::now() + AT_MOST, reopens, placeholder: None });
+}
+
+/// The same for an agent that has just been given a pane, in which its program is yet to run.
 pub(super) fn begin(record: &mut Record, reopens: bool) {
-    record.pending = Some(Pending { until: os::now() + AT_MOST, reopens });
+    record.pending =
+        Some(Pending { until: os::now() + AT_MOST, reopens, placeholder: record.process() });
 }
 
 /// Has the CLIs that now run taken in, and then leaves their agents to the monitor.

@@ -41,7 +41,8 @@ impl Restore {
         }
         match all.iter().filter(|agent| agent.error.is_some()).count() {
             0 => Ok(()),
-            count => Err(failed!("{count} of {} cannot be restored", all.len())),
+            count => Err(failed!("{count} of {} cannot be restored", all.len())
+                .hint("mend the cause and try again, or give up with `belfry dismiss NAME`")),
         }
     }
 }

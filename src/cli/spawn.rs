@@ -1,10 +1,13 @@
 //! `spawn`.
 
+use std::path::PathBuf;
+
 use clap::builder::NonEmptyStringValueParser;
 
 use super::register::{Options, announce};
 use super::{output, show};
-use crate::actions::spawn::{Spawn, Worktree};
+use crate::actions::spawn::Spawn;
+use crate::actions::worktree::Worktree;
 use crate::actions::{self, Context};
 use crate::error::Result;
 use crate::model::AgentName;
@@ -39,13 +42,15 @@ impl Args {
         let details = options.details()?;
         let worktree = worktree.map(|branch| Worktree { branch, base });
         let asked = Spawn { name, command, details, from: None, worktree, session };
-        let record = actions::spawn::spawn(context, &asked)?;
+        let record = actions::spawn::spawn(context, &asked, &output::note)?;
         if json {
             return show::print(context, &record.id.to_string(), true);
         }
         announce("spawned", &record)?;
-        if let Some(start) = record.start.filter(|start| start.branch.is_some()) {
-            output::note(format!("its worktree is {}", start.folder.display()));
+        let is_elsewhere =
+            |folder: &PathBuf| std::env::current_dir().is_ok_and(|here| here != *folder);
+        if let Some(folder) = record.start.map(|start| start.folder).filter(is_elsewhere) {
+            output::note(format!("its folder is {}", folder.display()));
         }
         Ok(())
     }

@@ -51,7 +51,7 @@ impl NewAgent {
         let (from, worktree) = (self.project.clone(), self.has_worktree.then(Default::default));
         let asked =
             Spawn { name, command, details: Default::default(), from, worktree, session: None };
-        let record = actions::spawn::spawn(context, &asked)?;
+        let record = actions::spawn::spawn(context, &asked, &drop)?;
         let folder = record.start.map(|start| start.folder).unwrap_or_default();
         Ok(format!("Spawned {} in {}.", record.name, folder.display()))
     }

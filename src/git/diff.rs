@@ -54,7 +54,8 @@ pub fn since(git: &Git, base: Option<&Base>, except: &[PathBuf], as_stat: bool) 
     diff.args([&from, "--", "."]).args(excluded);
     Ok(Diff {
         bytes: checked(output(&mut diff)?)?,
-        warning: (!added.status.success()).then(|| text::summary_of(&added.stderr)),
+        warning: (!added.status.success())
+            .then(|| format!("some new files are left out: {}", text::summary_of(&added.stderr))),
     })
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Git;
 use crate::error::{Error, Result};
+use crate::model::only;
 use crate::os::place;
 
 pub fn check_branch_name(git: &Git, branch: &str) -> Result<()> {
@@ -32,11 +33,18 @@ pub fn of_branch(git: &Git, branch: &str) -> Result<Option<PathBuf>> {
     }
 }
 
-/// With `from`, the branch is new and begins at that commit.
+/// The full name of the one remote branch that has this name.
+pub fn remote_branch(git: &Git, branch: &str) -> Result<Option<String>> {
+    let names =
+        git.run(&["for-each-ref", "--format=%(refname)", &format!("refs/remotes/*/{branch}")])?;
+    Ok(only(names.lines()).map(String::from))
+}
+
+/// With `from`, the branch is new and begins there. git has it track a remote branch.
 pub fn add(git: &Git, path: &Path, branch: &str, from: Option<&str>) -> Result<()> {
     let (path, os) = (path.as_os_str(), OsStr::new);
     let rest = match from {
-        Some(commit) => vec![os("-b"), os(branch), path, os(commit)],
+        Some(from) => vec![os("-b"), os(branch), path, os(from)],
         None => vec![path, os(branch)],
     };
     git.run(&[&["worktree", "add", "--quiet"].map(os)[..], &rest].concat()).map(drop)

@@ -80,6 +80,8 @@ pub struct Pending {
     pub until: Time,
     /// The next process goes on with the last one's conversation.
     pub reopens: bool,
+    /// What holds its pane until its own program runs.
+    pub placeholder: Option<ProcessId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

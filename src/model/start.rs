@@ -33,7 +33,8 @@ impl Base {
 /// A worktree that `spawn` made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewWorktree {
-    pub has_new_branch: bool,
+    /// Where its branch began, if that was made too.
+    pub new_branch: Option<String>,
     /// The files that were copied in. One that has not changed since `ready` is nobody's work.
     pub copied: Vec<PathBuf>,
     pub ready: Time,

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use tmux_interface::{
-    CapturePane, KillPane, ListPanes, NewSession, NewWindow, RespawnPane, SelectLayout, SetOption,
-    SplitWindow,
+    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, RespawnPane, SelectLayout,
+    SetOption, SplitWindow,
 };
 
 use super::panes::{self, PANE, Pane};
@@ -50,6 +50,7 @@ pub struct Program<'a> {
 pub fn pane(server: &Server, spot: Spot, window_name: Option<&str>) -> Result<Pane> {
     let window = |target: String| NewWindow::new().detached().target_window(target).build();
     let mut script = Script::new();
+    let mut moves_to = None;
     let mut command = match spot {
         Spot::Session(None) => window(":".into()),
         Spot::Session(Some(session)) => window(format!("{session}:")),
@@ -62,7 +63,10 @@ pub fn pane(server: &Server, spot: Spot, window_name: Option<&str>) -> Result<Pa
             let free = free.map(|index| index.to_string()).unwrap_or_default();
             match links.first() {
                 Some(link) => window(format!("{}:{free}", link.session)),
-                None => NewSession::new().detached().session_name(escape::unexpanded(name)).build(),
+                None => {
+                    moves_to = index;
+                    NewSession::new().detached().session_name(escape::unexpanded(name)).build()
+                }
             }
         }
         Spot::Beside(pane) => SplitWindow::new().detached().target_pane(pane.to_string()).build(),
@@ -77,7 +81,15 @@ pub fn pane(server: &Server, spot: Spot, window_name: Option<&str>) -> Result<Pa
     }
     let output = script.run(server)?;
     let made = output.text("pane").lines().next().and_then(Pane::parse);
-    made.ok_or_else(|| failed!("tmux opened no window: {}", output.errors))
+    let made = made.ok_or_else(|| failed!("tmux opened no window: {}", output.errors))?;
+    // A new session's first window cannot be given an index.
+    if let Some(index) = moves_to.filter(|&index| index != made.links[0].window_index) {
+        let (from, to) = (made.window.to_string(), format!("{}:{index}", made.links[0].session));
+        let mut script = Script::new();
+        script.add(MoveWindow::new().src_window(from).dst_window(to).build());
+        script.run(server)?;
+    }
+    Ok(made)
 }
 
 /// Replaces whatever runs in a pane.

@@ -67,7 +67,8 @@ fn a_team_comes_back_as_it_was_with_its_mail_and_only_once() {
     assert_eq!(done, ["worker", "lead", "unnamed"]);
     assert_eq!(tmux.windows(), ["crew:worker", "main:lead", "main:unnamed"]);
     for old in before {
-        let same = ["id", "name", "role", "orchestrator", "folder", "branch", "conversation"];
+        let same =
+            ["id", "name", "role", "orchestrator", "folder", "branch", "conversation", "location"];
         let same = Value::from_iter(same.map(|field| (field, old[field].clone())));
         fleet.await_agent(old["name"].as_str().unwrap(), same);
         assert_eq!(fleet.starts(&old["conversation"]).len(), 2);

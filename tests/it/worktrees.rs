@@ -98,7 +98,7 @@ fn ctrl_c_during_setup_takes_the_worktree_away() {
 
     spawn.process().signal(rustix::process::Signal::INT);
 
-    assert!(spawn.finish().stderr.contains("setup command failed"));
+    assert!(spawn.finish().stderr.contains("interrupted"));
     assert_eq!(fleet.git(&shop, "branch"), "* main");
     assert!(!fleet.path("home/shop.worktrees").exists());
 }
@@ -126,4 +126,25 @@ fn nobody_starts_in_a_worktree_whose_setup_may_yet_fail() {
     assert!(first.finish().stderr.contains("setup command failed"));
     assert!(second.finish().stdout.starts_with("spawned second"));
     eventually_eq(|| fleet.path("home/shop.worktrees/shared/mine").exists(), true);
+}
+
+#[test]
+fn a_branch_that_only_a_remote_has_is_checked_out_and_tracked() {
+    let fleet = TestFleet::new();
+    let (tmux, origin) = (fleet.server().with_belfry(), fleet.repository("home/origin"));
+    fleet.git(
+        &origin,
+        "checkout -qb login && git commit -qm theirs --allow-empty && git clone -qb main . ../shop",
+    );
+    let shop = fleet.path("home/shop");
+
+    tmux.belfry("spawn one --worktree=login -- false").current_dir(&shop).exits(1);
+    assert_eq!(fleet.git(&shop, "branch"), "* main");
+    tmux.belfry("spawn one --worktree=login -- cat").current_dir(&shop).ok();
+
+    let own = fleet.path("home/shop.worktrees/login");
+    assert_eq!(
+        fleet.git(&own, "log -1 --format=%s && git rev-parse --abbrev-ref @{u}"),
+        "theirs\norigin/login"
+    );
 }

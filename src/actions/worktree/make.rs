@@ -20,19 +20,32 @@ use crate::settings::{Settings, Worktrees};
 
 const LAST_LINES: usize = 20;
 
+#[derive(Default)]
+pub struct Worktree {
+    pub branch: Option<String>,
+    pub base: Option<String>,
+}
+
 /// The worktree of a branch, and whether it had to be made.
 pub fn open(
     context: &Context,
     git: &Git,
     branch: &str,
-    given: Option<&str>,
+    asked: &Worktree,
+    tell: &dyn Fn(String),
 ) -> Result<(Start, bool)> {
+    let given = asked.base.as_deref();
     let settings = Settings::load()?.worktrees;
     let main = git.main();
     worktree::check_branch_name(git, branch)?;
     let base = base_of(git, branch, given)?;
     let mut start =
         Start { base: Some(base.clone()), branch: Some(branch.into()), ..Start::default() };
+
+    let exists = git.commit(&worktree::full_name(branch))?.is_some();
+    if exists && given.is_some() {
+        tell(format!("the branch {branch} exists, so --base only says where its diff begins"));
+    }
 
     if let Some(folder) = worktree::of_branch(git, branch)? {
         if folder == main.root {
@@ -54,23 +67,25 @@ pub fn open(
     }
 
     start.folder = new_folder(git, branch, &settings)?;
-    let has_new_branch = git.commit(&worktree::full_name(branch))?.is_none();
-    let made = NewWorktree { has_new_branch, copied: Vec::new(), ready: os::now() };
+    let follows_remote = asked.branch.is_some() && given.is_none();
+    let remote = if follows_remote { worktree::remote_branch(git, branch)? } else { None };
+    let from = (!exists).then(|| remote.unwrap_or(base.commit));
+    let new_branch = from.as_ref().map_or(Ok(None), |from| git.commit(from))?;
+    let made = NewWorktree { new_branch, copied: Vec::new(), ready: os::now() };
+    if !settings.setup.is_empty() {
+        tell(format!("setting up {}", start.folder.display()));
+    }
     // Ctrl-C ends git or the set-up command, and must leave this process to clear up.
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, interrupted.clone())?;
     }
+    let prepared = worktree::add(git, &start.folder, branch, from.as_deref())
+        .and_then(|()| copy_in(&[&git.root, &main.root], &settings.copy, &start.folder))
+        .and_then(|copied| set_up(&settings.setup, &main, &start, &interrupted).map(|()| copied));
     let prepared =
-        worktree::add(git, &start.folder, branch, has_new_branch.then_some(&base.commit))
-            .and_then(|()| copy_in(&[&git.root, &main.root], &settings.copy, &start.folder))
-            .and_then(|copied| {
-                set_up(&settings.setup, &main, &start, &interrupted).map(|()| copied)
-            });
-    let is_interrupted = interrupted.load(Ordering::Relaxed);
-    match prepared
-        .and_then(|copied| if is_interrupted { Err(failed!("interrupted")) } else { Ok(copied) })
-    {
+        if interrupted.load(Ordering::Relaxed) { Err(failed!("interrupted")) } else { prepared };
+    match prepared {
         Ok(copied) => Ok((
             Start { made: Some(NewWorktree { copied, ready: os::now(), ..made }), ..start },
             true,

@@ -3,5 +3,5 @@
 mod make;
 mod remove;
 
-pub use self::make::open;
+pub use self::make::{Worktree, open};
 pub use self::remove::{check_is_removable, of, remove, uncommitted, undo, users};

@@ -38,11 +38,11 @@ fn tidy_up(main: &Git, start: &Start) -> Result<bool> {
     // The folder of worktrees stays while it has others.
     fs::remove_dir(file::folder_of(&start.folder)).ok();
     let Some(tip) = main.commit(&worktree::full_name(branch))? else { return Ok(false) };
-    let base = start.base.as_ref();
-    let others = [base.and_then(|base| base.name.as_deref()).unwrap_or("HEAD"), "HEAD"];
-    let can_go = made.has_new_branch
+    let others =
+        [start.base.as_ref().and_then(|base| base.name.as_deref()).unwrap_or("HEAD"), "HEAD"];
+    let can_go = made.new_branch.is_some()
         && worktree::of_branch(main, branch)?.is_none()
-        && (base.is_some_and(|base| base.commit == tip) && worktree::has_other_ref(main, branch)?
+        && (made.new_branch == Some(tip) && worktree::has_other_ref(main, branch)?
             || worktree::is_merged(main, branch, &others)?);
     if can_go {
         worktree::delete_branch(main, branch)?;
@@ -108,7 +108,7 @@ pub fn check_is_removable(git: &Git, record: &Record) -> Result<()> {
         return Ok(());
     };
     Err(refused!("the worktree of {}, {}, has {what}", record.name, git.root.display())
-        .hint("commit or remove that first, or leave out --remove-worktree"))
+        .hint("commit or remove that first, or kill it and keep the worktree"))
 }
 
 /// Returns what was done, for the person.
@@ -120,6 +120,13 @@ pub fn remove(git: &Git, record: &Record) -> Result<String> {
     let is_deleted = start.map_or(Ok(false), |start| tidy_up(&main, start))?;
     let rest = match start.and_then(|start| start.branch.clone()).or(branch) {
         Some(branch) if is_deleted => format!(", and the branch {branch}"),
+        Some(branch)
+            if start
+                .and_then(|start| start.made.as_ref())
+                .is_some_and(|made| made.new_branch.is_some()) =>
+        {
+            format!("; the branch {branch} is kept, as it is not merged")
+        }
         Some(branch) => format!("; the branch {branch} is kept"),
         None => String::new(),
     };

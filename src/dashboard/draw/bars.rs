@@ -182,8 +182,15 @@ fn keys(app: &App) -> (Vec<Hint>, &'static [Hint]) {
             ],
             CANCEL,
         ),
-        (Mode::End(_), _) => {
-            (vec![("y", "kill"), ("w", "kill, and remove its worktree"), ("r", "restart")], CANCEL)
+        (Mode::End(row), _) => {
+            let worktree =
+                app.snapshot.get(row.id).and_then(|agent| agent.place.as_ref()?.main.as_ref());
+            let keys = [
+                Some(("y", "kill")),
+                worktree.map(|_| ("w", "kill, and remove its worktree")),
+                row.kind.as_ref().map(|_| ("r", "restart")),
+            ];
+            (keys.into_iter().flatten().collect(), CANCEL)
         }
         (Mode::Tell(_, Words::Prompt, _), _) => {
             (vec![("enter", "type it"), ("ctrl-j", "new line")], CANCEL)

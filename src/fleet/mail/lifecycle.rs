@@ -175,6 +175,11 @@ fn message(record: &Record, step: Step, Inputs { cx, roster, .. }: Inputs) -> Me
 
 /// Names an agent's process and conversation. A new name calls for a RESTORE.
 fn context(record: &Record) -> String {
-    let process = record.process().map(|process| process.to_string()).unwrap_or_default();
+    let placeholder = record.pending.and_then(|pending| pending.placeholder);
+    let process = record
+        .process()
+        .filter(|&own| Some(own) != placeholder)
+        .map(|process| process.to_string())
+        .unwrap_or_default();
     format!("{process} {}", record.conversation().unwrap_or_default())
 }
