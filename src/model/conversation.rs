@@ -63,7 +63,7 @@ pub struct Source {
     pub certain: bool,
     /// It runs under a daemon that serves many panes, so its ancestry proves nothing.
     pub shared: bool,
-    /// No person started it, as with a `claude -p` that an agent runs.
+    /// No person started it, as with a run without a screen that an agent starts.
     pub unattended: bool,
     /// `TMUX_PANE`: only a hint.
     pub pane: Option<PaneId>,

@@ -80,6 +80,8 @@ where
     if old.as_ref() == Some(new) {
         return Ok(false);
     }
+    // Freed first, so that its memory serves for the file and the next copy.
+    *old = None;
     derived::save(store, new)?;
     *old = Some(new.clone());
     Ok(true)

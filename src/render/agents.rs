@@ -130,7 +130,7 @@ pub fn context_colour(row: &Row) -> Style {
     }
 }
 
-/// `claude-opus · 84k of 200k tokens · $1.20`.
+/// `MODEL · 84k of 200k tokens · $1.20`.
 pub fn usage(row: &Row) -> String {
     let context = row.context.map(|ContextUse { used, limit }| {
         let of = limit.map(|limit| format!(" of {}", tokens(limit))).unwrap_or_default();

@@ -59,7 +59,7 @@ pub fn submit(store: &Store, change: &Change, trust: Trust) -> Result<PathBuf> {
 /// The files waiting to be applied, oldest first.
 pub fn pending(store: &Store, trust: Trust) -> Result<Vec<PathBuf>> {
     let dir = change_dir(store, trust);
-    // Codex's sandbox mounts over `.git` and the like in each folder that it may write, and
+    // A sandbox may mount over `.git` and the like in each folder that it may write, and
     // can run no command if they are moved away.
     let names = file::names(&dir)?.into_iter().filter(|name| !name.starts_with('.'));
     Ok(names.map(|name| dir.join(name)).collect())

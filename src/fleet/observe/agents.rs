@@ -113,7 +113,7 @@ pub fn read_agent_files<'a>(
 }
 
 fn signs_of<'a>(
-    all: &'a mut HashMap<AgentId, AgentSigns>,
+    all: &'a mut HashMap<AgentId, Box<AgentSigns>>,
     id: AgentId,
     cli: &AgentProcess,
     profile: &Profile,
@@ -122,9 +122,7 @@ fn signs_of<'a>(
         all.remove(&id);
     }
     let (process, screens) = (cli.process, Screens::default());
-    all.entry(id).or_insert_with(|| AgentSigns {
-        process,
-        files: AgentFiles::new(cli, profile),
-        screens,
+    all.entry(id).or_insert_with(|| {
+        Box::new(AgentSigns { process, files: AgentFiles::new(cli, profile), screens })
     })
 }

@@ -23,7 +23,8 @@ pub struct Observations {
     /// The panes whose processes tmux has said have ended, by their server's pid.
     pub exits: HashMap<(u32, PaneId), Time>,
     pub events: HookEvents,
-    pub agents: HashMap<AgentId, AgentSigns>,
+    /// Boxed, since a map has room for up to twice as many.
+    pub agents: HashMap<AgentId, Box<AgentSigns>>,
     pub status_files: StatusFiles,
     pub orch: Cached<Vec<orch::Record>>,
     /// When a change to orch's registry was last noticed.
@@ -77,7 +78,8 @@ impl Observations {
     /// What an agent CLI's hooks, files, title and screen say of it.
     pub fn evidence(&self, record: &Record, cli: &AgentProcess) -> Vec<Evidence> {
         let conversation = self.events.of(record);
-        let Some(AgentSigns { files, screens, .. }) = self.agents.get(&record.id) else {
+        let Some(AgentSigns { files, screens, .. }) = self.agents.get(&record.id).map(Box::as_ref)
+        else {
             return conversation::gather(Vec::new(), conversation, cli.started);
         };
         let shown = files.of_transcript(cli.started).chain(screens.evidence()).cloned();

@@ -53,7 +53,7 @@ pub fn fold(facts: Facts, limits: Limits, now: Time) -> Folded {
         assessment = Assessment { state: State::Stalled, reason: None, at: Some(at), ..assessment };
     }
 
-    // Gemini CLI's hook does not say what the question is.
+    // A hook may not say what the question is.
     if assessment.reason == Some(Reason::Question) && assessment.message.is_none() {
         let shown =
             newest(facts.evidence, |item| item.is_seen() && item.reason == assessment.reason);

@@ -66,7 +66,7 @@ fn is_false_rest(item: &Evidence, evidence: &[Evidence]) -> bool {
             let work = newest(evidence, |other| other.at < item.at && other.says != Says::Resting);
             work.is_none_or(|work| work.basis != Basis::Mail)
         }
-        // Codex announces a conversation only once its first turn has begun.
+        // Some CLIs announce a conversation only once its first turn has begun.
         (_, Says::Opened) => {
             newest(evidence, |line| line.basis == Basis::Transcript).is_some_and(Evidence::is_busy)
         }
