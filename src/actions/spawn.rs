@@ -194,6 +194,7 @@ fn run(
     let mut environment = startup::environment();
     environment.push(("BELFRY_AGENT".into(), asked.name.to_string()));
     open::hold(server, pane.id)?;
+    let has_pipe = open::keep_output(server, pane.id)?;
     let pane = open::run(server, pane.id, &Program { folder, environment: &environment, command })?;
     let running = startup::started_in(server, &pane, opened_at);
     register::change_record(context, id, |record| record.move_to(running))?;
@@ -216,6 +217,9 @@ fn run(
             }
         };
         return Err(startup::died(server, pane.id, &asked.command[0], status));
+    }
+    if has_pipe {
+        open::close_pipe(server, pane.id)?;
     }
     open::release(server, pane.id)
 }

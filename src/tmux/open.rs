@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use tmux_interface::{
-    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, RespawnPane, SelectLayout,
-    SetOption, SplitWindow,
+    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, PipePane, RespawnPane,
+    SelectLayout, SetOption, SplitWindow,
 };
 
 use super::panes::{self, PANE, Pane};
@@ -115,6 +115,28 @@ pub fn hold(server: &Server, pane: PaneId) -> Result<()> {
     let mut script = Script::new();
     script.add(remain_on_exit(pane).value("on").build());
     script.apply(server)
+}
+
+/// tmux drops what it has yet to read from a program that ends, unless the pane is piped. Returns
+/// whether this has opened the pipe, which it does not if the user's configuration has.
+pub fn keep_output(server: &Server, pane: PaneId) -> Result<bool> {
+    let mut script = Script::new();
+    script.ask("piped", about(pane, "#{pane_pipe}"));
+    if script.run(server)?.text("piped").trim() == "1" {
+        return Ok(false);
+    }
+    let mut script = Script::new();
+    script.add(
+        PipePane::new().target_pane(pane.to_string()).shell_command("exec cat >/dev/null").build(),
+    );
+    script.apply(server).map(|()| true)
+}
+
+/// A pane that has died or gone is no fault.
+pub fn close_pipe(server: &Server, pane: PaneId) -> Result<()> {
+    let mut script = Script::new();
+    script.add(PipePane::new().target_pane(pane.to_string()).build());
+    script.run(server).map(drop)
 }
 
 /// Undoes [`hold`], and closes the pane if tmux would have by now.

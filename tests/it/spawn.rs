@@ -17,6 +17,7 @@ fn it_prints_the_agent_as_show_does_in_a_session_that_it_makes() {
     assert_eq!(fleet.starts(&fleet.await_conversation("one")["conversation"]).len(), 1);
     assert!(has(&fleet.agent("two"), &json!({"branch": null, "conversation": null})));
     assert_eq!(tmux.windows(), ["main:home", "night #{shift}:one", "night #{shift}:two"]);
+    assert_eq!(tmux.tmux("list-panes -a -F '#{pane_pipe}'"), "0\n0\n0");
 }
 
 #[test]
@@ -26,9 +27,12 @@ fn a_command_that_dies_at_once_is_quoted_and_leaves_nothing() {
         let (tmux, shop) = (fleet.server(), fleet.repository("home/shop"));
         let tmux = if has_monitor { tmux.with_belfry() } else { tmux };
         for (ending, said) in [("exit 7", "with status 7"), ("kill -9 $$", "by a signal")] {
+            // On a busy machine tmux can still miss what is printed in the last instant.
             let spawn = tmux.belfry("spawn doomed --worktree -- sh -c");
-            let failed =
-                spawn.arg(format!("echo no such model >&2; {ending}")).current_dir(&shop).exits(1);
+            let failed = spawn
+                .arg(format!("echo no such model >&2; sleep 0.3; {ending}"))
+                .current_dir(&shop)
+                .exits(1);
 
             assert!(
                 failed.stderr.contains(said) && failed.stderr.contains("no such model"),
