@@ -40,13 +40,15 @@ fn profile(name: &str, source: &str) -> Result<String> {
     let kind = name.trim_end_matches(".toml");
     let mut whole = with_base(source)?;
     let tables = whole.as_object_mut().ok_or("no table")?;
+    let cli = tables.shift_remove("cli").unwrap_or(json!({}));
     let [process, screen] = ["process", "screen"].map(|name| json!(tables.shift_remove(name)));
     let words = screen.get("words").and_then(|words| words.as_array()).into_iter().flatten();
     let words = Vec::from_iter(words.filter_map(|word| word.as_str()));
     let has_hooks = tables.contains_key("hooks");
-    let [tables, process, screen] = [&json!(tables), &process, &screen].map(ToString::to_string);
+    let [cli, tables, process, screen] =
+        [&cli, &json!(tables), &process, &screen].map(ToString::to_string);
     Ok(format!(
-        "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, tables: {tables:?}, \
+        "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, cli: {cli:?}, tables: {tables:?}, \
          process: {process:?}, screen: {screen:?}, words: &{words:?} }}"
     ))
 }

@@ -131,7 +131,7 @@ pub(super) fn invocation(store: &Store) -> Result<Vec<String>> {
 
 /// The record of a server that has the plugin, with this process's way of starting a monitor.
 pub(super) fn loaded(server: Server) -> Result<Known> {
-    let profiles = Profiles::without_rules();
+    let profiles = Profiles::with_cli();
     let names = INHERITED.into_iter().chain(profiles.iter().filter_map(Profile::folder_variable));
     let inherited = names.filter_map(|name| Some((name.into(), os::env(name)?)));
     let settings = ("BELFRY_CONFIG".into(), Settings::path().to_string_lossy().into_owned());

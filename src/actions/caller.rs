@@ -8,7 +8,7 @@ use crate::model::{AgentName, Leads, PaneRef, Record, Registry};
 use crate::os::{self, Process, place, process};
 use crate::tmux::TmuxEnv;
 
-static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::without_rules);
+static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::with_cli);
 
 #[derive(Clone, Debug)]
 pub enum Caller<'a> {

@@ -23,6 +23,8 @@ use crate::sources::text::decode_toml;
 struct BuiltIn {
     kind: &'static str,
     has_hooks: bool,
+    cli: &'static str,
+    /// The tables that have no field of their own.
     tables: &'static str,
     process: &'static str,
     screen: &'static str,
@@ -95,9 +97,23 @@ impl Profiles {
 
     /// All of them without `[process]` and `[screen]`, which is far quicker.
     pub fn without_rules() -> Self {
-        let mut kinds = BTreeSet::from_iter(own_kinds(&Self::dir()).unwrap_or_default());
-        kinds.extend(BUILT_IN.iter().map(|own| own.kind.into()));
-        Self(kinds.iter().map(|kind| Self::one_without_rules(kind)).collect())
+        Self::each(|kind| filled_in(kind, Tables::default()))
+    }
+
+    /// The same, where only `[cli]` is needed, as it is for every message that is sent.
+    pub fn with_cli() -> Self {
+        Self::each(|kind| Profile { kind: kind.into(), cli: usual_cli(kind), ..Profile::default() })
+    }
+
+    /// The user's own without their rules, and the rest as `usual` makes them.
+    fn each(usual: fn(&str) -> Profile) -> Self {
+        let own = own_kinds(&Self::dir()).unwrap_or_default();
+        let kinds = own.iter().map(String::as_str).chain(BUILT_IN.iter().map(|own| own.kind));
+        let load = |kind| match own.iter().any(|own| own == kind) {
+            true => Self::one_without_rules(kind),
+            false => usual(kind),
+        };
+        Self(BTreeSet::from_iter(kinds).into_iter().map(load).collect())
     }
 
     /// One of those. A kind that has no profile gets an empty one.
@@ -166,13 +182,17 @@ fn filled_in<P: Default, S: Default>(kind: &str, file: File<P, S>) -> Profile {
     let usual: Tables = usual.map(|own| built_in(own.tables)).unwrap_or_default();
     Profile {
         kind: kind.into(),
-        cli: file.cli.or(usual.cli).unwrap_or_default(),
+        cli: file.cli.unwrap_or_else(|| usual_cli(kind)),
         hooks: file.hooks.or(usual.hooks).unwrap_or_default(),
         wake: file.wake.or(usual.wake).unwrap_or_default(),
         keys: file.keys.or(usual.keys).unwrap_or_default(),
         resume: file.resume.or(usual.resume).unwrap_or_default(),
         ..Profile::default()
     }
+}
+
+fn usual_cli(kind: &str) -> Cli {
+    BUILT_IN.iter().find(|own| own.kind == kind).map(|own| built_in(own.cli)).unwrap_or_default()
 }
 
 fn built_in<T: DeserializeOwned>(json: &str) -> T {
@@ -206,6 +226,7 @@ fn with_base<T: DeserializeOwned>(source: &str, base: &str) -> Result<T, String>
     let found = BUILT_IN.iter().find(|own| own.kind == base);
     let base = found.ok_or_else(|| format!("no built-in kind is named {base:?}"))?;
     let mut whole: Value = built_in(base.tables);
+    whole["cli"] = built_in(base.cli);
     (whole["process"], whole["screen"]) = (built_in(base.process), built_in(base.screen));
     lay_over(&mut whole, toml::from_str(source).map_err(|cause| cause.to_string())?);
     T::deserialize(whole).map_err(|cause| cause.to_string())
