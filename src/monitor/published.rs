@@ -80,7 +80,7 @@ where
     if old.as_ref() == Some(new) {
         return Ok(false);
     }
-    // Freed first, so that its memory serves for the file and the next copy.
+    // Freed first, so that its memory serves for the next copy.
     *old = None;
     derived::save(store, new)?;
     *old = Some(new.clone());

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -136,7 +136,16 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
 
 /// Replaces one of belfry's own files in one step, creating its folder if need be.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
-    stage(path, bytes, durability, 0o600)?.persist(path).doing("write", path)?;
+    replace_with(path, durability, |out| out.write_all(bytes))
+}
+
+/// The same for a file that need not be held in memory whole.
+pub fn replace_with(
+    path: &Path,
+    durability: Durability,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
+    stage_with(path, durability, 0o600, write)?.persist(path).doing("write", path)?;
     sync_folder_of(path, durability)
 }
 
@@ -238,15 +247,26 @@ pub fn folder_of(path: &Path) -> &Path {
 }
 
 fn stage(path: &Path, bytes: &[u8], durability: Durability, mode: u32) -> Result<NamedTempFile> {
+    stage_with(path, durability, mode, |out| out.write_all(bytes))
+}
+
+fn stage_with(
+    path: &Path,
+    durability: Durability,
+    mode: u32,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<NamedTempFile> {
     let dir = folder_of(path);
     // Opened by hand, since tempfile would put the temporary name into the error.
     let open = |at: &Path| OpenOptions::new().write(true).create_new(true).mode(mode).open(at);
     let create = || tempfile::Builder::new().prefix(TEMPORARY).make_in(dir, open);
-    let mut staged = match if_present(create()).doing("write", path)? {
+    let staged = match if_present(create()).doing("write", path)? {
         Some(staged) => staged,
         None => create_private_dir(dir).and_then(|()| create().doing("write", path))?,
     };
-    staged.as_file_mut().write_all(bytes).doing("write", path)?;
+    let mut out = BufWriter::with_capacity(64 << 10, staged.as_file());
+    write(&mut out).and_then(|()| out.flush()).doing("write", path)?;
+    drop(out);
     if durability == Durability::Synced {
         staged.as_file().sync_all().doing("write", path)?;
     }

@@ -32,5 +32,5 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
-    file::replace(path, &serde_json::to_vec(value).doing("write", path)?, durability)
+    file::replace_with(path, durability, |out| Ok(serde_json::to_writer(out, value)?))
 }
