@@ -19,7 +19,7 @@ use crate::os::{self, child, file, place};
 use crate::sources::status::Report;
 use crate::store::{doorbell, recent_mail, servers};
 use crate::tmux::open::{self, Program, Progress, Spot};
-use crate::tmux::{self, Pane, window};
+use crate::tmux::{self, Pane, pipe, window};
 
 pub struct Spawn {
     pub name: AgentName,
@@ -194,7 +194,7 @@ fn run(
     let mut environment = startup::environment();
     environment.push(("BELFRY_AGENT".into(), asked.name.to_string()));
     open::hold(server, pane.id)?;
-    let has_pipe = open::keep_output(server, pane.id)?;
+    let has_pipe = pipe::keep_output(server, pane.id)?;
     let pane = open::run(server, pane.id, &Program { folder, environment: &environment, command })?;
     let running = startup::started_in(server, &pane, opened_at);
     register::change_record(context, id, |record| record.move_to(running))?;
@@ -219,7 +219,7 @@ fn run(
         return Err(startup::died(server, pane.id, &asked.command[0], status));
     }
     if has_pipe {
-        open::close_pipe(server, pane.id)?;
+        pipe::close(server, pane.id)?;
     }
     open::release(server, pane.id)
 }

@@ -10,6 +10,7 @@ pub mod notify;
 pub mod open;
 pub mod options;
 pub mod panes;
+pub mod pipe;
 pub mod plugin;
 pub mod push;
 pub mod script;

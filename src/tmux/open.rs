@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use tmux_interface::{
-    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, PipePane, RespawnPane,
-    SelectLayout, SetOption, SplitWindow,
+    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, RespawnPane, SelectLayout,
+    SetOption, SplitWindow,
 };
 
 use super::panes::{self, PANE, Pane};
@@ -117,28 +117,6 @@ pub fn hold(server: &Server, pane: PaneId) -> Result<()> {
     script.apply(server)
 }
 
-/// tmux drops what it has yet to read from a program that ends, unless the pane is piped. Returns
-/// whether this has opened the pipe, which it does not if the user's configuration has.
-pub fn keep_output(server: &Server, pane: PaneId) -> Result<bool> {
-    let mut script = Script::new();
-    script.ask("piped", about(pane, "#{pane_pipe}"));
-    if script.run(server)?.text("piped").trim() == "1" {
-        return Ok(false);
-    }
-    let mut script = Script::new();
-    script.add(
-        PipePane::new().target_pane(pane.to_string()).shell_command("exec cat >/dev/null").build(),
-    );
-    script.apply(server).map(|()| true)
-}
-
-/// A pane that has died or gone is no fault.
-pub fn close_pipe(server: &Server, pane: PaneId) -> Result<()> {
-    let mut script = Script::new();
-    script.add(PipePane::new().target_pane(pane.to_string()).build());
-    script.run(server).map(drop)
-}
-
 /// Undoes [`hold`], and closes the pane if tmux would have by now.
 pub fn release(server: &Server, pane: PaneId) -> Result<()> {
     let mut script = Script::new();
@@ -214,7 +192,7 @@ fn remain_on_exit<'a>(pane: PaneId) -> SetOption<'a> {
     SetOption::new().pane().target_pane(pane.to_string()).option("remain-on-exit")
 }
 
-fn about(pane: PaneId, format: &str) -> tmux_interface::TmuxCommand<'_> {
+pub(super) fn about(pane: PaneId, format: &str) -> tmux_interface::TmuxCommand<'_> {
     let only = format!("#{{==:#{{pane_id}},{pane}}}");
     ListPanes::new().target(pane.to_string()).filter(only).format(format).build()
 }

@@ -447,13 +447,14 @@ fn only_one_module_can_type_and_only_one_action_calls_it() {
         "paste-buffer",
         "PasteBuffer",
         "pasteb",
-        "pipe-pane",
-        "PipePane",
-        "pipep",
         "forward_stdin",
         "TIOCSTI",
     ];
     assert_eq!(holding(&ways), ["src/tmux/typing.rs"]);
+    // A pipe writes to its pane only with `-I`, which the builder calls `stdout`.
+    let pipes = holding(&["pipe-pane", "PipePane", "pipep"]);
+    assert_eq!(pipes, ["src/tmux/pipe.rs"]);
+    assert!(!holding(&["stdout", "-I"]).contains(&pipes[0]));
     assert_eq!(
         holding(&["tmux::typing", "typing::press(&target.server", "typing::paste("]),
         ["src/actions/typing.rs"]
