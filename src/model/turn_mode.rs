@@ -19,11 +19,35 @@ impl TurnMode {
         let shows_dialog = evidence.iter().any(|item| item.is_seen() && item.says == Says::Asking);
         for item in evidence {
             let is_request = (item.basis, item.reason) == (Basis::Hook, Some(Reason::Approval));
+            // A turn that gave nothing but its plan has no reply, and its transcript says only rest.
+            let is_end = item.says == Says::Finished
+                || (item.basis, item.says, item.reason) == (Basis::Transcript, Says::Resting, None);
             if self.has_reviewer && is_request && !shows_dialog
-                || self.plans && item.says == Says::Finished && captured < item.at + DRAW_LAG
+                || self.plans && is_end && captured < item.at + DRAW_LAG
             {
                 (item.says, item.reason) = (Says::Working, None);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::at;
+
+    #[test]
+    fn a_planning_turn_ends_only_once_the_screen_could_show_its_dialog() {
+        let says = |item: Evidence, captured| {
+            let mut all = [item];
+            TurnMode { plans: true, has_reviewer: false }.await_screen(&mut all, at(captured));
+            all[0].says
+        };
+        let line = |says| Evidence::new(at(5), Basis::Transcript, says);
+        for end in [Says::Finished, Says::Resting] {
+            assert_eq!(says(line(end), 5), Says::Working);
+            assert_eq!(says(line(end), 6), end);
+        }
+        assert_eq!(says(line(Says::Resting).because(Reason::Interrupted), 5), Says::Resting);
     }
 }
