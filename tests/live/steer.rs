@@ -10,6 +10,8 @@ pub fn steer(cli: &Cli, dialogs: impl FnOnce(&Agent)) {
     let fleet = TestFleet::new();
     let world = World::new(&fleet, &[cli], Hooks::With);
     let (agent, model) = (Agent::start(&world, cli, "builder"), &world.model);
+    // A CLI that has only just drawn its prompt may still show work.
+    agent.turn();
     agent.belfry("interrupt").exits(3);
     agent.belfry("answer").arg("1").exits(3);
 
