@@ -19,7 +19,10 @@ pub struct Screens {
 impl Screens {
     pub fn take(&mut self, reading: &Reading, drawn: Time, captured: Time) {
         let (is_first, draft) = (self.last_capture.is_none(), reading.prompt == Prompt::Draft);
-        let capture = LastCapture { drawn, captured, draft, is_frank: reading.shows_all_work };
+        let unchanged = self.last_capture.filter(|last| last.drawn == drawn);
+        let drawn_by = unchanged.map_or(captured, |last| last.drawn_by);
+        let capture =
+            LastCapture { drawn, drawn_by, captured, draft, is_frank: reading.shows_all_work };
         let says = match reading.state {
             State::Working => Says::Working,
             State::Waiting => Says::Asking,

@@ -40,6 +40,8 @@ pub struct Facts<'a> {
 pub struct LastCapture {
     /// The screen last changed no earlier than this.
     pub drawn: Time,
+    /// And no later than this.
+    pub drawn_by: Time,
     pub captured: Time,
     pub draft: bool,
     /// This agent shows its work whatever else is on its screen.

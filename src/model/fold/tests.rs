@@ -29,8 +29,7 @@ fn gone(evidence: &[Evidence]) -> Facts<'_> {
 
 /// The same, with a screen that last changed and was last captured at these times.
 fn watched(evidence: &[Evidence], drawn: i64, captured: i64) -> Facts<'_> {
-    let screen =
-        LastCapture { drawn: at(drawn), captured: at(captured), draft: false, is_frank: false };
+    let screen = LastCapture { drawn: at(drawn), captured: at(captured), ..LastCapture::default() };
     Facts { screen: Some(screen), ..alive(evidence) }
 }
 

@@ -99,8 +99,9 @@ fn screen_knows_better(seen: &Evidence, exact: &Evidence, facts: Facts) -> bool 
         (true, false) => is_redrawn,
         (false, true) if file.is_some_and(Evidence::is_busy) => false,
         (false, true) if seen.reason == Some(Reason::Interrupted) => is_redrawn || seen.at > told,
+        // A whole turn can pass between two captures.
         (false, true) if screen.is_frank && exact.reason != Some(Reason::Background) => {
-            is_redrawn || seen.at > told
+            is_redrawn || screen.drawn_by > told
         }
         // A draft hides the signs of work, and work in the background may show none.
         (false, true) => is_redrawn && !screen.draft && exact.reason != Some(Reason::Background),

@@ -111,8 +111,7 @@ fn any_later_evidence_closes_a_request() {
 #[test]
 fn a_screen_closes_no_request_before_the_dialog_can_be_drawn_or_against_the_agents_file() {
     let soon = Evidence { at: at(2) + Duration::from_millis(100), ..seen(0, Answered) };
-    let screen =
-        Some(LastCapture { drawn: soon.at, captured: soon.at, draft: false, is_frank: false });
+    let screen = Some(LastCapture { drawn: soon.at, captured: soon.at, ..LastCapture::default() });
     assert_eq!(
         state(Facts { screen, ..alive(&[hook(2, Asking), soon.clone()]) }),
         "waiting by hook"
@@ -218,10 +217,27 @@ fn a_turn_that_goes_on_after_its_stop_event_is_working() {
 }
 
 #[test]
+fn a_turn_between_two_captures_ends_on_a_screen_that_shows_all_work() {
+    let evidence = [seen(2, Resting), hook(5, Prompted)];
+    let shown = |drawn_by, is_frank| {
+        let screen =
+            LastCapture { drawn: at(3), drawn_by, captured: at(7), draft: false, is_frank };
+        state(Facts { screen: Some(screen), ..alive(&evidence) })
+    };
+    assert_eq!(shown(at(6), true), "idle by screen");
+    assert_eq!(shown(at(4), true), "working by hook");
+    assert_eq!(shown(at(6), false), "working by hook");
+}
+
+#[test]
 fn a_screen_at_rest_is_not_believed_beside_a_draft_or_a_busy_file() {
     let drafting = |evidence: &[Evidence]| {
-        let screen =
-            Some(LastCapture { drawn: at(8), captured: at(9), draft: true, is_frank: false });
+        let screen = Some(LastCapture {
+            drawn: at(8),
+            captured: at(9),
+            draft: true,
+            ..LastCapture::default()
+        });
         state(Facts { screen, ..alive(evidence) })
     };
     assert_eq!(drafting(&[hook(5, Prompted), seen(8, Resting)]), "working by hook");

@@ -59,7 +59,7 @@ fn setting() -> impl Strategy<Value = Facts<'static>> {
         drawn: at(drawn),
         captured: at(drawn + lag),
         draft,
-        is_frank: false,
+        ..LastCapture::default()
     });
     (life, prop::option::of(screen), [time(), time(), time(), time(), time()]).prop_map(
         |(life, screen, [output, rang, grew, prompted, waited])| Facts {
