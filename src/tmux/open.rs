@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use tmux_interface::{
-    CapturePane, KillPane, ListPanes, MoveWindow, NewSession, NewWindow, RespawnPane, SelectLayout,
-    SetOption, SplitWindow,
+    CapturePane, KillPane, MoveWindow, NewSession, NewWindow, RespawnPane, SelectLayout, SetOption,
+    SplitWindow,
 };
 
 use super::panes::{self, PANE, Pane};
@@ -121,7 +121,7 @@ pub fn hold(server: &Server, pane: PaneId) -> Result<()> {
 pub fn release(server: &Server, pane: PaneId) -> Result<()> {
     let mut script = Script::new();
     script.add(remain_on_exit(pane).unset().build());
-    script.ask("closes", about(pane, "#{&&:#{pane_dead},#{!=:#{remain-on-exit},on}}"));
+    script.ask("closes", panes::about(pane, "#{&&:#{pane_dead},#{!=:#{remain-on-exit},on}}"));
     if script.run(server)?.text("closes").trim() == "1" { close(server, pane) } else { Ok(()) }
 }
 
@@ -136,7 +136,7 @@ pub fn progress(server: &Server, pane: &Pane) -> Result<Progress> {
         return Ok(Progress::Running);
     }
     let mut script = Script::new();
-    script.ask("status", about(pane.id, "#{pane_dead}#{pane_dead_status}"));
+    script.ask("status", panes::about(pane.id, "#{pane_dead}#{pane_dead_status}"));
     let printed = script.run(server)?.text("status");
     Ok(match printed.trim() {
         "0" => Progress::Running,
@@ -190,9 +190,4 @@ pub fn server(socket: &Path) -> Result<(Server, PaneId)> {
 
 fn remain_on_exit<'a>(pane: PaneId) -> SetOption<'a> {
     SetOption::new().pane().target_pane(pane.to_string()).option("remain-on-exit")
-}
-
-pub(super) fn about(pane: PaneId, format: &str) -> tmux_interface::TmuxCommand<'_> {
-    let only = format!("#{{==:#{{pane_id}},{pane}}}");
-    ListPanes::new().target(pane.to_string()).filter(only).format(format).build()
 }

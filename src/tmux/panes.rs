@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use tmux_interface::{CapturePane, ListClients, ListPanes};
+use tmux_interface::{CapturePane, ListClients, ListPanes, TmuxCommand};
 
 use super::script::{Output, Script};
 use crate::error::{Error, Result};
@@ -153,12 +153,17 @@ pub(super) fn clients_by_mode(output: &Output, is_control: bool) -> Vec<Client> 
 }
 
 /// Uses `list-panes`, which prints nothing for a pane that has gone: `display-message` with
-/// `window_activity` would crash tmux 3.2a. The same command prints the section's heading, since
-/// every command costs tmux a walk over all its windows.
-pub(super) fn ask_for_pane(script: &mut Script, section: &'static str, pane: PaneId) {
+/// `window_activity` would crash tmux 3.2a.
+pub(super) fn about(pane: PaneId, format: impl Into<String>) -> TmuxCommand<'static> {
     let only = format!("#{{==:#{{pane_id}},{pane}}}");
+    ListPanes::new().target(pane.to_string()).filter(only).format(format.into()).build()
+}
+
+/// The same command prints the section's heading, since every command costs tmux a walk over all
+/// its windows.
+pub(super) fn ask_for_pane(script: &mut Script, section: &'static str, pane: PaneId) {
     let format = script.heading(section) + PANE;
-    script.add(ListPanes::new().target(pane.to_string()).filter(only).format(format).build());
+    script.add(about(pane, format));
 }
 
 pub fn ask_for_screen(script: &mut Script, pane: PaneId) {

@@ -2,7 +2,7 @@
 
 use tmux_interface::PipePane;
 
-use super::open::about;
+use super::panes;
 use super::script::Script;
 use crate::error::Result;
 use crate::model::{PaneId, Server};
@@ -11,7 +11,7 @@ use crate::model::{PaneId, Server};
 /// whether this has opened the pipe, which it does not if the user's configuration has.
 pub fn keep_output(server: &Server, pane: PaneId) -> Result<bool> {
     let mut script = Script::new();
-    script.ask("piped", about(pane, "#{pane_pipe}"));
+    script.ask("piped", panes::about(pane, "#{pane_pipe}"));
     if script.run(server)?.text("piped").trim() == "1" {
         return Ok(false);
     }
