@@ -17,7 +17,7 @@ use crate::tmux::{keys, plugin};
 
 /// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an agent, with keys and variables
 /// that are not the monitor's to hold.
-const INHERITED: [&str; 16] = [
+pub(super) const INHERITED: [&str; 17] = [
     "HOME",
     "USER",
     "LOGNAME",
@@ -34,6 +34,7 @@ const INHERITED: [&str; 16] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "DBUS_SESSION_BUS_ADDRESS",
+    "SSH_AUTH_SOCK",
 ];
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -86,7 +87,18 @@ pub fn revive(store: &Store) -> Result<bool> {
     if store.monitor()?.is_some() {
         return Ok(true);
     }
-    let Some(mut monitor) = spawn(store)? else { return Ok(false) };
+    spawn(store)?.map_or(Ok(false), |monitor| await_start(store, monitor).map(|()| true))
+}
+
+/// Starts the monitor for a link, which needs one even if no server has the plugin.
+pub fn revive_for_link(store: &Store) -> Result<()> {
+    if revive(store)? {
+        return Ok(());
+    }
+    await_start(store, spawn_as(store, own_launch()?)?)
+}
+
+fn await_start(store: &Store, mut monitor: std::process::Child) -> Result<()> {
     // One that loses the race to another exits, which is as good.
     poll::until(PATIENCE, || store.has_monitor() || !matches!(monitor.try_wait(), Ok(None)));
     if store.monitor()?.is_none() {
@@ -98,12 +110,17 @@ pub fn revive(store: &Store) -> Result<bool> {
             .hint(format!("its log is {}", log.display())));
     }
     doorbell::await_monitor(store, Depth::FilesAndTmux);
-    Ok(true)
+    // A caller that lives long would otherwise keep each monitor that has ended in the process table.
+    std::thread::spawn(move || monitor.wait());
+    Ok(())
 }
 
 /// Starts a monitor without waiting for it. `None` if no server wants one.
 pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
-    let Some(launch) = launcher(store)? else { return Ok(None) };
+    launcher(store)?.map(|launch| spawn_as(store, launch)).transpose()
+}
+
+fn spawn_as(store: &Store, launch: Launch) -> Result<std::process::Child> {
     let path = store.path("monitor.log");
     prune::trim_log(store)?;
     let log = OpenOptions::new()
@@ -116,7 +133,7 @@ pub fn spawn(store: &Store) -> Result<Option<std::process::Child>> {
     let mut command = Command::new(&program);
     command.args(["watch", "--detached"]).env_clear().envs(launch.environment);
     command.env("BELFRY_HOME", store.root()).stderr(log);
-    child::detach(&mut command).spawn().doing("run", &program).map(Some)
+    child::detach(&mut command).spawn().doing("run", &program)
 }
 
 /// The words that run this belfry, with this state and these settings, from a tmux key or popup.
@@ -131,15 +148,18 @@ pub(super) fn invocation(store: &Store) -> Result<Vec<String>> {
 
 /// The record of a server that has the plugin, with this process's way of starting a monitor.
 pub(super) fn loaded(server: Server) -> Result<Known> {
+    Ok(Known { version: Version, server, launch: Some(own_launch()?) })
+}
+
+fn own_launch() -> Result<Launch> {
     let profiles = Profiles::with_cli();
     let names = INHERITED.into_iter().chain(profiles.iter().filter_map(Profile::folder_variable));
     let inherited = names.filter_map(|name| Some((name.into(), os::env(name)?)));
     let settings = ("BELFRY_CONFIG".into(), Settings::path().to_string_lossy().into_owned());
-    let launch = Launch {
+    Ok(Launch {
         program: child::own_program()?,
         environment: inherited.chain([settings]).collect(),
-    };
-    Ok(Known { version: Version, server, launch: Some(launch) })
+    })
 }
 
 /// How to start the monitor, if any running server has the plugin.

@@ -9,6 +9,7 @@ mod cli;
 mod dashboard;
 mod fleet;
 mod git;
+mod hosts;
 mod launch;
 mod ledger;
 mod model;

@@ -40,6 +40,16 @@ need() {
     die "$1 is not installed, and no known package manager is here" "install $1, then run this again"
 }
 
+# install_library DEBIAN-NAME OTHER-NAME: installs a package that has no program to look for.
+install_library() {
+    for manager in apt-get dnf pacman zypper apk; do
+        have "$manager" || continue
+        [ "$manager" = apt-get ] || set -- "$2" "$2"
+        install_with "$manager" "$1" "$2" >&2 && return
+    done
+    die "$1 could not be installed" "install it yourself, then run this again"
+}
+
 install_with() {
     case $1 in
         apt-get)

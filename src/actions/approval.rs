@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::look;
 use super::send::{self, Draft, Recipient};
 use super::target::{self, Target};
 use super::typing::{self, Answer, confirm, press};
 use crate::agents::Reading;
 use crate::error::{Kind, Result};
-use crate::model::{Agent, Basis, Dialog, Evidence, Priority, Typing, age, mail, request, text};
+use crate::model::{Agent, Basis, Dialog, Evidence, Priority, age, mail, request, text};
 use crate::os;
 
 /// A dialog is drawn some time after its request is made.
@@ -20,6 +21,13 @@ const UNTIL_REST: Duration = Duration::from_secs(5);
 
 /// Without `request`, the one that `list` gives is meant, else the dialog that is on show.
 pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&str>) -> Result<()> {
+    let action = answer.action();
+    if let Some(far) = Far::to_type_to(context, name)? {
+        return far.ask(
+            context,
+            Request::Approval { agent: far.id, answer: action, request: request.map(String::from) },
+        );
+    }
     let target = target::take_to_answer(context, name)?;
     let Target { record, agent, .. } = &target;
     let name = &record.name;
@@ -43,10 +51,10 @@ pub fn answer(context: &Context, name: &str, answer: Answer, request: Option<&st
     if !is_same {
         return Err(refused!("the request of {name} has just changed"));
     }
-    let (action, keys) = match answer {
-        Answer::Approve => (Typing::Approve, &shown.answers.approve),
-        Answer::Always => (Typing::Always, &shown.answers.always),
-        Answer::Deny => (Typing::Deny, &shown.answers.deny),
+    let keys = match answer {
+        Answer::Approve => &shown.answers.approve,
+        Answer::Always => &shown.answers.always,
+        Answer::Deny => &shown.answers.deny,
     };
     let keys = keys
         .as_ref()
@@ -107,6 +115,16 @@ pub fn deny_with_reason(
     reason: &str,
 ) -> Result<bool> {
     mail::check_body(&text::printable(reason))?;
+    if let Some(far) = Far::to_type_to(context, name)? {
+        return far.ask(
+            context,
+            Request::Deny {
+                agent: far.id,
+                request: request.map(String::from),
+                reason: reason.into(),
+            },
+        );
+    }
     let record = look::find(context, name)?;
     let id = record.id.to_string();
     answer(context, &id, Answer::Deny, request)?;

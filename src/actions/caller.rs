@@ -26,6 +26,13 @@ impl<'a> Caller<'a> {
             return Ok(registry.in_conversation(&thread).map_or(Self::Stranger, Self::Agent));
         }
         if let Some(name) = os::env("BELFRY_AGENT") {
+            // The near host names the agent that a request is from.
+            if let Some(name) = AgentName::address(&name).ok().filter(|name| name.host().is_some())
+            {
+                let is_near = |record: &&Record| record.link().is_some_and(|link| link.dials_us);
+                let known = registry.addressed(name.as_str(), None).into_iter().find(is_near);
+                return Ok(known.map_or(Self::Named(name), Self::Agent));
+            }
             let name: AgentName = name.parse().map_err(|cause| failed!("BELFRY_AGENT: {cause}"))?;
             if name.is(crate::model::name::ADMIN) {
                 return Ok(Self::Person);
@@ -161,5 +168,18 @@ pub(super) fn check_may_end(registry: &Registry, target: &Record) -> Result<()> 
                 target.name
             ))
         }
+    }
+}
+
+/// Refuses an agent CLI's command, unless a person has let that agent type. This prevents
+/// accidents; whoever can reach tmux's socket can type without belfry.
+pub(super) fn check_may_type(registry: &Registry) -> Result<()> {
+    match agent_cli(registry)? {
+        Some(Record { name, may_type: false, .. }) => {
+            let allow = format!("`belfry register {name} --pane ID --may-type`");
+            Err(refused!("{name} is an agent, and may not type into panes")
+                .hint(format!("send mail instead; a person can allow it with {allow}")))
+        }
+        _ => Ok(()),
     }
 }

@@ -34,6 +34,7 @@ pub(super) fn subject(context: &Context, given: Option<&str>) -> Result<AgentNam
         Some(name) => name.parse().map_err(Error::usage)?,
         None => calling_agent(context)?,
     };
+    register::check_is_here(&name)?;
     if name.is_reserved() {
         return Err(failed!("{name} is a reserved name, not an agent"));
     }

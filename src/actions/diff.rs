@@ -1,12 +1,18 @@
 //! What an agent has changed since its base.
 
 use super::context::Context;
+use super::hosts::request::{Far, Request, as_bytes};
 use super::{look, worktree};
 use crate::error::Result;
 use crate::git::Git;
 use crate::git::diff::{self, Diff};
 
 pub fn diff(context: &Context, name: &str, as_stat: bool) -> Result<Diff> {
+    if let Some(far) = Far::find(context, name)? {
+        let (text, warning): (String, _) =
+            far.ask(context, Request::Diff { agent: far.id, as_stat })?;
+        return Ok(Diff { bytes: as_bytes(&text), warning });
+    }
     let record = look::find(context, name)?;
     let name = &record.name;
     let start = record.current_start();

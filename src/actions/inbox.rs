@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::caller::{self, Caller};
 use super::context::Context;
-use super::{declare, look, messages};
+use super::{declare, look, register};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
 use crate::model::{AgentId, MailRow, MailState, Message, MessageId};
@@ -44,7 +44,9 @@ pub fn inbox(
     let state = if peek { MailState::Queued } else { MailState::Delivered };
     let mut fault = None;
     let whole = batch.mail.iter().map_while(|(entry, _)| {
-        messages::reread(context, entry.id, Some(*entry)).map_err(|error| fault = Some(error)).ok()
+        mailbox::reread(&context.store, entry.id, Some(*entry))
+            .map_err(|error| fault = Some(error))
+            .ok()
     });
     show(
         &batch.faults,
@@ -68,7 +70,11 @@ pub fn mark_read(context: &Context, message: &Message) -> Result<()> {
 fn own_mailbox(context: &Context, name: Option<&str>, at_terminal: bool) -> Result<AgentId> {
     let registry = look::registry(context, Access::TakeSignals)?;
     if let Some(name) = name {
-        return context.find_mailbox(&registry, name);
+        let mailbox = context.find_mailbox(&registry, name)?;
+        return registry
+            .get(mailbox)
+            .map_or(Ok(()), |owner| register::check_is_here(&owner.name))
+            .map(|()| mailbox);
     }
     match Caller::identify(&registry)? {
         Caller::Agent(record) => Ok(record.id),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::hosts::request::{Far, Request};
 use super::{Context, target, typing};
 use crate::agents::{Prompt, Reading};
 use crate::error::Result;
@@ -11,6 +12,9 @@ use crate::model::{Basis, Reason, State, Typing};
 const BETWEEN_KEYS: Duration = Duration::from_millis(120);
 
 pub fn interrupt(context: &Context, name: &str) -> Result<()> {
+    if let Some(far) = Far::to_type_to(context, name)? {
+        return far.ask(context, Request::Interrupt(far.id));
+    }
     let target = target::take(context, name)?;
     let (name, row, keys) =
         (&target.record.name, &target.agent.row, &target.profile.keys.interrupt);

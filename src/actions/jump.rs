@@ -3,14 +3,17 @@
 use std::fmt;
 
 use super::context::Context;
+use super::hosts::request::{self, Far};
 use super::{look, read};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
+use crate::launch;
 use crate::model::{Agent, AgentId, AgentName, LastJump, PaneId, Server, Snapshot, jump};
 use crate::os;
 use crate::store::derived;
 use crate::tmux::jump::Layout;
-use crate::tmux::{Client, Options, Script, TmuxEnv, notify};
+use crate::tmux::open::Program;
+use crate::tmux::{Client, Options, Script, TmuxEnv, notify, view};
 
 pub enum Jump {
     Moved,
@@ -45,9 +48,12 @@ struct Asker {
 }
 
 impl Asker {
-    /// The agent's pane, if it is on this server.
+    /// The agent's pane if it is on this server, or the one here that shows a far agent's.
     fn pane_of(&self, agent: &Agent) -> Option<PaneId> {
-        agent.row.pane.filter(|_| agent.server == Some(self.server.process))
+        match agent.row.host {
+            Some(_) => view::find(&self.server, &subject(agent)).ok().flatten(),
+            None => agent.row.pane.filter(|_| agent.server == Some(self.server.process)),
+        }
     }
 }
 
@@ -88,7 +94,13 @@ fn go_round(context: &Context, snapshot: &Snapshot, asker: Option<&Asker>) -> Re
     let last = derived::read::<LastJump>(&context.store).unwrap_or_default().filter(|stop| {
         asker.is_some_and(|Asker { client, .. }| stop.holds_for(&client.name, client.pane, now))
     });
-    let is_here = |agent: &Agent| asker.is_some_and(|a| a.pane_of(agent) == Some(a.client.pane));
+    // Each far agent costs a question to tmux, which only a client that is at a view needs.
+    let is_here = |agent: &Agent| {
+        asker.is_some_and(|a| {
+            (agent.row.host.is_none() || a.layout.is_view(a.client.pane))
+                && a.pane_of(agent) == Some(a.client.pane)
+        })
+    };
     let Some(agent) = jump::next(snapshot, last.as_ref(), is_here) else {
         let needy = snapshot.shown().find(|agent| agent.row.attention.is_some());
         return Ok(Jump::Nowhere(needy.map(|agent| agent.row.name.clone())));
@@ -96,26 +108,70 @@ fn go_round(context: &Context, snapshot: &Snapshot, asker: Option<&Asker>) -> Re
     if is_here(agent) {
         return Ok(Jump::Stayed(agent.row.name.clone()));
     }
+    let jump = go(context, agent, asker)?;
     let stop = asker.and_then(|asker| {
         let pane = asker.pane_of(agent).unwrap_or(asker.client.pane);
         LastJump::new(&asker.client.name, pane, agent, now)
     });
-    let jump = go(context, agent, asker)?;
     stop.map_or(Ok(()), |stop| derived::save(&context.store, &stop)).map(|()| jump)
 }
 
 fn go(context: &Context, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
     let name = agent.row.name.clone();
+    let far = Far::find(context, &agent.row.id.to_string())?;
     let pane = agent.row.pane.ok_or_else(|| paneless(&name))?;
+    if let Some(far) = far {
+        return go_far(context, agent, &far, asker);
+    }
     if let Some(asker) = asker.filter(|asker| asker.pane_of(agent).is_some()) {
         return asker.layout.switch(&asker.server, &asker.client, pane).map(|()| Jump::Moved);
     }
     // The socket must still lead to that server.
     let server = server_of(context, agent.row.id)?;
     Script::new().run(&server)?;
+    Ok(attach(name, &server, pane))
+}
+
+/// Opens a window that is attached to the far pane, unless there is one.
+fn go_far(context: &Context, agent: &Agent, far: &Far, asker: Option<&Asker>) -> Result<Jump> {
+    let (name, subject) = (agent.row.name.clone(), subject(agent));
+    let server = asker.map_or_else(|| context.server(), |asker| Ok(asker.server.clone()))?;
+    let pane = match view::find(&server, &subject)? {
+        Some(pane) => pane,
+        None => {
+            request::check_is_up(context, &far.host.link.host)?;
+            let command = [
+                launch::invocation(&context.store)?,
+                ["host", "view", &agent.row.id.to_string()].map(String::from).into(),
+            ]
+            .concat();
+            let program = Program { folder: "/".as_ref(), environment: &[], command: &command };
+            view::open(
+                &server,
+                asker.map(|asker| asker.client.session),
+                name.as_str(),
+                &subject,
+                &program,
+            )?
+        }
+    };
+    match asker {
+        Some(asker) => {
+            Layout::read(&server)?.switch(&server, &asker.client, pane).map(|()| Jump::Moved)
+        }
+        None => Ok(attach(name, &server, pane)),
+    }
+}
+
+/// What a view of a far agent shows. One that is given another pane needs another view.
+fn subject(agent: &Agent) -> String {
+    format!("{}{}", agent.row.id, agent.row.pane.map(|pane| pane.to_string()).unwrap_or_default())
+}
+
+fn attach(name: AgentName, server: &Server, pane: PaneId) -> Jump {
     let socket = server.socket.to_string_lossy();
     let socket = shlex::try_quote(&socket).unwrap_or_default();
-    Ok(Jump::Attach { name, command: format!("tmux -S {socket} attach -t {pane}") })
+    Jump::Attach { name, command: format!("tmux -S {socket} attach -t {pane}") }
 }
 
 /// The server that an agent's pane is on.

@@ -1,10 +1,11 @@
 //! Ends agents, and takes away what belfry made for them.
 
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::{caller, look, read, register, sandbox, shell, startup, worktree};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Git;
-use crate::model::{Ending, PaneRef, Presence, Record, Registry, Row};
+use crate::model::{Ending, PaneRef, Presence, Record, Registry, Row, text};
 use crate::os::{self, Process, process};
 use crate::tmux::{open, window};
 
@@ -22,6 +23,10 @@ pub fn kill(
     mut tell: impl FnMut(String),
 ) -> Result<()> {
     context.store.check_in_sight().map_err(sandbox::blamed)?;
+    let far = names.iter().map(|name| Far::find(context, name)).collect::<Result<Vec<_>>>()?;
+    if far.iter().any(Option::is_some) {
+        return kill_there(context, &far, options).map(|done| done.into_iter().for_each(tell));
+    }
     startup::look_again(context)?;
     let registry = context.store.registry()?;
     let mut agents: Vec<&Record> = Vec::new();
@@ -57,6 +62,23 @@ pub fn kill(
         }
     }
     startup::look_again(context)
+}
+
+fn kill_there(
+    context: &Context,
+    agents: &[Option<Far>],
+    Options { force, remove_worktree }: Options,
+) -> Result<Vec<String>> {
+    let all = Vec::from_iter(agents.iter().flatten());
+    let (first, host) = (all[0], &all[0].host.link.host);
+    if all.len() < agents.len() || all.iter().any(|far| far.host.link.host != *host) {
+        return Err(Error::usage(
+            "`kill` ends all of its agents or none, so they must be on one host",
+        ));
+    }
+    let agents = all.iter().map(|far| far.id).collect();
+    let done: Vec<String> = first.ask(context, Request::Kill { agents, force, remove_worktree })?;
+    Ok(done.iter().map(|line| format!("on {host}: {}", text::summary(line))).collect())
 }
 
 fn check(context: &Context, record: &Record, options: Options) -> Result<()> {

@@ -33,7 +33,7 @@ pub fn log(
     let resolve = |name: &str| match context.find(&registry, name) {
         Ok(record) => Ok(record.name.clone()),
         Err(error) => {
-            let name: AgentName = name.parse().map_err(|_| error.clone())?;
+            let name = AgentName::address(name).map_err(|_| error.clone())?;
             unknown = (!name.is_reserved()).then_some(error);
             Ok::<_, Error>(name)
         }

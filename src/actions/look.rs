@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caller::Caller;
 use super::context::Context;
+use super::hosts::callers;
 use crate::error::{Kind, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext};
 use crate::model::{
@@ -12,7 +13,7 @@ use crate::model::{
 use crate::os::{self, Holder, Process, file, place};
 use crate::render;
 use crate::settings::Settings;
-use crate::store::{Depth, derived, doorbell, prune};
+use crate::store::{Depth, derived, doorbell, hosts, prune};
 
 /// A snapshot, and whether a monitor made it.
 pub struct Look {
@@ -29,6 +30,12 @@ pub struct Examined {
 
 /// The monitor's snapshot, else a look of our own.
 pub fn at_fleet(context: &Context, access: Access) -> Result<Look> {
+    let mut look = at_own_fleet(context, access)?;
+    callers::join(&context.store, &mut look.snapshot).map(|()| look)
+}
+
+/// The same without the agents of hosts that dial this one.
+pub(super) fn at_own_fleet(context: &Context, access: Access) -> Result<Look> {
     if !context.has_monitor()? {
         return Ok(Look { snapshot: scan(context, access, None)?.snapshot, monitor: false });
     }
@@ -50,7 +57,9 @@ pub fn at_fleet(context: &Context, access: Access) -> Result<Look> {
 
 /// A short cut through [`at_fleet`], if a healthy monitor has published some agents.
 pub fn published(context: &Context, all: bool) -> Result<Option<Snapshot<Vec<Verbatim>>>> {
-    let is_current = context.has_monitor()? && monitor_trouble(context)?.is_none();
+    let is_current = context.has_monitor()?
+        && monitor_trouble(context)?.is_none()
+        && hosts::callers(&context.store)?.is_empty();
     let snapshot = is_current
         .then(|| derived::read::<Snapshot<Vec<Verbatim>>>(&context.store).ok()?)
         .flatten();
@@ -60,7 +69,7 @@ pub fn published(context: &Context, all: bool) -> Result<Option<Snapshot<Vec<Ver
 }
 
 /// Why a monitor's snapshot only gets older, if it does.
-fn monitor_trouble(context: &Context) -> Result<Option<String>> {
+pub(super) fn monitor_trouble(context: &Context) -> Result<Option<String>> {
     let Some(Holder { pid, behind }) = context.store.monitor()? else { return Ok(None) };
     let process = pid.and_then(|pid| Process::read(pid.as_raw_nonzero().get().unsigned_abs()));
     if let Some(pid) = process.filter(|process| process.stopped).map(|process| process.id.pid) {
@@ -132,7 +141,7 @@ pub fn catch_up(context: &Context) -> Result<()> {
 pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
     let monitor = context.has_monitor()?;
     let is_current = monitor && monitor_trouble(context)?.is_none();
-    let (registry, snapshot, mut memory) =
+    let (registry, mut snapshot, mut memory) =
         if is_current && derived::read::<Snapshot>(&context.store).is_ok_and(|s| s.is_some()) {
             doorbell::await_monitor(&context.store, Depth::Files);
             (
@@ -145,6 +154,7 @@ pub fn at_agent(context: &Context, name: &str) -> Result<Examined> {
             (fleet.roster.registry().clone(), fleet.snapshot, fleet.status.memory().clone())
         };
     let record = context.find(&registry, name)?.clone();
+    callers::join(&context.store, &mut snapshot)?;
     let agent = snapshot.get(record.id).cloned().ok_or_else(|| {
         failed!("the monitor has not looked at {} yet", record.name).hint("it may be suspended")
     })?;

@@ -1,6 +1,7 @@
 //! What the person can say about an agent: its bell, a snooze, its name, that it can go.
 
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::jump::{self, paneless};
 use super::look;
 use super::register::{self, Details};
@@ -10,6 +11,9 @@ use crate::os;
 use crate::store::{Change, Trust, change};
 
 pub fn mark(context: &Context, agent: AgentId, mark: Mark) -> Result<()> {
+    if let Some(far) = Far::find(context, &agent.to_string())? {
+        return far.ask(context, Request::Mark(far.id, mark));
+    }
     context.store.prepare()?;
     change::submit(&context.store, &Change::Mark { agent, mark, at: os::now() }, Trust::Verified)?;
     look::catch_up(context)
@@ -38,11 +42,16 @@ pub fn dismiss(context: &Context, names: &[String]) -> Result<Vec<AgentName>> {
         dismissed.filter(|own| own.went_down()).for_each(|own| own.ending = Some(Ending::Alone));
         Ok(())
     })?;
-    rows.into_iter().map(|row| mark(context, row.id, Mark::Dismiss).map(|()| row.name)).collect()
+    let dismiss = |row: &Row| match Far::find(context, &row.id.to_string())? {
+        Some(far) => far.ask(context, Request::Dismiss(far.id)),
+        None => mark(context, row.id, Mark::Dismiss),
+    };
+    rows.into_iter().map(|row| dismiss(&row).map(|()| row.name)).collect()
 }
 
 /// Registers an agent's pane under a name.
 pub fn rename(context: &Context, row: &Row, name: &AgentName) -> Result<()> {
+    register::check_is_here(&row.name)?;
     let pane = row.pane.ok_or_else(|| paneless(&row.name))?;
     if jump::server_of(context, row.id)?.process != context.server()?.process {
         return Err(failed!("{} is on another tmux server", row.name).hint("name it from there"));

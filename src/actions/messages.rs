@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::context::Context;
+use super::hosts::request::{FarHost, Request};
 use super::look;
 use crate::error::Result;
 use crate::fleet::Access;
 use crate::model::recent_mail::Update;
 use crate::model::{
-    AgentId, MailRow, MailState, Message, MessageId, Priority, Snapshot, whole_seconds,
+    AgentId, HostName, HostRow, Link, LinkState, MailRow, MailState, Message, MessageId, Priority,
+    Snapshot, whole_seconds,
 };
 use crate::os;
 use crate::store::{Depth, QueueEntry, Stage, doorbell, mailbox, reader, recent_mail};
@@ -75,25 +77,11 @@ fn rows(
     found: BTreeMap<MessageId, Option<QueueEntry>>,
     of: Option<AgentId>,
 ) -> impl Iterator<Item = Result<MailRow>> {
-    let read = found.into_iter().filter_map(|(id, entry)| reread(context, id, entry).transpose());
+    let read = found
+        .into_iter()
+        .filter_map(|(id, entry)| mailbox::reread(&context.store, id, entry).transpose());
     read.filter(move |read| read.as_ref().map_or(true, |(message, _)| concerns(message, of)))
         .map(move |read| read.map(|(message, state)| row(&snapshot, message, state)))
-}
-
-/// A message that was listed in a mailbox, or else as closed, and may have moved on since.
-pub fn reread(
-    context: &Context,
-    id: MessageId,
-    entry: Option<QueueEntry>,
-) -> Result<Option<(Message, MailState)>> {
-    if let Some(message) = entry.map_or(Ok(None), |entry| mailbox::read(&context.store, entry))? {
-        return Ok(Some((message, MailState::Queued)));
-    }
-    match mailbox::find_closed(&context.store, id)? {
-        // This lists every mailbox, so it comes last.
-        None if entry.is_some() => mailbox::find_message(&context.store, id),
-        closed => Ok(closed),
-    }
 }
 
 /// Withdraws a message that has not been read.
@@ -137,7 +125,31 @@ pub fn release(
     // They are on their way, so a fleet that cannot be looked at must not fail the command.
     let snapshot =
         look::at_fleet(context, Access::Record).map(|look| look.snapshot).unwrap_or_default();
-    Ok(rows(context, snapshot, released, None))
+    let there = release_there(context, &snapshot, name);
+    Ok(rows(context, snapshot, released, None).chain(there))
+}
+
+/// The loop guard holds mail on its sender's host.
+fn release_there(
+    context: &Context,
+    snapshot: &Snapshot,
+    name: Option<&str>,
+) -> Vec<Result<MailRow>> {
+    let ask = |host: &HostName| -> Result<Vec<MailRow>> {
+        let far = FarHost::named(context, host)?;
+        let agent = name.map(|name| context.find(&far.registry, name)).transpose()?;
+        let mut rows: Vec<MailRow> =
+            far.ask(context, Request::Release(agent.map(|agent| far.name_there(agent))))?;
+        for row in &mut rows {
+            (row.from, row.to) = (far.link.name_here(&row.from), far.link.name_here(&row.to));
+        }
+        Ok(rows)
+    };
+    let dialled = snapshot.hosts.iter().filter(|host| !host.dials_us);
+    let each = |rows: Result<Vec<_>>| {
+        rows.map_or_else(|error| vec![Err(error)], |rows| rows.into_iter().map(Ok).collect())
+    };
+    dialled.flat_map(|host| each(ask(&host.name))).collect()
 }
 
 fn concerns(message: &Message, agent: Option<AgentId>) -> bool {
@@ -155,6 +167,19 @@ pub fn row(snapshot: &Snapshot, message: Message, state: MailState) -> MailRow {
             Some(format!("low mail wakes nobody, and comes with the next prompt or mail of {to}"))
         }
         Some(agent) => agent.held.clone(),
+        // The person's mail goes on to the near host, and has no row.
+        None if message.mailbox == AgentId::ADMIN || to.host().is_some() => {
+            let is_on_way = |host: &&HostRow| {
+                to.host()
+                    .map_or(message.came_from.is_none() && host.dials_us, |own| host.name.is(own))
+            };
+            let down = snapshot
+                .hosts
+                .iter()
+                .filter(is_on_way)
+                .find(|host| host.state != LinkState::Connected);
+            message.note.clone().or(down.map(|host| Link::held(&host.name)))
+        }
         None => message.note.clone(),
     };
     let held = (state == MailState::Queued).then(held).flatten();

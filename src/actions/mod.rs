@@ -9,6 +9,7 @@ pub mod delivery;
 pub mod diff;
 pub mod health;
 pub mod hook;
+pub mod hosts;
 pub mod inbox;
 pub mod interrupt;
 pub mod jump;

@@ -44,7 +44,7 @@ impl Places {
             });
             let server = found.or_else(|_| {
                 let (server, pane) =
-                    open::server(context.socket().unwrap_or(socket)).map_err(sandbox::no_tmux)?;
+                    open::server(context.socket().or(Some(socket))).map_err(sandbox::no_tmux)?;
                 first_panes.push((server.clone(), pane));
                 Ok::<_, crate::error::Error>(server)
             })?;

@@ -3,6 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use super::hosts::request::{Far, Request};
 use super::target::{self, Target};
 use super::{Context, look, typing};
 use crate::agents::screen::{Key, Page, Press};
@@ -30,6 +31,14 @@ pub struct Answers<'a> {
 pub fn answer(context: &Context, name: &str, answers: &Answers) -> Result<bool> {
     let free = answers.text.map(text::one_line);
     free.as_deref().map(mail::check_body).transpose()?;
+    if let Some(far) = Far::to_type_to(context, name)? {
+        let Answers { choices, request, is_one_page, .. } = *answers;
+        let (choices, request) = (choices.into(), request.map(String::from));
+        return far.ask(
+            context,
+            Request::Answer { agent: far.id, choices, text: free, request, is_one_page },
+        );
+    }
     let target = target::take_to_answer(context, name)?;
     let (name, id) = (&target.record.name, target.record.id.to_string());
     let first = open_page(&target)?;

@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::look::{self, Examined};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::fleet::Access;
+use crate::model::host::shifted;
 use crate::model::{
     Agent, AgentId, AgentName, Evidence, PaneRef, Reason, Record, Says, Server, State, Time,
     Version, newest, text, whole_seconds,
 };
+use crate::os;
 
 use crate::store::{events, servers};
 use crate::tmux::window;
@@ -28,8 +31,29 @@ pub struct LastReply {
     pub is_old: bool,
 }
 
+/// An agent with its evidence, which for a far one comes from its host.
+pub fn examine(context: &Context, name: &str) -> Result<Examined> {
+    let far = match Far::find(context, name) {
+        // Of the near host's agents, the row is all that is known.
+        Err(error) if error.kind == Kind::Refused => None,
+        other => other?,
+    };
+    let Some(far) = far else { return look::at_agent(context, name) };
+    let (mut evidence, then): (Vec<Evidence>, Time) = far.ask(context, Request::Show(far.id))?;
+    evidence.iter_mut().for_each(|item| item.at = shifted(item.at, os::now() - then));
+    let mut found = look::at_agent(context, &far.record.id.to_string())?;
+    found.history.evidence = evidence;
+    Ok(found)
+}
+
 /// Its whole last reply, unless a turn has failed since.
 pub fn last_reply(context: &Context, name: &str) -> Result<LastReply> {
+    if let Some(far) = Far::find(context, name)? {
+        let (reply, at, is_old, then): (_, _, _, Time) =
+            far.ask(context, Request::Reply(far.id))?;
+        let at = whole_seconds(shifted(at, os::now() - then));
+        return Ok(LastReply { version: Version, name: far.record.name, reply, at, is_old });
+    }
     let id = look::find(context, name)?.id.to_string();
     let Examined { agent: Agent { row, prompted, .. }, history, .. } =
         look::at_agent(context, &id)?;
@@ -93,8 +117,23 @@ pub(super) fn replies(
 }
 
 pub fn pane_text(context: &Context, name: &str) -> Result<String> {
+    if let Some(far) = Far::find(context, name)? {
+        return far.ask(context, Request::Text(far.id));
+    }
     locate(context, &look::find(context, name)?)
         .and_then(|(server, pane)| window::text(&server, pane.id))
+}
+
+/// What its pane shows, with colours.
+pub fn pane_screen(context: &Context, agent: AgentId) -> Result<String> {
+    if let Some(far) = Far::find(context, &agent.to_string())? {
+        return far.ask(context, Request::Screen(far.id));
+    }
+    let registry = context.store.registry()?;
+    let (server, pane) = locate(context, registry.find(&agent.to_string(), None)?)?;
+    window::screen(&server, pane.id)?
+        .map(|(_, screen)| screen)
+        .ok_or_else(|| failed!("its pane has gone"))
 }
 
 /// An agent's pane, and the server that has it.

@@ -83,6 +83,7 @@ pub fn register_calling_pane(context: &Context) -> Result<Option<AgentName>> {
 /// Forgets an agent. Whoever sent it mail that is still queued is told.
 pub fn unregister(context: &Context, name: &str) -> Result<Unregistered> {
     let Record { id, name, .. } = look::find(context, name)?;
+    check_is_here(&name)?;
     change_registry(context, |registry, _| {
         // Its last report would bring it back, as an agent without a pane.
         file::remove(&context.store.status_dir().join(Report::file_name_of(&name)))?;
@@ -160,6 +161,13 @@ pub(super) fn lead(
         .transpose()
 }
 
+/// For what only an agent's own host can do.
+pub(super) fn check_is_here(name: &AgentName) -> Result<()> {
+    name.host().map_or(Ok(()), |host| {
+        Err(failed!("{name} is on another host").hint(format!("run this on {host}")))
+    })
+}
+
 pub(super) fn check_is_not_reserved(name: &AgentName) -> Result<()> {
     if !name.is_reserved() {
         return Ok(());
@@ -181,6 +189,7 @@ pub(super) fn give_name(
     lead: Option<AgentId>,
 ) -> Result<Record> {
     check_is_not_reserved(name)?;
+    check_is_here(name)?;
     let now = os::now();
     let place = details
         .project

@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::places::Places;
 use super::reopen::{Closed, Destination, Reopened};
 use super::{caller, kill, look, read, sandbox, shell, startup};
@@ -19,6 +20,10 @@ const NOT_INHERITED: [&str; 6] = ["TMUX", "TMUX_PANE", "SHLVL", "PWD", "OLDPWD",
 
 pub fn restart(context: &Context, name: &str) -> Result<(AgentName, Reopened)> {
     context.store.check_in_sight().map_err(sandbox::blamed)?;
+    if let Some(far) = Far::find(context, name)? {
+        let (pane, note) = far.ask(context, Request::Restart(far.id))?;
+        return Ok((far.record.name, Reopened { pane, note }));
+    }
     let _lock = context.store.lock_reopening()?;
     startup::look_again(context)?;
     let (registry, all) = (context.store.registry()?, context.store.resumables()?);

@@ -3,18 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use super::caller::Caller;
 use super::context::Context;
+use super::hosts::request::{self, FarHost, Request};
 use super::register::{self, Details, FoundPane, in_use, running_pane};
 use super::worktree::Worktree;
 use super::{look, sandbox, startup, worktree};
 use crate::agents::Profiles;
 
-use crate::error::{Context as _, Result};
+use crate::error::{Context as _, Error, Result};
 use crate::fleet::Access;
 use crate::git::Git;
 use crate::model::recent_mail::Update;
-use crate::model::{AgentId, AgentName, Base, Origin, Place, Record, Server, Start};
+use crate::model::{
+    AgentId, AgentName, Base, HostName, Origin, PaneId, Place, Record, Server, Start,
+};
 use crate::os::{self, child, file, place};
 use crate::sources::status::Report;
 use crate::store::{doorbell, recent_mail, servers};
@@ -31,11 +36,56 @@ pub struct Spawn {
     pub session: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Spawned {
+    pub id: AgentId,
+    pub name: AgentName,
+    pub pane: Option<PaneId>,
+    pub folder: Option<PathBuf>,
+}
+
 /// Starts a command in a new background window, with the calling agent as its orchestrator.
 /// `tell` gets remarks for the person.
-pub fn spawn(context: &Context, asked: &Spawn, tell: &dyn Fn(String)) -> Result<Record> {
+pub fn spawn(context: &Context, asked: &Spawn, tell: &dyn Fn(String)) -> Result<Spawned> {
+    if let Some(host) = asked.name.host() {
+        return spawn_there(context, &host.parse().map_err(Error::failed)?, asked, tell);
+    }
     let server = context.server().map_err(sandbox::no_tmux)?;
-    spawn_on(context, &server, asked, tell).map_err(sandbox::blamed)
+    let Record { id, name, pane, start, .. } =
+        spawn_on(context, &server, asked, tell).map_err(sandbox::blamed)?;
+    Ok(Spawned {
+        id,
+        name,
+        pane: pane.map(|pane| pane.id),
+        folder: start.map(|start| start.folder),
+    })
+}
+
+fn spawn_there(
+    context: &Context,
+    host: &HostName,
+    asked: &Spawn,
+    tell: &dyn Fn(String),
+) -> Result<Spawned> {
+    let far = FarHost::named(context, host)?;
+    let Details { role, project, lifecycle, may_type, .. } = asked.details.clone();
+    let lead = register::lead(context, &far.registry, &asked.details)?
+        .and_then(|lead| far.registry.get(lead));
+    let request = request::Spawn {
+        name: asked.name.bare(),
+        command: asked.command.clone(),
+        role,
+        orchestrator: lead.map(|lead| far.name_there(lead)),
+        project: project.map(|place| place.folder),
+        lifecycle,
+        may_type,
+        worktree: asked.worktree.as_ref().map(|own| (own.branch.clone(), own.base.clone())),
+        session: asked.session.clone(),
+    };
+    let (theirs, notes): (Spawned, Vec<String>) =
+        far.ask(context, Request::Spawn(request.into()))?;
+    notes.into_iter().for_each(tell);
+    Ok(Spawned { id: far.link.id_here(theirs.id), name: theirs.name.on(host), ..theirs })
 }
 
 fn spawn_on(

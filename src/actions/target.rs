@@ -8,7 +8,7 @@ use crate::agents::process::{is_interactive_shell, is_relay};
 use crate::agents::{Profile, Profiles, Prompt, Reading};
 use crate::error::{Error, Kind, Result};
 use crate::fleet::Access;
-use crate::model::{Agent, Basis, PaneId, PaneRef, Reason, Record, Registry, Server, State, text};
+use crate::model::{Agent, Basis, PaneId, PaneRef, Reason, Record, Server, State, text};
 use crate::os::process::{self, Tree};
 use crate::os::{Lock, Process, Terminal};
 use crate::store::{Depth, doorbell};
@@ -41,12 +41,16 @@ pub(super) fn take(context: &Context, name: &str) -> Result<Target> {
     // An agent that has only just started must be known for what it is.
     doorbell::await_monitor(&context.store, Depth::FilesAndTmux);
     let registry = look::registry(context, Access::Record)?;
-    check_caller(&registry)?;
+    caller::check_may_type(&registry)?;
     let is_pane = name.parse::<PaneId>().is_ok();
     let record = context
         .find(&registry, name)
         .map_err(|error| if is_pane { Error { kind: Kind::Refused, ..error } } else { error })?
         .clone();
+    if record.abroad.is_some() {
+        return Err(refused!("{} is on another host, where mail is not typed", record.name)
+            .hint("send it without --keys, or use `belfry type`"));
+    }
     if record.live_pane().is_none() {
         let why = if record.pane.is_some() { "has exited" } else { "has no pane" };
         return Err(refused!("{} {why}", record.name));
@@ -185,18 +189,5 @@ impl Target {
             unless_forced(format!("{name} is working"))?;
         }
         Ok(Ready { before: Some(shown), may_submit: !working })
-    }
-}
-
-/// Refuses an agent CLI's command, unless a person has let that agent type. This prevents
-/// accidents; whoever can reach tmux's socket can type without belfry.
-fn check_caller(registry: &Registry) -> Result<()> {
-    match caller::agent_cli(registry)? {
-        Some(Record { name, may_type: false, .. }) => {
-            let allow = format!("`belfry register {name} --pane ID --may-type`");
-            Err(refused!("{name} is an agent, and may not type into panes")
-                .hint(format!("send mail instead; a person can allow it with {allow}")))
-        }
-        _ => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::caller::Caller;
 use super::context::Context;
+use super::hosts::request::{Far, Request};
 use super::look;
 use super::target::{self, LOOK_AGAIN, Ready, Target};
 use crate::agents::{Prompt, Reading};
@@ -33,6 +34,16 @@ pub enum Answer {
     Deny,
 }
 
+impl Answer {
+    pub(super) fn action(self) -> Typing {
+        match self {
+            Self::Approve => Typing::Approve,
+            Self::Always => Typing::Always,
+            Self::Deny => Typing::Deny,
+        }
+    }
+}
+
 /// Types text as it is given, and submits it.
 /// With `patience`, it waits that long for an empty prompt.
 pub fn type_text(
@@ -43,7 +54,18 @@ pub fn type_text(
     patience: Option<Duration>,
 ) -> Result<()> {
     mail::check_body(&text::printable(text))?;
-    type_at(context, await_prompt(context, name, force, patience)?, text)
+    let Some(far) = Far::to_type_to(context, name)? else {
+        return type_at(context, await_prompt(context, name, force, patience)?, text);
+    };
+    let start = Instant::now();
+    loop {
+        let request =
+            Request::Type { agent: far.id, text: text.into(), force, waits: patience.is_some() };
+        let Some(not_yet): Option<String> = far.ask(context, request)? else { return Ok(()) };
+        if patience.is_none_or(|patience| start.elapsed() >= patience) {
+            return Err(timed_out!("on {}: {}", far.host.link.host, text::summary(&not_yet)));
+        }
+    }
 }
 
 /// The pane is not held while it waits, so that others can answer a dialog there.

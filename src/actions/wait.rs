@@ -59,7 +59,7 @@ pub fn wait(context: &Context, awaited: &Awaited, note: impl Fn(&Error)) -> Resu
             match context.find(&registry, name).map(|record| record.id) {
                 Ok(id) if look.snapshot.get(id).is_some() => ids.push(id),
                 Ok(_) => unseen.push(name.clone()),
-                Err(error) if registry.named(name, None).len() > 1 => return Err(error),
+                Err(error) if registry.addressed(name, None).len() > 1 => return Err(error),
                 Err(error) => {
                     check_possible(name)?;
                     unseen.push(name.clone());
@@ -133,7 +133,7 @@ fn team_members(
                 .map(|member| (Some(member.id), team(registry, member)))?,
             _ if !awaited.names.is_empty() => return Ok(Vec::new()),
             (None, Some(caller)) => (None, team(registry, caller)),
-            (None, None) => (None, registry.agents.iter().collect()),
+            (None, None) => (None, registry.everywhere().collect()),
         };
     let leads = |record: &Record| {
         record.is_orchestrator()
@@ -159,7 +159,7 @@ pub(super) fn stand_by(context: &Context, agent: Option<AgentId>) {
 
 /// A name that no agent can ever have must not be awaited for ever.
 fn check_possible(name: &str) -> Result<()> {
-    match name.parse::<AgentName>() {
+    match AgentName::address(name) {
         Ok(name) if name.is_reserved() => {
             Err(failed!("{name} is a reserved name, and no agent to wait for")
                 .hint("name an agent, or use --team"))

@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod health;
 pub mod hook;
+mod host;
 mod inbox;
 mod input;
 mod jump;
@@ -97,6 +98,9 @@ enum Command {
     Wait(wait::Args),
     Recap(recap::Args),
     Log(log::Args),
+    #[command(subcommand)]
+    Host(host::Action),
+    Hosts(host::List),
     Hook(hook::Args),
     #[command(subcommand)]
     Rules(rules::Action),
@@ -176,6 +180,8 @@ pub fn run() -> Result<()> {
         Command::Recap(args) => args.run(&context()?),
         Command::Wait(args) => args.run(&context()?),
         Command::Log(args) => args.run(&context()?),
+        Command::Host(action) => action.run(&context()?),
+        Command::Hosts(args) => args.run(&context()?),
         Command::Hook(_) => Err(Error::usage("`hook` takes no options")),
         Command::Rules(action) => action.run(),
         Command::Url(args) => args.run(context),

@@ -6,8 +6,9 @@ use super::output;
 use crate::actions::register::{Details, Unregistered};
 use crate::actions::{self, Context};
 use crate::error::Result;
-use crate::model::{AgentName, PaneId, Record};
+use crate::model::{AgentName, PaneId, Place};
 use crate::os::place;
+use crate::settings;
 
 /// Name a pane's agent, or outside tmux an agent without a pane
 #[derive(clap::Args)]
@@ -56,19 +57,29 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn details(self) -> Result<Details> {
+    pub fn details(self, of: &AgentName) -> Result<Details> {
         let Self { role, orchestrator, project, lifecycle, may_type } = self;
-        let project = project.as_deref().map(place::given).transpose()?;
+        let project = match of.host() {
+            None => project.as_deref().map(place::given).transpose()?,
+            // The shell has made `~` this machine's home, and that one's was meant.
+            Some(_) => project.map(|dir| {
+                let folder = dir.strip_prefix(settings::home()).unwrap_or(&dir).to_owned();
+                Place { project: folder.clone(), folder, main: None }
+            }),
+        };
         Ok(Details { role, orchestrator, project, lifecycle, may_type })
     }
 }
 
 impl Register {
     pub fn run(self, context: &Context) -> Result<()> {
-        announce(
-            "registered",
-            &actions::register::register(context, &self.name, self.pane, &self.options.details()?)?,
-        )
+        let record = actions::register::register(
+            context,
+            &self.name,
+            self.pane,
+            &self.options.details(&self.name)?,
+        )?;
+        announce("registered", &record.name, record.pane.map(|pane| pane.id))
     }
 }
 
@@ -90,8 +101,7 @@ impl Dismiss {
     }
 }
 
-pub fn announce(verb: &str, record: &Record) -> Result<()> {
-    let pane =
-        record.pane.as_ref().map_or("without a pane".into(), |pane| format!("in {}", pane.id));
-    output::line(format!("{verb} {} {pane}", record.name))
+pub fn announce(verb: &str, name: &AgentName, pane: Option<PaneId>) -> Result<()> {
+    let pane = pane.map_or("without a pane".into(), |pane| format!("in {pane}"));
+    output::line(format!("{verb} {name} {pane}"))
 }

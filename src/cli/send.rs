@@ -130,7 +130,7 @@ impl Args {
 
 fn recipient(text: &str) -> Result<Recipient> {
     let pane = text.parse().map(Recipient::Pane);
-    pane.or_else(|_| text.parse().map(Recipient::Name)).map_err(|cause| {
+    pane.or_else(|_| AgentName::address(text).map(Recipient::Name)).map_err(|cause| {
         Error::failed(cause)
             .hint("write `belfry send NAME 'text'`, or `belfry send '@FROM -> @TO [TOPIC]: text'`")
     })

@@ -26,7 +26,7 @@ impl Args {
 }
 
 pub fn print(context: &Context, name: &str, json: bool) -> Result<()> {
-    let found = actions::look::at_agent(context, name)?;
+    let found = actions::read::examine(context, name)?;
     let (row, evidence) =
         (&found.agent.row, EvidenceRow::all(&found.agent.row, &found.history.evidence));
     if json {

@@ -15,7 +15,8 @@ use crate::model::AgentName;
 /// Start an agent in a new background window, with the calling agent as its orchestrator
 #[derive(clap::Args)]
 pub struct Args {
-    /// The name of the agent and of its window
+    /// The name of the agent and of its window; NAME@HOST starts it on another host
+    #[arg(value_parser = AgentName::address)]
     name: AgentName,
     /// Start it in a git worktree of its own, on this branch or else on one named like the agent
     #[arg(long, value_name = "BRANCH", require_equals = true)]
@@ -39,17 +40,19 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { name, worktree, base, session, options, json, command } = self;
-        let details = options.details()?;
+        let details = options.details(&name)?;
         let worktree = worktree.map(|branch| Worktree { branch, base });
         let asked = Spawn { name, command, details, from: None, worktree, session };
         let record = actions::spawn::spawn(context, &asked, &output::note)?;
         if json {
             return show::print(context, &record.id.to_string(), true);
         }
-        announce("spawned", &record)?;
+        announce("spawned", &record.name, record.pane)?;
         let is_elsewhere =
             |folder: &PathBuf| std::env::current_dir().is_ok_and(|here| here != *folder);
-        if let Some(folder) = record.start.map(|start| start.folder).filter(is_elsewhere) {
+        if let Some(folder) =
+            record.folder.filter(|own| record.name.host().is_some() || is_elsewhere(own))
+        {
             output::note(format!("its folder is {}", folder.display()));
         }
         Ok(())

@@ -7,7 +7,7 @@ use crate::actions::spawn::Spawn;
 use crate::actions::{self, Context};
 use crate::agents::Profiles;
 use crate::error::{Error, Result};
-use crate::model::{Agent, text};
+use crate::model::{Agent, AgentName, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NewAgent {
@@ -41,7 +41,7 @@ impl NewAgent {
         let words =
             shlex::split(self.line.text()).ok_or_else(|| failed!("a quote is not closed"))?;
         let mut words = words.into_iter();
-        let name = words.next().unwrap_or_default().parse().map_err(Error::failed)?;
+        let name = AgentName::address(&words.next().unwrap_or_default()).map_err(Error::failed)?;
         let mut command = Vec::from_iter(words.skip_while(|word| word == "--"));
         if command.is_empty() {
             let kind =
@@ -52,7 +52,7 @@ impl NewAgent {
         let asked =
             Spawn { name, command, details: Default::default(), from, worktree, session: None };
         let record = actions::spawn::spawn(context, &asked, &drop)?;
-        let folder = record.start.map(|start| start.folder).unwrap_or_default();
+        let folder = record.folder.unwrap_or_default();
         Ok(format!("Spawned {} in {}.", record.name, folder.display()))
     }
 }

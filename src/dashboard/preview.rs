@@ -8,9 +8,8 @@ use std::time::Duration;
 use super::ansi;
 use super::update::{Incoming, Update};
 use crate::actions::{self, Context};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::model::{AgentId, PaneId, Row, Time};
-use crate::tmux::window;
 
 /// Each capture costs a call to tmux, so a pane that stays the same is looked at ever less often.
 const MIN_INTERVAL: Duration = Duration::from_millis(250);
@@ -50,10 +49,10 @@ fn capture_until_closed(
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
-        let Some((row, pane)) = target.as_ref().and_then(|row| Some((row, row.pane?))) else {
+        let Some(row) = target.as_ref().filter(|row: &&Row| row.pane.is_some()) else {
             continue;
         };
-        let screen = capture(context, row, pane);
+        let screen = actions::read::pane_screen(context, row.id);
         if last.as_ref() == Some(&screen) {
             pause = (pause + MIN_INTERVAL).min(MAX_INTERVAL);
             continue;
@@ -64,9 +63,4 @@ fn capture_until_closed(
         }
         (last, pause) = (Some(screen), MIN_INTERVAL);
     }
-}
-
-fn capture(context: &Context, row: &Row, pane: PaneId) -> Result<String> {
-    let screen = window::screen(&actions::jump::server_of(context, row.id)?, pane)?;
-    screen.map(|(_, screen)| screen).ok_or_else(|| failed!("its pane has gone"))
 }

@@ -15,6 +15,7 @@ pub enum Job {
     Doorbell,
     Escalation,
     Events,
+    Hosts,
     InterruptedTurns,
     Journal,
     Lifecycle,

@@ -5,6 +5,7 @@
 
 mod context;
 mod due;
+mod far_rows;
 mod faults;
 mod mail;
 mod mailboxes;
@@ -18,6 +19,7 @@ mod testing;
 
 pub use self::context::{Access, RoundContext};
 pub use self::due::Due;
+pub use self::far_rows::with_own_mail;
 pub use self::faults::Job;
 pub use self::mail::Channel;
 pub use self::observe::{Query, Response, ServerView, panes_to_capture};

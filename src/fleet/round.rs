@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::context::{Access, RoundContext};
 use super::due::Due;
+use super::far_rows::FarRows;
 use super::faults::Job;
 use super::mail::{self, Channel, Mail};
 use super::observe::Observer;
@@ -14,7 +15,7 @@ use super::status::{self, Status, Transition};
 use crate::error::{Kind, Result};
 use crate::model::{AgentId, Server, Snapshot, Time, Unbound, Version};
 use crate::os::{self, Lock};
-use crate::store::{prune, rejected};
+use crate::store::{Ring, prune, rejected};
 
 pub struct Fleet {
     pub cx: RoundContext,
@@ -22,6 +23,7 @@ pub struct Fleet {
     pub roster: Roster,
     pub status: Status,
     pub mail: Mail,
+    pub far_rows: FarRows,
     pub snapshot: Snapshot,
     /// A round has seen every server, so the snapshot means something.
     pub is_ready: bool,
@@ -37,8 +39,8 @@ impl Fleet {
     /// `server` and `projects` are looked at beside those that the store and the settings name.
     pub fn new(cx: RoundContext, server: Option<Server>, projects: Vec<PathBuf>) -> Self {
         let (observer, mail) = (Observer::new(server, projects), Mail::new(&cx.store));
-        let (roster, status, snapshot) = Default::default();
-        Self { cx, observer, roster, status, mail, snapshot, is_ready: false }
+        let (roster, status, far_rows, snapshot) = Default::default();
+        Self { cx, observer, roster, status, mail, far_rows, snapshot, is_ready: false }
     }
 
     /// `None` if there was nothing new to fold.
@@ -79,6 +81,7 @@ impl Fleet {
                 self.cx.note(Job::Pruning, pruned.err());
             }
         }
+        transitions.extend(self.far_rows.take_transitions());
         let inputs = mail::Inputs::new(&self.cx, &self.observer, &self.roster, &self.status);
         Some(Effects { transitions, wakes: self.mail.take_wakes(inputs) })
     }
@@ -103,12 +106,16 @@ impl Fleet {
         if (due.tick || due.files) && self.cx.reload_profiles() {
             self.observer.forget_screens();
         }
+        if due.files {
+            self.far_rows.follow_settings(&self.cx);
+        }
         let registry = self.roster.registry();
         self.observer.update(due, registry, &self.cx);
         self.cx.now = os::now();
         self.status.hear(&due.rings, registry, self.cx.now);
         self.mail.hear(due, registry);
         due.roster |= due.files
+            || due.rings.contains(&Ring::Names)
             || due.tick
                 && (self.status.has_a_death(registry, due.closely, self.cx.now)
                     || self.cx.faults.must_try_again());
@@ -152,17 +159,19 @@ impl Fleet {
 
     /// Makes a new snapshot from what is known, without reading anything.
     pub fn fold(&mut self) -> Vec<Transition> {
-        let Self { cx, observer, roster, status, mail, .. } = self;
+        let Self { cx, observer, roster, status, mail, far_rows, .. } = self;
         // Freed first, so that there are never two in memory.
         self.snapshot = Snapshot::default();
         status.hear_flags(observer.take_flags(cx.now));
         let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
         let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
         mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));
+        folded.agents.extend(far_rows.agents(mail.mailboxes()));
         let others = observer
             .warnings(roster.registry())
             .chain(roster.warnings(seen, cx))
-            .chain(mail.mailboxes().warnings());
+            .chain(mail.mailboxes().warnings())
+            .chain(far_rows.warnings());
         self.snapshot = Snapshot {
             warnings: cx.faults.warnings(others),
             unbound: roster.unbound(seen, cx).map(Unbound::from).collect(),
@@ -170,6 +179,7 @@ impl Fleet {
             projects: seen.status_files.projects().cloned().collect(),
             restorable: roster.registry().agents.iter().filter(|r| r.can_be_restored()).count(),
             agents: folded.agents,
+            hosts: far_rows.hosts(),
             version: Version,
         };
         self.snapshot.sort();

@@ -174,13 +174,13 @@ impl Cursor<'_> {
 
     fn name(&mut self) -> Option<AgentName> {
         self.eat("@").then_some(())?;
-        let end = self.text.find(|c| !is_name_char(c)).unwrap_or(self.text.len());
+        let end = self.text.find(|c| !is_name_char(c) && c != '@').unwrap_or(self.text.len());
         // A trailing hyphen is the low flag, or the start of an arrow.
         let name = self.text[..end].trim_end_matches('-');
         let emphasis = &self.open[self.open.trim_end_matches('_').len()..];
         let (name, rest) = self.text.split_at(name.strip_suffix(emphasis).unwrap_or(name).len());
         self.text = rest;
-        name.parse().ok()
+        name.to_owned().try_into().ok()
     }
 
     fn topic(&mut self) -> Option<Topic> {

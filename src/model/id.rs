@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use ulid::Ulid;
 
+use super::name::HostName;
 use super::time::Time;
 
 /// Stores a type as the text that it displays and parses.
@@ -174,6 +175,11 @@ pub struct ConversationKey(u64);
 impl ConversationKey {
     pub fn of(conversation: &str) -> Self {
         Self(hash(conversation) as u64)
+    }
+
+    /// Stands for the other host, in the names of mail that has gone over a link.
+    pub fn of_link(host: &HostName) -> Self {
+        Self::of(&format!("@{host}"))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::envelope::{self, Envelope, Topic};
 use super::id::{AgentId, MessageId};
 use super::lifecycle::Task;
-use super::name::AgentName;
+use super::name::{AgentName, HostName};
 use super::registry::Record;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
@@ -65,6 +65,9 @@ pub struct Message {
     /// The person wrote it, and no agent in their name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_person: bool,
+    /// The link that it came by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub came_from: Option<HostName>,
 }
 
 /// Where one copy of a message goes.
@@ -119,6 +122,7 @@ impl Message {
             depth: 0,
             parked: false,
             by_person: false,
+            came_from: None,
         }
     }
 
@@ -126,6 +130,9 @@ impl Message {
     pub fn check_unverified(&self) -> Result<()> {
         if self.from.is_reserved() || self.by_person || self.kind != MailKind::Letter {
             return Err(failed!("mail from a sandbox cannot be from ADMIN or BELFRY"));
+        }
+        if self.from.host().is_some() || self.came_from.is_some() {
+            return Err(failed!("mail from a sandbox cannot be from another host"));
         }
         check_body(&self.body)
     }
@@ -153,7 +160,7 @@ pub fn check_body(body: &str) -> Result<()> {
 }
 
 /// A message as commands print it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MailRow {
     /// `None` for mail that was only parsed.
     pub id: Option<MessageId>,

@@ -12,10 +12,12 @@ pub mod fold;
 pub mod frame;
 pub mod health;
 pub mod history;
+pub mod host;
 pub mod id;
 pub mod journal;
 pub mod jump;
 pub mod lifecycle;
+pub mod link;
 pub mod mail;
 pub mod mail_memory;
 pub mod mark;
@@ -58,10 +60,11 @@ pub use self::id::{
 pub use self::journal::{Entry, Event, Typing};
 pub use self::jump::LastJump;
 pub use self::lifecycle::Lifecycle;
+pub use self::link::{HostRow, Link, LinkState};
 pub use self::mail::{MailKind, MailRow, MailState, Message, Recipient};
 pub use self::mail_memory::{InOldMemory, MailMemory};
 pub use self::mark::Mark;
-pub use self::name::AgentName;
+pub use self::name::{AgentName, HostName};
 pub use self::question::{Choice, Question};
 pub use self::recent_mail::RecentMail;
 pub use self::registry::{

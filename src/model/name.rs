@@ -17,7 +17,7 @@ pub const BELFRY: &str = "BELFRY";
 /// Means [`ORCHESTRATOR`] unless an agent has this name.
 pub const NEXUS: &str = "NEXUS";
 
-/// Keeps its letter case for display, and compares without it.
+/// Keeps its letter case for display, and compares without it. Another host's is `NAME@HOST`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct AgentName(String);
@@ -71,6 +71,30 @@ impl AgentName {
         Self(format!("{}{suffix}", fit(&self.0, MAX_LEN - suffix.len())))
     }
 
+    /// Unlike parsing, which is for a name to be given here, this takes `NAME@HOST` too.
+    pub fn address(text: &str) -> Result<Self, String> {
+        text.strip_prefix('@').unwrap_or(text).to_owned().try_into()
+    }
+
+    pub fn host(&self) -> Option<&str> {
+        self.0.split_once('@').map(|(_, host)| host)
+    }
+
+    /// As its own host spells it.
+    #[must_use]
+    pub fn bare(&self) -> Self {
+        Self(self.without_host().into())
+    }
+
+    pub fn without_host(&self) -> &str {
+        self.0.split_once('@').map_or(&self.0, |(name, _)| name)
+    }
+
+    #[must_use]
+    pub fn on(&self, host: &HostName) -> Self {
+        Self(format!("{}@{host}", self.without_host()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -92,22 +116,30 @@ fn fit(ascii: &str, len: usize) -> &str {
     ascii[..ascii.len().min(len)].trim_end_matches(['-', '.'])
 }
 
+fn check(name: &str, what: &str) -> Result<(), String> {
+    let fault = if !name.chars().all(is_name_char) {
+        "may hold only ASCII letters, digits, '_', '.' and '-'"
+    } else if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        "starts with a letter or a digit"
+    } else if name.ends_with(['-', '.']) {
+        "does not end in '-' or '.'"
+    } else if name.len() > MAX_LEN {
+        "has at most 64 characters"
+    } else {
+        return Ok(());
+    };
+    Err(format!("{name:?} is not {what} name: a name {fault}"))
+}
+
 impl TryFrom<String> for AgentName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let fault = if !name.chars().all(is_name_char) {
-            "may hold only ASCII letters, digits, '_', '.' and '-'"
-        } else if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-            "starts with a letter or a digit"
-        } else if name.ends_with(['-', '.']) {
-            "does not end in '-' or '.'"
-        } else if name.len() > MAX_LEN {
-            "has at most 64 characters"
-        } else {
-            return Ok(Self(name));
-        };
-        Err(format!("{name:?} is not an agent name: a name {fault}"))
+        match name.split_once('@') {
+            Some((bare, host)) => check(bare, "an agent").and(check(host, "a host")),
+            None => check(&name, "an agent"),
+        }
+        .map(|()| Self(name))
     }
 }
 
@@ -115,7 +147,8 @@ impl FromStr for AgentName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.strip_prefix('@').unwrap_or(text).to_owned().try_into()
+        let name = text.strip_prefix('@').unwrap_or(text);
+        check(name, "an agent").map(|()| Self(name.into()))
     }
 }
 
@@ -136,6 +169,49 @@ impl Eq for AgentName {}
 impl Hash for AgentName {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.bytes().for_each(|byte| state.write_u8(byte.to_ascii_lowercase()));
+    }
+}
+
+/// In lower case, since it names a folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HostName(String);
+
+impl HostName {
+    /// The first part of what the machine calls itself.
+    pub fn short(machine: &str) -> Self {
+        let name = AgentName::nearest_to(machine.split('.').next().unwrap_or_default());
+        Self(name.map_or("host".into(), |name| name.0.to_ascii_lowercase()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is(&self, other: &str) -> bool {
+        self.0.eq_ignore_ascii_case(other)
+    }
+}
+
+impl FromStr for HostName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        check(text, "a host").map(|()| Self(text.to_ascii_lowercase()))
+    }
+}
+
+impl TryFrom<String> for HostName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}
+
+impl fmt::Display for HostName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
     }
 }
 

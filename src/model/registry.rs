@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, ConversationKey, PaneId, ProcessId};
+use super::link::{Abroad, Link};
 use super::name::AgentName;
 use super::resume::Ending;
 use super::start::Start;
@@ -25,6 +26,9 @@ const UNSEEN_END: Duration = Duration::from_secs(10 * 60);
 pub struct Registry {
     pub version: Version,
     pub agents: Vec<Record>,
+    /// Those of other hosts, which are kept with each host.
+    #[serde(skip)]
+    pub abroad: Vec<Record>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +75,8 @@ pub struct Record {
     pub made_pane: Option<PaneKey>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pending: Option<Pending>,
+    #[serde(skip)]
+    pub abroad: Option<Abroad>,
 }
 
 /// A command is starting or ending an agent, and the end of its process is that command's to report.
@@ -200,6 +206,7 @@ impl Record {
             start: None,
             made_pane: None,
             pending: None,
+            abroad: None,
         }
     }
 
@@ -352,6 +359,16 @@ impl Record {
         self.place.as_ref().map(|place| &*place.project)
     }
 
+    /// The link that it is reached by, if it is on another host.
+    pub fn link(&self) -> Option<&Link> {
+        self.abroad.as_ref().map(|abroad| &*abroad.link)
+    }
+
+    /// Its name where `reader` is.
+    pub fn name_for(&self, reader: &Self) -> AgentName {
+        reader.link().map_or_else(|| self.name.clone(), |link| self.name.on(&link.own_name))
+    }
+
     /// Its name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let aliases = [self.orch.as_ref().map(AgentName::as_str), self.beads.as_deref()];
@@ -365,7 +382,12 @@ impl Record {
 
 impl Registry {
     pub fn get(&self, id: AgentId) -> Option<&Record> {
-        self.agents.iter().find(|record| record.id == id)
+        self.everywhere().find(|record| record.id == id)
+    }
+
+    /// The agents of this host, and then those of others.
+    pub fn everywhere(&self) -> impl Iterator<Item = &Record> {
+        self.agents.iter().chain(&self.abroad)
     }
 
     pub fn get_mut(&mut self, id: AgentId) -> Option<&mut Record> {
@@ -397,7 +419,7 @@ impl Registry {
         self.agents.iter().filter(here).filter(|r| !r.has_lapsed()).max_by_key(|r| r.is_present())
     }
 
-    /// The agents that a name could mean, best claim only. More than one is a tie.
+    /// This host's agents that a name could mean, best claim only. More than one is a tie.
     pub fn named(&self, name: &str, near: Option<&Place>) -> Vec<&Record> {
         let claim = |record: &Record| {
             let nearby = near.zip(record.project()).is_some_and(|(near, dir)| near.is_in(dir));
@@ -415,12 +437,70 @@ impl Registry {
         found
     }
 
+    /// The same on any host. A name without a host means another host's only if nobody here has it.
+    pub fn addressed(&self, name: &str, near: Option<&Place>) -> Vec<&Record> {
+        let own = self.named(self.without_own_host(name), near);
+        if !own.is_empty() {
+            return own;
+        }
+        let is_it = |record: &&Record| {
+            record.name.is(name)
+                || record.name.without_host().eq_ignore_ascii_case(name)
+                    && !record.name.bare().is_reserved()
+        };
+        let claim = |record: &Record| {
+            (!record.has_lapsed(), record.origin == Origin::Registered, record.is_present())
+        };
+        let all = Vec::from_iter(self.abroad.iter().filter(is_it));
+        let is_outdone = |record: &Record| {
+            all.iter().any(|other| {
+                let is_rival = other.name == record.name || record.has_lapsed();
+                is_rival && claim(other) > claim(record)
+            })
+        };
+        all.iter().copied().filter(|record| !is_outdone(record)).collect()
+    }
+
+    /// `NAME` for the `NAME@HOST` by which other hosts know an agent of this one.
+    pub fn without_own_host<'a>(&self, name: &'a str) -> &'a str {
+        let is_own =
+            |host| self.abroad.iter().filter_map(Record::link).any(|link| link.own_name.is(host));
+        name.split_once('@').filter(|(_, host)| is_own(*host)).map_or(name, |(bare, _)| bare)
+    }
+
+    /// The keys under which mail goes over links. Each link has exactly one person at its other end.
+    pub fn link_keys(&self) -> Vec<ConversationKey> {
+        let people = self
+            .abroad
+            .iter()
+            .flat_map(|record| &record.abroad)
+            .filter(|own| own.id == AgentId::ADMIN);
+        people.map(|own| ConversationKey::of_link(&own.link.host)).collect()
+    }
+
+    /// By the id that it has here, or on its own host.
+    fn with_id(&self, id: AgentId) -> Option<&Record> {
+        let is_it = |record: &&Record| {
+            record.abroad.as_ref().is_some_and(|own| own.id == id && id != AgentId::ADMIN)
+        };
+        self.get(id).or_else(|| self.abroad.iter().find(is_it))
+    }
+
     /// The one agent that a name, an alias or an id means.
     pub fn find(&self, name: &str, near: Option<&Place>) -> Result<&Record> {
         let name = name.strip_prefix('@').unwrap_or(name);
-        match self.named(name, near)[..] {
+        match self.addressed(name, near)[..] {
             [record] => Ok(record),
-            [] => name.parse().ok().and_then(|id| self.get(id)).ok_or_else(|| self.unknown(name)),
+            [] => {
+                name.parse().ok().and_then(|id| self.with_id(id)).ok_or_else(|| self.unknown(name))
+            }
+            ref several
+                if several.windows(2).any(|pair| pair[0].name.host() != pair[1].name.host()) =>
+            {
+                let names =
+                    Vec::from_iter(several.iter().map(|record| record.name.as_str())).join(", ");
+                Err(failed!("{name:?} is ambiguous: it may mean {names}").hint("add its host"))
+            }
             ref several => {
                 let describe = |record: &&Record| match record.project() {
                     Some(project) => format!("{} (in {})", record.id, project.display()),
@@ -435,7 +515,7 @@ impl Registry {
 
     fn unknown(&self, name: &str) -> Error {
         let wanted = name.to_ascii_lowercase();
-        let known = self.agents.iter().filter(|record| !record.has_lapsed());
+        let known = self.everywhere().filter(|record| !record.has_lapsed());
         let nearest = known
             .map(|record| record.name.as_str())
             .chain([super::name::ADMIN, super::name::ORCHESTRATOR])

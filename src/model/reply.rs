@@ -77,7 +77,11 @@ impl Reply {
         let (mut mail, mut faults, mut volume) = (Vec::new(), Vec::new(), Volume::default());
         // An agent that repeats the mail it was given is not sending it.
         let is_echo = |envelope: &Envelope| {
-            !is_own(writer, envelope) && envelope.to.iter().all(|to| writer.answers_to(to.as_str()))
+            !is_own(registry, writer, envelope)
+                && envelope
+                    .to
+                    .iter()
+                    .all(|to| writer.answers_to(registry.without_own_host(to.as_str())))
         };
         let envelopes = envelope::parse(&self.text, BodyEnds::AtNextEnvelope)?;
         for envelope in envelopes.iter().filter(|envelope| !is_echo(envelope)) {
@@ -137,7 +141,7 @@ fn address(
     envelope: &Envelope,
     first: MessageId,
 ) -> Result<Vec<Message>> {
-    let is_own = is_own(writer, envelope);
+    let is_own = is_own(registry, writer, envelope);
     let leads = writer.is_orchestrator()
         || registry.agents.iter().any(|worker| worker.orchestrator == Some(writer.id));
     if !is_own && (!leads || envelope.from.is(name::ADMIN)) {
@@ -148,12 +152,12 @@ fn address(
     routing::address(registry, &Envelope { from, ..envelope.clone() }, sender, first)
 }
 
-fn is_own(writer: &Record, envelope: &Envelope) -> bool {
-    writer.answers_to(envelope.from.as_str()) || envelope.from.is("ME")
+fn is_own(registry: &Registry, writer: &Record, envelope: &Envelope) -> bool {
+    writer.answers_to(registry.without_own_host(envelope.from.as_str())) || envelope.from.is("ME")
 }
 
 fn is_meant(registry: &Registry, writer: &Record, envelope: &Envelope) -> bool {
     let is_known =
-        |to: &AgentName| to.is_reserved() || !registry.named(to.as_str(), None).is_empty();
+        |to: &AgentName| to.is_reserved() || !registry.addressed(to.as_str(), None).is_empty();
     writer.is_named() || envelope.to.iter().any(is_known)
 }

@@ -71,11 +71,16 @@ fn author<'a>(
         return Err(failed!("mail cannot be sent as @{from}: the name is reserved"));
     }
     let as_role = means_orchestrator(registry, from);
-    let own =
-        |agent: &&Record| agent.answers_to(from.as_str()) || as_role && agent.is_orchestrator();
-    let named = || only(registry.named(from.as_str(), sender.place));
+    let own = |agent: &&Record| {
+        agent.answers_to(registry.without_own_host(from.as_str()))
+            || as_role && agent.is_orchestrator()
+    };
+    let named = || only(registry.named(registry.without_own_host(from.as_str()), sender.place));
     Ok(match sender.agent.filter(own).or_else(named) {
         Some(agent) => (agent.name.clone(), Some(agent)),
+        None if from.host().is_some() => {
+            return Err(failed!("mail cannot be sent as @{from}, which is on another host"));
+        }
         None if from.is(name::ADMIN) => (AgentName::admin(), None),
         None => (from.clone(), None),
     })
@@ -93,7 +98,7 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
             .hint("write to the agent that the notice names, or to @ADMIN"));
     }
     if to.is(name::ALL) {
-        let everyone = || registry.agents.iter().collect();
+        let everyone = || registry.everywhere().filter(|r| !r.name.bare().is_reserved()).collect();
         let mut all: Vec<_> = sender.agent.map_or_else(everyone, |agent| team(registry, agent));
         all.retain(|record| record.is_present() && sender.agent.is_none_or(|a| a.id != record.id));
         if all.is_empty() {
@@ -112,7 +117,7 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
 
 fn means_orchestrator(registry: &Registry, name: &AgentName) -> bool {
     name.is(name::ORCHESTRATOR)
-        || name.is(name::NEXUS) && registry.named(name::NEXUS, None).is_empty()
+        || name.is(name::NEXUS) && registry.addressed(name::NEXUS, None).is_empty()
 }
 
 #[cfg(test)]

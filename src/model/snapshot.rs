@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use super::conversation::HookRecord;
 use super::evidence::Evidence;
 use super::id::{AgentId, PaneId, ProcessId, WindowId};
-use super::name::AgentName;
+use super::link::HostRow;
+use super::name::{AgentName, HostName};
 use super::question::Takes;
 use super::registry::Place;
 use super::state::{Basis, Reason, State, words};
@@ -30,6 +31,9 @@ pub struct Snapshot<Agents = Vec<Agent>> {
     /// How many conversations `restore` would reopen.
     #[serde(default)]
     pub restorable: usize,
+    /// Those that this host dials.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostRow>,
 }
 
 /// A conversation whose hook events belong to no pane that belfry can prove.
@@ -158,6 +162,8 @@ pub struct Row {
     pub branch: Option<String>,
     /// The CLI's own id for it.
     pub conversation: Option<String>,
+    /// `None` for this machine. On another, its pane and its paths are that machine's.
+    pub host: Option<HostName>,
 }
 
 words! {
@@ -179,6 +185,73 @@ impl Attention {
             State::Stalled => Some(Self::Stalled),
             _ if bell > 0 => Some(Self::Bell),
             _ => worrying_silence.then_some(Self::Silent),
+        }
+    }
+}
+
+impl Agent {
+    /// With nothing known but its state.
+    pub fn bare(id: AgentId, name: AgentName, state: State, basis: Basis, since: Time) -> Self {
+        let row = Row {
+            id,
+            name,
+            kind: None,
+            title: None,
+            state,
+            reason: None,
+            basis,
+            request: None,
+            message: None,
+            since: whole_seconds(since),
+            updated: whole_seconds(since),
+            progress: None,
+            bell: 0,
+            silent: false,
+            stale: false,
+            unread: 0,
+            server: None,
+            pane: None,
+            window: None,
+            location: None,
+            project: None,
+            role: None,
+            orchestrator: None,
+            attention: None,
+            stalls_at: None,
+            word: None,
+            findings: None,
+            quality: None,
+            options: None,
+            model: None,
+            context: None,
+            cost: None,
+            resets_at: None,
+            folder: None,
+            branch: None,
+            conversation: None,
+            host: None,
+        };
+        Self {
+            row,
+            hidden: false,
+            since,
+            needy_since: None,
+            snoozed: None,
+            held: None,
+            has_hooks: false,
+            server: None,
+            place: None,
+            finished: None,
+            requests: 0,
+            asking: Vec::new(),
+            settled: true,
+            delivered: None,
+            prompted: None,
+            rang: None,
+            ended: None,
+            created: since,
+            dismissed: false,
+            takes: None,
         }
     }
 }

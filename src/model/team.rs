@@ -16,12 +16,12 @@ pub struct Leads<'a> {
 
 impl<'a> Leads<'a> {
     pub fn of(registry: &'a Registry) -> Self {
-        let recorded: HashSet<_> = registry.agents.iter().filter_map(|r| r.orchestrator).collect();
+        let recorded: HashSet<_> = registry.everywhere().filter_map(|r| r.orchestrator).collect();
         let leads = |record: &&Record| record.is_orchestrator() || recorded.contains(&record.id);
-        let all = registry.agents.iter().filter(leads).collect();
+        let all = registry.everywhere().filter(leads).collect();
         let leads = Self { all, with_workers: HashSet::new() };
         let chosen =
-            registry.agents.iter().filter(|r| is_chosen(r) && r.presence != Presence::Dormant);
+            registry.everywhere().filter(|r| is_chosen(r) && r.presence != Presence::Dormant);
         let with_workers = chosen.filter_map(|worker| Some(leads.above(worker)?.id)).collect();
         Self { with_workers, ..leads }
     }
@@ -55,6 +55,7 @@ impl<'a> Leads<'a> {
             (place.and_then(|place| self.nearest(place)))
                 .or_else(|| only(standing().filter(|lead| lead.is_present())))
                 .or_else(|| only(standing()))
+                .or_else(|| only(self.abroad_by_role()).filter(|_| standing().next().is_none()))
         };
         let found = agent.and_then(|agent| self.above(agent));
         if let Some(lead) = found.or_else(|| inferred().filter(|_| !leading)) {
@@ -75,7 +76,14 @@ impl<'a> Leads<'a> {
     }
 
     fn by_role(&self) -> impl Iterator<Item = &'a Record> {
-        self.all.iter().copied().filter(|lead| lead.is_orchestrator())
+        self.all.iter().copied().filter(|lead| lead.is_orchestrator() && lead.abroad.is_none())
+    }
+
+    fn abroad_by_role(&self) -> impl Iterator<Item = &'a Record> {
+        self.all
+            .iter()
+            .copied()
+            .filter(|lead| lead.is_orchestrator() && lead.abroad.is_some() && lead.is_present())
     }
 
     /// The orchestrator whose project is the longest prefix of a place. A tie finds none.
@@ -105,10 +113,13 @@ pub fn team<'a>(registry: &'a Registry, member: &Record) -> Vec<&'a Record> {
     let is_left_out = member.place.as_ref().and_then(|place| leads.nearest(place)).is_some();
     let in_team = |record: &&Record| match lead {
         Some(lead) => record.id == lead || leads.above(record).is_some_and(|own| own.id == lead),
+        None if record.name.host() != member.name.host() || record.name.bare().is_reserved() => {
+            false
+        }
         None if is_left_out && (leads.get(record.id).or(leads.above(record))).is_some() => false,
         None => record.place.as_ref().map(Place::home) == home,
     };
-    registry.agents.iter().filter(in_team).collect()
+    registry.everywhere().filter(in_team).collect()
 }
 
 /// The item, if there is exactly one.

@@ -92,7 +92,10 @@ fn run(words: &[String], event: &Event) -> Result<()> {
         .env("BELFRY_EVENT_AGENT", row.name.as_str())
         .env("BELFRY_EVENT_STATE", row.state.as_str())
         .env("BELFRY_EVENT_TEXT", &event.text)
-        .env("BELFRY_EVENT_PROJECT", row.project.as_deref().unwrap_or_default())
+        .env(
+            "BELFRY_EVENT_PROJECT",
+            row.project.as_deref().filter(|_| row.host.is_none()).unwrap_or_default(),
+        )
         .current_dir(if home.is_dir() { &home } else { Path::new("/") })
         .process_group(0)
         .stdin(input)

@@ -6,6 +6,7 @@
 mod alerts;
 mod clock;
 mod command;
+mod hosts;
 mod link;
 mod log;
 mod news;

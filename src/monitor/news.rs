@@ -1,10 +1,12 @@
 //! What the monitor's threads tell its loop.
 
 use std::path::PathBuf;
+use std::sync::mpsc::Sender;
 
 use crate::error::{Error, Result};
 use crate::fleet::Response;
-use crate::model::{AgentId, ProcessId};
+use crate::hosts::near::Report;
+use crate::model::{AgentId, HostName, ProcessId};
 
 pub enum News {
     Doorbell,
@@ -20,4 +22,6 @@ pub enum News {
     /// The command that wakes this agent has returned.
     Woken(AgentId, Option<Error>),
     Answered(ProcessId, Box<Result<Response>>),
+    /// The link waits until the sender in this is dropped.
+    Host(HostName, Report, Sender<()>),
 }

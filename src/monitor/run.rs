@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::alerts::Alerts;
 use super::clock::Clock;
+use super::hosts::Hosts;
 use super::link::Link;
 use super::log::log;
 use super::news::News;
@@ -19,10 +20,10 @@ use super::watcher::Watcher;
 use crate::error::Result;
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext, ServerView};
 use crate::launch;
-use crate::model::{ProcessId, Row, Server, Time};
+use crate::model::{HostName, ProcessId, Row, Server, Time};
 use crate::os::{self, HeldLock, Stamp, file, process};
 use crate::settings::Settings;
-use crate::store::{Depth, Ring, Store, derived, doorbell, servers};
+use crate::store::{Depth, Ring, Store, derived, doorbell, hosts, servers};
 
 /// How soon to look again at a file in mid-write, or to finish what was put off.
 const SOON: Duration = Duration::from_millis(100);
@@ -45,6 +46,7 @@ struct Monitor<'a> {
     schedule: Schedule,
     watcher: Watcher,
     links: BTreeMap<ProcessId, Link>,
+    hosts: Hosts,
     news: Sender<News>,
     waiters: Waiters,
     published: Published,
@@ -86,6 +88,7 @@ pub fn run(store: Store, options: Options) -> Result<()> {
             schedule,
             watcher: Watcher::new(news.clone()),
             links,
+            hosts: Hosts::default(),
             news,
             waiters,
             published,
@@ -108,8 +111,7 @@ impl Monitor<'_> {
         self.watcher.follow(&self.fleet, true);
         while clock.follow(&mut self.fleet) {
             self.step(clock.now)?;
-            let has_plugin = self.fleet.observer.seen().servers.values().any(|view| view.loaded);
-            if self.is_quitting || detached && !has_plugin {
+            if self.is_quitting || detached && !self.is_needed() {
                 return self.published.save(&self.fleet).map(|()| true);
             }
             self.hand_over();
@@ -123,6 +125,14 @@ impl Monitor<'_> {
             first.into_iter().chain(heard.try_iter()).for_each(|news| self.note(news));
         }
         Ok(false)
+    }
+
+    /// A host that has dialled this one may come back, and its agents must work on meanwhile.
+    fn is_needed(&self) -> bool {
+        let (servers, store) = (&self.fleet.observer.seen().servers, &self.fleet.cx.store);
+        let needs_it = |host: &HostName| !servers.is_empty() || hosts::is_calling(store, host);
+        servers.values().any(|view| view.loaded)
+            || hosts::callers(store).is_ok_and(|all| all.iter().any(needs_it))
     }
 
     fn note(&mut self, news: News) {
@@ -140,6 +150,7 @@ impl Monitor<'_> {
                 self.schedule.rescan_now();
             }
             News::Anything => self.schedule.rescan_now(),
+            News::Host(host, report, _taken) => self.fleet.far_rows.take(&host, report),
             News::Woken(agent, fault) => self.fleet.mail.note_wake(agent, fault),
             News::Answered(server, response) => {
                 // A bell's doorbell must be heard before the flag that the same bell raised.
@@ -170,6 +181,7 @@ impl Monitor<'_> {
             self.due.all_events = self.due.folders.contains(&self.fleet.cx.store.events_dir());
             self.fleet.cx.note(Job::Watcher, self.watcher.fault());
         }
+        self.hosts.follow(&self.fleet, &due, effects.is_some(), &self.news);
         if let Some(effects) = effects {
             self.alerts.pass_on(&self.fleet, &effects.transitions);
             waker::wake(&mut self.fleet, effects.wakes, &self.news);
@@ -206,7 +218,9 @@ impl Monitor<'_> {
 
     /// Whether nothing is about to happen by the clock, such as a worker falling SILENT.
     fn is_calm(&self, now: Time) -> bool {
-        let may_fall_silent = |row: &Row| row.state.is_busy() && row.pane.is_some() && !row.silent;
+        let may_fall_silent = |row: &Row| {
+            row.state.is_busy() && row.pane.is_some() && !row.silent && row.host.is_none()
+        };
         self.published.has_stood_for(CALM)
             && self.waiters.is_empty()
             && self.alerts.patience(now) > CALM

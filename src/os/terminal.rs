@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
+use rustix::pty;
 use rustix::termios::{self, LocalModes, OutputModes, QueueSelector, SpecialCodeIndex};
 
 /// Time for tmux to write what it has been given, or more of it.
@@ -64,4 +65,14 @@ impl Terminal {
         // A terminal that has been closed has nobody left to read it.
         polled.is_ok() && rustix::io::ioctl_fionread(&self.0).unwrap_or(0) == 0
     }
+}
+
+/// A new terminal: the end that stands for its keyboard and screen, and the end for a program.
+pub fn new_pair() -> std::io::Result<(fs::File, OwnedFd)> {
+    let outside = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&outside, rustix::io::FdFlags::CLOEXEC)?;
+    pty::grantpt(&outside).and_then(|()| pty::unlockpt(&outside))?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let inside = rustix::fs::open(pty::ptsname(&outside, Vec::new())?, flags, Mode::empty())?;
+    Ok((outside.into(), inside))
 }

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod diff;
 pub mod health;
+pub mod hosts;
 pub mod journal;
 pub mod mail;
 pub mod recap;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anstyle::{AnsiColor, Style};
 
 use crate::model::state::words;
-use crate::model::{Attention, Row, Segment, Server, Snapshot, State, Version, text};
+use crate::model::{Attention, LinkState, Row, Segment, Server, Snapshot, State, Version, text};
 use crate::tmux::push::{Display, SIZES};
 use crate::tmux::{Options, StatusText};
 
@@ -21,7 +21,9 @@ words! {
         Stalled = "stalled",
         Bell = "bell",
         Silent = "silent",
-        /// Unread mail for the person.
+        /// Hosts whose link is down.
+Down = "down",
+/// Unread mail for the person.
         Mail = "mail",
         Working = "working",
         Restoring = "restoring",
@@ -44,6 +46,7 @@ impl Item {
             Self::Stalled => ("■", "=", "fg=colour16,bg=colour208,bold"),
             Self::Bell => ("♪", "!", "fg=colour16,bg=colour117"),
             Self::Silent => ("…", "~", "fg=colour16,bg=colour250"),
+            Self::Down => ("⊘", "/", "fg=colour231,bg=colour240,bold"),
             Self::Mail => ("@", "@", "fg=colour16,bg=colour183"),
             Self::Working => ("●", "*", ""),
             Self::Restoring => ("↻", "^", ""),
@@ -59,7 +62,7 @@ impl Item {
     pub fn colour(self) -> Style {
         match self {
             Self::Waiting => AnsiColor::Yellow.on_default().bold(),
-            Self::Error => AnsiColor::Red.on_default().bold(),
+            Self::Error | Self::Down => AnsiColor::Red.on_default().bold(),
             Self::Stalled => AnsiColor::Magenta.on_default().bold(),
             Self::Bell | Self::Silent => AnsiColor::BrightBlue.on_default().bold(),
             Self::Mail | Self::Unread => AnsiColor::Magenta.on_default(),
@@ -159,7 +162,8 @@ pub fn for_commands(snapshot: &Snapshot, options: Option<&Options>) -> Segment {
 
 /// How many there are of each item that there is any of.
 pub fn counts(snapshot: &Snapshot) -> Vec<(Item, usize)> {
-    let mut counts = BTreeMap::from([(Item::Mail, snapshot.unread)]);
+    let down = snapshot.hosts.iter().filter(|host| host.state == LinkState::Down).count();
+    let mut counts = BTreeMap::from([(Item::Down, down), (Item::Mail, snapshot.unread)]);
     for row in snapshot.shown().map(|agent| &agent.row).filter(|row| row.state != State::Exited) {
         Item::of(row).for_each(|item| *counts.entry(item).or_default() += 1);
         *counts.entry(Item::Unread).or_default() += row.unread;

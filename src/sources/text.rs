@@ -7,7 +7,7 @@ const MAX_TOML: usize = 256 << 10;
 
 /// How a file was saved, so that it can be saved the same way again.
 #[derive(Clone, Copy)]
-pub(super) struct Format {
+pub struct Format {
     encoding: &'static Encoding,
     bom: bool,
     crlf: bool,
@@ -31,7 +31,7 @@ pub fn decode_toml(bytes: &[u8]) -> Result<String, String> {
 impl Format {
     pub(super) const PLAIN: Self = Self { encoding: UTF_8, bom: false, crlf: false };
 
-    pub(super) fn decode(bytes: &[u8]) -> Result<(Self, String), String> {
+    pub fn decode(bytes: &[u8]) -> Result<(Self, String), String> {
         let (text, encoding, is_lossy) = UTF_8.decode(bytes);
         if text.contains('\0') {
             return Err("holds NUL bytes; if it is text, save it as UTF-8".into());
@@ -46,7 +46,7 @@ impl Format {
     }
 
     /// encoding_rs reads UTF-16, but does not write it.
-    pub(super) fn encode(self, text: &str) -> Vec<u8> {
+    pub fn encode(self, text: &str) -> Vec<u8> {
         let mark = if self.bom { "\u{feff}" } else { "" };
         let text = format!("{mark}{}", text.replace('\n', if self.crlf { "\r\n" } else { "\n" }));
         if self.encoding == UTF_8 {

@@ -47,6 +47,10 @@ pub enum Ring {
         server: u32,
     },
     Mail(AgentId),
+    /// The agents of another host have changed.
+    Names,
+    /// A command has a request for another host.
+    Request,
     /// A command is waiting until this file is removed.
     Settle {
         depth: Depth,
@@ -65,6 +69,15 @@ pub enum Depth {
 /// Says that a mailbox has changed. A lost ring only delays the news until the next rescan.
 pub fn ring_for_mail(store: &Store, mailbox: AgentId) {
     ring(store, &format!("mail_{mailbox}")).ok();
+}
+
+/// The same for the names of another host's agents.
+pub fn ring_for_names(store: &Store) {
+    ring(store, "names").ok();
+}
+
+pub fn ring_for_request(store: &Store) -> Result<()> {
+    ring(store, "request").map(drop)
 }
 
 pub fn ask_monitor_to_quit(store: &Store) -> Result<()> {
@@ -138,6 +151,8 @@ fn parse(name: &str, stamp: Stamp, path: &Path) -> Option<Ring> {
         ["mail", mailbox] => Ring::Mail(mailbox.parse().ok()?),
         ["sync", _] => Ring::Settle { depth: Depth::Files, path: path.into() },
         ["rescan", _] => Ring::Settle { depth: Depth::FilesAndTmux, path: path.into() },
+        ["names"] => Ring::Names,
+        ["request"] => Ring::Request,
         ["quit"] => Ring::Quit,
         _ => return None,
     })

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::{read_json, write_json};
+use super::json::{read_derived, read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::{AgentId, ConversationKey, Registry, Resumables, Version, digest};
+use crate::model::host::Names;
+use crate::model::{
+    AgentId, ConversationKey, HostName, Record, Registry, Resumables, Version, digest,
+};
 use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
@@ -19,6 +22,8 @@ pub(super) struct Owner {
     #[serde(flatten)]
     pub machine: Machine,
 }
+
+pub(super) const HOST_NAMES: &str = "names.json";
 
 /// Nobody holds the store lock across a call to another program, so this is generous.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
@@ -183,6 +188,32 @@ impl Store {
     }
 
     pub fn registry(&self) -> Result<Registry> {
+        Ok(Registry { abroad: self.agents_abroad()?, ..self.own_registry()? })
+    }
+
+    pub fn hosts(&self) -> Result<Vec<HostName>> {
+        Ok(file::names(&self.path("hosts"))?.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    pub(super) fn host_path(&self, host: &HostName, name: &str) -> PathBuf {
+        self.path(&format!("hosts/{host}/{name}"))
+    }
+
+    /// The files that name the agents of other hosts.
+    pub fn names_paths(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.hosts()?.iter().map(|host| self.host_path(host, HOST_NAMES)).collect())
+    }
+
+    pub fn agents_abroad(&self) -> Result<Vec<Record>> {
+        let mut all = Vec::new();
+        for path in self.names_paths()? {
+            all.extend(read_derived(&path)?.into_iter().flat_map(Names::into_records));
+        }
+        Ok(all)
+    }
+
+    /// Without the agents of other hosts.
+    pub fn own_registry(&self) -> Result<Registry> {
         let advise = |error: Error| match error.kind {
             Kind::Corrupt => error.hint("mend it, or delete it and register the agents again"),
             _ => error,

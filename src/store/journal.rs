@@ -7,6 +7,8 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::folder::Store;
 use crate::error::{Context, Result};
 use crate::model::{Entry, Time};
@@ -50,10 +52,19 @@ pub fn prune(store: &Store, before: Time) -> Result<()> {
     old.map(|name| dir.join(name)).try_for_each(|path| file::remove(&path))
 }
 
+/// How far a reader has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    day: chrono::NaiveDate,
+    offset: u64,
+}
+
 /// Reads the journal from a time on, and then whatever has been added since the last call.
 pub struct Reader {
     dir: PathBuf,
     since: Time,
+    /// The first file to read.
+    first: String,
     offsets: BTreeMap<String, u64>,
     /// Hashes of the ids, since an entry can be written twice and there may be millions.
     seen: HashSet<u64>,
@@ -66,6 +77,7 @@ impl Reader {
         Self {
             dir: store.journal_dir(),
             since,
+            first: day_file(since),
             offsets: BTreeMap::new(),
             seen: HashSet::new(),
             tail: u64::MAX,
@@ -77,9 +89,25 @@ impl Reader {
         Self { tail: bytes, ..self }
     }
 
+    /// Goes on where an earlier reader stopped, or else begins with today's file.
+    #[must_use]
+    pub fn resume(mut self, position: Option<Position>) -> Self {
+        let Position { day, offset } =
+            position.unwrap_or(Position { day: os::now().date_naive(), offset: 0 });
+        self.first = format!("{}.jsonl", day.min(os::now().date_naive()));
+        let len = Stamp::of(&self.dir.join(&self.first)).map_or(0, |stamp| stamp.len);
+        let offset = if offset <= len { offset } else { 0 };
+        self.offsets.insert(self.first.clone(), offset.max(len.saturating_sub(self.tail)));
+        self
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        let (name, &offset) = self.offsets.last_key_value()?;
+        Some(Position { day: name.strip_suffix(".jsonl")?.parse().ok()?, offset })
+    }
+
     pub fn read(&mut self, mut each: impl FnMut(Entry) -> Result<()>) -> Result<()> {
-        for name in file::names(&self.dir)?.into_iter().filter(|name| *name >= day_file(self.since))
-        {
+        for name in file::names(&self.dir)?.into_iter().filter(|name| *name >= self.first) {
             let path = self.dir.join(&name);
             let Some((file, stamp)) = file::open(&path, file::Links::Follow)? else { continue };
             let offset = self.offsets.entry(name).or_insert(stamp.len.saturating_sub(self.tail));

@@ -4,7 +4,7 @@
 //! mail/<mailbox>/held/<id>.<priority>                 held by the loop guard
 //! mail/<mailbox>/queued/<id>.<priority>
 //! mail/<mailbox>/claimed/<id>.<priority>.<process>   being handed over by that process
-//! mail/<mailbox>/handed/<id>.<priority>.<key>        handed over; its next prompt is the receipt
+//! mail/<mailbox>/handed/<id>.<priority>.<key>        handed to a conversation or a link, until its receipt
 //! mail/<state>/<id>                                  delivered, answered, undeliverable, cancelled
 //! ```
 //!
@@ -75,6 +75,8 @@ pub fn room_check(store: &Store) -> impl FnMut(&[Message]) -> Result<()> {
         for Message { mailbox, to, .. } in messages {
             let count = match counts.get(mailbox) {
                 Some(&count) => count,
+                // Mail for another host waits in `handed/` until it has been read there.
+                None if to.host().is_some() => entries(store, *mailbox)?.len(),
                 None => file::names(&queue_dir(store, *mailbox))?.len(),
             };
             counts.insert(*mailbox, count + 1);
@@ -213,6 +215,26 @@ pub fn find_closed(store: &Store, id: MessageId) -> Result<Option<(Message, Mail
         }
     }
     Ok(None)
+}
+
+pub fn closed_state(store: &Store, id: MessageId) -> Option<MailState> {
+    CLOSED.into_iter().find(|&state| closed_path(store, state, id).exists())
+}
+
+/// A message that was listed in a mailbox, or else as closed, and may have moved on since.
+pub fn reread(
+    store: &Store,
+    id: MessageId,
+    entry: Option<QueueEntry>,
+) -> Result<Option<(Message, MailState)>> {
+    if let Some(message) = entry.map_or(Ok(None), |entry| read(store, entry))? {
+        return Ok(Some((message, MailState::Queued)));
+    }
+    match find_closed(store, id)? {
+        // This lists every mailbox, so it comes last.
+        None if entry.is_some() => find_message(store, id),
+        closed => Ok(closed),
+    }
 }
 
 /// A message, wherever it is.

@@ -14,11 +14,13 @@
 //! notices.json    what belfry has sent, and must not send again
 //! recap.json      when the person last had a recap
 //! resume.json     how to reopen each conversation   worktrees/  locks
+//! hosts/          a folder for each host that is linked with this one
 //! machine         whose processes these are   machines/   the folders of others with this home
 //! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```
 
 pub mod binding;
+pub mod bounce;
 pub mod change;
 pub mod claimed;
 pub mod clock;
@@ -27,6 +29,7 @@ pub mod doorbell;
 pub mod entry;
 pub mod events;
 mod folder;
+pub mod hosts;
 pub mod journal;
 mod json;
 pub mod machine;

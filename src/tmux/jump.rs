@@ -28,6 +28,10 @@ impl Layout {
         Ok(Self { panes: panes::panes(&output)?, clients, controllers })
     }
 
+    pub fn is_view(&self, pane: PaneId) -> bool {
+        self.panes.get(&pane).is_some_and(|pane| pane.is_view)
+    }
+
     pub fn client(&self, name: &str) -> Result<&Client> {
         self.clients.iter().chain(&self.controllers).find(|client| client.name == name).ok_or_else(
             || failed!("tmux has no client {name}").hint("`tmux list-clients` shows their names"),

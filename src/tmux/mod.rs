@@ -17,6 +17,7 @@ pub mod script;
 pub mod status_line;
 pub mod typing;
 mod version;
+pub mod view;
 pub mod window;
 
 pub use self::escape::StatusText;

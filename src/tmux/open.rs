@@ -174,18 +174,19 @@ pub fn all(server: &Server) -> Result<Vec<Pane>> {
 }
 
 /// Starts a server with the user's configuration, and returns it with the pane that keeps it up.
-pub fn server(socket: &Path) -> Result<(Server, PaneId)> {
+pub fn server(socket: Option<&Path>) -> Result<(Server, PaneId)> {
     // A reboot takes the folder with it, and tmux makes that only for a socket that it has named.
-    if !file::folder_of(socket).exists() {
-        file::create_private_dir(file::folder_of(socket))?;
+    if let Some(dir) = socket.map(file::folder_of).filter(|dir| !dir.exists()) {
+        file::create_private_dir(dir)?;
     }
     let mut tmux = Command::new(super::program()?);
-    tmux.arg("-S").arg(socket).env_remove("TMUX").env_remove("BELFRY_AGENT");
+    tmux.args(socket.iter().flat_map(|socket| ["-S".as_ref(), socket.as_os_str()]));
+    tmux.env_remove("TMUX").env_remove("BELFRY_AGENT");
     tmux.args(["new-session", "-d", "-s", "belfry-restore", "-P", "-F", "#{pane_id}", PLACEHOLDER]);
     let output = child::run(&mut tmux, b"", SERVER_PATIENCE)?;
     let pane = String::from_utf8_lossy(&output.stdout).trim().parse();
     let pane = pane.map_err(|_| failed!("tmux: {}", text::summary_of(&output.stderr)))?;
-    Ok((super::at(Some(socket))?, pane))
+    Ok((super::at(socket)?, pane))
 }
 
 fn remain_on_exit<'a>(pane: PaneId) -> SetOption<'a> {

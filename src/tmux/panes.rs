@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::{PaneId, SessionId, Time, WindowId};
 
 /// Free text has its tabs and line feeds replaced, so that it stays in its own field.
-pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}\t\
+pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}#{?@belfry-view,v,}\t\
     #{session_id}\t#{window_index}\t#{pane_index}\t#{window_panes}\t#{window_activity}\t\
     #{window_bell_flag}\t#{automatic-rename}\t#{pane_width}x#{pane_height}\t\
     #{history_size},#{cursor_x},#{cursor_y}\t#{s/[\t\n]/ /:session_name}\t\
@@ -27,6 +27,8 @@ pub struct Pane {
     pub pid: u32,
     pub tty: PathBuf,
     pub dead: bool,
+    /// `jump` opened it on a pane of another host.
+    pub is_view: bool,
     /// Each session that shows the window: at least one, and more if it is linked or grouped.
     pub links: Vec<Link>,
     pub index: u32,
@@ -82,7 +84,8 @@ impl Pane {
             window: window.parse().ok()?,
             pid: pid.parse().ok()?,
             tty: tty.into(),
-            dead: dead == "1",
+            dead: dead.starts_with('1'),
+            is_view: dead.ends_with('v'),
             links: vec![Link {
                 session: session.parse().ok()?,
                 session_name: session_name.into(),

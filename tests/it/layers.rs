@@ -7,7 +7,7 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// A folder of `src/` imports only from those before it.
-const ORDER: [&str; 18] = [
+const ORDER: [&str; 19] = [
     "error",
     "model",
     "os",
@@ -19,6 +19,7 @@ const ORDER: [&str; 18] = [
     "agents",
     "render",
     "launch",
+    "hosts",
     "fleet",
     "ledger",
     "monitor",

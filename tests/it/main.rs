@@ -35,6 +35,8 @@ mod healing;
 mod health;
 mod hook_command;
 mod hooks;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod identity;
 mod inbox_socket;
 mod jump;

@@ -468,6 +468,11 @@ fn only_one_module_can_type_and_only_one_action_calls_it() {
             "interrupt::interrupt(",
             "approval::deny_with_reason("
         ]),
-        ["src/actions/send.rs", "src/cli/typing.rs", "src/dashboard/request.rs"]
+        [
+            "src/actions/hosts/act.rs",
+            "src/actions/send.rs",
+            "src/cli/typing.rs",
+            "src/dashboard/request.rs"
+        ]
     );
 }

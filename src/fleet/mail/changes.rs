@@ -119,6 +119,9 @@ fn check(change: &Change, store: &Store) -> Result<()> {
         Change::Report(report) if report.name.is_reserved() => {
             Err(failed!("{} is a reserved name", report.name))
         }
+        Change::Report(report) if report.name.host().is_some() => {
+            Err(failed!("{} is on another host", report.name))
+        }
         Change::Mark { .. } => Err(failed!("only the person can mark an agent")),
         Change::Reply(_) => Err(failed!("only a hook can report a reply")),
         Change::Receipt { .. } | Change::Report(_) => Ok(()),

@@ -43,7 +43,10 @@ pub fn continue_all(
 ) -> bool {
     let notice = |Agent { row, ended, .. }: &Agent| {
         let at = row.resets_at.filter(|&at| {
-            cx.settings.mail.continue_after_limit && at <= cx.now && ended.is_none()
+            cx.settings.mail.continue_after_limit
+                && at <= cx.now
+                && ended.is_none()
+                && row.host.is_none()
         })?;
         let id = MessageId::of_event(at, &format!("{} {at}", row.id));
         let is_asked = mailboxes.entries(row.id).iter().any(QueueEntry::is_pressing)

@@ -36,12 +36,15 @@ fn tell_of_unread(
             && entry.stage != Stage::Held
             && cx.age(entry.id.time()) >= cx.settings.alerts.escalate
     };
+
     let overdue: Vec<_> = mailboxes.all_entries().filter(is_overdue).copied().collect();
     for &entry in overdue.iter().filter(|entry| !examined.contains(&entry.id)) {
         // Whoever reads the mailbox reports a file that cannot be read.
         let Ok(Some(message)) = mailbox::read(&cx.store, entry) else { continue };
         let matters = message.priority == Priority::Urgent
             || message.kind == MailKind::Notice && !message.is_lifecycle_task();
+        // The host that it was sent on tells of it too, and one notice is enough.
+        let matters = matters && message.came_from.is_none();
         if matters && !memory.escalated.contains_key(&message.id) {
             let Message { id, from, to, body, sent, .. } = message;
             let (waited, start) = (short(cx.age(sent)), text::summary(&body));

@@ -150,7 +150,8 @@ fn finish_task(
     if let Some(lead) =
         roster.orchestrator(record).filter(|_| is_read && step.task == Task::Distill)
     {
-        let body = format!("{} has distilled its context, and is ready to clear.", record.name);
+        let body =
+            format!("{} has distilled its context, and is ready to clear.", record.name_for(lead));
         let id = MessageId::about(step.message, "distilled");
         let notice = Message::notice(id, Recipient::role_of(lead), "READY-TO-CLEAR", body);
         mailboxes.post(&Message {

@@ -7,8 +7,8 @@ use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
 use crate::model::mail_memory::Notice;
 use crate::model::{
-    Agent, Basis, Ending, MailMemory, Message, MessageId, Origin, Priority, Reason, Recipient,
-    Record, Row, Snapshot, State, text,
+    Agent, AgentName, Basis, Ending, MailMemory, Message, MessageId, Origin, Priority, Reason,
+    Recipient, Record, Row, Snapshot, State, text,
 };
 
 /// Sends and withdraws notices to match the snapshot. True if any mail moved.
@@ -16,7 +16,7 @@ pub fn send(outbox: &mut Outbox, snapshot: &Snapshot, inputs: Inputs) -> bool {
     let Inputs { cx, roster, .. } = inputs;
     let MailMemory { notices, withdrawn, .. } = &mut outbox.memory;
     let (before, mut id, mut due) = (withdrawn.len(), MessageId::fresh(cx.now), Vec::new());
-    for agent in &snapshot.agents {
+    for agent in snapshot.agents.iter().filter(|agent| agent.row.host.is_none()) {
         let (Row { id: worker, basis, request, .. }, state) = (&agent.row, state_to_tell(agent));
         let is_over = |old: &&Notice| {
             let began_again =
@@ -102,7 +102,12 @@ fn post(
     if let Some((worker, lead)) = registry.get(agent.row.id).zip(registry.get(notice.mailbox))
         && let Some(topic) = topic(notice.state, agent.row.reason)
     {
-        let message = Message::notice(notice.message, Recipient::role_of(lead), topic, body(agent));
+        let message = Message::notice(
+            notice.message,
+            Recipient::role_of(lead),
+            topic,
+            body(agent, &worker.name_for(lead)),
+        );
         mailboxes.post(&Message {
             priority: priority(lead, worker, cx.settings.mail.wake_on.contains(&notice.state)),
             ..message
@@ -137,7 +142,7 @@ fn topic(state: State, reason: Option<Reason>) -> Option<&'static str> {
 }
 
 /// It quotes only an open request: a status file is a project's data, and its text is never mailed.
-fn body(agent: &Agent) -> String {
+fn body(agent: &Agent, name: &AgentName) -> String {
     let row = &agent.row;
     let reason = text::aside(row.reason);
     let asked = row.message.as_ref().filter(|_| row.request.is_some());
@@ -153,8 +158,7 @@ fn body(agent: &Agent) -> String {
         _ => "has exited, unconfirmed: it never said that its task was done".into(),
     };
     // By the time this is read, a new agent may have the name of one that has ended.
-    let (name, handle) =
-        (&row.name, agent.ended.map_or(row.name.to_string(), |_| row.id.to_string()));
+    let handle = agent.ended.map_or(name.to_string(), |_| row.id.to_string());
     match asked {
         Some(asked) => {
             format!("{name} {what}: {asked}\n`belfry read {name} --screen` shows all that it asks.")

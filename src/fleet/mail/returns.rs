@@ -6,17 +6,23 @@ use crate::error::{Kind, Result};
 use crate::fleet::context::RoundContext;
 use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
-use crate::model::{
-    AgentId, Leads, MailKind, MailState, Message, MessageId, Recipient, Record, Registry, text,
-};
+use crate::model::{AgentId, ConversationKey, Leads, Recipient, Record, Registry};
 use crate::os::Lock;
+use crate::store::bounce::bounce;
 use crate::store::{QueueEntry, Stage, mailbox, rejected};
 
 pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx: &RoundContext) {
-    let present: HashSet<_> =
-        registry.present().map(|record| record.id).chain([AgentId::ADMIN]).collect();
+    let present: HashSet<_> = registry
+        .everywhere()
+        .filter(|record| record.is_present())
+        .map(|record| record.id)
+        .chain([AgentId::ADMIN])
+        .collect();
+    let links = registry.link_keys();
     let needs_care = |entry: &&QueueEntry| {
-        !present.contains(&entry.mailbox) || entry.is_abandoned() || is_stranded(entry, registry)
+        !present.contains(&entry.mailbox)
+            || entry.is_abandoned()
+            || is_stranded(entry, registry, &links)
     };
     let ids: BTreeSet<_> =
         mailboxes.all_entries().filter(needs_care).map(|entry| entry.mailbox).collect();
@@ -27,8 +33,11 @@ pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx:
 }
 
 /// Handed to a conversation that has ended, and so never to be confirmed.
-fn is_stranded(entry: &QueueEntry, registry: &Registry) -> bool {
+fn is_stranded(entry: &QueueEntry, registry: &Registry, links: &[ConversationKey]) -> bool {
     let Stage::Handed(key) = entry.stage else { return false };
+    if links.contains(&key) {
+        return false;
+    }
     let owner = registry.get(entry.mailbox).filter(|owner| owner.is_present());
     owner.and_then(Record::conversation_key) != Some(key)
 }
@@ -42,7 +51,8 @@ fn check_mailbox(
 ) -> Result<()> {
     let entries = mailbox::entries(&cx.store, id)?;
     mailbox::recover(&cx.store, &entries, lock)?;
-    for &entry in entries.iter().filter(|entry| is_stranded(entry, registry)) {
+    let links = registry.link_keys();
+    for &entry in entries.iter().filter(|entry| is_stranded(entry, registry, &links)) {
         mailbox::restage(&cx.store, entry, Stage::Queued)?;
     }
     let owner = registry.get(id);
@@ -77,7 +87,7 @@ fn check_mailbox(
                 ..Recipient::admin()
             },
             _ => {
-                touched.extend(bounce(entry, &message, registry, cx)?);
+                touched.extend(bounce(&cx.store, entry, &message, registry)?);
                 continue;
             }
         };
@@ -86,36 +96,4 @@ fn check_mailbox(
     }
     touched.into_iter().for_each(|id| mailboxes.load(id));
     Ok(())
-}
-
-/// Gives a message up, and returns the mailbox that was told so.
-fn bounce(
-    entry: QueueEntry,
-    message: &Message,
-    registry: &Registry,
-    cx: &RoundContext,
-) -> Result<Option<AgentId>> {
-    let sender = message.sender.filter(|_| message.kind == MailKind::Letter).map(|id| {
-        let record = registry.get(id).filter(|record| !record.is_gone_for_good());
-        record.map_or_else(Recipient::admin, |record| Recipient::new(&record.name, id))
-    });
-    let told = sender.as_ref().map(|sender| sender.mailbox);
-    if let Some(sender) = sender {
-        let body = format!(
-            "{} went away before reading this: {}\n`belfry messages show {}` has all of it.",
-            message.to,
-            text::summary(&message.body),
-            message.id
-        );
-        let id = MessageId::about(message.id, "undeliverable");
-        mailbox::post(
-            &cx.store,
-            &Message {
-                reply_to: Some(message.id),
-                ..Message::notice(id, sender, "UNDELIVERABLE", body)
-            },
-        )?;
-    }
-    mailbox::close(&cx.store, entry, message, MailState::Undeliverable)?;
-    Ok(told)
 }

@@ -123,6 +123,7 @@ mod tests {
             pid: 1,
             tty: tty.into(),
             dead: false,
+            is_view: false,
             links: Vec::new(),
             index: 0,
             alone_in_window: true,

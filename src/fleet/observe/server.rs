@@ -56,7 +56,7 @@ pub struct WindowBell {
 
 pub struct WatchedPane {
     pub pane: Pane,
-    /// `None` in a dead pane.
+    /// `None` in a dead pane, and in one that shows another host's.
     pub root: Option<Process>,
     pub place: Option<Place>,
     pub activity: Activity,
@@ -219,7 +219,7 @@ impl ServerView {
 
     fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
         self.note_flag(&pane);
-        let root = Process::read(pane.pid).filter(|_| !pane.dead);
+        let root = Process::read(pane.pid).filter(|_| !pane.dead && !pane.is_view);
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
         let watched = match old {
             Some(old) => WatchedPane { pane, root, place, described: asked, ..old },

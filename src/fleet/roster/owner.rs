@@ -33,7 +33,9 @@ const UNBOUND_WARNING: Duration = Duration::from_secs(5 * 60);
 pub struct Roster {
     registry: Registry,
     /// The registry's file as it was last read or written.
-    on_disk: (Option<Stamp>, Registry),
+    on_disk: (Option<Stamp>, Vec<Record>),
+    /// The files that name other hosts' agents, as they were last read.
+    names_stamps: Vec<Option<Stamp>>,
     /// Each agent's orchestrator.
     leads: HashMap<AgentId, AgentId>,
     conversations: Conversations,
@@ -57,13 +59,19 @@ impl Roster {
     /// Reads the file if someone else has written it. One that is lost, or spoilt while we hold
     /// the lock, is written again from memory.
     pub fn load(&mut self, lock: Option<&Lock>, cx: &RoundContext) -> Result<()> {
+        let stamps = Vec::from_iter(cx.store.names_paths()?.iter().map(|path| Stamp::of(path)));
+        if stamps != self.names_stamps {
+            (self.registry.abroad, self.names_stamps) = (cx.store.agents_abroad()?, stamps);
+        }
         let path = cx.store.registry_path();
         let stamp = Stamp::of(&path);
         if stamp.is_none() || stamp == self.on_disk.0 {
             return Ok(());
         }
-        match cx.store.registry() {
-            Ok(registry) => (self.registry, self.on_disk) = (registry.clone(), (stamp, registry)),
+        match cx.store.own_registry() {
+            Ok(Registry { agents, .. }) => {
+                (self.registry.agents, self.on_disk) = (agents.clone(), (stamp, agents))
+            }
             Err(error)
                 if error.kind == Kind::Corrupt && self.on_disk.0.is_some() && lock.is_some() =>
             {
@@ -82,9 +90,9 @@ impl Roster {
     /// What cannot be saved stays in memory, and is tried again in the next round.
     pub fn save(&mut self, lock: &Lock, store: &Store) -> Result<()> {
         let path = store.registry_path();
-        if self.on_disk.0.is_some() && !path.exists() || self.on_disk.1 != self.registry {
+        if self.on_disk.0.is_some() && !path.exists() || self.on_disk.1 != self.registry.agents {
             store.save_registry(&self.registry, lock)?;
-            self.on_disk = (Stamp::of(&path), self.registry.clone());
+            self.on_disk = (Stamp::of(&path), self.registry.agents.clone());
         }
         self.remembered.save(lock, store)
     }

@@ -169,7 +169,12 @@ impl Status {
             let history = memory.histories.entry(record.id).or_default();
             let before = history.period;
             history.take(evidence);
-            let lead = inputs.roster.lead_of(record.id).and_then(|lead| names.get(&lead).copied());
+            let lead = inputs.roster.lead_of(record.id).and_then(|lead| {
+                names
+                    .get(&lead)
+                    .copied()
+                    .or_else(|| Some(&inputs.roster.registry().get(lead)?.name))
+            });
             let agent = row::describe(record, history, lead, inputs);
             if history.period != before && (before.is_some() || !agent.hidden) {
                 rows.transitions

@@ -116,6 +116,7 @@ pub fn describe(
         branch: folder.and_then(|folder| seen.branches.of(folder)).map(String::from),
         conversation: seen.conversation_of(record).map(text::summary),
         model: usage.model.as_deref().map(text::summary),
+        host: None,
     };
     Agent {
         row,

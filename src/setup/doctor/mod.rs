@@ -2,6 +2,7 @@
 
 mod agents;
 mod files;
+mod hosts;
 mod inbox;
 mod layers;
 mod release;
@@ -39,6 +40,12 @@ fn examine_links(checks: &mut Checks, context: &Context, settings: Option<Settin
     if let Some(error) = seen.as_ref().err().filter(|_| has_settings) {
         checks.error("fleet", error, "correct or remove what it names");
     }
+    hosts::examine(
+        checks,
+        &context.store,
+        &settings,
+        seen.as_ref().map_or(&[], |seen| &seen.snapshot.hosts),
+    );
     checks.area = "tmux".into();
     tmux::examine(checks, context, &settings, server);
     if let Err(error) =
@@ -74,7 +81,14 @@ fn look(context: &Context) -> Result<Seen> {
 
 /// Adds those that no check has reported yet.
 fn warnings(checks: &mut Checks, snapshot: &Snapshot) {
-    for warning in &snapshot.warnings {
+    // Each link has a check of its own.
+    let is_of_link = |warning: &str| {
+        snapshot
+            .hosts
+            .iter()
+            .any(|host| warning.starts_with(&format!("host {} is down", host.name)))
+    };
+    for warning in snapshot.warnings.iter().filter(|warning| !is_of_link(warning)) {
         if !checks.all.iter().any(|check| warning.contains(&check.message) && check.fix.is_some()) {
             checks.fail("warning", warning, "correct or remove what it names");
         }

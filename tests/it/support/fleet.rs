@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use rustix::process::{Signal, geteuid};
 
-use super::command::Cmd;
+use super::command::{Cmd, quote};
 use super::process::Process;
 use super::server::{self, Server};
 use super::wait::eventually_eq;
@@ -158,6 +158,11 @@ impl TestFleet {
         self.server_named("default")
     }
 
+    /// Takes over the default server, once belfry has started it.
+    pub fn default_server(&self) -> Server<'_> {
+        Server::adopt(self, self.path(format!("tmux-{}/default", geteuid().as_raw())))
+    }
+
     pub fn server_named(&self, name: &str) -> Server<'_> {
         let uid = self.user.unwrap_or_else(|| geteuid().as_raw());
         let sockets = self.folder(format!("tmux-{uid}"));
@@ -185,6 +190,22 @@ impl TestFleet {
     /// The real tmux, whatever is on the fleet's `PATH`.
     pub fn tmux(&self) -> &Path {
         &self.tmux
+    }
+
+    /// A program that runs its arguments in this fleet, as `docker exec -i` does in a container.
+    pub fn way_in(&self) -> PathBuf {
+        let variables =
+            self.variables().into_iter().map(|(name, value)| quote(format!("{name}={value}")));
+        self.program(
+            "way-in",
+            &format!(r#"exec env -i {} "$@""#, Vec::from_iter(variables).join(" ")),
+        )
+    }
+
+    pub(super) fn variables(&self) -> Vec<(String, String)> {
+        let command = self.hermetic("env".as_ref());
+        let text = |text: &std::ffi::OsStr| text.to_str().unwrap().to_owned();
+        command.get_envs().map(|(name, value)| (text(name), text(value.unwrap()))).collect()
     }
 
     /// A path that nothing else uses.

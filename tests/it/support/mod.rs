@@ -13,6 +13,8 @@ mod process;
 mod repository;
 mod server;
 mod shim;
+#[cfg(target_os = "linux")]
+mod sshd;
 mod terminal;
 mod wait;
 
@@ -27,5 +29,7 @@ pub use process::Process;
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use shim::Fault;
+#[cfg(target_os = "linux")]
+pub use sshd::Sshd;
 pub use terminal::Terminal;
 pub use wait::{eventually, eventually_eq, eventually_shows, eventually_within};

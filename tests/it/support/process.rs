@@ -27,8 +27,18 @@ impl Process {
     }
 
     /// Tells a process from a stranger that was given its id after it ended.
-    pub(super) fn runs(self, program: &str) -> bool {
+    pub fn runs(self, program: &str) -> bool {
         self.program().is_some_and(|name| name.contains(program))
+    }
+
+    /// Its children, theirs, and so on.
+    #[cfg(target_os = "linux")]
+    pub fn descendants(self) -> Vec<Self> {
+        let id = self.number();
+        let children =
+            fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
+        let line = |child: Self| [child].into_iter().chain(child.descendants());
+        children.split_whitespace().filter_map(Self::parse).flat_map(line).collect()
     }
 
     pub fn signal(self, signal: Signal) {

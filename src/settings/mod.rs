@@ -1,14 +1,17 @@
 //! The user's settings. None is needed, and no project can supply any.
 
+mod host;
+
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
+pub use self::host::{Host, Way};
 use crate::error::{Error, Result};
 use crate::model::state::words;
-use crate::model::{AgentName, Limits, Occasion, State, name, parse_duration};
+use crate::model::{AgentName, HostName, Limits, Occasion, State, name, parse_duration};
 use crate::os::{self, Links, file};
 use crate::sources;
 
@@ -48,6 +51,8 @@ pub struct Settings {
     pub lifecycle: Lifecycle,
     pub worktrees: Worktrees,
     pub templates: BTreeMap<String, String>,
+    pub host_name: Option<HostName>,
+    pub hosts: BTreeMap<HostName, Host>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -90,8 +95,7 @@ pub struct Worktrees {
     pub setup: Vec<String>,
 }
 
-words! {
-    AlertStyle {
+words! { AlertStyle {
         Bell = "bell",
         Desktop = "desktop",
         Message = "message",
@@ -114,6 +118,8 @@ impl Default for Settings {
             lifecycle: Lifecycle::default(),
             worktrees: Worktrees::default(),
             templates: BTreeMap::new(),
+            host_name: None,
+            hosts: BTreeMap::new(),
         }
     }
 }
@@ -176,6 +182,11 @@ impl Settings {
             *path =
                 path.strip_prefix("~").map_or_else(|_| dir.join(&path), |rest| home().join(rest));
         }
+        if !settings.hosts.is_empty() {
+            // Machines often share one settings file, and none of them dials itself.
+            let own = settings.own_name();
+            settings.hosts.remove(&own);
+        }
         if let Some(dir) = &mut settings.worktrees.dir {
             *dir = dir.strip_prefix("~").map_or_else(|_| dir.clone(), |rest| home().join(rest));
         }
@@ -188,6 +199,12 @@ impl Settings {
         own.chain(TEMPLATES)
             .find(|(known, _)| known.eq_ignore_ascii_case(name))
             .map(|(_, text)| text)
+    }
+
+    /// How other hosts address this one.
+    pub fn own_name(&self) -> HostName {
+        let machine = || HostName::short(&rustix::system::uname().nodename().to_string_lossy());
+        self.host_name.clone().unwrap_or_else(machine)
     }
 
     pub fn limits(&self) -> Limits {
@@ -206,6 +223,15 @@ impl Settings {
     pub fn orch_registry(&self) -> PathBuf {
         self.orch_dir.join("agent-registry.json")
     }
+}
+
+/// Writes a host into the file, or with `None` takes it out. The file stays saved as it was.
+pub fn edit_host(name: &HostName, host: Option<&Host>) -> Result<()> {
+    let path = Settings::path();
+    let bytes = file::read(&path, Links::Follow)?.map(|(bytes, _)| bytes).unwrap_or_default();
+    let edited = sources::text::Format::decode(&bytes)
+        .and_then(|(format, text)| Ok(format.encode(&host::edit(&text, name, host)?)));
+    file::rewrite(&path, &edited.map_err(|cause| Error::in_file(&path, cause))?)
 }
 
 /// A template with its two names filled in.

@@ -1,0 +1,88 @@
+//! Adds, removes and lists hosts.
+
+use std::time::Duration;
+
+use super::request::{FarHost, Request};
+use crate::actions::{Context, caller, look};
+use crate::error::{Error, Result};
+use crate::fleet::Access;
+use crate::hosts::dial::{self, Route};
+use crate::model::{HostName, HostRow, LinkState, Version};
+use crate::os::poll;
+use crate::settings::{self, Host, Settings};
+use crate::store::{Depth, doorbell, hosts};
+
+/// For the monitor to make the link that has just been tried.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub fn list(context: &Context) -> Result<Vec<HostRow>> {
+    // The monitor reads the settings only once a second.
+    doorbell::await_monitor(&context.store, Depth::Files);
+    Ok(look::at_fleet(context, Access::Record)?.snapshot.hosts)
+}
+
+/// Tries the link, and only then writes the settings. One that is there already is replaced.
+pub fn add(context: &Context, name: &HostName, host: Host) -> Result<HostRow> {
+    check_caller(context)?;
+    let (store, settings) = (&context.store, Settings::load()?);
+    let about = |error: Error| Error { message: format!("cannot add {name}: {error}"), ..error };
+    if *name == settings.own_name() {
+        return Err(about(
+            failed!("that is the name of this host").hint("choose another, or set host_name"),
+        ));
+    }
+    if hosts::is_caller(store, name) {
+        return Err(about(
+            failed!("it dials this host, and a link is dialled from one side only").hint(format!(
+                "to turn it round, remove it at both ends with `belfry host remove`"
+            )),
+        ));
+    }
+    let route = Route {
+        variables: dial::own_variables(),
+        ..Route::new(store, &settings, name, &host, None)
+    };
+    route.try_out(store).map_err(about)?;
+    settings::edit_host(name, Some(&host))?;
+    store.prepare()?;
+    hosts::save(store, name, &hosts::Environment { version: Version, variables: route.variables })?;
+
+    let row = || Some(list(context).ok()?.into_iter().find(|own| own.name == *name)?);
+    poll::until(PATIENCE, || {
+        !store.has_monitor() || row().is_some_and(|own| own.state == LinkState::Connected)
+    });
+    row().ok_or_else(|| {
+        failed!("{name} is in the settings, but the monitor has not taken it up")
+            .hint("`belfry doctor` checks it")
+    })
+}
+
+/// Also forgets a host that has dialled this one. Mail that is queued for it goes back.
+pub fn remove(context: &Context, name: &HostName) -> Result<()> {
+    check_caller(context)?;
+    let store = &context.store;
+    if Settings::load()?.hosts.contains_key(name) {
+        // A host that is out of reach keeps our names, until they are removed there.
+        FarHost::named(context, name)
+            .and_then(|far| far.ask::<()>(context, Request::Forget(far.link.own_name.clone())))
+            .ok();
+        settings::edit_host(name, None)?;
+        doorbell::await_monitor(store, Depth::Files);
+    } else if hosts::is_calling(store, name) {
+        return Err(
+            failed!("{name} dials this host, and is connected").hint("remove this host there")
+        );
+    } else if !store.hosts()?.contains(name) {
+        return Err(failed!("no host is named {name}").hint("`belfry hosts` lists them"));
+    }
+    hosts::forget(store, name)?;
+    look::catch_up(context)
+}
+
+/// A link runs a command, and carries mail off this machine.
+fn check_caller(context: &Context) -> Result<()> {
+    match caller::agent_cli(&context.store.registry()?)? {
+        Some(_) => Err(refused!("only a person can add or remove a host")),
+        None => Ok(()),
+    }
+}

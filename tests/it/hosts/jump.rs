@@ -1,0 +1,59 @@
+//! `jump` to a far agent.
+
+use super::*;
+
+fn jumps(near: &TestFleet, far: &TestFleet, there: &Server) {
+    let here = near.server().with_belfry();
+    await_link(near, "gpu", "connected");
+    let (agent, bystander, client) =
+        (there.mock("claude", "builder"), there.attach(), here.attach());
+    there.tmux(&format!("set-option -w -t {} window-size latest", agent.window));
+    let (bystander_at, home) = (there.place_of(&bystander), here.place_of(&client));
+    agent.draw(&dialog("cargo publish"));
+    near.await_agent("builder@gpu", json!({"state": "waiting"}));
+
+    here.belfry("jump --client").arg(&client.tty).ok();
+    eventually_shows(|| client.screen(), "cargo publish");
+    assert_eq!(here.windows(), ["main:home", "main:builder@gpu"]);
+    assert_eq!(there.place_of(&bystander), bystander_at);
+    client.type_keys("é\x03");
+    eventually_eq(|| agent.received(), "é\x03");
+    here.tmux("resize-window -t main:1 -x 90 -y 20");
+    eventually_shows(|| there.tmux("list-clients -F '#{client_width}x#{client_height}'"), "90x20");
+
+    // It shows an agent's screen behind another program, as a plain ssh window would.
+    here.belfry("start").ok();
+    near.belfry("stop").ok();
+    assert_eq!(column(&near.agents(), "name"), ["builder@gpu"]);
+    here.belfry("start").ok();
+    assert_eq!(column(&near.agents(), "name"), ["builder@gpu"]);
+    assert_eq!(far.agent("builder")["location"], "main:1.0");
+
+    let view = here.place_of(&client);
+    here.tmux("select-window -t main:home");
+    assert_eq!(here.place_of(&client), home);
+    here.belfry("jump builder@gpu --client").arg(&client.tty).ok();
+    assert_eq!((here.place_of(&client), here.windows().len()), (view, 2));
+
+    here.tmux("kill-window -t main:1");
+    eventually_eq(|| there.tmux("list-sessions -F '#S'"), "main");
+    assert!(agent.process.is_alive());
+}
+
+#[test]
+fn over_ssh_it_opens_one_window_that_is_no_agent() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, sshd) = (far.server().with_belfry(), far.sshd());
+    sshd.admit(&near, "gpu");
+    near.belfry("host add gpu").ok();
+    jumps(&near, &far, &there);
+}
+
+#[test]
+fn through_a_command_that_gives_no_terminal_it_does_the_same() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let there = far.server().with_belfry();
+    let piped = near.program("piped", &format!(r#"cat | {} "$@" | cat"#, quote(far.way_in())));
+    near.belfry("host add gpu --").arg(piped).ok();
+    jumps(&near, &far, &there);
+}
