@@ -136,7 +136,7 @@ fn without_a_monitor_list_finds_agents_and_reads_their_hooks_files_and_screens()
 }
 
 #[test]
-fn the_portable_look_lists_processes_for_all_agents_at_once() {
+fn a_polling_look_finds_agents_below_their_shells_without_ps() {
     let fleet = TestFleet::new();
     let server = fleet.server();
     let _agents = ["a", "b", "c", "d", "e"].map(|name| server.mock("claude", name));
@@ -145,8 +145,7 @@ fn the_portable_look_lists_processes_for_all_agents_at_once() {
     let list = server.belfry("list --json").env("BELFRY_POLL", "1").ok().json();
 
     assert_eq!(list["agents"].as_array().unwrap().len(), 5);
-    // Once to find the agents, and once to find their files.
-    assert_eq!(fleet.read("home/listings").lines().count(), 2);
+    assert_eq!(fleet.read("home/listings"), "");
 }
 
 #[test]

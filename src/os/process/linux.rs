@@ -1,14 +1,49 @@
 //! Processes as `/proc` shows them. Start times are clock ticks since boot, which do not
 //! move when the wall clock is set.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Files, Process, split_at_zeroes};
 use crate::model::{ProcessId, Time};
+use crate::os;
+
+/// A runtime can have thousands of threads, and seldom starts a program from a late one.
+const MAX_THREADS: usize = 96;
+
+/// Asks the kernel's own lists, or reads every process once where it is built without them.
+#[derive(Default)]
+pub struct Children(OnceCell<Option<HashMap<u32, Vec<u32>>>>);
+
+impl Children {
+    pub fn of(&self, pid: u32) -> Vec<u32> {
+        let has_lists = || !os::polling() && Path::new("/proc/thread-self/children").exists();
+        if let Some(all) = self.0.get_or_init(|| (!has_lists()).then(by_parent)) {
+            return all.get(&pid).cloned().unwrap_or_default();
+        }
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let lists = threads
+            .take(MAX_THREADS)
+            .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+        let pids =
+            |list: String| list.split_whitespace().flat_map(str::parse).collect::<Vec<u32>>();
+        lists.flat_map(pids).collect()
+    }
+}
+
+fn by_parent() -> HashMap<u32, Vec<u32>> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for process in entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?)) {
+        all.entry(process.parent).or_default().push(process.id.pid);
+    }
+    all
+}
 
 pub fn read(pid: u32) -> Option<Process> {
     let mut buffer = [0; 1024];
@@ -53,10 +88,10 @@ pub fn files(process: &Process) -> Option<Files> {
 
 pub fn started(id: ProcessId) -> Time {
     let after_boot = id.start * 1000 / rustix::param::clock_ticks_per_second();
-    crate::os::now() - crate::os::uptime().saturating_sub(Duration::from_millis(after_boot))
+    os::now() - os::uptime().saturating_sub(Duration::from_millis(after_boot))
 }
 
-/// Its working folder, where that is cheap to learn.
+/// Its working folder.
 pub fn folder(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }

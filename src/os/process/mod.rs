@@ -5,6 +5,8 @@ pub mod namespace;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod native;
+#[cfg(any(target_os = "macos", test))]
+mod procargs;
 mod tree;
 
 use std::collections::BTreeMap;
