@@ -10,6 +10,7 @@ use std::time::Duration;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use tempfile::NamedTempFile;
 
+use super::sync;
 use crate::error::{Context, Error, Result};
 use crate::model::Time;
 
@@ -155,7 +156,7 @@ pub fn publish(path: &Path, bytes: &[u8], then: impl FnOnce()) -> Result<()> {
     let file =
         stage(path, bytes, Durability::Unsynced, 0o600)?.persist(path).doing("write", path)?;
     then();
-    file.sync_all().doing("write", path)?;
+    sync::in_order(&file).doing("write", path)?;
     sync_folder_of(path, Durability::Synced)
 }
 
@@ -268,14 +269,14 @@ fn stage_with(
     write(&mut out).and_then(|()| out.flush()).doing("write", path)?;
     drop(out);
     if durability == Durability::Synced {
-        staged.as_file().sync_all().doing("write", path)?;
+        sync::in_order(staged.as_file()).doing("write", path)?;
     }
     Ok(staged)
 }
 
 fn sync_folder_of(path: &Path, durability: Durability) -> Result<()> {
     match durability {
-        Durability::Synced => File::open(folder_of(path)).and_then(|dir| dir.sync_all()),
+        Durability::Synced => File::open(folder_of(path)).and_then(|dir| sync::fully(&dir)),
         Durability::Unsynced => Ok(()),
     }
     .doing("write", path)

@@ -7,6 +7,7 @@ pub mod machine;
 pub mod place;
 pub mod poll;
 pub mod process;
+pub mod sync;
 pub mod terminal;
 pub mod watch;
 

@@ -14,7 +14,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use super::text::Format;
 use super::{json, json_size};
 use crate::error::{Context, Error, Kind, Result};
-use crate::os::{Links, file};
+use crate::os::{Links, file, sync};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a program that takes no lock may need to finish rewriting the file in place.
@@ -35,7 +35,7 @@ pub fn update<R>(path: &Path, change: impl FnOnce(&mut Option<Value>) -> Result<
     let outcome = change(&mut content)?;
     if let Some(value) = content.as_ref().filter(|_| hasher.hash_one(&content) != old) {
         let bytes = layout.render(value).map_err(|cause| Error::in_file(path, cause))?;
-        replace(&target, &bytes).and_then(|()| folder.sync_all()).doing("write", path)?;
+        replace(&target, &bytes).and_then(|()| sync::fully(&folder)).doing("write", path)?;
     }
     Ok(outcome)
 }
@@ -107,7 +107,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         staged.as_file().set_permissions(permissions)?;
     }
     staged.as_file_mut().write_all(bytes)?;
-    staged.as_file().sync_all()?;
+    sync::in_order(staged.as_file())?;
     staged.persist(path)?;
     Ok(())
 }
