@@ -17,7 +17,7 @@ use crate::tmux::{keys, plugin};
 
 /// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an agent, with keys and variables
 /// that are not the monitor's to hold.
-pub(super) const INHERITED: [&str; 17] = [
+pub(super) const INHERITED: [&str; 18] = [
     "HOME",
     "USER",
     "LOGNAME",
@@ -28,6 +28,7 @@ pub(super) const INHERITED: [&str; 17] = [
     "LC_ALL",
     "TMPDIR",
     "BELFRY_POLL",
+    "BELFRY_PORTABLE",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_RUNTIME_DIR",

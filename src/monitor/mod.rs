@@ -6,7 +6,9 @@
 mod alerts;
 mod clock;
 mod command;
+mod glance;
 mod hosts;
+mod interests;
 mod link;
 mod log;
 mod news;

@@ -203,6 +203,7 @@ impl Monitor<'_> {
         }
         if due.tick {
             self.links.values_mut().for_each(Link::tick);
+            self.watcher.glance(now);
         }
         due.files |= self.load_settings() || due.tick && self.watcher.is_deaf();
         if std::mem::take(&mut self.has_rung) || due.files {

@@ -1,44 +1,40 @@
 //! Hears of changed files. An event only says "look now": the rescan is what makes it right.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, RwLock};
 
-use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{ErrorKind, Event, PathOp, RecommendedWatcher, UpdatePathsError, Watcher as _};
 
+use super::glance::Glance;
+use super::interests::Interests;
 use super::news::News;
 use crate::error::Error;
-use crate::fleet::{Fleet, RoundContext};
-use crate::os::{self, file, watch};
-use crate::sources::status;
-
-/// What the watcher's thread needs to tell news from noise.
-#[derive(Default)]
-struct Interests {
-    doorbell: PathBuf,
-    events: PathBuf,
-    watched: BTreeSet<PathBuf>,
-    /// Every file in these matters.
-    whole: BTreeSet<PathBuf>,
-    /// In these, which are busy with other things, only a few names do.
-    projects: BTreeSet<PathBuf>,
-    /// Where agent CLIs keep their own status files.
-    of_agents: BTreeSet<PathBuf>,
-    /// Folders that matter once they exist, and single files.
-    awaited: Vec<PathBuf>,
-}
+use crate::fleet::Fleet;
+use crate::model::Time;
+use crate::os::{self, watch};
 
 pub(super) struct Watcher {
     inner: Option<RecommendedWatcher>,
+    /// Shared with the watcher's thread, which tells news from noise by them.
     interests: Arc<RwLock<Interests>>,
-    fault: Option<String>,
+    glances: BTreeMap<PathBuf, Glance>,
+    wakes: Sender<News>,
+    fault: Option<Fault>,
+}
+
+enum Fault {
+    /// Some folders are not watched.
+    Full(notify::Error),
+    /// None is, whatever the watcher lists.
+    Stopped(notify::Error),
 }
 
 impl Watcher {
     pub fn new(wakes: Sender<News>) -> Self {
         let interests = Arc::<RwLock<Interests>>::default();
-        let shared = Arc::clone(&interests);
+        let (shared, sender) = (Arc::clone(&interests), wakes.clone());
         let hear = move |event: notify::Result<Event>| {
             let news_in = match (event, shared.read()) {
                 (Ok(event), _) if event.need_rescan() => vec![News::Overflow],
@@ -46,11 +42,16 @@ impl Watcher {
                 _ => vec![News::Anything],
             };
             // The receiver goes only when the monitor does.
-            news_in.into_iter().for_each(|news| drop(wakes.send(news)));
+            news_in.into_iter().for_each(|news| drop(sender.send(news)));
         };
-        let inner = (!os::polling()).then(|| watch::watcher(hear)).transpose();
-        let fault = inner.as_ref().err().map(ToString::to_string);
-        Self { inner: inner.ok().flatten(), interests, fault }
+        if os::portable() {
+            watch::make_room();
+        }
+        let (inner, fault) = match (!os::polling()).then(|| watch::watcher(hear)).transpose() {
+            Ok(inner) => (inner, None),
+            Err(error) => (None, Some(Fault::Stopped(error))),
+        };
+        Self { inner, interests, glances: BTreeMap::new(), wakes, fault }
     }
 
     /// Whether changes can go unheard, so that the monitor has to poll.
@@ -59,8 +60,8 @@ impl Watcher {
     }
 
     pub fn fault(&self) -> Option<Error> {
-        let fault = self.fault.as_ref()?;
-        Some(failed!("cannot watch files, so polling each second: {fault}"))
+        let (Fault::Full(cause) | Fault::Stopped(cause)) = self.fault.as_ref()?;
+        Some(failed!("cannot watch files, so polling each second: {cause}"))
     }
 
     /// Watches what the fleet now reads, and returns the folders that are newly watched.
@@ -71,94 +72,103 @@ impl Watcher {
         let known = || self.interests.read().map(|old| old.watched.clone()).unwrap_or_default();
         let live = || Some(inner.watched_paths().ok()?.into_iter().map(|one| one.path).collect());
         let old = verify.then(live).flatten().unwrap_or_else(known);
-        for dir in old.difference(&next.watched) {
-            // The watch of a folder that has been deleted has gone by itself.
-            inner.unwatch(dir).ok();
-        }
-        self.fault = None;
-        next.watched.retain(|dir| {
-            let result = if old.contains(dir) {
-                Ok(())
-            } else {
-                inner.watch(dir, RecursiveMode::NonRecursive)
-            };
-            match &result {
-                Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
-                    self.fault = Some(error.to_string())
-                }
-                // A folder that is missing or closed to us is left to the rescan.
-                _ => {}
-            }
-            result.is_ok()
-        });
-        let new = next.watched.difference(&old).cloned().collect();
+        let has_stopped = matches!(self.fault, Some(Fault::Stopped(_)));
+        next.watched.retain(|dir| old.contains(dir) || dir.is_dir());
+        let added = next.watched.iter().filter(|dir| has_stopped || !old.contains(*dir));
+        let changes = (old.difference(&next.watched).map(PathOp::unwatch))
+            .chain(added.map(PathOp::watch_non_recursive))
+            .collect();
+        self.fault = apply(changes, &mut next.watched, |changes| inner.update_paths(changes).err());
+        let mut new: BTreeSet<_> = next.watched.difference(&old).cloned().collect();
+        new.extend(self.follow_crowded(&next, fleet.cx.now));
         if let Ok(mut interests) = self.interests.write() {
             *interests = next;
         }
         new
     }
-}
 
-impl Interests {
-    fn of(fleet: &Fleet) -> Self {
-        let (RoundContext { store, settings, .. }, seen) = (&fleet.cx, fleet.observer.seen());
-        let projects: BTreeSet<_> = seen.status_files.projects().cloned().collect();
-        let mut whole: BTreeSet<_> =
-            seen.status_files.folders().filter(|dir| !projects.contains(*dir)).cloned().collect();
-        whole.extend(store.watched());
-        whole.insert(settings.signal_dir());
-        let mut awaited =
-            vec![settings.signal_dir(), settings.orch_registry(), store.registry_path()];
-        awaited.extend(settings.status_files.iter().chain(seen.exports.keys()).cloned());
-        awaited.extend(fleet.roster.registry().agents.iter().filter_map(|r| r.status_file.clone()));
-        let nearest =
-            |path: &PathBuf| path.ancestors().skip(1).find(|dir| dir.is_dir()).map(Path::to_owned);
-        let of_agents: BTreeSet<_> = seen
-            .agents
-            .values()
-            .filter_map(|own| own.files.status.folder())
-            .map(Path::to_owned)
-            .collect();
-        let watched = awaited
-            .iter()
-            .filter_map(nearest)
-            .chain(whole.iter().chain(&projects).chain(&of_agents).cloned())
-            .collect();
-        Self {
-            doorbell: store.doorbell(),
-            events: store.events_dir(),
-            watched,
-            whole,
-            projects,
-            of_agents,
-            awaited,
+    /// Looks at the folders that are too crowded to watch, and tells of them as a watch would.
+    pub fn glance(&mut self, now: Time) {
+        let Ok(interests) = self.interests.read() else { return };
+        for (dir, glance) in &mut self.glances {
+            let changed = glance.look(dir, |path| interests.news_of(path).is_some(), now);
+            let news = changed.iter().filter_map(|path| interests.news_of(path));
+            news.for_each(|news| drop(self.wakes.send(news)));
         }
     }
 
-    fn news_in(&self, event: &Event) -> Vec<News> {
-        let removed = event.kind.is_remove();
-        let moved =
-            matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)));
-        let news = |path: &PathBuf| {
-            let (dir, name) = (path.parent()?, path.file_name()?);
-            if (removed || moved) && self.watched.contains(path) {
-                return Some(News::Anything);
-            }
-            if dir == self.doorbell {
-                return (!removed).then_some(News::Doorbell);
-            }
-            if dir == self.events {
-                return Some(News::Event(name.to_string_lossy().into()));
-            }
-            if self.of_agents.contains(dir) {
-                return Some(News::AgentFile);
-            }
-            let matters = self.whole.contains(dir)
-                && !name.to_string_lossy().starts_with(file::TEMPORARY)
-                || self.projects.contains(dir) && status::matters_in_root(name)
-                || self.awaited.iter().any(|awaited| awaited.starts_with(path));
-            matters.then(|| News::Folder(dir.into()))
-        };
-        event.paths.iter().filter_map(news).collect()
+    /// Returns the folders that were not looked at before.
+    fn follow_crowded(&mut self, next: &Interests, now: Time) -> Vec<PathBuf> {
+        self.glances.retain(|dir, _| next.crowded.contains(dir));
+        if !self.glances.is_empty() && self.interests.read().is_ok_and(|old| *old != *next) {
+            self.glances.values_mut().for_each(Glance::forget_names);
+        }
+        let new = next.crowded.iter().filter(|dir| !self.glances.contains_key(*dir));
+        let new: Vec<_> = new.cloned().collect();
+        let matters = |path: &Path| next.news_of(path).is_some();
+        for dir in &new {
+            self.glances.entry(dir.clone()).or_default().look(dir, matters, now);
+        }
+        new
+    }
+}
+
+/// Makes the changes together, since macOS starts its stream of events anew for each call. The
+/// folders that cannot be watched are taken out of `watched`.
+fn apply(
+    mut changes: Vec<PathOp>,
+    watched: &mut BTreeSet<PathBuf>,
+    mut update: impl FnMut(Vec<PathOp>) -> Option<UpdatePathsError>,
+) -> Option<Fault> {
+    while !changes.is_empty() {
+        let UpdatePathsError { source, origin, remaining, .. } = update(changes)?;
+        let Some(origin) = origin else { return Some(Fault::Stopped(source)) };
+        // A folder that is missing or closed to us is left to the rescan, and the watch of one
+        // that has been deleted has gone by itself.
+        watched.remove(origin.as_path());
+        if matches!(source.kind, ErrorKind::MaxFilesWatch) {
+            watched.retain(|dir| !remaining.iter().any(|change| change.as_path() == dir));
+            return Some(Fault::Full(source));
+        }
+        changes = remaining;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Watches `a` to `c`, with a watcher whose first call fails at `b` or for no one folder.
+    fn apply_failing(kind: ErrorKind, has_origin: bool) -> (Option<Fault>, Vec<PathBuf>) {
+        let mut watched = BTreeSet::from(["a", "b", "c"].map(PathBuf::from));
+        let changes = watched.iter().map(PathOp::watch_non_recursive).collect();
+        let mut source = Some(notify::Error::new(kind));
+        let fault = apply(changes, &mut watched, |changes| {
+            let mut rest = changes.into_iter().skip(1).filter(|_| has_origin);
+            let (source, origin) = (source.take()?, rest.next());
+            Some(UpdatePathsError::new(source, origin, rest.collect()))
+        });
+        (fault, watched.into_iter().collect())
+    }
+
+    #[test]
+    fn a_folder_that_has_gone_keeps_no_other_from_being_watched() {
+        let (fault, watched) = apply_failing(ErrorKind::PathNotFound, true);
+        assert!(fault.is_none());
+        assert_eq!(watched, ["a", "c"].map(PathBuf::from));
+    }
+
+    #[test]
+    fn folders_beyond_the_limit_are_a_fault_and_are_not_taken_for_watched() {
+        let (fault, watched) = apply_failing(ErrorKind::MaxFilesWatch, true);
+        assert!(matches!(fault, Some(Fault::Full(_))));
+        assert_eq!(watched, [PathBuf::from("a")]);
+    }
+
+    #[test]
+    fn a_stream_that_does_not_start_is_a_fault() {
+        let (fault, _) = apply_failing(ErrorKind::WatchStartFailed, false);
+        assert!(matches!(fault, Some(Fault::Stopped(_))));
     }
 }

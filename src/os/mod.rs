@@ -20,15 +20,26 @@ pub use self::watch::FolderWatch;
 
 use std::sync::LazyLock;
 
-/// Whether to poll, and use only what every Unix offers, in place of Linux's shortcuts.
+/// Whether to poll, and rely on no file event, terminal's time or kernel's list of children.
 pub fn polling() -> bool {
-    static POLLING: LazyLock<bool> = LazyLock::new(|| env("BELFRY_POLL").is_some_and(|v| v != "0"));
+    static POLLING: LazyLock<bool> = LazyLock::new(|| is_on("BELFRY_POLL"));
     *POLLING
+}
+
+/// Whether to watch files as macOS must, where each watch takes in a whole tree and counts
+/// against the limit on open files. Linux can be told to, so that the tests run that code.
+pub fn portable() -> bool {
+    static ASKED: LazyLock<bool> = LazyLock::new(|| is_on("BELFRY_PORTABLE"));
+    !cfg!(target_os = "linux") || *ASKED
 }
 
 /// Whether a terminal's modification time tells when something last wrote to it.
 pub fn has_tty_times() -> bool {
-    cfg!(target_os = "linux") && !polling()
+    !polling()
+}
+
+fn is_on(variable: &str) -> bool {
+    env(variable).is_some_and(|value| value != "0")
 }
 
 /// Has the allocator give freed memory back, which glibc's rarely does once it has seen

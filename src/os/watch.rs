@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use notify::{Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// How long a lost event can delay a waiting command, and the pace without a watcher.
 const RECHECK: Duration = Duration::from_millis(500);
@@ -13,6 +14,19 @@ const POLL: Duration = Duration::from_millis(100);
 pub fn watcher(handler: impl EventHandler) -> notify::Result<RecommendedWatcher> {
     // By default our own reads would be events too, and each would cause the next.
     RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))
+}
+
+/// Raises the limit on open files. On macOS `notify` watches no more folders than a twelfth of
+/// it, which is 21 by default.
+pub fn make_room() {
+    /// Older releases of macOS refuse more than this, whatever the hard limit.
+    const OPEN_MAX: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(OPEN_MAX, |most| most.min(OPEN_MAX));
+    if current.is_some_and(|current| current < wanted) {
+        // If this fails, the watcher says so once it runs out.
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
+    }
 }
 
 /// Lets a command sleep until something in a few folders changes, or its time is up.

@@ -1,7 +1,7 @@
 //! The built binary against real tmux servers. All topics share one test binary, to link once.
 //!
-//! `BELFRY_TEST_TMUX` names the tmux to use in place of the one on `PATH`, and `BELFRY_POLL` is
-//! passed on to belfry.
+//! `BELFRY_TEST_TMUX` names the tmux to use in place of the one on `PATH`, and `BELFRY_POLL` and
+//! `BELFRY_PORTABLE` are passed on to belfry.
 
 mod support;
 
@@ -59,6 +59,8 @@ mod own_profile;
 mod patterns;
 mod pi_and_kilo;
 mod plugin;
+#[cfg(target_os = "linux")]
+mod portable;
 #[cfg(target_os = "linux")]
 mod questions;
 mod rate_limits;

@@ -1,8 +1,9 @@
 //! When a pane last printed. tmux has no format for this.
 //!
-//! On Linux a terminal's modification time moves with the first write in any eight seconds, so
-//! one `stat` says whether a pane may be printing. Elsewhere tmux's time for the whole window
-//! says so. Only such panes are captured, and a changed screen settles it.
+//! A terminal's modification time moves with the first write in any eight seconds on Linux, and
+//! with every write on macOS, so one `stat` says whether a pane may be printing. A monitor that
+//! polls goes by tmux's time for the whole window. Only such panes are captured, and a changed
+//! screen settles it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -15,6 +16,8 @@ use crate::tmux::Pane;
 const TTY_BLUR: Duration = Duration::from_secs(9);
 /// The same for `window_activity`, which counts whole seconds.
 const WINDOW_BLUR: Duration = Duration::from_secs(2);
+/// macOS dates a recent write by the `stat` that asks about it, which is after our clock was read.
+const AHEAD: Duration = Duration::from_secs(1);
 
 pub struct Activity {
     pub output: Time,
@@ -56,10 +59,10 @@ impl Activity {
         let sign = if self.by_tty { tty_time(pane) } else { Some(pane.window_activity) };
         self.has_printed =
             age(self.touched, std::mem::replace(&mut self.probed, now)) < self.blur();
-        if let Some(at) = sign.filter(|&at| at != self.touched && at <= now) {
-            (self.touched, self.has_printed) = (at, true);
+        if let Some(at) = sign.filter(|&at| at != self.touched && at <= now + AHEAD) {
+            (self.touched, self.has_printed) = (at.min(now), true);
             if self.by_tty {
-                self.output = self.output.max(at);
+                self.output = self.output.max(self.touched);
             }
         }
     }
@@ -149,6 +152,21 @@ mod tests {
         });
 
         assert_eq!(lively, [true, false]);
+    }
+
+    #[test]
+    fn output_that_is_always_dated_just_after_the_look_began_counts() {
+        let tty = tempfile::NamedTempFile::new().unwrap();
+        tty.as_file().set_modified(at(0).into()).unwrap();
+        let mut activity = Activity::new(&pane(tty.path(), at(0)), at(0));
+
+        for now in (1..60).map(at) {
+            let written = now + Duration::from_millis(1);
+            tty.as_file().set_modified(written.into()).unwrap();
+            activity.probe(&pane(tty.path(), written), now);
+        }
+
+        assert!(activity.is_lively(at(59)));
     }
 
     #[test]

@@ -233,7 +233,9 @@ impl TestFleet {
         command.env("TMPDIR", self.path("tmp")).env("TMUX_TMPDIR", &self.root);
         // A zone other than UTC, so that mixing the two up shows.
         command.env("TZ", "PST8").env("LANG", "C.UTF-8").env("SHELL", "/bin/sh");
-        command.envs(env::var_os("BELFRY_POLL").map(|value| ("BELFRY_POLL", value)));
+        for name in ["BELFRY_POLL", "BELFRY_PORTABLE"] {
+            command.envs(env::var_os(name).map(|value| (name, value)));
+        }
         let machine = Some(self.path("machine.so")).filter(|library| library.exists());
         command.envs(machine.map(|library| ("LD_PRELOAD", library)));
         if let Some(user) = self.user {
