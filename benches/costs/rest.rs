@@ -12,6 +12,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub fn cpu() {
     let bare = Rig::new(Tool::None, 100);
     let (peer, peer_processes) = extra(&Rig::new(Tool::AgentStatus, 100), &bare);
+    let (portable, portable_processes) = extra(&Rig::portable(100), &bare);
     let own = Rig::new(Tool::Belfry, 100);
     let (resting, processes) = extra(&own, &bare);
     for number in 0..20 {
@@ -27,8 +28,10 @@ pub fn cpu() {
         report::ratio(what, format!("{own:.2}% of a core"), against, own / peer, Some(most));
     };
     row("CPU at rest", resting, 0.1);
+    row("CPU at rest on the portable path", portable, 0.25);
     row("CPU with 20 agents printing", printing, 1.0);
     report::amount("Processes at rest", processes, " a minute", Some(6.0));
+    report::amount("The same on the portable path", portable_processes, " a minute", Some(12.0));
     report::amount("The same for agent-status", peer_processes, " a minute", None);
 }
 

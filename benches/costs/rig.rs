@@ -44,6 +44,17 @@ impl Rig {
         rig
     }
 
+    /// The same for belfry, which watches files as it does on macOS.
+    pub fn portable(agents: usize) -> Self {
+        let mut rig = Self::bare(agents);
+        // The monitor is running by the time that `install` asks for one.
+        text(rig.command("belfry start").env("BELFRY_PORTABLE", "1"));
+        rig.install(Tool::Belfry);
+        let variables = fs::read_to_string(format!("/proc/{}/environ", rig.monitor())).unwrap();
+        assert!(variables.contains("BELFRY_PORTABLE=1"));
+        rig
+    }
+
     pub fn bare(agents: usize) -> Self {
         // Not under TMPDIR, which can be too long for the path of a socket.
         let dir = tempfile::Builder::new().prefix("belfry-bench-").tempdir_in("/tmp").unwrap();
