@@ -92,6 +92,7 @@ mod typing;
 mod typing_model;
 mod untried;
 mod upgrade;
+mod version_0_1;
 mod waiting;
 mod worktrees;
 mod wrapped;
