@@ -32,7 +32,7 @@ load() {
 
 # A tmux server often has a shorter PATH than the user's shell.
 locate() {
-    (PATH=$PATH:$CARGO_BIN && command -v "$1")
+    (PATH=$PATH:$HOME/.local/bin:$CARGO_BIN && command -v "$1")
 }
 
 start_chosen() {

@@ -23,13 +23,19 @@ impl<'a> Checkout<'a> {
             fleet.write(folder.join(file), "");
         }
         fs::rename(fleet.path("bin/belfry"), fleet.path("real-belfry")).unwrap();
+        let link = r#"for tool; do ln -s "$(command -v "$tool")" ../bin; done"#;
+        fleet
+            .sh(link)
+            .words("cat cp dirname find ln mkdir mv readlink rm sed sh sleep touch tr")
+            .ok();
         Self { fleet, folder }
     }
 
-    /// The line of `.tmux.conf` that loads the plugin.
+    /// The line of `.tmux.conf` that loads the plugin, blind to a belfry or cargo in /usr/bin.
     fn run_shell(&self) -> String {
         let entry = quote(self.folder.join("belfry.tmux"));
-        format!("set-environment -g ENTRY {entry} ; run-shell '\"$ENTRY\"'\n")
+        let path = format!("set-environment -g PATH {}", quote(self.fleet.path("bin")));
+        format!("{path} ; set-environment -g ENTRY {entry} ; run-shell '\"$ENTRY\"'\n")
     }
 
     /// Loads it as tmux does, which waits for it and shows anything that it prints.
@@ -90,6 +96,23 @@ fn the_binary_is_the_option_then_path_then_cargos_then_the_plugins_own() {
 
     let expected = ["own", "cargo", "path", "option"].map(|from| format!("{from} start default"));
     assert_eq!(plugin.starts(), expected);
+}
+
+#[test]
+fn an_installed_belfry_is_used_and_nothing_is_built() {
+    // Where a package, the archive and cargo put it. tmux's PATH has only the first.
+    for folder in ["bin", "home/.local/bin", "home/.cargo/bin"] {
+        let fleet = TestFleet::new();
+        let plugin = Checkout::new(&fleet);
+        plugin.fake_cargo();
+        plugin.fake_belfry(format!("{folder}/belfry"), "installed");
+
+        plugin.load(&fleet.server());
+
+        assert_eq!(plugin.starts(), ["installed start default"], "{folder}");
+        // A build has its folder before the entry returns.
+        assert!(!plugin.folder.join("target").exists(), "{folder}");
+    }
 }
 
 #[test]
@@ -190,11 +213,7 @@ fn a_failed_build_names_its_log_as_plain_text_and_the_next_load_tries_again() {
 fn a_missing_cargo_is_reported_to_the_first_client_with_the_fix() {
     let fleet = TestFleet::new();
     let plugin = Checkout::new(&fleet);
-    // The machine may have a cargo in /usr/bin.
-    let link = r#"for tool; do ln -s "$(command -v "$tool")" ../bin; done"#;
-    fleet.sh(link).words("cat dirname sed tr").ok();
-    let path = format!("set-environment -g PATH {}\n", quote(fleet.path("bin")));
-    fleet.write("home/.tmux.conf", path + &plugin.run_shell());
+    fleet.write("home/.tmux.conf", plugin.run_shell());
     let tmux = fleet.server();
 
     let client = tmux.command("new-session cat").on_terminal(160, 24);
