@@ -25,6 +25,7 @@ mod tmux;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    os::limit_user_lookups();
     let mut arguments = std::env::args_os().skip(1);
     let mut next_word = || loop {
         let word = arguments.next()?;

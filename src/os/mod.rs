@@ -54,6 +54,21 @@ pub fn return_freed_memory() {
     }
 }
 
+/// Without `HOME`, the home folder is asked of glibc. Linked statically, it crashes in the
+/// system's modules for users that `/etc/passwd` lacks, so it is kept to that file.
+#[allow(unsafe_code)]
+pub fn limit_user_lookups() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    if env("HOME").is_none() {
+        use std::ffi::{c_char, c_int};
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+        }
+        // SAFETY: it takes two C strings, as <nss.h> says, and no other thread exists yet.
+        unsafe { __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr()) };
+    }
+}
+
 /// Uses threads only when there are enough items to repay starting them.
 pub fn map_on_all_cores<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
     const MIN_SHARE: usize = 128;
