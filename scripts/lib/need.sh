@@ -102,3 +102,14 @@ need_python_packages() {
     "$2/bin/pip" install --quiet --disable-pip-version-check --requirement "$1" >&2
     cp "$1" "$2/installed.txt"
 }
+
+# need_conda_packages LIST DIR: the same for programs from conda-forge, which go into DIR/bin.
+need_conda_packages() {
+    cmp -s "$1" "$2/installed.txt" && return
+    need micromamba
+    say "Installing the packages of $1 into $2."
+    rm -rf "$2"
+    micromamba create --yes --quiet --prefix "$PWD/$2" --override-channels --channel conda-forge \
+        --file "$1" >&2
+    cp "$1" "$2/installed.txt"
+}
