@@ -14,10 +14,11 @@ fn demo(fleet: &TestFleet) -> Cmd<'_> {
     fleet.command(script).env("BELFRY_BIN", env!("CARGO_BIN_EXE_belfry"))
 }
 
-/// The monitor, the server and the panes of the demo that is running.
+/// The monitors, the servers and the panes of both hosts of the demo that is running, and their link.
 fn processes(fleet: &TestFleet) -> Vec<Process> {
-    let script = r##"cd "$TMPDIR"/belfry-demo.* && tmux -S socket list-panes -a -F '#{pid} #{pane_pid}' &&
-                     cat state/monitor.lock"##;
+    let script = r##"set -e; cd "$TMPDIR"/belfry-demo.*
+                     for host in . db; do tmux -S $host/socket list-panes -a -F '#{pid} #{pane_pid}'; done
+                     cat state/monitor.lock db/state/monitor.lock db/state/hosts/laptop/lock"##;
     fleet.sh(script).ok().stdout.split_whitespace().map(|id| Process::parse(id).unwrap()).collect()
 }
 
@@ -42,8 +43,9 @@ fn without_a_terminal_it_prints_the_story_and_exits() {
     let outcome = running.finish();
 
     assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""));
-    let story = "status line:|working|BELL|SILENT|stalled|error|waiting|done|orders.total_cents";
-    for part in story.split('|') {
+    let states = "status line:|working|BELL|SILENT|stalled|error|waiting|done|84%|FULL";
+    let deeds = "schema@db|orders.total_cents|answered api|+separator = \"semicolon\"|Need you now";
+    for part in states.split('|').chain(deeds.split('|')) {
         assert!(outcome.stdout.contains(part), "no {part} in {}", outcome.stdout);
     }
     assert_nothing_is_left(&fleet, started);
@@ -67,7 +69,7 @@ fn ctrl_c_leaves_nothing_behind() {
 #[test]
 fn on_a_terminal_it_shows_the_status_line_the_table_and_the_way_out() {
     let fleet = TestFleet::new();
-    let mut terminal = demo(&fleet).on_terminal(80, 24);
+    let mut terminal = demo(&fleet).on_terminal(100, 24);
 
     let screen = eventually_shows(|| terminal.screen(), "waiting");
     assert!(screen.contains("q     leave"), "{screen}");
