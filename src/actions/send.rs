@@ -13,9 +13,9 @@ use crate::model::{
     AgentId, AgentName, Envelope, Leads, MailRow, MailState, Message, MessageId, PaneId, Priority,
     Registry, Topic, Volume,
 };
-use crate::os::{self, file, place};
+use crate::os::{self, place};
 use crate::settings::{self, Settings};
-use crate::store::{Change, Depth, Trust, change, doorbell, mailbox, recent_mail};
+use crate::store::{Change, Depth, batch, doorbell, mailbox, recent_mail};
 
 /// A message as a person or an agent has written it.
 #[derive(Default)]
@@ -209,13 +209,5 @@ fn post_all(context: &Context, messages: &[Message]) -> Result<()> {
     if let [message] = messages {
         return mailbox::post_new(&context.store, message);
     }
-    let lock = context.store.lock()?;
-    let path = change::submit(&context.store, &Change::Mail(messages.to_vec()), Trust::Verified)?;
-    // It is accepted now: if this fails, the next holder of the lock finishes it.
-    let posted = messages
-        .iter()
-        .inspect(|_| lock.keep())
-        .try_for_each(|message| mailbox::post(&context.store, message).map(drop));
-    posted.and_then(|()| file::remove(&path)).ok();
-    Ok(())
+    batch::accept(&context.store, messages, &context.store.lock()?)
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crate::error::{Error, Result};
 use crate::model::{AgentId, MailState, Message, MessageId, Priority, RecentMail, Time};
-use crate::store::{Listener, QueueEntry, Store, mailbox, reader, recent_mail};
+use crate::os::Lock;
+use crate::store::{Listener, QueueEntry, Store, batch, mailbox, reader, recent_mail};
 
 #[derive(Default)]
 pub struct Mailbox {
@@ -86,13 +87,20 @@ impl Mailboxes {
     }
 
     pub fn post(&mut self, message: &Message) -> Result<()> {
-        let entry = mailbox::post(&self.store, message)?;
-        // Noted without listing the folder, which would make a burst quadratic.
-        let entries = &mut self.all.entry(message.mailbox).or_default().entries;
+        mailbox::post(&self.store, message).map(|entry| self.note(entry))
+    }
+
+    pub fn post_all(&mut self, messages: &[Message], lock: &Lock) -> Result<()> {
+        batch::post(&self.store, messages, lock)?.into_iter().for_each(|entry| self.note(entry));
+        Ok(())
+    }
+
+    /// Without listing the folder, which would make a burst quadratic.
+    fn note(&mut self, entry: QueueEntry) {
+        let entries = &mut self.all.entry(entry.mailbox).or_default().entries;
         if let Err(index) = search(entries, entry.priority, entry.id) {
             entries.insert(index, entry);
         }
-        Ok(())
     }
 
     /// Takes a message back, unless it is on its way already.

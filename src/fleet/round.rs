@@ -15,7 +15,7 @@ use super::status::{self, Status, Transition};
 use crate::error::{Kind, Result};
 use crate::model::{AgentId, Server, Snapshot, Time, Unbound, Version};
 use crate::os::{self, Lock};
-use crate::store::{Ring, prune, rejected};
+use crate::store::{Ring, batch, prune, rejected};
 
 pub struct Fleet {
     pub cx: RoundContext,
@@ -71,13 +71,9 @@ impl Fleet {
             if self.cx.access < Access::Monitor {
                 self.cx.note(Job::Store, self.status.save(&self.cx.store).err());
             }
-            if due.prune {
-                let pruned = prune::all(
-                    &self.cx.store,
-                    self.roster.registry(),
-                    &self.cx.settings,
-                    self.cx.now,
-                );
+            if let Some(lock) = lock.as_ref().filter(|_| due.prune) {
+                let RoundContext { store, settings, now, .. } = &self.cx;
+                let pruned = prune::all(store, self.roster.registry(), settings, lock, *now);
                 self.cx.note(Job::Pruning, pruned.err());
             }
         }
@@ -134,6 +130,9 @@ impl Fleet {
         roster.follow_panes(observer.seen(), cx);
         let applied =
             lock.map(|lock| mail.apply_changes(roster.registry(), lock, cx)).unwrap_or_default();
+        if let Some(lock) = lock.filter(|_| !self.is_ready) {
+            cx.note(Job::Pruning, batch::mend(&cx.store, lock).err());
+        }
         status.mark(&applied.marks);
         let changed = (!due.files && !applied.has_report).then_some(&due.folders);
         observer.read_status_files(changed, roster.registry(), cx);

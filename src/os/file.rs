@@ -178,6 +178,13 @@ pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     sync_folder_of(&target, Durability::Synced)
 }
 
+/// Syncs a file that was written without, unless it has gone.
+pub fn sync(path: &Path) -> Result<()> {
+    let Some(file) = if_present(File::open(path)).doing("read", path)? else { return Ok(()) };
+    sync::in_order(&file).doing("write", path)?;
+    sync_folder_of(path, Durability::Synced)
+}
+
 /// Fails as replacing a file would, and changes nothing.
 pub fn probe(path: &Path) -> Result<()> {
     stage(path, b"x", Durability::Unsynced, 0o600).map(drop)

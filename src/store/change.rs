@@ -44,6 +44,10 @@ pub enum Trust {
     Unverified,
 }
 
+pub(super) fn write(path: &Path, change: &Change) -> Result<()> {
+    super::json::write_json(path, &Stored { version: Version, change }, Durability::Synced)
+}
+
 pub fn submit(store: &Store, change: &Change, trust: Trust) -> Result<PathBuf> {
     let id = MessageId::fresh(crate::os::now());
     let path = change_dir(store, trust).join(format!("{id}.json"));

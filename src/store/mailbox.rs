@@ -34,7 +34,20 @@ pub fn post(store: &Store, message: &Message) -> Result<QueueEntry> {
 }
 
 pub fn post_at(store: &Store, message: &Message, stage: Stage) -> Result<QueueEntry> {
-    let entry = QueueEntry::queued(message).at(stage);
+    put(store, message, QueueEntry::queued(message).at(stage), Durability::Synced)
+}
+
+/// For a message that is on the disk in another file.
+pub(super) fn post_unsynced(store: &Store, message: &Message) -> Result<QueueEntry> {
+    put(store, message, QueueEntry::queued(message), Durability::Unsynced)
+}
+
+fn put(
+    store: &Store,
+    message: &Message,
+    entry: QueueEntry,
+    durability: Durability,
+) -> Result<QueueEntry> {
     let is_in = |folder| {
         entries_in(store, entry.mailbox, folder)
             .map(|all| all.iter().any(|other| other.id == entry.id))
@@ -46,7 +59,7 @@ pub fn post_at(store: &Store, message: &Message, stage: Stage) -> Result<QueueEn
         || is_in("handed")?
         || CLOSED.iter().any(|&state| closed_path(store, state, entry.id).exists());
     if !known {
-        write_json(&entry_path(store, entry), message, Durability::Synced)?;
+        write_json(&entry_path(store, entry), message, durability)?;
     }
     announce(store, message, MailState::Queued, message.sent);
     mark_all_answered(store, message).map(|()| entry)

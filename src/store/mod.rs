@@ -6,6 +6,7 @@
 //! snapshot.json   the fleet as last seen      memory.json what the next look builds on
 //! mail/           a folder for each mailbox   journal/    a file for each day
 //! changes/        accepted, not yet applied   incoming/   the same, from sandboxes
+//! batches/        the synced file behind the copies of mail for several recipients
 //! status/         written by `report`         rejected/   files that could not be used
 //! events/         the last hook events        talks/      a folder for each conversation
 //! backups/        files as before `setup`     setup/      what `uninstall` needs
@@ -19,6 +20,7 @@
 //! pruned          when a command last pruned  unwatched   when a turn last had no monitor
 //! ```
 
+pub mod batch;
 pub mod binding;
 pub mod bounce;
 pub mod change;

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::events::{self, key_of};
 use super::folder::Store;
-use super::{journal, mailbox};
+use super::{batch, journal, mailbox};
 use crate::error::{Context, Result};
 use crate::model::{AgentId, MessageId, Origin, Registry, Time, age};
-use crate::os::{Stamp, file};
+use crate::os::{Lock, Stamp, file};
 use crate::settings::Settings;
 use crate::sources::status::Report;
 
@@ -26,9 +26,17 @@ pub fn is_due_for_pruning(store: &Store, every: Duration, now: Time) -> bool {
 }
 
 /// Deletes what is older than `keep`.
-pub fn all(store: &Store, registry: &Registry, settings: &Settings, now: Time) -> Result<()> {
+pub fn all(
+    store: &Store,
+    registry: &Registry,
+    settings: &Settings,
+    lock: &Lock,
+    now: Time,
+) -> Result<()> {
     let before = now - settings.keep;
     journal::prune(store, before)?;
+    // First, since a copy that has been deleted would be taken for lost.
+    batch::retire(store, lock)?;
     mailbox::prune_mail(store, before)?;
     rejected(store, before)?;
     backups(store, before)?;
@@ -71,7 +79,9 @@ fn statuses(store: &Store, before: Time, registry: &Registry) -> Result<()> {
 fn sweep(store: &Store, now: Time) -> Result<()> {
     let before = now - ABANDONED;
     let mut dirs = vec![store.root.clone(), store.incoming()];
-    dirs.extend(["servers", "changes", "status", "rejected"].map(|name| store.path(name)));
+    dirs.extend(
+        ["servers", "changes", "batches", "status", "rejected"].map(|name| store.path(name)),
+    );
     for mailbox in mailbox::all(store)? {
         dirs.extend(["", "queued"].map(|part| store.mailbox_path(mailbox, part)));
     }

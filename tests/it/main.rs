@@ -10,6 +10,7 @@ mod alerts;
 mod approvals;
 mod arguments;
 mod bad_files;
+mod batches;
 mod beads;
 mod bells;
 mod catching_up;

@@ -37,13 +37,9 @@ pub fn apply_all(
             }
             Err(error) => return Err(error),
             Ok(None) => {}
-            Ok(Some(Change::Mail(all))) => {
-                all.iter().inspect(|_| lock.keep()).try_for_each(|one| mailboxes.post(one))?
-            }
+            Ok(Some(Change::Mail(all))) => mailboxes.post_all(&all, lock)?,
             Ok(Some(Change::Reply(reply))) => match writer(&reply, registry) {
-                Some(writer) => route(reply, writer, registry, cx)
-                    .iter()
-                    .try_for_each(|one| mailboxes.post(one))?,
+                Some(writer) => mailboxes.post_all(&route(reply, writer, registry, cx), lock)?,
                 None if cx.age(reply.first.time()) < PATIENCE => return Ok(()),
                 // The reply of an agent's own child, for one, is not mail.
                 None => {}

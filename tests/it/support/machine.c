@@ -2,7 +2,8 @@
 // cannot be set for one test, and mounting a small disk needs rights that a container lacks.
 //
 // ROOT/clock is a link to "SECONDS SINCE": times from SINCE on, in nanoseconds, are that much off.
-// While ROOT/full exists, nothing under ROOT/home can grow. No write waits for the disk.
+// While ROOT/full exists, nothing under ROOT/home can grow. No write waits for the disk, but
+// each sync adds a byte to ROOT/syncs, if that exists.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -73,5 +74,11 @@ ssize_t write(int fd, const void *bytes, size_t count) {
 }
 
 int fsync(__attribute__((unused)) int fd) {
+    int saved = errno, tally = syscall(SYS_openat, AT_FDCWD, ROOT "/syncs", O_WRONLY | O_APPEND);
+    if (tally >= 0) {
+        syscall(SYS_write, tally, "x", 1);
+        close(tally);
+    }
+    errno = saved;
     return 0;
 }

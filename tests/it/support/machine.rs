@@ -32,6 +32,13 @@ impl Machine<'_> {
         std::fs::remove_file(self.0.path("full")).unwrap();
     }
 
+    /// How many times any process syncs a file or a folder meanwhile.
+    pub fn syncs_during(&self, action: impl FnOnce()) -> usize {
+        self.0.write("syncs", "");
+        action();
+        self.0.read("syncs").len()
+    }
+
     /// A monitor that `start` launches inherits too little to be on this machine.
     pub fn watch(&self) -> super::Running<'_> {
         self.0.watch("")
