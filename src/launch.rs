@@ -15,8 +15,8 @@ use crate::settings::Settings;
 use crate::store::{Depth, Known, Launch, Store, doorbell, prune, servers};
 use crate::tmux::{keys, plugin};
 
-/// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an agent, with keys and variables
-/// that are not the monitor's to hold.
+/// All that the monitor inherits, beside where agents' folders are. Whoever restarts it may be an
+/// agent, with keys and variables that are not the monitor's to hold.
 pub(super) const INHERITED: [&str; 18] = [
     "HOME",
     "USER",

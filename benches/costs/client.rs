@@ -1,4 +1,4 @@
-//! An attached tmux client on a real pty, whose status line is watched.
+//! A tmux client or a dashboard on a real pty, whose screen is watched.
 
 use std::fs::File;
 use std::io::Read;
@@ -18,12 +18,17 @@ const ROWS: u16 = 31;
 
 pub struct Client {
     child: Child,
-    /// The status line, and when it became so.
+    /// The rows that are watched, and when they became so.
     line: Arc<(Mutex<(String, Duration)>, Condvar)>,
 }
 
 impl Client {
-    pub fn attach(mut command: Command) -> Self {
+    /// Only its status line is watched.
+    pub fn attach(command: Command) -> Self {
+        Self::watch(command, ROWS - 1)
+    }
+
+    pub fn watch(mut command: Command, first_row: u16) -> Self {
         let master =
             openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
@@ -42,7 +47,7 @@ impl Client {
             while let Ok(len @ 1..) = master.read(&mut buffer) {
                 let arrived = meter::now();
                 parser.process(&buffer[..len]);
-                let text = parser.screen().contents_between(ROWS - 1, 0, ROWS - 1, COLUMNS);
+                let text = parser.screen().contents_between(first_row, 0, ROWS - 1, COLUMNS);
                 let mut line = shared.0.lock().unwrap();
                 if line.0 != text {
                     *line = (text, arrived);
@@ -53,7 +58,7 @@ impl Client {
         Self { child, line }
     }
 
-    /// Waits until the status line has a word, or has it no longer, and says when that was.
+    /// Waits until those rows have a word, or have it no longer, and says when that was.
     pub fn await_line(&self, word: &str, shown: bool) -> Duration {
         let (line, changed) = &*self.line;
         let is_not_yet = |(text, _): &mut (String, _)| text.contains(word) != shown;

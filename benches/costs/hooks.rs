@@ -21,7 +21,7 @@ pub fn cpu() {
     let [other] = meter::race(100, |_| peer.hook(0, "PreToolUse").cpu);
 
     let floor = ("`/bin/true`", floor);
-    report::time("CPU of a tool hook", before_tool.max(after_tool), floor, Some(3.0));
+    report::time("CPU of a tool hook", before_tool.max(after_tool), floor, Some(2.2));
     report::time("The same for agent-status", other, floor, None);
     report::amount("Other processes started for each tool hook", children, "", None);
 }
@@ -49,7 +49,7 @@ pub fn latency() {
     });
 
     let floor = |percent| ("`tmux set-option`", percentile(&bare, percent));
-    report::time("Hook to status line, median", percentile(&own, 50), floor(50), Some(2.0));
+    report::time("Hook to status line, median", percentile(&own, 50), floor(50), Some(1.5));
     report::time("Hook to status line, p95", percentile(&own, 95), floor(50), Some(4.0));
     report::time("The median for agent-status", percentile(&peer, 50), floor(50), None);
 }

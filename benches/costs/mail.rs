@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::thread::{self, sleep};
 use std::time::Duration;
 
-use crate::rig::{COOLING, Rig, Tool};
+use crate::rig::{BELFRY, COOLING, Rig, Tool};
 use crate::{meter, report};
 
 const BODY: &str = "the-tests-pass";
@@ -36,4 +36,21 @@ fn deliver(rig: &Rig, listen: &str, send: &str) -> Duration {
     let arrived = arrival.join().unwrap().expect("the reader ended without the message");
     reader.wait().unwrap();
     arrived - began
+}
+
+/// The sender's and the monitor's together.
+pub fn syncs() {
+    let rig = Rig::new(Tool::Belfry, 20);
+    let strace = |log| format!("strace -f -e trace=/sync -o ../{log}");
+    let mut watching = rig.command(&format!("{} -p {}", strace("monitor"), rig.monitor()));
+    let mut watching = watching.stderr(Stdio::piped()).spawn().unwrap();
+    let mut notes = BufReader::new(watching.stderr.take().unwrap()).lines();
+    assert!(notes.next().unwrap().unwrap().contains("attached"));
+    let sent = rig.text(&format!("{} {BELFRY} send ALL {BODY}", strace("sender")));
+    assert_eq!(sent.lines().count(), 20);
+    sleep(COOLING);
+    watching.kill().and_then(|()| watching.wait()).unwrap();
+    let count = |log| std::fs::read_to_string(rig.home().join(log)).unwrap().matches('(').count();
+    let syncs = count("monitor") + count("sender");
+    report::amount("Disk syncs for one message to 20 recipients", syncs as f64, "", Some(3.0));
 }

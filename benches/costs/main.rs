@@ -4,21 +4,26 @@
 mod agent;
 mod client;
 mod hooks;
+mod hosts;
 mod mail;
 mod meter;
 mod report;
 mod rest;
 mod rig;
 mod scale;
+mod sshd;
 
-const GROUPS: [(&str, fn()); 7] = [
+const GROUPS: [(&str, fn()); 10] = [
     ("hook", hooks::cpu),
     ("latency", hooks::latency),
     ("rest", rest::cpu),
     ("mail", mail::latency),
+    ("syncs", mail::syncs),
     ("thousand", scale::thousand),
     ("history", scale::history),
     ("memory", scale::memory),
+    ("link", hosts::one_link),
+    ("hosts", hosts::fifty),
 ];
 
 fn main() {

@@ -7,7 +7,7 @@ use crate::agent::Order;
 use crate::rig::{COOLING, Rig, Tool};
 use crate::{meter, report};
 
-const MINUTE: Duration = Duration::from_secs(60);
+pub const MINUTE: Duration = Duration::from_secs(60);
 
 pub fn cpu() {
     let bare = Rig::new(Tool::None, 100);
@@ -27,9 +27,9 @@ pub fn cpu() {
         let against = format!("agent-status at rest: {peer:.2}%");
         report::ratio(what, format!("{own:.2}% of a core"), against, own / peer, Some(most));
     };
-    row("CPU at rest", resting, 0.1);
+    row("CPU at rest", resting, 0.05);
     row("CPU at rest on the portable path", portable, 0.25);
-    row("CPU with 20 agents printing", printing, 1.0);
+    row("CPU with 20 agents printing", printing, 0.4);
     report::amount("Processes at rest", processes, " a minute", Some(6.0));
     report::amount("The same on the portable path", portable_processes, " a minute", Some(12.0));
     report::amount("The same for agent-status", peer_processes, " a minute", None);

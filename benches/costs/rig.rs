@@ -124,6 +124,12 @@ impl Rig {
         meter::run(&mut self.command(line), "").wall
     }
 
+    /// From starting the dashboard until it shows an idle agent.
+    pub fn first_frame(&self) -> Duration {
+        let (command, began) = (self.command("belfry dashboard"), meter::now());
+        Client::watch(command, 2).await_line("idle", true) - began
+    }
+
     /// Has an agent run the tool's hook for an event.
     pub fn hook(&self, number: usize, event: &str) -> Run {
         let line = match (self.tool, event) {

@@ -24,7 +24,7 @@ pub fn thousand() {
         }
     });
     assert_eq!(rig.count("idle"), 1000);
-    report::time("First scan of 1,000 panes", scan, ("one batched capture", capture), Some(3.0));
+    report::time("First scan of 1,000 panes", scan, ("one batched capture", capture), Some(2.5));
 
     rig.install(Tool::Belfry);
     sleep(COOLING);
@@ -33,6 +33,11 @@ pub fn thousand() {
     let floor = ("`/bin/true`", floor);
     report::time("`segment` at 1,000 agents", segment, floor, Some(3.0));
     report::time("`list --json` at 1,000 agents", list, floor, Some(15.0));
+    let [list, frame] = meter::race(50, |turn| match turn {
+        0 => rig.time("belfry list"),
+        _ => rig.first_frame(),
+    });
+    report::time("Dashboard's first frame at 1,000 agents", frame, ("`list`", list), Some(3.0));
     let memory = resident_megabytes(rig.monitor());
     report::amount("Monitor's memory at 1,000 agents", memory, " MB", Some(25.0));
 }

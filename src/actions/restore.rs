@@ -83,6 +83,10 @@ fn choose<'a>(
     } else {
         names.iter().map(find).collect::<Result<_>>()?
     };
+    if let Some(far) = chosen.iter().find(|record| record.abroad.is_some()) {
+        return Err(failed!("{} is on another host", far.name)
+            .hint("restore it there, or `belfry restart` it"));
+    }
     chosen
         .sort_by_key(|record| (all.agents.get(&record.id).map(|known| &known.position), record.id));
     chosen.dedup_by_key(|record| record.id);

@@ -85,7 +85,12 @@ impl Action {
                 output::line(format!("added {name}"))
             }
             Self::Remove { name } => {
-                links::remove(context, &name).and_then(|()| output::line(format!("removed {name}")))
+                if let Some(own) = links::remove(context, &name)? {
+                    output::note(format!(
+                        "{name} was out of reach, and lists this host until `belfry host remove {own}` is run there"
+                    ));
+                }
+                output::line(format!("removed {name}"))
             }
             Self::Serve => serve::serve(context),
             Self::Act => {

@@ -66,7 +66,6 @@ impl Wire {
         self.send(&Whole { versions: Versions { belfry: RELEASE.into(), link: LINK }, rest })
     }
 
-    /// Neither end says more until it has heard the other, so no line can follow this one.
     pub fn await_greeting<T: DeserializeOwned>(
         &mut self,
         pokes: &Pokes,
@@ -76,8 +75,10 @@ impl Wire {
         while let Some(left) = PATIENCE.checked_sub(start.elapsed()) {
             let heard = self.wait(pokes, left)?;
             heard.was_poked.then(&mut poked);
-            for line in heard.lines {
+            let mut lines = heard.lines.into_iter();
+            while let Some(line) = lines.next() {
                 if let Some(start) = memchr::memmem::find(&line, MARK) {
+                    self.put_back(lines.collect());
                     return parse(&line[start..]);
                 }
                 banner += line.len();

@@ -192,7 +192,7 @@ impl Near {
 
     /// Names go first, so that the sender of each message and request is known there.
     fn look(&mut self, peer: &mut Peer, connection: &mut Connection) -> Result<()> {
-        peer.verify_names()?;
+        peer.check_store()?;
         let receipts = peer.look()?;
         let roll = Arc::clone(&self.roll.lock().unwrap_or_else(PoisonError::into_inner));
         let told = connection.told.replace(Arc::clone(&roll));

@@ -151,16 +151,12 @@ impl Peer {
         Ok(())
     }
 
-    /// Writes the names again if someone has deleted the state folder.
-    pub fn verify_names(&mut self) -> Result<()> {
-        if self.is_listed
-            && self.are_names_saved
-            && !hosts::has::<Names>(&self.store, &self.names.link.host)
-        {
-            self.are_names_saved = false;
-            self.save_names()?;
+    /// A state folder that has been deleted may have held mail, which only a new connection offers again.
+    pub fn check_store(&self) -> Result<()> {
+        match self.is_listed && !hosts::has::<Names>(&self.store, &self.names.link.host) {
+            true => Err(failed!("the state folder has been deleted")),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     /// Sends what differs between two rolls, and says whether anything did.

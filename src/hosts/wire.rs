@@ -70,6 +70,8 @@ pub struct Wire {
     errors: Option<File>,
     complaints: VecDeque<u8>,
     unread: Vec<u8>,
+    /// Whole lines that came together with the greeting.
+    early: Vec<Vec<u8>>,
     unsent: VecDeque<u8>,
     heard: Instant,
     /// The bytes that may be read, as of a time.
@@ -97,6 +99,7 @@ impl Wire {
             errors,
             complaints,
             unread,
+            early: Vec::new(),
             unsent,
             heard: now,
             allowance: (BURST, now),
@@ -134,8 +137,16 @@ impl Wire {
         String::from_utf8_lossy(self.complaints.make_contiguous()).into_owned()
     }
 
+    /// The next [`Self::wait`] returns them.
+    pub(super) fn put_back(&mut self, lines: Vec<Vec<u8>>) {
+        self.early = lines;
+    }
+
     /// Writes what it can, and waits for lines or a poke. It may return early with neither.
     pub fn wait(&mut self, pokes: &Pokes, longest: Duration) -> Result<Heard> {
+        if !self.early.is_empty() {
+            return Ok(Heard { lines: std::mem::take(&mut self.early), was_poked: false });
+        }
         let was_busy = self.is_busy();
         self.write();
         let pause = self.pause();

@@ -323,6 +323,13 @@ mod tests {
     }
 
     #[test]
+    fn either_name_may_have_a_host() {
+        let found = parse("**@lead@laptop → @builder@gpu-2 [TASK]:** hi", BodyEnds::AtLineEnd);
+        let names = [&found[0].from, &found[0].to[0]].map(AgentName::as_str);
+        assert_eq!(names, ["lead@laptop", "builder@gpu-2"]);
+    }
+
+    #[test]
     fn a_markdown_link_is_not_a_topic() {
         assert_eq!(bodies("@a → @b: [PR](u) is up", BodyEnds::AtLineEnd), ["[PR](u) is up"]);
     }

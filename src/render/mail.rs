@@ -45,7 +45,7 @@ pub fn write_table(
             row.state.map_or("", |state| state.as_str()).into(),
             row.sent.map(|sent| short(age(sent, now))).unwrap_or_default().into(),
             text::cut(
-                row.heading().replace('@', "").trim_end_matches(':'),
+                row.heading().replace(" @", " ").trim_start_matches('@').trim_end_matches(':'),
                 terminal.columns.map_or(usize::MAX, |columns| columns / 3),
             )
             .into(),

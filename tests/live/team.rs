@@ -96,3 +96,50 @@ fn a_task_goes_round_three_makers_agents_without_a_key() {
         assert_eq!(model.times_told(reader.cli, text), 1, "{text}");
     }
 }
+
+#[test]
+fn a_claude_lead_and_a_codex_worker_on_another_host_finish_a_task_without_a_key() {
+    let (far, near) = (TestFleet::new(), TestFleet::new());
+    near.settings("host_name = 'laptop'\n");
+    let here = World::new(&near, &[&CLAUDE], Hooks::With);
+    let there = World::new(&far, &[&CODEX], Hooks::With);
+    let sshd = far.sshd();
+    sshd.admit(&near, "gpu");
+    near.belfry("host add gpu").ok();
+
+    let lead = Agent::shell(&here, &CLAUDE, "lead");
+    lead.register("--role orchestrator");
+    lead.launch();
+    far.await_agent("lead@laptop", json!({}));
+    let worker = Agent::shell(&there, &CODEX, "worker");
+    worker.register("--orchestrator lead@laptop");
+    worker.launch();
+    // Codex has no conversation to wake until its first prompt.
+    worker.turn();
+    near.await_agent("worker@gpu", json!({"kind": "codex", "orchestrator": "lead"}));
+
+    let belfry = far.path("bin/belfry");
+    let signal = format!("{} notify --completion --summary 'Counted 42 bells'", belfry.display());
+    let say = |world: &World, text: String| world.model.script([json!({"say": text})]);
+    let finish = there.model.script([json!({"run": signal})]);
+    let confirm = say(&here, format!("@lead → @worker@gpu: All of them. {finish}"));
+    let ask = say(&there, format!("@worker → @lead@laptop: Which bells? {confirm}"));
+    let task = say(&here, format!("@lead → @worker@gpu [COUNT]: Count the bells. {ask}"));
+    lead.belfry("send").arg(task).ok();
+
+    let exchange = [
+        (&there, &CODEX, "Count the bells."),
+        (&here, &CLAUDE, "Which bells?"),
+        (&there, &CODEX, "All of them."),
+        (&here, &CLAUDE, "Counted 42 bells"),
+    ];
+    for (world, cli, text) in exchange {
+        world.model.await_told(cli, text);
+    }
+    near.await_agent("worker@gpu", json!({"state": "done", "message": "Counted 42 bells"}));
+    here.server.belfry("wait lead worker@gpu").ok();
+    assert_eq!(near.journal().iter().find(|entry| entry["event"] == "typing"), None);
+    for (world, cli, text) in exchange {
+        assert_eq!(world.model.times_told(cli, text), 1, "{text}");
+    }
+}

@@ -33,9 +33,8 @@ pub fn add(context: &Context, name: &HostName, host: Host) -> Result<HostRow> {
     }
     if hosts::is_caller(store, name) {
         return Err(about(
-            failed!("it dials this host, and a link is dialled from one side only").hint(format!(
-                "to turn it round, remove it at both ends with `belfry host remove`"
-            )),
+            failed!("it dials this host, and a link is dialled from one side only")
+                .hint("to turn it round, remove it at both ends with `belfry host remove`"),
         ));
     }
     let route = Route {
@@ -43,11 +42,12 @@ pub fn add(context: &Context, name: &HostName, host: Host) -> Result<HostRow> {
         ..Route::new(store, &settings, name, &host, None)
     };
     route.try_out(store).map_err(about)?;
-    settings::edit_host(name, Some(&host))?;
+    // The monitor dials as soon as the settings have the host, and needs these by then.
     store.prepare()?;
     hosts::save(store, name, &hosts::Environment { version: Version, variables: route.variables })?;
+    settings::edit_host(name, Some(&host))?;
 
-    let row = || Some(list(context).ok()?.into_iter().find(|own| own.name == *name)?);
+    let row = || list(context).ok()?.into_iter().find(|own| own.name == *name);
     poll::until(PATIENCE, || {
         !store.has_monitor() || row().is_some_and(|own| own.state == LinkState::Connected)
     });
@@ -58,14 +58,16 @@ pub fn add(context: &Context, name: &HostName, host: Host) -> Result<HostRow> {
 }
 
 /// Also forgets a host that has dialled this one. Mail that is queued for it goes back.
-pub fn remove(context: &Context, name: &HostName) -> Result<()> {
+/// Returns this host's name there, if the other could not be told to forget it.
+pub fn remove(context: &Context, name: &HostName) -> Result<Option<HostName>> {
     check_caller(context)?;
-    let store = &context.store;
+    let (store, mut remembered) = (&context.store, None);
     if Settings::load()?.hosts.contains_key(name) {
-        // A host that is out of reach keeps our names, until they are removed there.
-        FarHost::named(context, name)
-            .and_then(|far| far.ask::<()>(context, Request::Forget(far.link.own_name.clone())))
-            .ok();
+        if let Ok(far) = FarHost::named(context, name) {
+            let own = &far.link.own_name;
+            remembered =
+                far.ask::<()>(context, Request::Forget(own.clone())).err().map(|_| own.clone());
+        }
         settings::edit_host(name, None)?;
         doorbell::await_monitor(store, Depth::Files);
     } else if hosts::is_calling(store, name) {
@@ -76,7 +78,7 @@ pub fn remove(context: &Context, name: &HostName) -> Result<()> {
         return Err(failed!("no host is named {name}").hint("`belfry hosts` lists them"));
     }
     hosts::forget(store, name)?;
-    look::catch_up(context)
+    look::catch_up(context).map(|()| remembered)
 }
 
 /// A link runs a command, and carries mail off this machine.

@@ -30,6 +30,9 @@ const ANSWER_PART: usize = 128 << 10;
 /// Setting a worktree up may take half an hour.
 const LONGEST_ACTION: Duration = Duration::from_secs(35 * 60);
 
+/// A request's id, and what came of it.
+type Answer = (String, String);
+
 struct Far<'a> {
     context: &'a Context,
     peer: Peer,
@@ -40,7 +43,7 @@ struct Far<'a> {
     journal: Reader,
     states: BTreeMap<AgentId, Brief>,
     poker: Poker,
-    answers: (Sender<(String, String)>, Receiver<(String, String)>),
+    answers: (Sender<Answer>, Receiver<Answer>),
 }
 
 /// Runs until the link ends.
@@ -61,7 +64,7 @@ pub fn serve(context: &Context) -> Result<()> {
         admitted.as_ref().err().map(|error| format!("{error}{}", text::aside(error.hint.as_ref())));
     wire.greet(&Welcome { now: os::now(), refusal })?;
     wire.flush();
-    let (Some(mut lock), greeting) = admitted? else { return Ok(()) };
+    let (Some(_lock), greeting) = admitted? else { return Ok(()) };
 
     let link =
         Link { host: greeting.name.clone(), own_name: greeting.calls_you.clone(), dials_us: true };
@@ -83,22 +86,19 @@ pub fn serve(context: &Context) -> Result<()> {
     let running = Stamp::of(&program);
     loop {
         let heard = far.peer.wait(&pokes)?;
+        far.peer.check_store()?;
         let is_time = checked.elapsed() >= BEAT;
         if is_time {
             // The near host dials again, and gets the new one.
             if Stamp::of(&program).is_some_and(|found| Some(found) != running) {
                 return Ok(());
             }
-            if !lock.is_in_place() {
-                lock = take_over(store, &greeting)?;
-                far.peer.verify_names()?;
-            }
             launch::revive_for_link(store)?;
             checked = Instant::now();
         }
         let was_listed = far.peer.is_listed();
         heard.lines.into_iter().try_for_each(|line| far.take(line))?;
-        if far.peer.is_listed() && (heard.is_due || !was_listed) || far.told.is_none() {
+        if far.peer.is_listed() && (heard.is_due || is_time || !was_listed) || far.told.is_none() {
             far.look(is_time)?;
         }
     }

@@ -59,8 +59,12 @@ impl Roster {
     /// Reads the file if someone else has written it. One that is lost, or spoilt while we hold
     /// the lock, is written again from memory.
     pub fn load(&mut self, lock: Option<&Lock>, cx: &RoundContext) -> Result<()> {
-        let stamps = Vec::from_iter(cx.store.names_paths()?.iter().map(|path| Stamp::of(path)));
-        if stamps != self.names_stamps {
+        // As with the registry, what is known stands while its folder is closed to us.
+        let stamps = cx
+            .store
+            .names_paths()
+            .map(|all| Vec::from_iter(all.iter().map(|path| Stamp::of(path))));
+        if let Some(stamps) = stamps.ok().filter(|stamps| *stamps != self.names_stamps) {
             (self.registry.abroad, self.names_stamps) = (cx.store.agents_abroad()?, stamps);
         }
         let path = cx.store.registry_path();

@@ -4,7 +4,6 @@ use super::*;
 use crate::model::envelope::parse_one;
 use crate::model::registry::{Origin, Presence};
 use crate::model::time::at;
-use crate::model::version::Version;
 
 fn place(folder: &str) -> Place {
     Place { folder: folder.into(), project: folder.into(), main: None }
@@ -20,7 +19,7 @@ fn registry(agents: &[&str]) -> Registry {
             ..Record::new(AgentId::derived(agent), name.parse().unwrap(), Origin::Registered, at(0))
         }
     };
-    Registry { version: Version, agents: agents.iter().map(record).collect() }
+    Registry { agents: agents.iter().map(record).collect(), ..Registry::default() }
 }
 
 fn send(registry: &Registry, caller: &str, text: &str) -> Result<Vec<Message>> {

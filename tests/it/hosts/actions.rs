@@ -48,7 +48,7 @@ fn a_far_agent_is_typed_to_interrupted_answered_and_read() {
     near.await_agent("builder@gpu", json!({"options": ["Red", "Blue", "Type something else"]}));
     act("answer builder blue", "2", WORKING);
 
-    for (command, line, key) in [("ls", "approve", "1"), ("rm x", "deny", "\x1b")] {
+    for (command, line, key) in [("ls", "approve", "1"), ("rm x", "deny", "4")] {
         agent.draw(&dialog(command));
         let is_it =
             |row: &Value| row["message"].as_str().is_some_and(|text| text.ends_with(command));

@@ -79,7 +79,8 @@ fn a_far_host_needs_no_tmux_yet_and_its_shell_may_print_banners() {
     sshd.admit(&near, "gpu");
     let _here = near.server().with_belfry();
 
-    assert_eq!(near.belfry("host add gpu").ok().line(), "added gpu, with 0 agents");
+    let added = near.belfry("host add gpu").ok();
+    assert_eq!(added.line(), "added gpu, with 0 agents", "{added:?}");
     let monitor = far.monitor().unwrap();
     far.belfry("report working --agent cron").ok();
     near.await_agent("cron@gpu", json!({"state": "working"}));
@@ -104,6 +105,9 @@ fn doctor_names_the_cause_and_the_fix_of_a_link_that_is_down() {
         of_link[0],
         &json!({"area": "host gpu", "status": "fail", "fix": "check that `ssh gpu` works"})
     ));
+    assert!(near.belfry("host remove gpu").ok().stderr.contains("`belfry host remove laptop`"));
+    far.belfry("host remove laptop").ok();
+    assert_eq!(host(&far, "laptop"), Value::Null);
 }
 
 #[test]

@@ -9,10 +9,9 @@ const PERSON: &str = "00000000000000000000000000";
 fn impostor(near: &TestFleet, name: &str, script: &str) {
     let greet = r#"printf '{"belfry":"0","link":1,"now":"%s"}\n' "$(date -u +%FT%TZ)""#;
     let log = quote(near.path(name));
-    // Without the second line of ours, what follows the greeting would come with it.
     let program = near.program(
         format!("{name}.sh"),
-        &format!("read -r _; {greet}; read -r _\n{script}\nexec cat 3>&1 >>{log}"),
+        &format!("read -r _; {greet}\n{script}\nexec cat 3>&1 >>{log}"),
     );
     let settings = near.read("home/.config/belfry/config.toml");
     near.settings(&format!("{settings}[hosts.{name}]\ncommand = [{program:?}]\n"));
@@ -185,4 +184,22 @@ fn it_speaks_only_under_its_own_hosts_names_and_its_text_stays_text() {
     assert!(!here.drawn(&lead.window, "#{T:window-status-format}").contains('?'));
     near.belfry("list").ok();
     assert!(!near.read("box").contains("private"));
+}
+
+#[test]
+fn lines_that_come_in_one_piece_with_the_greeting_are_heard() {
+    let near = laptop();
+    let lines = [
+        json!({"belfry": "0", "link": 1, "now": ago(0)}),
+        card(json!({})),
+        row(json!({})),
+        json!("listed"),
+    ];
+    let all = near.write("all", String::from_iter(lines.map(|line| format!("{line}\n"))));
+    near.settings(&format!(
+        "[hosts.box]\ncommand = ['sh', '-c', 'cat {}; cat 3>&1 >/dev/null']\n",
+        all.display()
+    ));
+    let _watch = near.belfry("watch").spawn();
+    near.await_agent("evil@box", json!({}));
 }

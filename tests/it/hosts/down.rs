@@ -107,7 +107,7 @@ fn a_new_link_displaces_a_frozen_one_and_alerts_to_nothing_again() {
     serve.await_exit();
     far.belfry("report error --agent tester").ok();
     let raw = eventually_shows(|| client.raw(), "tester@gpu failed");
-    assert_eq!(raw.matches("builder@gpu is waiting").count(), 1, "{raw}");
+    assert_eq!(raw.matches("belfry: builder@gpu is waiting").count(), 1, "{raw}");
 }
 
 #[test]
@@ -136,6 +136,10 @@ fn a_far_state_folder_that_is_deleted_gets_its_unread_mail_again() {
     near.belfry("send builder@gpu precious").ok();
     far.await_mail("builder", 1);
 
+    // A new link could start a monitor there before the old one has written its names again.
+    let monitor = near.monitor().unwrap();
+    monitor.signal(Signal::STOP);
     far.delete_state();
+    monitor.signal(Signal::CONT);
     assert_eq!(column(&far.await_mail("builder", 1), "body"), ["precious"]);
 }

@@ -22,10 +22,9 @@ fn jumps(near: &TestFleet, far: &TestFleet, there: &Server) {
     eventually_shows(|| there.tmux("list-clients -F '#{client_width}x#{client_height}'"), "90x20");
 
     // It shows an agent's screen behind another program, as a plain ssh window would.
+    here.belfry("stop").ok();
     here.belfry("start").ok();
-    near.belfry("stop").ok();
-    assert_eq!(column(&near.agents(), "name"), ["builder@gpu"]);
-    here.belfry("start").ok();
+    await_link(near, "gpu", "connected");
     assert_eq!(column(&near.agents(), "name"), ["builder@gpu"]);
     assert_eq!(far.agent("builder")["location"], "main:1.0");
 

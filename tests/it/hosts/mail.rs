@@ -125,6 +125,7 @@ fn the_person_is_at_the_near_host() {
         &json!({"from": "builder@gpu", "body": "Shipped"})
     ));
     near.belfry("inbox ADMIN").ok();
+    assert!(near.belfry("messages").ok().stdout.contains("  builder@gpu → ADMIN  "));
     await_state(&far, "Shipped", "delivered");
 
     // Someone at the far host is not that person, but can be answered.

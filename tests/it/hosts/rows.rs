@@ -77,6 +77,7 @@ fn a_bare_name_is_the_local_agent_else_the_only_far_one() {
     for local_only in [
         "inbox builder@gpu",
         "unregister builder@gpu",
+        "restore builder@gpu",
         "send ADMIN hello --from builder@gpu",
         "report done --agent builder@gpu",
     ] {
