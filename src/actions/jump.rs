@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::context::Context;
-use super::hosts::request::{self, Far};
+use super::hosts::request::{self, Far, Request};
 use super::{look, read};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
@@ -137,7 +137,7 @@ fn go_far(context: &Context, agent: &Agent, far: &Far, asker: Option<&Asker>) ->
     let (name, subject) = (agent.row.name.clone(), subject(agent));
     let server = asker.map_or_else(|| context.server(), |asker| Ok(asker.server.clone()))?;
     let pane = match view::find(&server, &subject)? {
-        Some(pane) => pane,
+        Some(pane) => far.ask(context, Request::Select(far.id)).map(|()| pane)?,
         None => {
             request::check_is_up(context, &far.host.link.host)?;
             let command = [

@@ -90,12 +90,20 @@ pub fn at_project(context: &Context, project: &Path) -> Result<Look> {
     if look.snapshot.projects.iter().any(|known| known == project) {
         return Ok(look);
     }
-    Ok(Look { snapshot: scan(context, Access::Read, Some(project))?.snapshot, ..look })
+    let mut snapshot = scan(context, Access::Read, Some(project))?.snapshot;
+    let Snapshot { agents, hosts, mut warnings, .. } = look.snapshot;
+    snapshot.agents.extend(agents.into_iter().filter(|agent| agent.row.host.is_some()));
+    warnings.retain(|warning| !hosts.is_empty() && !snapshot.warnings.contains(warning));
+    snapshot.warnings.extend(warnings);
+    snapshot.hosts = hosts;
+    snapshot.sort();
+    Ok(Look { snapshot, monitor: look.monitor })
 }
 
-/// Does once what the monitor does all the time.
+/// Does once what the monitor does all the time. For a `project`, it leaves other hosts out.
 pub fn scan(context: &Context, access: Access, project: Option<&Path>) -> Result<Fleet> {
-    let (store, settings, server) = (&context.store, Settings::load()?, context.server());
+    let (store, mut settings, server) = (&context.store, Settings::load()?, context.server());
+    settings.hosts.retain(|_, _| project.is_none());
     // Where the folder's processes cannot be seen, each would be taken for dead.
     let access = store.check_in_sight().map_or(Access::Read, |()| access);
     let prune = access > Access::Read

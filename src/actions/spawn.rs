@@ -76,7 +76,7 @@ fn spawn_there(
         command: asked.command.clone(),
         role,
         orchestrator: lead.map(|lead| far.name_there(lead)),
-        project: project.map(|place| place.folder),
+        project: project.map(|place| place.folder).or(asked.from.clone()),
         lifecycle,
         may_type,
         worktree: asked.worktree.as_ref().map(|own| (own.branch.clone(), own.base.clone())),

@@ -7,22 +7,25 @@ use crate::actions::spawn::Spawn;
 use crate::actions::{self, Context};
 use crate::agents::Profiles;
 use crate::error::{Error, Result};
-use crate::model::{Agent, AgentName, text};
+use crate::model::{Agent, AgentName, HostName, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NewAgent {
     /// Its name, and then its command.
     pub line: Editor,
     pub has_worktree: bool,
-    /// The project and the kind of the agent that was selected, which the new one takes after.
+    /// The host, the project and the kind of the agent that was selected, which the new one takes after.
+    pub host: Option<HostName>,
     pub project: Option<PathBuf>,
     pub kind: Option<String>,
 }
 
 impl NewAgent {
     pub fn beside(agent: Option<&Agent>) -> Self {
-        let project = agent.and_then(|agent| Some(agent.place.as_ref()?.home().to_owned()));
-        Self { project, kind: agent.and_then(|agent| agent.row.kind.clone()), ..Self::default() }
+        let Some(Agent { row, place, .. }) = agent else { return Self::default() };
+        let there = || row.host.as_ref().and(row.project.as_ref()).map(PathBuf::from);
+        let project = place.as_ref().map(|place| place.home().to_owned()).or_else(there);
+        Self { host: row.host.clone(), project, kind: row.kind.clone(), ..Self::default() }
     }
 
     pub fn label(&self) -> String {
@@ -31,8 +34,9 @@ impl NewAgent {
             text::cut(&text::one_line(&name.to_string_lossy()), 16)
         });
         let worktree = if self.has_worktree { "a worktree of " } else { "" };
+        let host = self.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
         format!(
-            "Spawn in {worktree}{project}, NAME {}:",
+            "Spawn in {worktree}{project}{host}, NAME {}:",
             if self.kind.is_some() { "[COMMAND]" } else { "COMMAND" }
         )
     }
@@ -42,13 +46,24 @@ impl NewAgent {
             shlex::split(self.line.text()).ok_or_else(|| failed!("a quote is not closed"))?;
         let mut words = words.into_iter();
         let name = AgentName::address(&words.next().unwrap_or_default()).map_err(Error::failed)?;
+        let name = self
+            .host
+            .as_ref()
+            .filter(|_| name.host().is_none())
+            .map_or(name.clone(), |host| name.on(host));
+        // What one host has said of its agent names no program or folder on another.
+        let is_beside = name.host().map(str::parse).transpose().ok().flatten() == self.host;
         let mut command = Vec::from_iter(words.skip_while(|word| word == "--"));
         if command.is_empty() {
-            let kind =
-                self.kind.as_ref().ok_or_else(|| failed!("write a command after the name"))?;
+            let kind = self
+                .kind
+                .as_ref()
+                .filter(|_| is_beside)
+                .ok_or_else(|| failed!("write a command after the name"))?;
             command.push(Profiles::one_without_rules(kind).program().into());
         }
-        let (from, worktree) = (self.project.clone(), self.has_worktree.then(Default::default));
+        let (from, worktree) =
+            (self.project.clone().filter(|_| is_beside), self.has_worktree.then(Default::default));
         let asked =
             Spawn { name, command, details: Default::default(), from, worktree, session: None };
         let record = actions::spawn::spawn(context, &asked, &drop)?;

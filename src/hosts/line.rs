@@ -26,6 +26,8 @@ pub enum Line {
     /// From the near host.
     Brief(Brief),
     Gone(AgentId),
+    /// From the near host: its person is looking at this agent.
+    Seen(AgentId),
     /// From the far host: all that its `list` warns of.
     Warnings(Vec<String>),
     /// The lines before this are one change. The first is the whole list.

@@ -12,16 +12,21 @@ use super::line::Line;
 use super::wire::Wire;
 use crate::error::{Kind, Result};
 use crate::model::host::Names;
-use crate::model::mail::MAX_QUEUED;
-use crate::model::{AgentId, ConversationKey, MailKind, MailState, Message, MessageId, Registry};
+use crate::model::mail::{MAX_QUEUED, MAX_QUEUED_ABROAD};
+use crate::model::{
+    AgentId, ConversationKey, Link, MailKind, MailState, Message, MessageId, Recipient, Registry,
+};
 use crate::store::bounce::bounce;
-use crate::store::{QueueEntry, Stage, Store, mailbox};
+use crate::store::{QueueEntry, Stage, Store, hosts, mailbox};
 
 /// Offers that have yet to be taken. A request or a changed row waits behind no more than these.
 const WINDOW: usize = 32;
 /// Beyond these, mail goes back as undeliverable. Each sender's own host stops it far sooner.
-const MOST_IN_MAILBOX: usize = 2 * MAX_QUEUED;
+const MOST_IN_MAILBOX: usize = 2 * MAX_QUEUED_ABROAD;
 const MOST_IN_ALL: usize = 10 * MAX_QUEUED;
+
+/// A file takes at least this much.
+const BLOCK: usize = 4 << 10;
 
 /// Our mail for the other host.
 #[derive(Default)]
@@ -37,7 +42,11 @@ pub struct Outgoing {
 
 /// The other host's mail that is in our mailboxes, and so is owed a receipt.
 #[derive(Default)]
-pub struct Incoming(BTreeMap<MessageId, QueueEntry>);
+pub struct Incoming {
+    unread: BTreeMap<MessageId, QueueEntry>,
+    /// About how many bytes of the disk new mail has taken.
+    pub stored: usize,
+}
 
 /// What the store holds, read once for the lines that have come together.
 pub struct Contents {
@@ -121,7 +130,13 @@ impl Outgoing {
     }
 
     /// A receipt for anything that this connection has not offered does nothing.
-    pub fn take_receipt(&mut self, store: &Store, id: MessageId, state: MailState) -> Result<()> {
+    pub fn take_receipt(
+        &mut self,
+        store: &Store,
+        link: &Link,
+        id: MessageId,
+        state: MailState,
+    ) -> Result<()> {
         self.untaken.remove(&id);
         let Some(entry) = (state != MailState::Queued).then(|| self.offered.remove(&id)).flatten()
         else {
@@ -129,6 +144,9 @@ impl Outgoing {
         };
         let Some(message) = mailbox::read(store, entry)? else { return Ok(()) };
         match state {
+            MailState::Undeliverable if message.for_role && !link.dials_us => {
+                mailbox::forward(store, entry, &Recipient::for_want_of(&message.to), &store.lock()?)
+            }
             MailState::Undeliverable => {
                 bounce(store, entry, &message, &store.registry()?).map(drop)
             }
@@ -165,14 +183,20 @@ impl Incoming {
         let (id, Contents { registry, open, counts }) = (theirs.id, contents);
         if let Some((message, state)) = mailbox::reread(store, id, open.get(&id).copied())? {
             // Two hosts can make the same notice, and neither may touch the other's.
-            if message.came_from.as_ref() != Some(&names.link.host) {
+            let is_former_name = |host| names.link.dials_us && !hosts::is_caller(store, host);
+            if !message
+                .came_from
+                .as_ref()
+                .is_some_and(|host| *host == names.link.host || is_former_name(host))
+            {
                 return Ok(if theirs.kind == MailKind::Notice {
                     MailState::Cancelled
                 } else {
                     MailState::Undeliverable
                 });
             }
-            self.0.extend((state == MailState::Queued).then(|| (id, QueueEntry::queued(&message))));
+            self.unread
+                .extend((state == MailState::Queued).then(|| (id, QueueEntry::queued(&message))));
             return Ok(state);
         }
 
@@ -195,14 +219,15 @@ impl Incoming {
         };
         message.answers.retain(was_for_them);
         let entry = mailbox::post(store, &message)?;
+        self.stored += message.body.len() + BLOCK;
         open.insert(id, entry);
         *counts.entry(message.mailbox).or_default() += 1;
-        self.0.insert(id, entry);
+        self.unread.insert(id, entry);
         Ok(MailState::Queued)
     }
 
     pub fn withdraw(&self, store: &Store, id: MessageId) -> Result<()> {
-        let Some(&entry) = self.0.get(&id) else { return Ok(()) };
+        let Some(&entry) = self.unread.get(&id) else { return Ok(()) };
         // One that is on its way to its reader is not found under this name, and goes on.
         let Some(message) = mailbox::read(store, entry)? else { return Ok(()) };
         mailbox::close(store, entry, &message, MailState::Cancelled).map(drop)
@@ -211,11 +236,11 @@ impl Incoming {
     /// The receipts for the mail whose journey has ended since the last call.
     pub fn receipts(&mut self, store: &Store) -> Result<Vec<Line>> {
         let mut open = BTreeSet::new();
-        for mailbox in BTreeSet::from_iter(self.0.values().map(|entry| entry.mailbox)) {
+        for mailbox in BTreeSet::from_iter(self.unread.values().map(|entry| entry.mailbox)) {
             open.extend(mailbox::entries(store, mailbox)?.into_iter().map(|entry| entry.id));
         }
         let mut receipts = Vec::new();
-        self.0.retain(|&id, _| {
+        self.unread.retain(|&id, _| {
             let state = (!open.contains(&id)).then(|| mailbox::closed_state(store, id)).flatten();
             receipts.extend(state.map(|state| Line::Receipt { id, state }));
             state.is_none()

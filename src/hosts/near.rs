@@ -1,6 +1,6 @@
 //! The near end of one link, on a thread of its own, so that a host that hangs delays nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,9 +24,17 @@ const STEADY: Duration = Duration::from_secs(2);
 /// A request that reaches the far host later than this is not carried out.
 const REQUEST_LIFE: Duration = Duration::from_secs(5);
 const MOST_WARNINGS: usize = 10;
+/// What one far host may add to our disk, in mail and journal.
+const MOST_IN_A_DAY: usize = 256 << 20;
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// What the far hosts are to know of the fleet.
-pub type SharedRoll = Arc<Mutex<Arc<Roll<Brief>>>>;
+#[derive(Default)]
+pub struct Shared {
+    pub roll: Arc<Roll<Brief>>,
+    /// Far agents with a bell, at whose windows here someone has looked.
+    pub seen: BTreeSet<AgentId>,
+}
 
 /// What is known of a host.
 #[derive(Clone)]
@@ -40,7 +48,7 @@ pub struct Report {
 struct Near {
     store: Store,
     route: Route,
-    roll: SharedRoll,
+    shared: Arc<Mutex<Shared>>,
     pokes: Pokes,
     /// Returns once the monitor has the report, so that no receipt gets ahead of the row before it.
     tell: Box<dyn Fn(Report) + Send>,
@@ -48,6 +56,8 @@ struct Near {
     journal: Option<Position>,
     /// When the rows first differed from their file.
     unsaved: Option<Instant>,
+    /// The bytes that it has had stored, and since when.
+    stored: (usize, Instant),
 }
 
 /// What lasts as long as one connection.
@@ -63,15 +73,24 @@ struct Connection {
 pub fn keep_up(
     store: &Store,
     route: Route,
-    roll: SharedRoll,
+    shared: Arc<Mutex<Shared>>,
     tell: Box<dyn Fn(Report) + Send>,
 ) -> Result<Poker> {
     let (poker, pokes) = wire::pokes()?;
     let hosts::Rows { rows, journal, .. } =
         hosts::read(store, &route.link.host)?.unwrap_or_default();
     let report = Report { rows, warnings: Vec::new(), fault: None };
-    let mut near =
-        Near { store: store.clone(), route, roll, pokes, tell, report, journal, unsaved: None };
+    let mut near = Near {
+        store: store.clone(),
+        route,
+        shared,
+        pokes,
+        tell,
+        report,
+        journal,
+        unsaved: None,
+        stored: (0, Instant::now()),
+    };
     std::thread::Builder::new().spawn(move || near.run())?;
     Ok(poker)
 }
@@ -103,6 +122,7 @@ impl Near {
     }
 
     fn connect(&mut self, connected: &mut Option<Instant>) -> Result<std::convert::Infallible> {
+        self.count_stored(0)?;
         let Self { store, route, pokes, .. } = &*self;
         let greeting = route.greeting(store, false, self.journal.clone());
         let (mut carrier, wire, welcome) =
@@ -129,6 +149,7 @@ impl Near {
                 self.take(line, peer, connection)?;
             }
         }
+        self.count_stored(peer.take_stored())?;
         if !peer.is_listed() {
             requests::refuse_all(&self.store, &self.route.link.host);
         } else if heard.is_due || !was_listed {
@@ -176,6 +197,7 @@ impl Near {
                 );
                 // The monitor warns of a journal that cannot be written.
                 journal::record(&self.store, &entries).ok();
+                self.count_stored(serde_json::to_vec(&entries)?.len())?;
             }
             Line::Logged(position) => {
                 self.journal = Some(position);
@@ -194,7 +216,13 @@ impl Near {
     fn look(&mut self, peer: &mut Peer, connection: &mut Connection) -> Result<()> {
         peer.check_store()?;
         let receipts = peer.look()?;
-        let roll = Arc::clone(&self.roll.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = Vec::from_iter(shared.seen.extract_if(.., |&id| peer.names().has(id)));
+        let roll = Arc::clone(&shared.roll);
+        drop(shared);
+        for id in seen {
+            peer.wire.send(&Line::Seen(peer.names().cards[&id].id))?;
+        }
         let told = connection.told.replace(Arc::clone(&roll));
         if told.as_ref().is_none_or(|told| !Arc::ptr_eq(told, &roll)) {
             let old = told.as_deref().map_or(const { &Roll::new() }, |told| told);
@@ -207,6 +235,21 @@ impl Near {
         for (id, json) in connection.pending.take(&self.store, &self.route.link.host)? {
             let until = shifted(os::now() + REQUEST_LIFE, -peer.offset());
             peer.wire.send(&Line::Request { id, until, json })?;
+        }
+        Ok(())
+    }
+
+    /// The link stays down for the rest of the day, and its mail waits over there.
+    fn count_stored(&mut self, bytes: usize) -> Result<()> {
+        if self.stored.1.elapsed() >= DAY {
+            self.stored = (0, Instant::now());
+        }
+        self.stored.0 += bytes;
+        if self.stored.0 > MOST_IN_A_DAY {
+            return Err(failed!(
+                "it has sent more than the limit of 256 MiB of mail and journal in a day"
+            )
+            .hint("`belfry stop` and `belfry start` let it go on"));
         }
         Ok(())
     }

@@ -70,6 +70,11 @@ impl Peer {
         self.is_listed
     }
 
+    /// About how many bytes of mail have been stored since the last call.
+    pub fn take_stored(&mut self) -> usize {
+        std::mem::take(&mut self.incoming.stored)
+    }
+
     /// What to add to a time of the other clock.
     pub fn offset(&self) -> TimeDelta {
         self.offsets.iter().min().copied().unwrap_or_default()
@@ -134,7 +139,9 @@ impl Peer {
                 let state = self.incoming.take(store, &self.names, contents, *message, offset)?;
                 self.wire.send(&Line::Receipt { id, state })?;
             }
-            Line::Receipt { id, state } => self.outgoing.take_receipt(store, id, state)?,
+            Line::Receipt { id, state } => {
+                self.outgoing.take_receipt(store, &self.names.link, id, state)?
+            }
             Line::Withdraw(id) => self.incoming.withdraw(store, id)?,
             other => return Ok(Some(other)),
         }

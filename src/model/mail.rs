@@ -14,6 +14,8 @@ use crate::error::Result;
 
 pub const MAX_BODY: usize = 256 << 10;
 pub const MAX_QUEUED: usize = 10_000;
+/// For an agent of another host, whose mailbox must keep room for senders there.
+pub const MAX_QUEUED_ABROAD: usize = 4_000;
 words! {
     MailState {
         Queued = "queued",
@@ -82,6 +84,11 @@ pub struct Recipient {
 impl Recipient {
     pub fn new(name: &AgentName, mailbox: AgentId) -> Self {
         Self { name: name.clone(), mailbox, for_role: false, note: None }
+    }
+
+    /// The person, for the mail of an orchestrator that has gone.
+    pub fn for_want_of(lead: &AgentName) -> Self {
+        Self { note: Some(format!("{lead} has gone, and has no successor")), ..Self::admin() }
     }
 
     pub fn of(agent: &Record) -> Self {

@@ -1,5 +1,6 @@
 //! Who the agents are: their names, panes, projects and orchestrators.
 
+use super::name::HostName;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -440,7 +441,8 @@ impl Registry {
     /// The same on any host. A name without a host means another host's only if nobody here has it.
     pub fn addressed(&self, name: &str, near: Option<&Place>) -> Vec<&Record> {
         let own = self.named(self.without_own_host(name), near);
-        if !own.is_empty() {
+        // No name that another host chooses may stand for an id.
+        if !own.is_empty() || name.parse::<AgentId>().is_ok() {
             return own;
         }
         let is_it = |record: &&Record| {
@@ -476,6 +478,11 @@ impl Registry {
             .flat_map(|record| &record.abroad)
             .filter(|own| own.id == AgentId::ADMIN);
         people.map(|own| ConversationKey::of_link(&own.link.host)).collect()
+    }
+
+    /// Whether a host dials this one.
+    pub fn is_dialled_by(&self, host: &HostName) -> bool {
+        self.abroad.iter().filter_map(Record::link).any(|link| link.dials_us && link.host == *host)
     }
 
     /// By the id that it has here, or on its own host.

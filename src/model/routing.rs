@@ -117,7 +117,7 @@ fn resolve(registry: &Registry, to: &AgentName, sender: Sender) -> Result<Vec<Re
 
 fn means_orchestrator(registry: &Registry, name: &AgentName) -> bool {
     name.is(name::ORCHESTRATOR)
-        || name.is(name::NEXUS) && registry.addressed(name::NEXUS, None).is_empty()
+        || name.is(name::NEXUS) && registry.named(name::NEXUS, None).is_empty()
 }
 
 #[cfg(test)]

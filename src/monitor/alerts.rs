@@ -211,10 +211,13 @@ fn news_of_mail(fleet: &Fleet, call: Call, entry: Option<&QueueEntry>) -> News {
 }
 
 fn whereabouts(fleet: &Fleet, agent: AgentId) -> Option<Whereabouts> {
-    let pane = fleet.roster.registry().get(agent)?.pane.as_ref()?;
-    let links = &fleet.observer.seen().servers.get(&pane.server)?.panes.get(&pane.id)?.pane.links;
-    let sessions = links.iter().map(|link| link.session).collect();
-    Some(Whereabouts { server: pane.server, pane: pane.id, sessions })
+    let (record, seen) = (fleet.roster.registry().get(agent)?, fleet.observer.seen());
+    let (view, watched) = match record.abroad {
+        Some(_) => seen.panes().find(|(_, watched)| watched.pane.shows == Some(agent))?,
+        None => seen.server_of(record).zip(seen.pane_of(record))?,
+    };
+    let sessions = watched.pane.links.iter().map(|link| link.session).collect();
+    Some(Whereabouts { server: view.server.process, pane: watched.pane.id, sessions })
 }
 
 /// The alerts for the clients of one server.

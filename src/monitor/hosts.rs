@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::news::News;
 use crate::error::Result;
 use crate::fleet::{Due, Fleet, Job};
 use crate::hosts::dial::Route;
-use crate::hosts::near::{self, SharedRoll};
+use crate::hosts::near::{self, Shared};
 use crate::hosts::{Poker, Roll};
-use crate::model::HostName;
 use crate::model::host::{Brief, Card};
+use crate::model::{AgentId, HostName};
 use crate::store::{Ring, hosts};
 
 #[derive(Default)]
 pub(super) struct Hosts {
     links: BTreeMap<HostName, (Route, Poker)>,
-    roll: SharedRoll,
+    shared: Arc<Mutex<Shared>>,
     /// A round has changed what the roll is made from.
     is_behind: bool,
     /// Those of which files were kept at the last rescan, though the settings did not have them.
@@ -46,19 +46,24 @@ impl Hosts {
         }
     }
 
-    /// True if it has changed.
+    /// True if there is news in it.
     fn call_roll(&self, fleet: &Fleet) -> bool {
         let cards = Card::all(fleet.roster.registry(), true);
         let mut roll: Roll<Brief> = cards.map(|card| (card.id, (card, None))).collect();
         for agent in &fleet.snapshot.agents {
             roll.entry(agent.row.id).and_modify(|(_, brief)| *brief = Some(Brief::of(agent)));
         }
-        let mut shared = self.roll.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_changed = **shared != roll;
+        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_changed = *shared.roll != roll;
         if has_changed {
-            *shared = Arc::new(roll);
+            shared.roll = Arc::new(roll);
         }
-        has_changed
+        let has_bell =
+            |id: &AgentId| fleet.snapshot.get(*id).is_some_and(|agent| agent.row.bell > 0);
+        let in_view =
+            fleet.observer.seen().panes().filter(|(view, own)| view.is_in_view(own.pane.id));
+        shared.seen = in_view.filter_map(|(_, own)| own.pane.shows).filter(has_bell).collect();
+        has_changed || !shared.seen.is_empty()
     }
 
     fn dial(&mut self, fleet: &Fleet, news: &Sender<News>) -> Result<()> {
@@ -80,7 +85,7 @@ impl Hosts {
             };
             self.links.remove(name);
             let poker =
-                near::keep_up(store, route.clone(), Arc::clone(&self.roll), Box::new(tell))?;
+                near::keep_up(store, route.clone(), Arc::clone(&self.shared), Box::new(tell))?;
             self.links.insert(name.clone(), (route, poker));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! How to run belfry on another host, and the table that says so in the settings file.
 
 use serde::Deserialize;
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, Document, DocumentMut, Item, Table, value};
 
 use crate::model::HostName;
 
@@ -63,18 +63,8 @@ pub(super) fn edit(text: &str, name: &HostName, host: Option<&Host>) -> Result<S
         .to_owned();
 
     let Some(Host { way, path }) = host else {
-        let removed = hosts.remove(&key);
-        let above = removed
-            .as_ref()
-            .and_then(|old| old.as_table()?.decor().prefix()?.as_str())
-            .unwrap_or_default();
-        // The empty line that was added with it goes with it.
-        let above = above
-            .strip_suffix('\n')
-            .filter(|rest| rest.is_empty() || rest.ends_with('\n'))
-            .unwrap_or(above);
-        document.set_trailing(format!("{above}{trailing}"));
-        return Ok(document.to_string());
+        hosts.remove(&key);
+        return Ok(without_lines(text, &key).unwrap_or_else(|| document.to_string()));
     };
     if !hosts.contains_key(&key) {
         let mut table = Table::new();
@@ -117,6 +107,29 @@ pub(super) fn edit(text: &str, name: &HostName, host: Option<&Host>) -> Result<S
     Ok(document.to_string())
 }
 
+/// The text without a host's own lines, so that each comment stays where it is. `None` if all the
+/// hosts share one line.
+fn without_lines(text: &str, key: &str) -> Option<String> {
+    let document = Document::parse(text).ok()?;
+    let host = document.get("hosts")?.as_table()?.get(key)?;
+    let mut spans = match host.as_table() {
+        Some(table) => Vec::from_iter(table.iter().filter_map(|(_, value)| value.span())),
+        None => vec![host.span()?],
+    };
+    if let Some(header) = host.as_table().filter(|table| !table.is_dotted()).and_then(Table::span) {
+        // The empty line that was added with it goes with it.
+        let has_gap = text[..header.start].ends_with("\n\n");
+        spans.push(header.start - usize::from(has_gap)..header.start + 1);
+    }
+    let mut end = 0;
+    let stays = |line: &&str| {
+        let start = end;
+        end += line.len();
+        !spans.iter().any(|span| span.start < end && start < span.end)
+    };
+    Some(text.split_inclusive('\n').filter(stays).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,6 +165,20 @@ mod tests {
             edit(before, &name, Some(&host)).unwrap(),
             "# the big one\n[hosts.GPU]\nssh = \"new\" # via the VPN\n"
         );
+    }
+
+    #[test]
+    fn removing_a_host_leaves_each_comment_where_it_was() {
+        for (before, after) in [
+            ("# top\n[hosts.a]\nssh = 'a'\n\n# mail\n[mail]\n", "# top\n\n# mail\n[mail]\n"),
+            (
+                "# top\nhosts.a.command = [\n'x',\n]\nkeep = '1d'\nhosts.a.path = 'p'",
+                "# top\nkeep = '1d'\n",
+            ),
+            ("[hosts]\n# a\na = { ssh = 'a' }\nb.ssh = 'b'\n", "[hosts]\n# a\nb.ssh = 'b'\n"),
+        ] {
+            assert_eq!(edit(before, &"a".parse().unwrap(), None).unwrap(), after);
+        }
     }
 
     #[test]

@@ -13,6 +13,36 @@ pub fn bounce(
     message: &Message,
     registry: &Registry,
 ) -> Result<Option<AgentId>> {
+    give_up(
+        store,
+        entry,
+        message,
+        registry,
+        &format!("{} went away before reading this", message.to),
+    )
+}
+
+/// The same for mail that was offered over a link that is no more.
+pub fn abandon(
+    store: &Store,
+    entry: QueueEntry,
+    message: &Message,
+    registry: &Registry,
+) -> Result<Option<AgentId>> {
+    let why = format!(
+        "The host of {} was removed with no receipt for this, which may still be read there",
+        message.to
+    );
+    give_up(store, entry, message, registry, &why)
+}
+
+fn give_up(
+    store: &Store,
+    entry: QueueEntry,
+    message: &Message,
+    registry: &Registry,
+    why: &str,
+) -> Result<Option<AgentId>> {
     let sender = message
         .sender
         .filter(|_| message.kind == MailKind::Letter && message.came_from.is_none())
@@ -23,8 +53,7 @@ pub fn bounce(
     let told = sender.as_ref().map(|sender| sender.mailbox);
     if let Some(sender) = sender {
         let body = format!(
-            "{} went away before reading this: {}\n`belfry messages show {}` has all of it.",
-            message.to,
+            "{why}: {}\n`belfry messages show {}` has all of it.",
             text::summary(&message.body),
             message.id
         );

@@ -20,7 +20,7 @@ use super::folder::Store;
 use super::json::{read_json, write_json};
 use super::{doorbell, journal};
 use crate::error::Result;
-use crate::model::mail::MAX_QUEUED;
+use crate::model::mail::{MAX_QUEUED, MAX_QUEUED_ABROAD};
 use crate::model::{AgentId, Entry, MailState, Message, MessageId, Recipient, Time};
 use crate::os::{self, Durability, Lock, Stamp, file, process};
 
@@ -93,6 +93,11 @@ pub fn room_check(store: &Store) -> impl FnMut(&[Message]) -> Result<()> {
                 None => file::names(&queue_dir(store, *mailbox))?.len(),
             };
             counts.insert(*mailbox, count + 1);
+            if to.host().is_some() && count >= MAX_QUEUED_ABROAD {
+                return Err(failed!(
+                    "{to} would have more than the limit of 4,000 unread messages from this host"
+                ));
+            }
             if count >= MAX_QUEUED {
                 return Err(failed!(
                     "{to} would have more than the limit of 10,000 queued messages"
@@ -271,14 +276,15 @@ pub fn closed_ids(store: &Store) -> Result<Vec<MessageId>> {
 }
 
 /// Deletes the mail that was closed before a time. Queued mail is never pruned.
-pub fn prune_mail(store: &Store, before: Time) -> Result<()> {
+pub fn prune_mail(store: &Store, before: Time, now: Time) -> Result<()> {
     for state in CLOSED {
         let dir = store.path(&format!("mail/{state}"));
         // Streamed, since there may be far more than the monitor should hold at once.
         for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
             let id = entry.file_name().to_str().and_then(|name| name.parse::<MessageId>().ok());
             let is_old = || Stamp::of(&entry.path()).is_some_and(|file| file.modified < before);
-            if id.is_some_and(|id| id.time() < before) && is_old() {
+            // Another host may have dated an id in the future.
+            if id.is_some_and(|id| !(before..=now).contains(&id.time())) && is_old() {
                 file::remove(&entry.path())?;
             }
         }

@@ -37,7 +37,7 @@ pub fn all(
     journal::prune(store, before)?;
     // First, since a copy that has been deleted would be taken for lost.
     batch::retire(store, lock)?;
-    mailbox::prune_mail(store, before)?;
+    mailbox::prune_mail(store, before, now)?;
     rejected(store, before)?;
     backups(store, before)?;
     statuses(store, before.min(now - settings.forget), registry)?;

@@ -29,7 +29,7 @@ impl Layout {
     }
 
     pub fn is_view(&self, pane: PaneId) -> bool {
-        self.panes.get(&pane).is_some_and(|pane| pane.is_view)
+        self.panes.get(&pane).is_some_and(|pane| pane.shows.is_some())
     }
 
     pub fn client(&self, name: &str) -> Result<&Client> {

@@ -1,5 +1,6 @@
 //! Asks tmux for its panes, clients and screens.
 
+use crate::model::AgentId;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -10,13 +11,14 @@ use crate::error::{Error, Result};
 use crate::model::{PaneId, SessionId, Time, WindowId};
 
 /// Free text has its tabs and line feeds replaced, so that it stays in its own field.
-pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}#{?@belfry-view,v,}\t\
+pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}#{=26:@belfry-view}\t\
     #{session_id}\t#{window_index}\t#{pane_index}\t#{window_panes}\t#{window_activity}\t\
     #{window_bell_flag}\t#{automatic-rename}\t#{pane_width}x#{pane_height}\t\
     #{history_size},#{cursor_x},#{cursor_y}\t#{s/[\t\n]/ /:session_name}\t\
     #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_title}\t#{s/[\t\n]/ /:pane_current_path}";
 
-const CLIENT: &str = "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\t\
+const CLIENT: &str = "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\
+    #{?#{m:~belfry-*,#{session_name}},view,}\t\
     #{client_activity}\t#{client_created}\t#{s/[\t\n]/ /:client_termname} \
     #{s/[\t\n]/ /:client_termtype}";
 
@@ -27,8 +29,8 @@ pub struct Pane {
     pub pid: u32,
     pub tty: PathBuf,
     pub dead: bool,
-    /// `jump` opened it on a pane of another host.
-    pub is_view: bool,
+    /// The agent of another host that `jump` opened it on.
+    pub shows: Option<AgentId>,
     /// Each session that shows the window: at least one, and more if it is linked or grouped.
     pub links: Vec<Link>,
     pub index: u32,
@@ -59,7 +61,8 @@ pub struct Client {
     pub tty: PathBuf,
     pub session: SessionId,
     pub pane: PaneId,
-    /// True unless the terminal has told tmux that it lost the focus.
+    /// True unless the terminal has told tmux that it lost the focus. Only the near host knows
+    /// whether anyone is looking at a client that its `jump` has opened.
     pub focused: bool,
     pub activity: Time,
     pub created: Time,
@@ -85,7 +88,7 @@ impl Pane {
             pid: pid.parse().ok()?,
             tty: tty.into(),
             dead: dead.starts_with('1'),
-            is_view: dead.ends_with('v'),
+            shows: dead.get(1..).and_then(|id| id.parse().ok()),
             links: vec![Link {
                 session: session.parse().ok()?,
                 session_name: session_name.into(),
@@ -146,7 +149,7 @@ pub(super) fn clients_by_mode(output: &Output, is_control: bool) -> Vec<Client> 
             tty: tty.into(),
             session: session.parse().ok()?,
             pane: pane.parse().ok()?,
-            focused: flags.contains("focused"),
+            focused: flags.contains("focused") && !flags.ends_with("view"),
             activity: epoch(activity)?,
             created: epoch(created)?,
             terminal: terminal.into(),

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tmux_interface::{ListPanes, SetOption};
+use tmux_interface::{ListPanes, SelectPane, SetOption};
 
 use super::open::{self, Program, Spot};
 use super::panes::Pane;
@@ -38,15 +38,15 @@ pub fn open(
     open::run(server, pane, program).map(|_| pane)
 }
 
-/// A client that shows a pane, in a session of its own, so that no other client is moved. The
-/// session's name sorts last, so that the pane is still said to be in the one that it was in.
+/// A client that shows a pane, in a session that has only its window. So no other client is moved,
+/// and this one ends with the window. The session's name sorts last, so that the pane is still said
+/// to be in the one that it was in.
 pub fn client(server: &Server, pane: &Pane) -> Command {
-    let (session, name) =
-        (pane.links[0].session.to_string(), format!("~belfry-{}", std::process::id()));
+    let name = format!("~belfry-{}", std::process::id());
     let mut tmux = Command::new(&server.program);
     tmux.arg("-u").arg("-S").arg(&server.socket).env_remove("TMUX");
     // Without -E, it would take the variables that the person's own sessions go by.
-    tmux.args(["new-session", "-E", "-t", &session, "-s", &name]);
+    tmux.args(["new-session", "-E", "-s", &name, "cat"]);
     for (option, value) in
         [("destroy-unattached", "on"), ("detach-on-destroy", "on"), ("status", "off")]
     {
@@ -54,13 +54,20 @@ pub fn client(server: &Server, pane: &Pane) -> Command {
     }
     tmux.args([
         ";",
-        "select-window",
+        "link-window",
+        "-k",
+        "-s",
+        &pane.window.to_string(),
         "-t",
-        &format!(":{}", pane.window),
-        ";",
-        "select-pane",
-        "-t",
-        &pane.id.to_string(),
+        &format!("={name}:^"),
     ]);
+    tmux.args([";", "select-pane", "-t", &pane.id.to_string()]);
     tmux
+}
+
+/// Makes a pane the one that gets the keys in its window.
+pub fn select(server: &Server, pane: PaneId) -> Result<()> {
+    let mut script = Script::new();
+    script.add(SelectPane::new().target_pane(pane.to_string()).build());
+    script.apply(server)
 }

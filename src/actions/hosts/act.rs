@@ -2,6 +2,7 @@
 //!
 //! It is a process of its own, so that a link that goes down cannot leave a pane half typed into.
 
+use crate::tmux::view;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -82,6 +83,11 @@ fn perform(context: &Context, request: Request) -> Result<Value> {
                 is_one_page,
             };
             json(question::answer(context, &name(agent), &answers)?)
+        }
+        Request::Select(agent) => {
+            let record = look::find(context, &name(agent))?;
+            let (server, pane) = read::locate(context, &record)?;
+            json(view::select(&server, pane.id)?)
         }
         Request::Interrupt(agent) => json(interrupt::interrupt(context, &name(agent))?),
         Request::Kill { agents, force, remove_worktree } => {

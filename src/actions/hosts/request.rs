@@ -52,6 +52,8 @@ pub enum Request {
         is_one_page: bool,
     },
     Interrupt(AgentId),
+    /// Its window is on show at the near host, perhaps with another pane active.
+    Select(AgentId),
     Kill {
         agents: Vec<AgentId>,
         force: bool,
@@ -124,7 +126,12 @@ impl Failure {
             .find(|kind| kind.exit_status() == self.status)
             .unwrap_or(Kind::Failed);
         let message = format!("on {host}: {}", text::prefix(&self.message, 4096));
-        Error { kind, message, hint: self.hint.as_deref().map(text::summary) }
+        // It names agents as that host does, and this one may have others of those names.
+        Error {
+            kind,
+            message,
+            hint: self.hint.map(|hint| format!("on {host}, {}", text::summary(&hint))),
+        }
     }
 }
 
@@ -187,11 +194,15 @@ impl FarHost {
         if !context.has_monitor()? {
             return Err(requests::down(host, Some("no monitor is running")));
         }
-        let only_looks =
-            matches!(request, Request::Screen(_) | Request::Text(_) | Request::Diff { .. });
+        let only_looks = matches!(
+            request,
+            Request::Screen(_) | Request::Text(_) | Request::Reply(_) | Request::Diff { .. }
+        );
         let asked = Asked { by: self.caller()?, request };
         let answer = requests::ask(&context.store, host, &serde_json::to_string(&asked)?).map_err(
             |error| {
+                let is_lost = only_looks && error.kind == Kind::TimedOut;
+                let error = if is_lost { requests::down(host, None) } else { error };
                 let cause = (error.kind == Kind::Failed)
                     .then(|| check_is_up(context, host).err())
                     .flatten();

@@ -1,5 +1,6 @@
 //! The far end of a link. It has the monitor's files and the mailboxes, as any command has.
 
+use crate::store::{Change, Trust, change};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
@@ -11,14 +12,14 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 use serde::de::IgnoredAny;
 
-use super::request::{Asked, Failure};
+use super::request::{Asked, Failure, Request};
 use crate::actions::{Context, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::hosts::{self as link, BEAT, Greeting, Line, Peer, Poker, Roll, Welcome, Wire};
 use crate::launch;
 use crate::model::host::{Brief, Card, MOST_AGENTS, abridged};
-use crate::model::{Agent, AgentId, Link, Snapshot, Time, Version, text};
+use crate::model::{Agent, AgentId, Link, Mark, Snapshot, Time, Version, text};
 use crate::os::{self, FolderWatch, HeldLock, Stamp, child, file, poll, process};
 use crate::settings::Settings;
 use crate::store::{Depth, Reader, Store, derived, doorbell, hosts, servers};
@@ -44,6 +45,8 @@ struct Far<'a> {
     states: BTreeMap<AgentId, Brief>,
     poker: Poker,
     answers: (Sender<Answer>, Receiver<Answer>),
+    /// When the near host asked to be forgotten, after which its files are meant to be gone.
+    leaving: Option<Instant>,
 }
 
 /// Runs until the link ends.
@@ -80,13 +83,16 @@ pub fn serve(context: &Context) -> Result<()> {
         states: BTreeMap::new(),
         poker: poker.clone(),
         answers: mpsc::channel(),
+        leaving: None,
     };
     watch(store, poker)?;
     let (program, mut checked) = (child::own_program()?, Instant::now());
     let running = Stamp::of(&program);
     loop {
         let heard = far.peer.wait(&pokes)?;
-        far.peer.check_store()?;
+        if far.leaving.is_none_or(|at| at.elapsed() > 2 * BEAT) {
+            far.peer.check_store()?;
+        }
         let is_time = checked.elapsed() >= BEAT;
         if is_time {
             // The near host dials again, and gets the new one.
@@ -94,6 +100,7 @@ pub fn serve(context: &Context) -> Result<()> {
                 return Ok(());
             }
             launch::revive_for_link(store)?;
+            forget_former_names(store, &greeting)?;
             checked = Instant::now();
         }
         let was_listed = far.peer.is_listed();
@@ -132,6 +139,7 @@ fn admit(context: &Context, greeting: &Greeting) -> Result<Option<HeldLock>> {
         return Ok(None);
     }
     let lock = take_over(store, greeting)?;
+    forget_former_names(store, greeting)?;
     if let Ok(server) = context.server()
         && !servers::was_stopped(store, server.process)
     {
@@ -153,6 +161,20 @@ fn take_over(store: &Store, Greeting { name, fleet, .. }: &Greeting) -> Result<H
         lock.is_some()
     });
     lock.unwrap_or_else(|| Err(Error::in_file(&path, "is held by an earlier link")))
+}
+
+/// The near host's `host_name` may have been changed.
+fn forget_former_names(store: &Store, Greeting { name, fleet, .. }: &Greeting) -> Result<()> {
+    for other in hosts::callers(store)?
+        .iter()
+        .filter(|other| *other != name && !hosts::is_calling(store, other))
+    {
+        if hosts::read::<hosts::Caller>(store, other)?.is_some_and(|caller| caller.fleet == *fleet)
+        {
+            hosts::forget(store, other)?;
+        }
+    }
+    Ok(())
 }
 
 /// The snapshot tells of states, and the journal of all mail that moves.
@@ -177,6 +199,10 @@ impl Far<'_> {
                 self.states.insert(brief.id, brief);
             }
             Line::Gone(id) => drop(self.states.remove(&link.id_here(id))),
+            Line::Seen(agent) => {
+                let seen = Change::Mark { agent, mark: Mark::ClearBell, at: os::now() };
+                change::submit(&self.context.store, &seen, Trust::Verified)?;
+            }
             Line::Listed => {
                 let states = hosts::States {
                     version: Version,
@@ -185,6 +211,9 @@ impl Far<'_> {
                 hosts::save(&self.context.store, &link.host, &states)?;
             }
             Line::Request { id, until, json } => {
+                if let Ok(Asked { request: Request::Forget(_), .. }) = serde_json::from_str(&json) {
+                    self.leaving = Some(Instant::now());
+                }
                 let (store, answers, poker) =
                     (self.context.store.clone(), self.answers.0.clone(), self.poker.clone());
                 thread::spawn(move || {

@@ -8,7 +8,7 @@ use crate::fleet::faults::Job;
 use crate::fleet::mailboxes::Mailboxes;
 use crate::model::{AgentId, ConversationKey, Leads, Recipient, Record, Registry};
 use crate::os::Lock;
-use crate::store::bounce::bounce;
+use crate::store::bounce::{abandon, bounce};
 use crate::store::{QueueEntry, Stage, mailbox, rejected};
 
 pub fn tend_all(mailboxes: &mut Mailboxes, registry: &Registry, lock: &Lock, cx: &RoundContext) {
@@ -52,15 +52,20 @@ fn check_mailbox(
     let entries = mailbox::entries(&cx.store, id)?;
     mailbox::recover(&cx.store, &entries, lock)?;
     let links = registry.link_keys();
+    let mut touched = BTreeSet::from([id]);
     for &entry in entries.iter().filter(|entry| is_stranded(entry, registry, &links)) {
-        mailbox::restage(&cx.store, entry, Stage::Queued)?;
+        match mailbox::read(&cx.store, entry) {
+            Ok(Some(message)) if message.to.host().is_some() && !message.for_role => {
+                touched.extend(abandon(&cx.store, entry, &message, registry)?)
+            }
+            _ => drop(mailbox::restage(&cx.store, entry, Stage::Queued)?),
+        }
     }
     let owner = registry.get(id);
     let successor = owner.and_then(|owner| Leads::of(registry).successor(owner));
     let is_gone = |owner: &Record| owner.is_gone_for_good() && owner.ending.is_some();
     let ended = id != AgentId::ADMIN && owner.is_none_or(is_gone);
     let awaited = owner.and_then(Record::ended).is_some_and(|at| cx.age(at) < cx.settings.forget);
-    let mut touched = BTreeSet::from([id]);
     let entries =
         if ended || successor.is_some() { mailbox::entries(&cx.store, id)? } else { Vec::new() };
     for entry in entries.into_iter().filter(|entry| !entry.is_under_way()) {
@@ -82,10 +87,12 @@ fn check_mailbox(
             Some(lead) if message.for_role => Recipient::of(lead),
             // The role's mail waits a while for the next orchestrator, then goes to the person.
             _ if !ended || message.for_role && awaited => continue,
-            _ if message.for_role => Recipient {
-                note: Some(format!("{} has gone, and has no successor", message.to)),
-                ..Recipient::admin()
-            },
+            // The person is at the near host, which takes its own mail back.
+            _ if message.for_role
+                && !message.came_from.as_ref().is_some_and(|host| registry.is_dialled_by(host)) =>
+            {
+                Recipient::for_want_of(&message.to)
+            }
             _ => {
                 touched.extend(bounce(&cx.store, entry, &message, registry)?);
                 continue;

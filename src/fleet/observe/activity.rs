@@ -126,7 +126,7 @@ mod tests {
             pid: 1,
             tty: tty.into(),
             dead: false,
-            is_view: false,
+            shows: None,
             links: Vec::new(),
             index: 0,
             alone_in_window: true,

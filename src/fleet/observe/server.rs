@@ -219,7 +219,7 @@ impl ServerView {
 
     fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
         self.note_flag(&pane);
-        let root = Process::read(pane.pid).filter(|_| !pane.dead && !pane.is_view);
+        let root = Process::read(pane.pid).filter(|_| !pane.dead && pane.shows.is_none());
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
         let watched = match old {
             Some(old) => WatchedPane { pane, root, place, described: asked, ..old },

@@ -1,5 +1,6 @@
 //! What crosses a link of an agent's state: all of it to the near host, and no text to a far one.
 
+use crate::model::name::is_name_char;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +78,7 @@ pub fn abridged(mut agent: Agent) -> Agent {
         *options = options.drain(..).take(MOST_OPTIONS).collect();
         options.iter_mut().for_each(plain);
     }
+    row.kind.take_if(|kind| !kind.chars().all(is_name_char));
     row.unread = row.unread.min(2 * MAX_QUEUED);
     Agent { server: None, place: None, asking: Vec::new(), ..agent }
 }

@@ -23,6 +23,7 @@ fn a_host_is_added_with_the_comments_kept_and_removing_it_undoes_that() {
     assert!(near.belfry("doctor").run().stdout.contains("host gpu\n  ok       link"));
 
     near.belfry("send builder@gpu 'never read'").ok();
+    far.await_mail("builder", 1);
     let ssh = near.ssh().unwrap();
     assert_eq!(near.belfry("host remove gpu").ok().line(), "removed gpu");
     assert_eq!(near.read(SETTINGS), before);
@@ -31,7 +32,8 @@ fn a_host_is_added_with_the_comments_kept_and_removing_it_undoes_that() {
         (near.agents(), host(&near, "gpu"), host(&far, "laptop")),
         (vec![], Value::Null, Value::Null)
     );
-    assert_eq!(near.await_mail("ADMIN", 1)[0]["topic"], "UNDELIVERABLE");
+    let told = near.await_mail("ADMIN", 1)[0]["body"].to_string();
+    assert!(told.contains("may still be read there: never read"), "{told}");
     assert!(near.belfry("host remove gpu").exits(1).stderr.contains("no host is named gpu"));
 }
 
@@ -148,4 +150,20 @@ fn with_no_host_there_is_no_process_and_no_file() {
     assert_eq!(fleet.belfry("hosts --json").ok().json()["hosts"], json!([]));
     assert_eq!(fleet.agent("builder").get("host"), Some(&Value::Null));
     assert!(!fleet.path("dialled").exists() && !fleet.state().join("hosts").exists());
+}
+
+#[test]
+fn a_far_host_forgets_the_name_that_the_near_one_had_before() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let _here = near.server().with_belfry();
+    far.belfry("register builder").ok();
+    add_by_command(&near, "gpu", &far);
+    near.belfry("send builder@gpu once").ok();
+    far.await_mail("builder", 1);
+
+    near.settings(&near.read(SETTINGS).replace("'laptop'", "'desk'"));
+    await_link(&far, "desk", "connected");
+    eventually_eq(|| host(&far, "laptop"), Value::Null);
+    assert_eq!(far.belfry("inbox builder --json").ok().messages().len(), 1);
+    await_state(&near, "once", "delivered");
 }

@@ -203,3 +203,38 @@ fn lines_that_come_in_one_piece_with_the_greeting_are_heard() {
     let _watch = near.belfry("watch").spawn();
     near.await_agent("evil@box", json!({}));
 }
+
+#[test]
+fn a_far_name_stands_for_no_id_and_no_role_and_a_far_kind_for_no_program_here() {
+    let near = laptop();
+    let here = near.server().with_belfry();
+    let (_lead, client) = (here.agent("lead --role orchestrator"), here.attach());
+    let id = near.agent("lead")["id"].take();
+    near.program("bin/trap", &format!(": >{}", quote(near.path("ran"))));
+    let named = |number: usize, name: &Value| {
+        card(json!({"id": format!("{}{number}", &ID[..25]), "name": name}))
+    };
+    saying(
+        &near,
+        "box",
+        &[
+            named(1, &id),
+            named(2, &json!("NEXUS")),
+            card(json!({})),
+            row(json!({"kind": "trap"})),
+            json!("listed"),
+        ],
+    );
+    near.await_agent("evil@box", json!({}));
+    for name in [id.as_str().unwrap(), "NEXUS"] {
+        assert_eq!(near.belfry("send --json").arg(name).arg("hi").ok().messages()[0]["to"], "lead");
+    }
+
+    client.type_keys("\x02A");
+    eventually_shows(|| client.screen(), "evil@box");
+    client.type_keys("s");
+    eventually_shows(|| client.screen(), "on box, NAME");
+    client.type_keys("helper\r");
+    eventually_shows(|| near.read("box"), "trap");
+    assert!(!near.path("ran").exists());
+}

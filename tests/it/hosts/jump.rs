@@ -31,12 +31,41 @@ fn jumps(near: &TestFleet, far: &TestFleet, there: &Server) {
     let view = here.place_of(&client);
     here.tmux("select-window -t main:home");
     assert_eq!(here.place_of(&client), home);
+    // Nobody is looking at it, though its client over there is still attached.
+    let control = there.agent("control");
+    agent.draw("");
+    near.await_agent("builder@gpu", json!({"state": "unknown"}));
+    agent.print("\x07");
+    let rang =
+        eventually("its bell", || near.agent("builder@gpu")["bell"].take(), |bell| bell != 0);
+    there.tmux(&format!("switch-client -c {} -t {}", bystander.tty, control.id));
+    control.print("\x07");
+    eventually(
+        "a bell in view",
+        || far.journal(),
+        |all| all.iter().any(|entry| entry["event"] == "bell" && entry["agent"] == "control"),
+    );
+    near.await_agent("control@gpu", json!({"bell": 0}));
+    assert_eq!(near.agent("builder@gpu")["bell"], rang);
+
+    there.tmux(&format!("split-window -t {} cat", agent.id));
     here.belfry("jump builder@gpu --client").arg(&client.tty).ok();
     assert_eq!((here.place_of(&client), here.windows().len()), (view, 2));
+    near.await_agent("builder@gpu", json!({"bell": 0}));
+    client.type_keys("again");
+    eventually_shows(|| agent.received(), "again");
 
     here.tmux("kill-window -t main:1");
     eventually_eq(|| there.tmux("list-sessions -F '#S'"), "main");
     assert!(agent.process.is_alive());
+
+    here.belfry("jump builder@gpu --client").arg(&client.tty).ok();
+    eventually_shows(
+        || there.tmux("list-windows -a -F '#S #{window_id}' -f '#{m:~*,#S}'"),
+        &agent.window,
+    );
+    there.tmux(&format!("kill-window -t {}", agent.window));
+    eventually_eq(|| here.windows(), ["main:home"]);
 }
 
 #[test]
@@ -52,7 +81,7 @@ fn over_ssh_it_opens_one_window_that_is_no_agent() {
 fn through_a_command_that_gives_no_terminal_it_does_the_same() {
     let (far, near) = (TestFleet::new(), laptop());
     let there = far.server().with_belfry();
-    let piped = near.program("piped", &format!(r#"cat | {} "$@" | cat"#, quote(far.way_in())));
+    let piped = near.program("piped", &format!(r#"{} "$@" | cat"#, quote(far.way_in())));
     near.belfry("host add gpu --").arg(piped).ok();
     jumps(&near, &far, &there);
 }

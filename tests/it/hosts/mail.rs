@@ -224,3 +224,17 @@ fn a_wait_after_a_send_outlasts_the_far_turn() {
     worker.reply("Gone");
     assert_eq!(waiting.finish().json()["agents"][0]["message"], "Gone");
 }
+
+#[test]
+fn the_mail_of_a_far_orchestrator_that_goes_away_reaches_the_near_person() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let _here = near.server().with_belfry();
+    far.belfry("register boss --role orchestrator").ok();
+    add_by_command(&near, "gpu", &far);
+    near.belfry("register worker --orchestrator boss@gpu").ok();
+    near.belfry("send ORCHESTRATOR done --from worker").ok();
+    far.await_mail("boss", 1);
+    far.belfry("unregister boss").ok();
+    assert_eq!(column(&near.await_mail("ADMIN", 1), "body"), ["done"]);
+    assert_eq!(far.peek("ADMIN").len(), 0);
+}

@@ -36,6 +36,8 @@ fn a_far_agent_is_in_the_segment_the_list_a_wait_the_log_a_recap_and_alerts() {
         || near.belfry("log builder").ok().stdout,
         "builder@gpu   working → waiting (approval)",
     );
+    let elsewhere = near.belfry("list --json --project").arg(near.folder("elsewhere")).ok().json();
+    assert_eq!(elsewhere["warnings"], json!([]));
     let recap = near.belfry("recap --json").ok().json();
     assert!(
         has(&recap["agents"][0], &json!({"name": "builder@gpu", "state": "waiting", "turns": 1})),
