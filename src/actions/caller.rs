@@ -4,11 +4,18 @@ use std::sync::LazyLock;
 
 use crate::agents::{Profile, Profiles};
 use crate::error::{Error, Kind, Result};
-use crate::model::{AgentName, Leads, PaneRef, Record, Registry};
+use crate::model::{AgentName, Leads, PaneRef, ProcessId, Record, Registry};
 use crate::os::{self, Process, place, process};
 use crate::tmux::TmuxEnv;
 
 static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::with_cli);
+/// This process, its parent, and so on.
+static LINE: LazyLock<Vec<ProcessId>> = LazyLock::new(|| {
+    let line = Process::current()
+        .into_iter()
+        .flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
+    line.map(|process| process.id).collect()
+});
 
 #[derive(Clone, Debug)]
 pub enum Caller<'a> {
@@ -107,9 +114,10 @@ pub fn agent_cli(registry: &Registry) -> Result<Option<&Record>> {
         return Caller::identify(registry)?.agent().map(Some).ok_or(Error::new(Kind::Refused, why));
     }
     let is_its = |record: &&Record, id| record.cli.as_ref().is_some_and(|cli| cli.process == id);
-    let mut ancestors = Process::current().into_iter().flat_map(|own| own.ancestors());
-    let by_descent = ancestors
-        .find_map(|process| registry.agents.iter().find(|record| is_its(record, process.id)));
+    let by_descent = LINE
+        .iter()
+        .skip(1)
+        .find_map(|&id| registry.agents.iter().find(|record| is_its(record, id)));
     // A command that an agent has put in the background may have lost its ancestors.
     Ok(in_job(registry).or(by_descent).or_else(|| {
         in_pane(registry).filter(|record| has_agent_variables() && record.cli.is_some())
@@ -132,9 +140,7 @@ pub fn in_pane(registry: &Registry) -> Option<&Record> {
             |record: &&Record| record.pane.as_ref().is_some_and(is_it) && !record.has_lapsed();
         registry.agents.iter().filter(here).max_by_key(|record| record.is_present())
     };
-    let own = Process::current();
-    let mut line = own.iter().flat_map(|own| std::iter::once(own.clone()).chain(own.ancestors()));
-    line.find_map(|process| in_it(&|pane| pane.root == process.id)).or_else(|| {
+    LINE.iter().find_map(|&id| in_it(&|pane| pane.root == id)).or_else(|| {
         let here = TmuxEnv::read()?;
         let same_server = |pane: &PaneRef| {
             here.server_pid.map_or(pane.socket == here.socket, |pid| pid == pane.server.pid)

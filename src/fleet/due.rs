@@ -19,6 +19,8 @@ pub struct Due {
     pub tick: bool,
     /// And do so for the agents at rest too.
     pub closely: bool,
+    /// And for those that would tell of a change by themselves.
+    pub thoroughly: bool,
     /// Trust nothing that is cached.
     pub rescan: bool,
     /// The slots that hooks have written, or all of them.

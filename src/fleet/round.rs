@@ -165,6 +165,8 @@ impl Fleet {
         let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
         let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
         mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));
+        observer.follow_states(&folded.agents, cx);
+        let seen = observer.seen();
         folded.agents.extend(far_rows.agents(mail.mailboxes()));
         let others = observer
             .warnings(roster.registry())

@@ -1,6 +1,5 @@
 //! Who the agents are: their names, panes, projects and orchestrators.
 
-use super::name::HostName;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use super::declaration::{Declaration, Phase};
 use super::fold::Life;
 use super::id::{AgentId, ConversationKey, PaneId, ProcessId};
 use super::link::{Abroad, Link};
-use super::name::AgentName;
+use super::name::{AgentName, HostName};
 use super::resume::Ending;
 use super::start::Start;
 use super::time::{Time, age};

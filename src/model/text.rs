@@ -15,6 +15,10 @@ pub fn printable(text: &str) -> String {
 
 /// The text on one line, with each run of white space as one space.
 pub fn one_line(text: &str) -> String {
+    // Every round asks this of names and ids.
+    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return text.into();
+    }
     let words = text.split_whitespace().map(printable).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
@@ -51,7 +55,7 @@ pub fn width(text: &str) -> usize {
 
 /// The text in at most `columns` columns, ending in `…` if some was left out.
 pub fn cut(text: &str, columns: usize) -> String {
-    if width(text) <= columns {
+    if text.len() <= columns || width(text) <= columns {
         return text.to_owned();
     }
     let mut used = 0;

@@ -92,17 +92,17 @@ impl Link {
         self.behind
     }
 
-    /// Makes one call with everything that is wanted, if anything is.
-    pub fn call(&mut self, fleet: &mut Fleet, now: Time) {
+    /// Makes one call with everything that is wanted, if anything is. True if it changes the status line.
+    pub fn call(&mut self, fleet: &mut Fleet, now: Time) -> bool {
         let Some(view) =
             fleet.observer.seen().servers.get(&self.server).filter(|_| !self.is_busy())
         else {
-            return;
+            return false;
         };
         // A server that has failed is tried again once a second, with everything.
         if view.fault.is_some() {
             if !self.capture && !self.renew {
-                return;
+                return false;
             }
             self.renew = true;
         }
@@ -115,9 +115,7 @@ impl Link {
             ..self.choose_screens(fleet, view, now)
         };
         let mut script = Script::new();
-        if view.loaded {
-            self.push(&mut script, fleet, view, now);
-        }
+        let has_changed = view.loaded && self.push(&mut script, fleet, view, now);
         if view.loaded && self.renew {
             Options::ask_for_sessions(&mut script, self.sessions.0.iter().copied());
         }
@@ -130,6 +128,7 @@ impl Link {
             fleet.observer.note_call(self.server, &query, now);
             self.is_busy = self.jobs.send((script, query)).is_ok();
         }
+        has_changed
     }
 
     /// Notes an answer, before the fleet takes it in.
@@ -167,7 +166,9 @@ impl Link {
             fleet.roster.registry().agents.iter(),
             now,
         );
-        screens.retain(|pane| self.capture || !self.tried.contains(pane) && is_urgent(pane));
+        let is_due =
+            |pane: &PaneId| self.capture && (!view.panes[pane].is_put_off || is_urgent(pane));
+        screens.retain(|pane| is_due(pane) || !self.tried.contains(pane) && is_urgent(pane));
         screens.sort_by_key(|pane| (!is_urgent(pane), captured(pane)));
         let new = screens.partition_point(|pane| captured(pane).is_none());
         screens.truncate(new.max(SCREENS_PER_CALL));
@@ -178,7 +179,7 @@ impl Link {
         Query { screens, bare: new > SCREENS_PER_CALL, ..Query::default() }
     }
 
-    fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &ServerView, now: Time) {
+    fn push(&mut self, script: &mut Script, fleet: &Fleet, view: &ServerView, now: Time) -> bool {
         let mut changed = false;
         if let Some(pushed) = self.pushed.as_mut().filter(|_| fleet.is_ready) {
             let wanted =
@@ -198,6 +199,7 @@ impl Link {
         {
             push::redraw(script, &view.clients);
         }
+        changed
     }
 }
 

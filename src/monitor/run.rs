@@ -12,7 +12,7 @@ use super::link::Link;
 use super::log::log;
 use super::news::News;
 use super::published::Published;
-use super::schedule::Schedule;
+use super::schedule::{Pace, Schedule};
 use super::upgrade::{self, Upgrade};
 use super::waiters::Waiters;
 use super::waker;
@@ -20,7 +20,7 @@ use super::watcher::Watcher;
 use crate::error::Result;
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext, ServerView};
 use crate::launch;
-use crate::model::{HostName, ProcessId, Row, Server, Time};
+use crate::model::{HostName, ProcessId, Server, Time};
 use crate::os::{self, HeldLock, Stamp, file, process};
 use crate::settings::Settings;
 use crate::store::{Depth, Ring, Store, derived, doorbell, hosts, servers};
@@ -53,6 +53,8 @@ struct Monitor<'a> {
     alerts: Alerts,
     settings_stamp: Option<Option<Stamp>>,
     has_rung: bool,
+    /// The files wait for the status line.
+    is_putting_off: bool,
     is_quitting: bool,
 }
 
@@ -95,6 +97,7 @@ pub fn run(store: Store, options: Options) -> Result<()> {
             alerts: Alerts::new(&store),
             settings_stamp: None,
             has_rung: true,
+            is_putting_off: false,
             is_quitting: false,
         };
         if monitor.run(&heard, options.detached)? {
@@ -118,6 +121,7 @@ impl Monitor<'_> {
             let is_busy = !self.fleet.is_ready
                 || self.due.roster
                 || self.published.is_behind()
+                || self.is_putting_off
                 || self.fleet.observer.is_settling()
                 || self.links.values().any(Link::is_behind);
             let patience = self.schedule.patience(os::now()).min(self.alerts.patience(os::now()));
@@ -171,9 +175,7 @@ impl Monitor<'_> {
             self.alerts.update(&self.fleet, &mut self.links, now);
         }
         // The status line comes first, as someone may be looking at it.
-        if effects.is_some() || !self.fleet.is_ready {
-            self.call_tmux(now);
-        }
+        let is_drawing = (effects.is_some() || !self.fleet.is_ready) && self.call_tmux(now);
         if due.roster && self.fleet.is_ready {
             // A file written before its folder was watched is found by reading it once more.
             self.due.folders = self.watcher.follow(&self.fleet, due.files);
@@ -185,7 +187,17 @@ impl Monitor<'_> {
         if let Some(effects) = effects {
             self.alerts.pass_on(&self.fleet, &effects.transitions);
             waker::wake(&mut self.fleet, effects.wakes, &self.news);
-            self.publish(now);
+            // Writing would take a core from tmux, so it waits for the answer, or a moment. A near
+            // host's status line is drawn from these files.
+            let store = &self.fleet.cx.store;
+            let can_wait = is_drawing
+                && !self.is_putting_off
+                && self.waiters.is_empty()
+                && hosts::callers(store).is_ok_and(|all| all.is_empty());
+            (self.is_putting_off, self.due.fold) = (can_wait, self.due.fold || can_wait);
+            if !can_wait {
+                self.publish(now);
+            }
         }
         Ok(())
     }
@@ -193,7 +205,7 @@ impl Monitor<'_> {
     /// Adds what the clock, the doorbell and the settings make due.
     fn gather(&mut self, due: &mut Due, now: Time) -> Result<()> {
         let prune_every = self.fleet.is_ready.then(|| self.fleet.cx.settings.prune_every());
-        self.schedule.add_to(due, self.is_calm(now), prune_every, now);
+        self.schedule.add_to(due, self.pace(now), prune_every, now);
         if due.tick && !self.lock.is_in_place() {
             due.rescan();
         }
@@ -217,15 +229,11 @@ impl Monitor<'_> {
         Ok(())
     }
 
-    /// Whether nothing is about to happen by the clock, such as a worker falling SILENT.
-    fn is_calm(&self, now: Time) -> bool {
-        let may_fall_silent = |row: &Row| {
-            row.state.is_busy() && row.pane.is_some() && !row.silent && row.host.is_none()
-        };
-        self.published.has_stood_for(CALM)
+    fn pace(&self, now: Time) -> Pace {
+        let is_quiet = self.published.has_stood_for(CALM)
             && self.waiters.is_empty()
-            && self.alerts.patience(now) > CALM
-            && !self.fleet.snapshot.agents.iter().any(|agent| may_fall_silent(&agent.row))
+            && self.alerts.patience(now) > CALM;
+        if is_quiet { Pace::of(&self.fleet) } else { Pace::Busy }
     }
 
     fn answer_doorbell(&mut self, due: &mut Due, now: Time) {
@@ -290,7 +298,8 @@ impl Monitor<'_> {
         Ok(())
     }
 
-    fn call_tmux(&mut self, now: Time) {
+    /// True if a status line is being changed.
+    fn call_tmux(&mut self, now: Time) -> bool {
         let servers = &self.fleet.observer.seen().servers;
         self.links.retain(|id, link| servers.contains_key(id) || link.is_busy());
         for (&id, view) in servers {
@@ -298,7 +307,7 @@ impl Monitor<'_> {
                 Link::open(&view.server, &self.fleet.cx.store, self.news.clone())
             });
         }
-        self.links.values_mut().for_each(|link| link.call(&mut self.fleet, now));
+        self.links.values_mut().fold(false, |any, link| link.call(&mut self.fleet, now) | any)
     }
 
     /// Writes the files that commands read, and lets the commands that wait for that go on.

@@ -2,21 +2,52 @@
 
 use std::time::Duration;
 
-use crate::fleet::Due;
-use crate::model::{Time, age};
+use crate::fleet::{Due, Fleet};
+use crate::model::{Agent, AgentId, State, Time, age};
 
 const TICK: Duration = Duration::from_secs(1);
 const RESCAN: Duration = Duration::from_secs(30);
 /// While nothing is about to happen, the passing of time alone is looked into this often.
 const WHILE_CALM: Duration = Duration::from_secs(5);
+/// Otherwise, the panes of agents that would tell of a change by themselves are looked at this often.
+const WHILE_BUSY: Duration = Duration::from_secs(3);
+
+/// How much can happen with no event to tell of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Busy,
+    /// Nothing has changed lately, and nothing is about to.
+    Calm,
+    /// Nor is anyone at work or waiting for anything, so the rescan's fold is enough.
+    Still,
+}
+
+impl Pace {
+    /// For a fleet in which nothing has changed lately.
+    pub fn of(fleet: &Fleet) -> Self {
+        let own = || fleet.snapshot.agents.iter().filter(|agent| agent.row.host.is_none());
+        let may_fall_silent =
+            |Agent { row, .. }: &Agent| row.state.is_busy() && row.pane.is_some() && !row.silent;
+        let is_at_rest = |Agent { row, snoozed, .. }: &Agent| {
+            matches!(row.state, State::Idle | State::Done | State::Exited) && snoozed.is_none()
+        };
+        let mut mail = fleet.mail.mailboxes().all_entries();
+        if own().any(may_fall_silent) {
+            Self::Busy
+        } else if own().all(is_at_rest) && mail.all(|entry| entry.mailbox == AgentId::ADMIN) {
+            Self::Still
+        } else {
+            Self::Calm
+        }
+    }
+}
 
 /// When each periodic job last ran. `None` makes it due.
 #[derive(Default)]
 pub struct Schedule {
     ticked: Option<Time>,
     rescanned: Option<Time>,
-    folded: Option<Time>,
-    looked_closely: Option<Time>,
+    looked_thoroughly: Option<Time>,
     pruned: Option<Time>,
 }
 
@@ -31,19 +62,16 @@ impl Schedule {
     }
 
     /// `prune_every` is `None` until there is a registry to prune by.
-    pub fn add_to(
-        &mut self,
-        due: &mut Due,
-        is_calm: bool,
-        prune_every: Option<Duration>,
-        now: Time,
-    ) {
+    pub fn add_to(&mut self, due: &mut Due, pace: Pace, prune_every: Option<Duration>, now: Time) {
         if is_due(&mut self.rescanned, RESCAN, now) {
             due.rescan();
         }
         due.tick = is_due(&mut self.ticked, TICK, now);
-        due.closely = due.tick && is_due(&mut self.looked_closely, WHILE_CALM, now) || !is_calm;
-        due.fold |= is_due(&mut self.folded, WHILE_CALM, now) || !is_calm;
+        let is_busy = pace == Pace::Busy;
+        let every = if is_busy { WHILE_BUSY } else { WHILE_CALM };
+        due.thoroughly = due.tick && is_due(&mut self.looked_thoroughly, every, now);
+        due.closely = due.thoroughly || is_busy;
+        due.fold |= is_busy || due.thoroughly && pace == Pace::Calm;
         due.prune = prune_every.is_some_and(|every| is_due(&mut self.pruned, every, now));
         // The agents that have ended are dropped by the roster.
         due.roster |= due.prune;

@@ -139,14 +139,16 @@ pub fn display(snapshot: &Snapshot, server: &Server, theme: &Theme) -> Display {
             urgent.entry(window).and_modify(|most| *most = item.min(*most)).or_insert(item);
         }
     }
-    let mark = |(window, item)| {
+    let mark = |&item: &Item| {
         let mut mark = StatusText::default();
         // tmux reverses the tab of a window that has rung, which would turn a badge inside out.
         let upright = if is_badge(theme.style(item)) { ",noreverse" } else { "" };
         mark.styled(&format!("{}{upright}", theme.style(item)), theme.glyph(item));
-        (window, mark)
+        mark
     };
-    Display { segments, marks: urgent.into_iter().map(mark).collect() }
+    let marks = Vec::from_iter(Item::ALL.iter().map(mark));
+    let mark_of = |(window, item)| (window, marks[item as usize].clone());
+    Display { segments, marks: urgent.into_iter().map(mark_of).collect() }
 }
 
 pub fn for_commands(snapshot: &Snapshot, options: Option<&Options>) -> Segment {

@@ -59,7 +59,7 @@ impl Change {
             .map(|tag| lines.iter_all_changes().filter(|line| line.tag() == tag).count())
     }
 
-    fn lines(&self) -> TextDiff<'_, '_, str> {
+    fn lines(&self) -> TextDiff<'_, '_, '_, str> {
         let [old, new] = [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default());
         TextDiff::from_lines(old, new)
     }

@@ -1,6 +1,5 @@
 //! Asks tmux for its panes, clients and screens.
 
-use crate::model::AgentId;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -8,7 +7,7 @@ use tmux_interface::{CapturePane, ListClients, ListPanes, TmuxCommand};
 
 use super::script::{Output, Script};
 use crate::error::{Error, Result};
-use crate::model::{PaneId, SessionId, Time, WindowId};
+use crate::model::{AgentId, PaneId, SessionId, Time, WindowId};
 
 /// Free text has its tabs and line feeds replaced, so that it stays in its own field.
 pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}#{=26:@belfry-view}\t\

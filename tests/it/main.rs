@@ -56,6 +56,7 @@ mod much_mail;
 mod notices;
 mod orch;
 mod orchestrator;
+mod out_of_view;
 mod own_profile;
 mod patterns;
 mod pi_and_kilo;

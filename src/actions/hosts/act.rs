@@ -2,7 +2,6 @@
 //!
 //! It is a process of its own, so that a link that goes down cannot leave a pane half typed into.
 
-use crate::tmux::view;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -22,7 +21,7 @@ use crate::os::file::MAX_BYTES;
 use crate::os::{self, place};
 use crate::settings;
 use crate::store::hosts;
-use crate::tmux::open;
+use crate::tmux::{open, view};
 
 /// The near host does the rest of the waiting, so that none goes on here once the link is down.
 const TURN_OF_WAITING: Duration = Duration::from_secs(1);

@@ -1,6 +1,5 @@
 //! The far end of a link. It has the monitor's files and the mailboxes, as any command has.
 
-use crate::store::{Change, Trust, change};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
@@ -22,7 +21,9 @@ use crate::model::host::{Brief, Card, MOST_AGENTS, abridged};
 use crate::model::{Agent, AgentId, Link, Mark, Snapshot, Time, Version, text};
 use crate::os::{self, FolderWatch, HeldLock, Stamp, child, file, poll, process};
 use crate::settings::Settings;
-use crate::store::{Depth, Reader, Store, derived, doorbell, hosts, servers};
+use crate::store::{
+    Change, Depth, Reader, Store, Trust, change, derived, doorbell, hosts, servers,
+};
 
 /// Of each day's journal, for a near host that has been away.
 const JOURNAL_TAIL: u64 = 4 << 20;

@@ -14,11 +14,14 @@ use crate::error::Error;
 use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::due::Due;
 use crate::fleet::faults::Job;
-use crate::model::{ProcessId, Record, Registry, Server, Time, age};
+use crate::model::{Agent, ProcessId, Record, Registry, Server, State, Time, age};
 use crate::os::{Lock, process};
 use crate::sources::{Clock, Statuses, orch};
 use crate::store::{Known, Ring, servers};
 use crate::tmux::keys;
+
+/// For this long after a change, the screen may yet correct what an agent has told.
+const SETTLING: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Observer {
@@ -41,14 +44,22 @@ impl Observer {
     pub fn update(&mut self, due: &mut Due, registry: &Registry, cx: &RoundContext) {
         if due.tick {
             for view in self.seen.servers.values_mut() {
-                due.fold |= view.probe(cx.now);
+                due.fold |= view.probe(due.thoroughly, cx.now);
                 due.files |= !process::pid_exists(view.server.process.pid);
             }
             // An agent that writes to its files, or quits, redraws its screen too.
             due.closely |= due.fold;
-            due.agent_files |= due.closely;
+            if due.closely && !due.agent_files {
+                let is_due = |record: &&Record| {
+                    self.seen
+                        .pane_of(record)
+                        .is_none_or(|w| !w.would_tell || w.may_have_changed(cx.now))
+                };
+                let records = Vec::from_iter(registry.agents.iter().filter(is_due));
+                due.fold |= agents::read_agent_files(&mut self.seen, records.into_iter(), cx);
+            }
             let is_lively = |record: &&Record| {
-                self.seen.pane_of(record).is_some_and(|w| w.activity.is_lively(cx.now))
+                self.seen.pane_of(record).is_some_and(|w| w.may_have_changed(cx.now))
             };
             let branches = Branches::read(registry.present().filter(is_lively));
             self.seen.branches.update(branches);
@@ -88,8 +99,10 @@ impl Observer {
         if due.files {
             self.seen.events.restore(cx);
         }
-        due.roster |= self.is_settling()
-            | self.seen.agents.values_mut().any(|own| std::mem::take(&mut own.files.has_moved));
+        due.roster |= self.is_settling();
+        for own in self.seen.agents.values_mut() {
+            due.roster |= std::mem::take(&mut own.files.has_moved);
+        }
     }
 
     /// Catches up with agents that have just been found, or have ended.
@@ -109,6 +122,30 @@ impl Observer {
             .flat_map(|r| &r.pane)
         {
             self.seen.servers.entry(pane.server).and_modify(|view| view.outdated = true);
+        }
+    }
+
+    /// Notes which agents would tell of a change by themselves: one at rest by its hooks, and one
+    /// at work by its own status file, which unlike a hook also tells of an interrupt.
+    pub fn follow_states(&mut self, agents: &[Agent], cx: &RoundContext) {
+        let Observations { servers, agents: signs, .. } = &mut self.seen;
+        let panes = servers.values_mut().flat_map(|view| view.panes.values_mut());
+        panes.for_each(|watched| watched.would_tell = false);
+        for Agent { row, server, since, has_hooks, .. } in agents {
+            let would_tell = match row.state {
+                State::Idle | State::Done => *has_hooks,
+                State::Working => {
+                    cx.settings.silence.min(cx.settings.stall) > 2 * SETTLING
+                        && signs.get(&row.id).is_some_and(|own| own.files.status.says_working())
+                }
+                _ => false,
+            };
+            let pane = server
+                .zip(row.pane)
+                .and_then(|(server, pane)| servers.get_mut(&server)?.panes.get_mut(&pane));
+            if let Some(watched) = pane {
+                watched.would_tell |= would_tell && row.unread == 0 && cx.age(*since) > SETTLING;
+            }
         }
     }
 

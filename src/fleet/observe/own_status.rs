@@ -97,6 +97,12 @@ impl OwnStatusFile {
         Some(&self.job.as_ref()?.status()?.conversation)
     }
 
+    pub fn says_working(&self) -> bool {
+        self.current()
+            .and_then(|(_, status)| status.evidence.as_ref())
+            .is_some_and(|item| item.says == Says::Working)
+    }
+
     pub fn has_left(&self) -> bool {
         self.left.is_some()
     }

@@ -61,6 +61,9 @@ pub struct WatchedPane {
     pub place: Option<Place>,
     pub activity: Activity,
     pub scan: ProcessScan,
+    /// Its agent's hooks or own status file would tell of a change, so most seconds it is put off.
+    pub(super) would_tell: bool,
+    pub is_put_off: bool,
     /// A screen that has yet to be read.
     pub(super) capture: Option<Capture>,
     /// When `pane` was asked for.
@@ -71,6 +74,12 @@ pub(super) struct Capture {
     pub text: String,
     pub drawn: Time,
     pub at: Time,
+}
+
+impl WatchedPane {
+    pub fn may_have_changed(&self, now: Time) -> bool {
+        !self.is_put_off && self.activity.is_lively(now)
+    }
 }
 
 impl ServerView {
@@ -175,7 +184,7 @@ impl ServerView {
         everywhere: bool,
         now: Time,
     ) -> bool {
-        let due = |w: &&mut WatchedPane| everywhere || !w.scan.is_done || w.activity.is_lively(now);
+        let due = |w: &&mut WatchedPane| everywhere || !w.scan.is_done || w.may_have_changed(now);
         let scans = self
             .panes
             .values_mut()
@@ -203,10 +212,18 @@ impl ServerView {
     }
 
     /// Looks at each pane's terminal, which costs no call to tmux. True if there may be news.
-    pub fn probe(&mut self, now: Time) -> bool {
+    pub fn probe(&mut self, thoroughly: bool, now: Time) -> bool {
         self.outdated |= !os::has_tty_times() || self.fault.is_some();
+        let mut is_lively = false;
         for watched in self.panes.values_mut() {
+            watched.is_put_off = watched.would_tell
+                && !thoroughly
+                && !self.clients.iter().any(|client| client.pane == watched.pane.id);
+            if watched.is_put_off {
+                continue;
+            }
             watched.activity.probe(&watched.pane, now);
+            is_lively |= watched.activity.is_lively(now);
             // No hook tells of a `cd`, or of a dead pane that is started again.
             let moved = |folder| watched.pane.folder.as_ref().is_some_and(|known| *known != folder);
             self.outdated |= watched.activity.is_lively(now)
@@ -214,7 +231,7 @@ impl ServerView {
             self.outdated |=
                 watched.root.take_if(|root| !process::pid_exists(root.id.pid)).is_some();
         }
-        self.outdated || self.panes.values().any(|watched| watched.activity.is_lively(now))
+        self.outdated || is_lively
     }
 
     fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
@@ -222,10 +239,22 @@ impl ServerView {
         let root = Process::read(pane.pid).filter(|_| !pane.dead && pane.shows.is_none());
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
         let watched = match old {
-            Some(old) => WatchedPane { pane, root, place, described: asked, ..old },
+            Some(old) => {
+                WatchedPane { pane, root, place, described: asked, is_put_off: false, ..old }
+            }
             None => {
                 let (activity, scan) = (Activity::new(&pane, asked), ProcessScan::default());
-                WatchedPane { pane, root, place, activity, scan, capture: None, described: asked }
+                WatchedPane {
+                    pane,
+                    root,
+                    place,
+                    activity,
+                    scan,
+                    would_tell: false,
+                    is_put_off: false,
+                    capture: None,
+                    described: asked,
+                }
             }
         };
         self.panes.insert(watched.pane.id, watched);

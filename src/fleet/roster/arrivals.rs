@@ -40,13 +40,14 @@ pub fn admit(
         let heard = || {
             running.is_none().then(|| conversations.speaker_in(pane, root.id, &known, seen, cx))?
         };
+        let is_found = found.is_some();
         let Some(cli) = found.cloned().or_else(heard) else { continue };
         let record = match holder {
             Some(index) => Some(&mut registry.agents[index]),
             None => found_in(registry, &mut names, view, watched, cx.now),
         };
         if let Some(record) = record {
-            let is_alive = process::is_alive(cli.process);
+            let is_alive = is_found || process::is_alive(cli.process);
             record.take_in(cli);
             record.presence = if is_alive { Presence::Present } else { Presence::Gone(cx.now) };
         }

@@ -54,7 +54,7 @@ pub fn found_in<'a>(
     watched: &WatchedPane,
     now: Time,
 ) -> Option<&'a mut Record> {
-    let root = watched.root.as_ref().filter(|root| process::is_alive(root.id))?;
+    let root = watched.root.as_ref().filter(|root| process::pid_exists(root.id.pid))?;
     let name = names.allot(&watched.pane, watched.place.as_ref());
     Some(registry.add(Record {
         pane: Some(pane_ref(&view.server, &watched.pane, root.id, now)),

@@ -14,8 +14,7 @@ use std::collections::BTreeMap;
 use rustix::process::Pid;
 
 use crate::error::Result;
-use crate::model::AgentProcess;
-use crate::model::ProcessId;
+use crate::model::{AgentProcess, ProcessId};
 
 pub use self::ending::{end, send};
 pub use self::native::{arguments, executable, folder, started};

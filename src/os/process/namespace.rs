@@ -1,6 +1,7 @@
 //! Processes in another of Linux's pid namespaces, such as a sandbox's.
 
 use std::fs;
+use std::sync::LazyLock;
 
 use super::Process;
 use crate::model::ProcessId;
@@ -12,6 +13,11 @@ pub fn name(process: &str) -> Option<String> {
 
 /// The pid that a process has for itself, if that is another than it has here.
 pub fn inner_pid(pid: u32) -> Option<u32> {
+    // The link costs far less than the file.
+    static OWN: LazyLock<Option<String>> = LazyLock::new(|| name("self"));
+    if name(&pid.to_string()) == *OWN {
+        return None;
+    }
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let pids = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
     pids.split_whitespace().skip(1).last()?.parse().ok()

@@ -231,7 +231,7 @@ fn a_far_name_stands_for_no_id_and_no_role_and_a_far_kind_for_no_program_here() 
     }
 
     client.type_keys("\x02A");
-    eventually_shows(|| client.screen(), "evil@box");
+    eventually_shows(|| client.screen(), "▌ ? evil@box");
     client.type_keys("s");
     eventually_shows(|| client.screen(), "on box, NAME");
     client.type_keys("helper\r");
