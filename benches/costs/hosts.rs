@@ -1,11 +1,15 @@
 //! What a link to another host costs, and fifty of them.
 
 use std::fs;
+use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
+use chrono::Utc;
+use serde_json::json;
+
 use crate::meter::{self, eventually, resident_megabytes};
-use crate::rig::{BELFRY, COOLING, Rig, Tool, text};
+use crate::rig::{BELFRY, COOLING, Rig, Tool};
 use crate::sshd::Sshd;
 use crate::{report, rest};
 
@@ -37,18 +41,21 @@ pub fn one_link() {
     report::time("Far hook to status line, over ssh", afar, ("a local one", local), Some(2.0));
 }
 
-/// The agents have no panes, and each host is a state folder of its own with its own monitor.
+/// The agents are status files, and each host is a state folder of its own with its own monitor.
 pub fn fifty() {
     let [local, near] = [(); 2].map(|()| Rig::new(Tool::Belfry, 0));
+    let report = |state: &Path, name: String| {
+        let status = json!({"agent_id": name, "status": "IDLE", "message": "Finished", "last_updated_timestamp": Utc::now()});
+        fs::create_dir_all(state.join("status")).unwrap();
+        fs::write(state.join(format!("status/{name}.json")), status.to_string()).unwrap();
+    };
     for host in 0..50 {
         let home = near.home().join(format!("h{host}"));
-        fs::create_dir(&home).unwrap();
-        let there = format!("env -i HOME={0} TMUX_TMPDIR={0} PATH=/usr/bin:/bin", home.display());
         for agent in 0..100 {
-            let report = format!("report idle -m Finished --agent w{agent}");
-            text(&mut near.command(&format!("{there} {BELFRY} {report}")));
-            local.text(&format!("belfry {report}-h{host}"));
+            report(&home.join(".local/state/belfry"), format!("w{agent}"));
+            report(&local.home().join("state"), format!("w{agent}-h{host}"));
         }
+        let there = format!("env -i HOME={0} TMUX_TMPDIR={0} PATH=/usr/bin:/bin", home.display());
         near.text(&format!("belfry host add h{host} --path {BELFRY} -- {there}"));
     }
     let rigs = [&local, &near];

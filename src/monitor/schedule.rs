@@ -29,7 +29,9 @@ impl Pace {
         let may_fall_silent =
             |Agent { row, .. }: &Agent| row.state.is_busy() && row.pane.is_some() && !row.silent;
         let is_at_rest = |Agent { row, snoozed, .. }: &Agent| {
-            matches!(row.state, State::Idle | State::Done | State::Exited) && snoozed.is_none()
+            matches!(row.state, State::Idle | State::Done | State::Exited)
+                && snoozed.is_none()
+                && (row.silent || row.pane.is_none() || row.state == State::Exited)
         };
         let mut mail = fleet.mail.mailboxes().all_entries();
         if own().any(may_fall_silent) {

@@ -178,11 +178,17 @@ pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     sync_folder_of(&target, Durability::Synced)
 }
 
-/// Syncs a file that was written without, unless it has gone.
-pub fn sync(path: &Path) -> Result<()> {
-    let Some(file) = if_present(File::open(path)).doing("read", path)? else { return Ok(()) };
-    sync::in_order(&file).doing("write", path)?;
-    sync_folder_of(path, Durability::Synced)
+/// Syncs files that were written without, and their folders. False if one has been moved.
+pub fn sync_all<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<bool> {
+    let (mut synced, mut last) = (std::collections::HashSet::new(), None);
+    for path in paths.flat_map(|path| [path, folder_of(path)]).filter(|&path| synced.insert(path)) {
+        let Some(file) = if_present(File::open(path)).doing("read", path)? else {
+            return Ok(false);
+        };
+        sync::in_order(&file).doing("write", path)?;
+        last = Some((path, file));
+    }
+    last.map_or(Ok(()), |(path, file)| sync::fully(&file).doing("write", path)).map(|()| true)
 }
 
 /// Fails as replacing a file would, and changes nothing.

@@ -35,9 +35,6 @@ pub fn all(
 ) -> Result<()> {
     let before = now - settings.keep;
     journal::prune(store, before)?;
-    // First, since a copy that has been deleted would be taken for lost.
-    batch::retire(store, lock)?;
-    mailbox::prune_mail(store, before, now)?;
     rejected(store, before)?;
     backups(store, before)?;
     statuses(store, before.min(now - settings.forget), registry)?;
@@ -48,6 +45,10 @@ pub fn all(
         if mailbox::entries(store, id)?.is_empty() {
             mailbox::prune_mailbox(store, id)?;
         }
+    }
+    // While a batch is kept, a copy that has been deleted would be taken for lost.
+    if batch::retire(store, lock)? {
+        mailbox::prune_mail(store, before, now)?;
     }
     Ok(())
 }

@@ -85,7 +85,9 @@ fn size() -> String {
     const TABS: &str = "#{W:#{T:window-status-format}#{window-status-separator},\
         #{T:window-status-current-format}#{window-status-separator}}";
     const RIGHT: &str = "#{T:#{s/@belfry-status/@belfry-none/:status-right}}";
-    let room = format!("#{{e|-:{WIDTH},#{{w:{LEFT}{TABS}{RIGHT}}}}}");
+    let measured = format!("#{{e|-:{WIDTH},#{{w:{LEFT}{TABS}{RIGHT}}}}}");
+    // Measuring the tabs costs as much as drawing them, and so many cannot fit.
+    let room = format!("#{{?#{{e|<:{WIDTH},#{{e|*:#{{session_windows}},3}}}},-999,{measured}}}");
     let wider = |narrower, (width, size): &(usize, usize)| {
         format!("#{{?#{{e|<:{WIDTH},{width}}},{narrower},{size}}}")
     };

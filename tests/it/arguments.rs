@@ -1,6 +1,8 @@
 //! What a script or a person does to any Unix tool's arguments and output.
 
+#[cfg(target_os = "linux")]
 use std::ffi::OsStr;
+#[cfg(target_os = "linux")]
 use std::os::unix::ffi::OsStrExt;
 
 use rustix::process::Signal;

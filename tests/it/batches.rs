@@ -18,6 +18,7 @@ fn queued_copy(fleet: &TestFleet, name: &str) -> PathBuf {
     files_in(fleet.state().join(format!("mail/{}/queued", id.as_str().unwrap()))).remove(0)
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn one_message_to_twenty_costs_the_disk_one_file() {
     let fleet = TestFleet::new();

@@ -14,8 +14,8 @@ mod batches;
 mod beads;
 mod bells;
 mod catching_up;
-#[cfg(target_os = "linux")]
 mod cline;
+#[cfg(target_os = "linux")]
 mod clock;
 mod commands;
 mod control_mode;
@@ -63,8 +63,8 @@ mod pi_and_kilo;
 mod plugin;
 #[cfg(target_os = "linux")]
 mod portable;
-#[cfg(target_os = "linux")]
 mod questions;
+#[cfg(target_os = "linux")]
 mod rate_limits;
 mod registry;
 mod replies;

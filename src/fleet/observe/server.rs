@@ -214,11 +214,12 @@ impl ServerView {
     /// Looks at each pane's terminal, which costs no call to tmux. True if there may be news.
     pub fn probe(&mut self, thoroughly: bool, now: Time) -> bool {
         self.outdated |= !os::has_tty_times() || self.fault.is_some();
-        let mut is_lively = false;
+        let window_of = |client: &Client| Some(self.panes.get(&client.pane)?.pane.window);
+        let (on_show, mut is_lively) =
+            (Vec::from_iter(self.clients.iter().filter_map(window_of)), false);
         for watched in self.panes.values_mut() {
-            watched.is_put_off = watched.would_tell
-                && !thoroughly
-                && !self.clients.iter().any(|client| client.pane == watched.pane.id);
+            watched.is_put_off =
+                watched.would_tell && !thoroughly && !on_show.contains(&watched.pane.window);
             if watched.is_put_off {
                 continue;
             }

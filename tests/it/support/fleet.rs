@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use rustix::process::{Signal, geteuid};
 
-use super::command::{Cmd, quote};
+use super::command::Cmd;
 use super::process::Process;
 use super::server::{self, Server};
 use super::wait::eventually_eq;
@@ -159,6 +159,7 @@ impl TestFleet {
     }
 
     /// Takes over the default server, once belfry has started it.
+    #[cfg(target_os = "linux")]
     pub fn default_server(&self) -> Server<'_> {
         Server::adopt(self, self.path(format!("tmux-{}/default", geteuid().as_raw())))
     }
@@ -193,15 +194,19 @@ impl TestFleet {
     }
 
     /// A program that runs its arguments in this fleet, as `docker exec -i` does in a container.
+    #[cfg(target_os = "linux")]
     pub fn way_in(&self) -> PathBuf {
-        let variables =
-            self.variables().into_iter().map(|(name, value)| quote(format!("{name}={value}")));
+        let variables = self
+            .variables()
+            .into_iter()
+            .map(|(name, value)| super::quote(format!("{name}={value}")));
         self.program(
             "way-in",
             &format!(r#"exec env -i {} "$@""#, Vec::from_iter(variables).join(" ")),
         )
     }
 
+    #[cfg(target_os = "linux")]
     pub(super) fn variables(&self) -> Vec<(String, String)> {
         let command = self.hermetic("env".as_ref());
         let text = |text: &std::ffi::OsStr| text.to_str().unwrap().to_owned();
