@@ -38,8 +38,12 @@ pub fn cpu() {
 /// The percentage of a core, and the processes started, over a minute.
 fn extra(rig: &Rig, bare: &Rig) -> (f64, f64) {
     sleep(COOLING);
-    let (used, unwatched, processes) = (rig.cpu(), bare.cpu(), meter::processes());
+    let look = || [rig.monitor_cpu(), meter::cpu_of(rig.server), meter::cpu_of(bare.server)];
+    let (before, processes) = (look(), meter::processes());
     sleep(MINUTE);
-    let extra = (rig.cpu() - used).saturating_sub(bare.cpu() - unwatched);
+    let after = look();
+    let [monitor, server, unwatched] = std::array::from_fn(|index| after[index] - before[index]);
+    // Two busy servers differ by chance, which must not be set against the monitor's own time.
+    let extra = monitor + server.saturating_sub(unwatched);
     (100.0 * extra.div_duration_f64(MINUTE), (meter::processes() - processes).into())
 }

@@ -164,10 +164,9 @@ impl Rig {
         lock.trim().parse().unwrap()
     }
 
-    /// The CPU time so far of the server, the monitor, and the children of both.
-    pub fn cpu(&self) -> Duration {
-        let monitor = (self.tool == Tool::Belfry).then(|| self.monitor());
-        monitor.into_iter().chain([self.server]).map(meter::cpu_of).sum()
+    /// The CPU time so far of belfry's monitor and its children.
+    pub fn monitor_cpu(&self) -> Duration {
+        if self.tool == Tool::Belfry { meter::cpu_of(self.monitor()) } else { Duration::ZERO }
     }
 }
 

@@ -186,6 +186,7 @@ impl App {
             self.is_answering = false;
         }
         match update {
+            Update::Theme(theme) => self.theme = theme,
             Update::Fleet(Look { snapshot, monitor }) => {
                 (self.snapshot, self.monitor) = (snapshot, monitor);
                 self.agents.arrange(&self.snapshot, self.filter.text());

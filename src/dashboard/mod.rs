@@ -26,7 +26,7 @@ mod worker;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ratatui::crossterm::event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -45,19 +45,25 @@ use crate::tmux::{Options, TmuxEnv};
 
 /// Ages are shown to the second.
 const TICK: Duration = Duration::from_secs(1);
+/// A server with many windows is slow to answer, and then the first frame has the usual glyphs.
+const THEME_PATIENCE: Duration = Duration::from_millis(15);
 
 pub fn run(context: Context, start: Start) -> Result<()> {
     Screen::check()?;
     let context = Arc::new(context);
-    let options = context.server().and_then(|server| Options::read(&server));
+    let (began, (sender, receiver)) = (Instant::now(), mpsc::channel());
+    read_theme(Arc::clone(&context), sender.clone());
     let mut app = App::new(&start, os::now());
-    app.theme = options.as_ref().map(Theme::of).unwrap_or_default();
     app.colour = os::env("NO_COLOR").is_none();
     app.in_popup =
         start.client.is_some() || TmuxEnv::read().is_some_and(|here| here.pane.is_none());
     app.update(Update::Fleet(actions::look::at_fleet(&context, Access::Record)?), os::now());
 
-    let (sender, receiver) = mpsc::channel();
+    if let Ok(Incoming::Update(theme)) =
+        receiver.recv_timeout(THEME_PATIENCE.saturating_sub(began.elapsed()))
+    {
+        app.update(theme, os::now());
+    }
     forward_signals(sender.clone())?;
     let mut screen = Screen::take()?;
     forward_input(sender.clone());
@@ -90,6 +96,14 @@ pub fn run(context: Context, start: Start) -> Result<()> {
         _ => None,
     });
     failure.map_or(Ok(()), Err)
+}
+
+fn read_theme(context: Arc<Context>, sender: Sender<Incoming>) {
+    thread::spawn(move || {
+        let options = context.server().and_then(|server| Options::read(&server));
+        let theme = options.as_ref().map(Theme::of).unwrap_or_default();
+        sender.send(Incoming::Update(Update::Theme(theme))).ok();
+    });
 }
 
 fn forward_input(sender: Sender<Incoming>) {

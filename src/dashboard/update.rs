@@ -8,6 +8,7 @@ use super::threads::Mail;
 use crate::actions::look::Look;
 use crate::error::{Error, Result};
 use crate::model::{AgentId, Entry};
+use crate::render::Theme;
 
 /// A pane's screen, or why it cannot be shown.
 pub type Preview = Result<Vec<Line<'static>>>;
@@ -22,6 +23,7 @@ pub enum Incoming {
 
 pub enum Update {
     Fleet(Look),
+    Theme(Theme),
     Transitions(Vec<Entry>),
     Mail(Vec<Mail>),
     Preview(AgentId, Preview),
