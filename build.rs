@@ -44,12 +44,16 @@ fn profile(name: &str, source: &str) -> Result<String> {
     let [process, screen] = ["process", "screen"].map(|name| json!(tables.shift_remove(name)));
     let words = screen.get("words").and_then(|words| words.as_array()).into_iter().flatten();
     let words = Vec::from_iter(words.filter_map(|word| word.as_str()));
+    let named = ["conversation_variable", "daemon_variable"].iter().filter_map(|key| cli.get(key));
+    let listed = cli.get("variables").and_then(|names| names.as_array()).into_iter().flatten();
+    let variables = Vec::from_iter(named.chain(listed).filter_map(|name| name.as_str()));
     let has_hooks = tables.contains_key("hooks");
     let [cli, tables, process, screen] =
         [&cli, &json!(tables), &process, &screen].map(ToString::to_string);
     Ok(format!(
         "BuiltIn {{ kind: {kind:?}, has_hooks: {has_hooks}, cli: {cli:?}, tables: {tables:?}, \
-         process: {process:?}, screen: {screen:?}, words: &{words:?} }}"
+         process: {process:?}, screen: {screen:?}, words: &{words:?}, \
+         variables: &{variables:?} }}"
     ))
 }
 

@@ -8,7 +8,7 @@ use crate::model::{AgentName, Leads, PaneRef, ProcessId, Record, Registry};
 use crate::os::{self, Process, place, process};
 use crate::tmux::TmuxEnv;
 
-static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::with_cli);
+static PROFILES: LazyLock<Profiles> = LazyLock::new(Profiles::of_callers);
 /// This process, its parent, and so on.
 static LINE: LazyLock<Vec<ProcessId>> = LazyLock::new(|| {
     let line = Process::current()

@@ -15,7 +15,7 @@ use super::resume::Resume;
 use super::screen::{Pane, Rules};
 use crate::error::{Error, Result};
 use crate::model::{Record, text};
-use crate::os::{Links, file};
+use crate::os::{self, Links, file};
 use crate::settings::Settings;
 use crate::sources::text::decode_toml;
 
@@ -29,6 +29,8 @@ struct BuiltIn {
     process: &'static str,
     screen: &'static str,
     words: &'static [&'static str],
+    /// All by which a command can tell that this CLI has started it.
+    variables: &'static [&'static str],
 }
 
 const BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
@@ -97,18 +99,24 @@ impl Profiles {
 
     /// All of them without `[process]` and `[screen]`, which is far quicker.
     pub fn without_rules() -> Self {
-        Self::each(|kind| filled_in(kind, Tables::default()))
+        Self::each(|_| true, |kind| filled_in(kind, Tables::default()))
     }
 
-    /// The same, where only `[cli]` is needed, as it is for every message that is sent.
+    /// The same, where only `[cli]` is needed.
     pub fn with_cli() -> Self {
-        Self::each(|kind| Profile { kind: kind.into(), cli: usual_cli(kind), ..Profile::default() })
+        Self::each(|_| true, only_cli)
     }
 
-    /// The user's own without their rules, and the rest as `usual` makes them.
-    fn each(usual: fn(&str) -> Profile) -> Self {
+    /// The same without the built-in kinds that have left none of their variables to this command.
+    pub fn of_callers() -> Self {
+        Self::each(|own| own.variables.iter().any(|name| os::env(name).is_some()), only_cli)
+    }
+
+    /// The user's own without their rules, and the others that are wanted as `usual` makes them.
+    fn each(is_wanted: fn(&&BuiltIn) -> bool, usual: fn(&str) -> Profile) -> Self {
         let own = own_kinds(&Self::dir()).unwrap_or_default();
-        let kinds = own.iter().map(String::as_str).chain(BUILT_IN.iter().map(|own| own.kind));
+        let built_in = BUILT_IN.iter().filter(is_wanted).map(|own| own.kind);
+        let kinds = own.iter().map(String::as_str).chain(built_in);
         let load = |kind| match own.iter().any(|own| own == kind) {
             true => Self::one_without_rules(kind),
             false => usual(kind),
@@ -189,6 +197,10 @@ fn filled_in<P: Default, S: Default>(kind: &str, file: File<P, S>) -> Profile {
         resume: file.resume.or(usual.resume).unwrap_or_default(),
         ..Profile::default()
     }
+}
+
+fn only_cli(kind: &str) -> Profile {
+    Profile { kind: kind.into(), cli: usual_cli(kind), ..Profile::default() }
 }
 
 fn usual_cli(kind: &str) -> Cli {

@@ -43,9 +43,13 @@ impl Fleet {
         Self { cx, observer, roster, status, mail, far_rows, snapshot, is_ready: false }
     }
 
-    /// `None` if there was nothing new to fold.
     pub fn round(&mut self, due: &mut Due) -> Option<Effects> {
         self.observe(due);
+        self.conclude(due)
+    }
+
+    /// The second half of a round. `None` if there was nothing new to fold.
+    pub fn conclude(&mut self, due: &Due) -> Option<Effects> {
         if !self.is_ready && self.is_too_early() {
             return None;
         }
@@ -91,8 +95,8 @@ impl Fleet {
                 && observer.is_awaiting_screens(roster.registry(), cx.now)
     }
 
-    /// Takes in all that needs no lock, and works out what else that makes due.
-    fn observe(&mut self, due: &mut Due) {
+    /// The first half: takes in all that needs no lock, and works out what else that makes due.
+    pub fn observe(&mut self, due: &mut Due) {
         self.cx.now = os::now();
         if !self.is_ready {
             due.files = true;

@@ -12,7 +12,7 @@ const SAME_CALL: Duration = Duration::from_secs(2);
 /// A bell in the pane being looked at shows for this long before it counts as seen.
 const LINGER: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Bell {
     count: u32,
     /// The oldest call that is still counted.

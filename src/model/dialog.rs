@@ -10,7 +10,7 @@ use super::time::Time;
 const MOST_SHOWN: usize = 16 << 10;
 
 /// What a hook says that the dialog for its request shows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Subject {
     Command(String),
@@ -21,7 +21,7 @@ pub enum Subject {
 }
 
 /// An approval dialog as it stands on a screen, without its options.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dialog {
     /// Differs between any two dialogs that can be told apart.
     pub digest: String,

@@ -10,7 +10,7 @@ use super::state::{Basis, Reason, State};
 use super::text;
 use super::time::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Says {
     /// The agent named its own state.
@@ -33,7 +33,7 @@ pub enum Says {
     Closed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Evidence {
     pub at: Time,
     pub basis: Basis,

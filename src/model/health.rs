@@ -68,7 +68,7 @@ impl Health {
     pub fn of(rows: &[&Row], now: Time) -> Self {
         let count = |state| rows.iter().filter(|row| row.state == state).count();
         let [done, errors, stalled] = [State::Done, State::Error, State::Stalled].map(count);
-        let scores: Vec<_> = rows.iter().filter_map(|row| row.quality).collect();
+        let scores: Vec<_> = rows.iter().filter_map(|row| row.quality).map(f64::from).collect();
         let shares = scores.iter().map(|score| score / scores.len() as f64);
         Self {
             verdict: Verdict::of(rows.len(), done, errors + stalled),

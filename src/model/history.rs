@@ -17,7 +17,7 @@ use super::version::Version;
 const BRIEF_REST: Duration = Duration::from_millis(700);
 
 /// Losing this loses no mail or signal: only bell counts and the times at which states began.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
     pub version: Version,
@@ -52,13 +52,13 @@ fn is_foreign(item: &Evidence) -> bool {
     matches!(item.basis, AgentFile | Registry | StatusFile | Transcript)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Heard {
     pub at: Time,
     pub event: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
     #[serde(rename = "spell")]
@@ -83,7 +83,7 @@ pub struct History {
 }
 
 /// A part of a turn whose end may leave no evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pause {
     Request,
@@ -91,7 +91,7 @@ pub enum Pause {
 }
 
 /// An unbroken stretch in one state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Period {
     pub state: State,
     pub since: Time,

@@ -34,7 +34,7 @@ words! {
 }
 
 /// A host as `hosts --json` prints it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HostRow {
     pub name: HostName,
     pub state: LinkState,

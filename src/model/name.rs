@@ -173,7 +173,7 @@ impl Hash for AgentName {
 }
 
 /// In lower case, since it names a folder.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HostName(String);
 

@@ -17,7 +17,7 @@ pub struct Choice {
 }
 
 /// As a hook reports it, which is whole however small the pane.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
     pub labels: Vec<String>,
@@ -95,7 +95,7 @@ pub fn pick(words: Option<&str>, options: &[Choice]) -> Result<Picks, String> {
 }
 
 /// What the dialog on show takes for an answer, other than an approval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Takes {
     Choice,

@@ -150,7 +150,7 @@ pub struct AgentProcess {
 }
 
 /// Where an agent works.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub folder: PathBuf,
     /// The folder's git root, else the folder.

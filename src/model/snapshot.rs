@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ordered_float::OrderedFloat;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -17,7 +18,7 @@ use super::time::{Time, whole_seconds};
 use super::usage::ContextUse;
 use super::version::Version;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Snapshot<Agents = Vec<Agent>> {
     pub version: Version,
     pub warnings: Vec<String>,
@@ -37,7 +38,7 @@ pub struct Snapshot<Agents = Vec<Agent>> {
 }
 
 /// A conversation whose hook events belong to no pane that belfry can prove.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Unbound {
     pub kind: String,
     pub conversation: String,
@@ -53,7 +54,7 @@ impl From<&HookRecord> for Unbound {
 }
 
 /// A row, and what belfry's own commands need beside it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Agent {
     pub row: Row,
     /// Shown only by `list --all` and `health`.
@@ -111,7 +112,7 @@ pub struct Verbatim {
 }
 
 /// The segment as `belfry segment` prints it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Segment {
     pub version: Version,
     pub plain: String,
@@ -119,7 +120,7 @@ pub struct Segment {
 }
 
 /// An agent as `--json` prints it. Scripts depend on every field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Row {
     pub id: AgentId,
     pub name: AgentName,
@@ -149,13 +150,13 @@ pub struct Row {
     /// The status as a file spelled it.
     pub word: Option<String>,
     pub findings: Option<u64>,
-    pub quality: Option<f64>,
+    pub quality: Option<OrderedFloat<f64>>,
     /// The labels of the dialog on show.
     pub options: Option<Vec<String>>,
     pub model: Option<String>,
     pub context: Option<ContextUse>,
     /// In US dollars.
-    pub cost: Option<f64>,
+    pub cost: Option<OrderedFloat<f64>>,
     /// When the rate limit that has stopped it ends.
     pub resets_at: Option<Time>,
     pub folder: Option<String>,

@@ -21,7 +21,7 @@ pub struct Usage {
 }
 
 /// As `--json` prints it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ContextUse {
     pub used: u64,
     pub limit: Option<u64>,

@@ -8,7 +8,7 @@ const CURRENT: u32 = 1;
 pub const NEWER: &str = "was written by a newer belfry";
 
 /// Writes the current version, and refuses to read a later one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
 pub struct Version;
 

@@ -15,17 +15,24 @@ use crate::model::{PaneId, ProcessId, Server, SessionId, Time, age};
 use crate::render::{Theme, segment};
 use crate::store::{Store, servers};
 use crate::tmux::push::{self, Variables};
-use crate::tmux::{Client, Options, Script, plugin};
+use crate::tmux::{Client, Options, Script, plugin, script};
 
 /// Windows often open in bursts, and one list of panes covers them all.
 const BETWEEN_SCANS: Duration = Duration::from_millis(200);
 /// tmux serves nobody else during a call. If more panes than this are printing, they take turns.
 const SCREENS_PER_CALL: usize = 100;
 
+enum Job {
+    /// A call is about to follow, so its tmux can be started.
+    Prepare,
+    Call(Script, Query),
+}
+
 pub(super) struct Link {
     server: ProcessId,
-    jobs: Sender<(Script, Query)>,
+    jobs: Sender<Job>,
     is_busy: bool,
+    is_prepared: bool,
     last_scan: Option<Time>,
     /// What the server's variables hold. `None` after a failed call, which may have half worked.
     pushed: Option<Variables>,
@@ -44,10 +51,17 @@ pub(super) struct Link {
 
 impl Link {
     pub fn open(server: &Server, store: &Store, news: Sender<News>) -> Self {
-        let (jobs, queue) = mpsc::channel::<(Script, Query)>();
+        let (jobs, queue) = mpsc::channel();
         let (own, store) = (server.clone(), store.clone());
         thread::spawn(move || {
-            for (script, query) in queue {
+            let mut started = None;
+            for job in queue {
+                let Job::Call(script, query) = job else {
+                    // If this fails, the call tries again and says why.
+                    started = script::start(&own).ok();
+                    continue;
+                };
+                let script = script.through(started.take());
                 let reply = query.run(script, &own).and_then(|reply| repair(reply, &own, &store));
                 if news.send(News::Answered(own.process, Box::new(reply))).is_err() {
                     break;
@@ -58,6 +72,7 @@ impl Link {
             server: server.process,
             jobs,
             is_busy: false,
+            is_prepared: false,
             last_scan: None,
             pushed: None,
             theme: Theme::default(),
@@ -92,6 +107,16 @@ impl Link {
         self.behind
     }
 
+    /// Has tmux start up during the fold, if that is all but sure to change the status line.
+    pub fn prepare(&mut self, fleet: &Fleet) {
+        let view = fleet.observer.seen().servers.get(&self.server);
+        if view.is_some_and(|view| view.has_news && view.loaded && view.fault.is_none())
+            && !(self.is_busy || self.is_prepared)
+        {
+            self.is_prepared = self.jobs.send(Job::Prepare).is_ok();
+        }
+    }
+
     /// Makes one call with everything that is wanted, if anything is. True if it changes the status line.
     pub fn call(&mut self, fleet: &mut Fleet, now: Time) -> bool {
         let Some(view) =
@@ -119,14 +144,14 @@ impl Link {
         if view.loaded && self.renew {
             Options::ask_for_sessions(&mut script, self.sessions.0.iter().copied());
         }
-        let wanted = self.clients || !script.is_empty() || !query.is_empty();
-        (self.renew, self.capture, self.clients) = (false, false, false);
+        let wanted = self.clients || self.is_prepared || !script.is_empty() || !query.is_empty();
+        (self.renew, self.capture, self.clients, self.is_prepared) = Default::default();
         if query.panes {
             self.last_scan = Some(now);
         }
         if wanted {
             fleet.observer.note_call(self.server, &query, now);
-            self.is_busy = self.jobs.send((script, query)).is_ok();
+            self.is_busy = self.jobs.send(Job::Call(script, query)).is_ok();
         }
         has_changed
     }

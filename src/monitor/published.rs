@@ -1,12 +1,13 @@
 //! Writes what the monitor knows to the files that commands read, when it has changed.
 
+use std::hash::{BuildHasher, Hash};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use crate::error::Result;
 use crate::fleet::Fleet;
-use crate::model::{Memory, Segment, Snapshot};
+use crate::model::Snapshot;
 use crate::os::Stamp;
 use crate::render;
 use crate::store::Store;
@@ -17,9 +18,10 @@ const BETWEEN_SAVES: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Published {
-    snapshot: Option<Snapshot>,
-    memory: Option<Memory>,
-    segment: Option<Segment>,
+    /// Hashes of what was written, since copies would be a fifth of the monitor's own memory.
+    snapshot: Option<u64>,
+    memory: Option<u64>,
+    segment: Option<u64>,
     /// The snapshot's file as it was written.
     stamp: Option<Stamp>,
     logged: Vec<String>,
@@ -73,16 +75,16 @@ impl Published {
     }
 }
 
-fn update<T>(store: &Store, old: &mut Option<T>, new: &T) -> Result<bool>
+fn update<T>(store: &Store, written: &mut Option<u64>, new: &T) -> Result<bool>
 where
-    T: Derived + Serialize + Clone + PartialEq,
+    T: Derived + Serialize + Hash,
 {
-    if old.as_ref() == Some(new) {
+    let hash = Some(foldhash::quality::FixedState::default().hash_one(new));
+    if *written == hash {
         return Ok(false);
     }
-    // Freed first, so that its memory serves for the next copy.
-    *old = None;
+    *written = None;
     derived::save(store, new)?;
-    *old = Some(new.clone());
+    *written = hash;
     Ok(true)
 }

@@ -169,7 +169,9 @@ impl Monitor<'_> {
     fn step(&mut self, now: Time) -> Result<()> {
         let mut due = std::mem::take(&mut self.due);
         self.gather(&mut due, now)?;
-        let effects = self.fleet.round(&mut due);
+        self.fleet.observe(&mut due);
+        self.links.values_mut().for_each(|link| link.prepare(&self.fleet));
+        let effects = self.fleet.conclude(&due);
         let now = self.fleet.cx.now;
         if effects.is_some() {
             self.alerts.update(&self.fleet, &mut self.links, now);
@@ -198,6 +200,9 @@ impl Monitor<'_> {
             if !can_wait {
                 self.publish(now);
             }
+        }
+        if due.thoroughly {
+            os::trim_memory();
         }
         Ok(())
     }

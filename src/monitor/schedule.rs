@@ -16,7 +16,9 @@ const WHILE_BUSY: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
     Busy,
-    /// Nothing has changed lately, and nothing is about to.
+    /// Nothing has changed lately, and those who print would tell of a change by themselves.
+    Steady,
+    /// Nobody prints, and nothing is about to change.
     Calm,
     /// Nor is anyone at work or waiting for anything, so the rescan's fold is enough.
     Still,
@@ -34,8 +36,14 @@ impl Pace {
                 && (row.silent || row.pane.is_none() || row.state == State::Exited)
         };
         let mut mail = fleet.mail.mailboxes().all_entries();
-        if own().any(may_fall_silent) {
+        let would_tell = |Agent { row, server, .. }: &Agent| {
+            let pane = server.zip(row.pane).and_then(|pane| fleet.observer.seen().pane(pane));
+            pane.is_some_and(|watched| watched.would_tell)
+        };
+        if own().any(|agent| may_fall_silent(agent) && !would_tell(agent)) {
             Self::Busy
+        } else if own().any(may_fall_silent) {
+            Self::Steady
         } else if own().all(is_at_rest) && mail.all(|entry| entry.mailbox == AgentId::ADMIN) {
             Self::Still
         } else {
@@ -70,10 +78,10 @@ impl Schedule {
         }
         due.tick = is_due(&mut self.ticked, TICK, now);
         let is_busy = pace == Pace::Busy;
-        let every = if is_busy { WHILE_BUSY } else { WHILE_CALM };
+        let every = if is_busy || pace == Pace::Steady { WHILE_BUSY } else { WHILE_CALM };
         due.thoroughly = due.tick && is_due(&mut self.looked_thoroughly, every, now);
         due.closely = due.thoroughly || is_busy;
-        due.fold |= is_busy || due.thoroughly && pace == Pace::Calm;
+        due.fold |= is_busy || due.thoroughly && pace != Pace::Still;
         due.prune = prune_every.is_some_and(|every| is_due(&mut self.pruned, every, now));
         // The agents that have ended are dropped by the roster.
         due.roster |= due.prune;

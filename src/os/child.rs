@@ -15,14 +15,32 @@ use crate::error::{Context, Result};
 
 /// Feeds a program `input` and collects what it prints. It is killed if it takes too long.
 pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Output> {
-    let program = PathBuf::from(command.get_program());
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().doing("run", &program)?;
-    let output = communicate(&mut child, input, timeout);
-    if output.is_err() {
-        child.kill().and_then(|()| child.wait()).doing("end", &program)?;
+    Started::new(command)?.finish(input, timeout)
+}
+
+/// A program that waits for its input. It is killed if it is dropped before it has ended.
+pub struct Started {
+    child: Child,
+    program: PathBuf,
+}
+
+impl Started {
+    pub fn new(command: &mut Command) -> Result<Self> {
+        let program = PathBuf::from(command.get_program());
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(Self { child: piped.spawn().doing("run", &program)?, program })
     }
-    output.doing("run", &program)
+
+    pub fn finish(mut self, input: &[u8], timeout: Duration) -> Result<Output> {
+        communicate(&mut self.child, input, timeout).doing("run", &self.program)
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        // Nothing more can be done about one that cannot be ended.
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+    }
 }
 
 /// Polls the pipes, since a blocking read would outlast the child: a tmux client hands its
@@ -134,6 +152,14 @@ mod tests {
         let input = vec![b'x'; 1 << 20];
         let output = run(&mut Command::new("cat"), &input, Duration::from_secs(60)).unwrap();
         assert_eq!(output.stdout, input);
+    }
+
+    #[test]
+    fn a_program_that_never_gets_its_input_is_ended() {
+        let started = Started::new(Command::new("sleep").arg("600")).unwrap();
+        let pid = started.child.id();
+        drop(started);
+        assert!(!crate::os::process::pid_exists(pid));
     }
 
     #[test]

@@ -54,6 +54,16 @@ pub fn return_freed_memory() {
     }
 }
 
+/// Gives back the free pages between those in use, which glibc never does unasked.
+#[allow(unsafe_code)]
+pub fn trim_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` takes only a number, and any thread may call it.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Without `HOME`, the home folder is asked of glibc. Linked statically, it crashes in the
 /// system's modules for users that `/etc/passwd` lacks, so it is kept to that file.
 #[allow(unsafe_code)]

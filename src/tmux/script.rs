@@ -12,7 +12,8 @@ use tmux_interface::{DisplayMessage, TmuxCommand};
 use super::escape;
 use crate::error::{Error, Result};
 use crate::model::{Server, text};
-use crate::os::{child, process};
+use crate::os::child::Started;
+use crate::os::process;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -26,6 +27,7 @@ pub struct Script {
     /// Starts each section. Random, so that no pane can print it.
     marker: String,
     timeout: Duration,
+    started: Option<Started>,
 }
 
 pub struct Output {
@@ -41,12 +43,18 @@ impl Script {
             text: String::new(),
             marker: format!("{} ", ulid::Ulid::generate()),
             timeout: TIMEOUT,
+            started: None,
         }
     }
 
     /// For commands that wait for a person.
     pub fn with_timeout(timeout: Duration) -> Self {
         Self { timeout, ..Self::new() }
+    }
+
+    /// Has it run by a tmux that [`start`] has made ready.
+    pub fn through(self, started: Option<Started>) -> Self {
+        Self { started, ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -102,14 +110,8 @@ impl Script {
 
     pub(super) fn run_on(mut self, program: &Path, socket: Option<&Path>) -> Result<Output> {
         self.section(DOLLAR_PROBE);
-        let mut command = Command::new(program);
-        // Without -u, a client in the C locale prints tabs and all but ASCII as `_`.
-        command.arg("-u").env_remove("TMUX_PANE");
-        if let Some(socket) = socket {
-            command.arg("-S").arg(socket);
-        }
-        let output =
-            child::run(command.args(["source-file", "-"]), self.text.as_bytes(), self.timeout)?;
+        let tmux = self.started.map_or_else(|| start_on(program, socket), Ok)?;
+        let output = tmux.finish(self.text.as_bytes(), self.timeout)?;
         let errors = text::summary_of(&output.stderr);
         let stdout = String::from_utf8_lossy(&output.stdout);
         let split =
@@ -124,6 +126,21 @@ impl Script {
             _ => Err(failed!("tmux: {errors}")),
         }
     }
+}
+
+/// A tmux that connects to a server, and waits for its commands.
+pub fn start(server: &Server) -> Result<Started> {
+    start_on(&server.program, Some(&server.socket))
+}
+
+fn start_on(program: &Path, socket: Option<&Path>) -> Result<Started> {
+    let mut command = Command::new(program);
+    // Without -u, a client in the C locale prints tabs and all but ASCII as `_`.
+    command.arg("-u").env_remove("TMUX_PANE");
+    if let Some(socket) = socket {
+        command.arg("-S").arg(socket);
+    }
+    Started::new(command.args(["source-file", "-"]))
 }
 
 pub(super) fn socket_taken(pid: u32) -> Error {

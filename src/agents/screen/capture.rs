@@ -22,12 +22,16 @@ impl Capture {
             let style = Style::from(style);
             for c in run.chars() {
                 match c {
-                    '\n' => capture.end_line(' '),
-                    '\u{a0}' | '\t' => capture.push(' ', style),
+                    '\n' => {
+                        capture.styles.resize(capture.text.len(), style);
+                        capture.end_line(' ');
+                    }
+                    '\u{a0}' | '\t' => capture.text.push(' '),
                     _ if c.is_control() => {}
-                    _ => capture.push(c, style),
+                    _ => capture.text.push(c),
                 }
             }
+            capture.styles.resize(capture.text.len(), style);
         }
         capture.end_line(' ');
         capture.end_line('\n');

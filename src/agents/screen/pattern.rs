@@ -12,6 +12,15 @@ use super::style::Style;
 /// No live part of a screen is taller, and a limit keeps a huge capture cheap.
 const MAX_LINES: usize = 200;
 
+type Test = fn(Style) -> bool;
+
+/// A match counts only if the groups with these names are drawn that way.
+const DRAWN: [(&str, Test); 3] = [
+    ("faint", Style::is_faint),
+    ("plain", |style| !style.is_faint()),
+    ("shaded", Style::is_shaded),
+];
+
 /// Matches anywhere in a region.
 #[derive(Debug)]
 pub struct Pattern(Regex);
@@ -28,7 +37,10 @@ impl Pattern {
     }
 
     pub fn is_in(&self, view: View<'_>) -> bool {
-        self.matches(view).next().is_some()
+        // Following groups doubles the work, and only some make a difference.
+        let asks_how = |name| DRAWN.iter().any(|&(own, _)| name == Some(own));
+        self.0.is_match(view.text)
+            && (!self.0.capture_names().any(asks_how) || self.matches(view).next().is_some())
     }
 
     /// The text of every match.
@@ -74,16 +86,12 @@ pub struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
-    /// A match counts only if its groups `faint`, `plain` and `shaded` are drawn that way.
     fn checked(view: View<'a>, groups: Captures<'a>) -> Option<Self> {
         let found = Self { view, groups };
-        let drawn = |name, test: fn(Style) -> bool| {
+        let is_drawn = |&(name, test): &(_, Test)| {
             found.group(name).is_none_or(|group| group.styles().all(test))
         };
-        (drawn("faint", Style::is_faint)
-            && drawn("plain", |style| !style.is_faint())
-            && drawn("shaded", Style::is_shaded))
-        .then_some(found)
+        DRAWN.iter().all(is_drawn).then_some(found)
     }
 
     /// What precedes the match.

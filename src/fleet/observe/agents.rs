@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::agent_files::AgentFiles;
 use super::observations::{AgentSigns, Observations};
+use super::read_ahead::ReadAhead;
 use super::screens::Screens;
 use crate::agents::Profile;
 use crate::fleet::context::RoundContext;
@@ -13,7 +13,7 @@ use crate::os::{self, CLOCK_SLACK};
 
 /// Reads the screens that were captured. True if one shows another conversation.
 pub fn read_screens(seen: &mut Observations, registry: &Registry, cx: &RoundContext) -> bool {
-    let Observations { servers, events, agents, .. } = seen;
+    let Observations { servers, events, agents, read_ahead, .. } = seen;
     let (mut changed, mut screens) = (false, Vec::new());
     for record in &registry.agents {
         let Some(((pane, cli), profile)) =
@@ -41,7 +41,7 @@ pub fn read_screens(seen: &mut Observations, registry: &Registry, cx: &RoundCont
         profile.read(&capture.text, title)
     });
     for ((id, cli, profile, _, capture), reading) in screens.into_iter().zip(readings) {
-        let screens = &mut signs_of(agents, id, cli, profile).screens;
+        let screens = &mut signs_of(agents, read_ahead, id, cli, profile).screens;
         let before = screens.at_home;
         screens.take(&reading, capture.drawn, capture.at);
         // Only a look that is later than its last event takes it out of its conversation.
@@ -74,12 +74,14 @@ pub fn read_event(
         return is_first || matches!(says, Some(Says::Opened | Says::Prompted));
     };
     read_agent_files(seen, [owner].into_iter(), cx);
-    // The screen is captured at once, so that any later change to it is known to be later.
-    if let (Some(Says::Prompted | Says::Asking), Some(view)) =
-        (says, seen.servers.get_mut(&pane.server))
-    {
-        view.panes.entry(pane.id).and_modify(|w| w.activity.probe(&w.pane, os::now()));
-        view.capture_now.insert(pane.id);
+    if let Some((says, view)) = says.zip(seen.servers.get_mut(&pane.server)) {
+        // The screen is captured at once, so that any later change to it is known to be later.
+        if matches!(says, Says::Prompted | Says::Asking) {
+            view.panes.entry(pane.id).and_modify(|w| w.activity.probe(&w.pane, os::now()));
+            view.capture_now.insert(pane.id);
+        }
+        view.has_news |=
+            matches!(says, Says::Prompted | Says::Asking | Says::Finished | Says::Failed);
     }
     says == Some(Says::Opened)
 }
@@ -90,7 +92,7 @@ pub fn read_agent_files<'a>(
     records: impl Iterator<Item = &'a Record>,
     cx: &RoundContext,
 ) -> bool {
-    let Observations { servers, events, agents, .. } = seen;
+    let Observations { servers, events, agents, read_ahead, .. } = seen;
     let (tree, mut changed) = (Tree::default(), false);
     for record in records {
         let Some(((pane, cli), profile)) =
@@ -105,7 +107,7 @@ pub fn read_agent_files<'a>(
             let search = is_new || watched.is_some_and(|w| w.activity.is_lively(cx.now));
             let title = watched.map_or("", |watched| &watched.pane.title);
             let hooked = events.of(record).and_then(Conversation::transcript);
-            let files = &mut signs_of(agents, record.id, cli, profile).files;
+            let files = &mut signs_of(agents, read_ahead, record.id, cli, profile).files;
             changed |= files.refresh(cli, hooked, title, search.then_some(&tree), cx.now);
         }
     }
@@ -114,6 +116,7 @@ pub fn read_agent_files<'a>(
 
 fn signs_of<'a>(
     all: &'a mut HashMap<AgentId, Box<AgentSigns>>,
+    read_ahead: &mut ReadAhead,
     id: AgentId,
     cli: &AgentProcess,
     profile: &Profile,
@@ -123,6 +126,6 @@ fn signs_of<'a>(
     }
     let (process, screens) = (cli.process, Screens::default());
     all.entry(id).or_insert_with(|| {
-        Box::new(AgentSigns { process, files: AgentFiles::new(cli, profile), screens })
+        Box::new(AgentSigns { process, files: read_ahead.take_files(cli, profile), screens })
     })
 }

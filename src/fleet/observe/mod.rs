@@ -15,6 +15,7 @@ mod own_status;
 mod panes;
 mod process_scan;
 mod query;
+mod read_ahead;
 mod screens;
 mod server;
 mod signals;

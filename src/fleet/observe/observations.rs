@@ -7,6 +7,7 @@ use super::agent_files::AgentFiles;
 use super::branches::Branches;
 use super::exports::Export;
 use super::hook_events::HookEvents;
+use super::read_ahead::ReadAhead;
 use super::screens::Screens;
 use super::server::{ServerView, WatchedPane};
 use super::status_files::StatusFiles;
@@ -25,6 +26,7 @@ pub struct Observations {
     pub events: HookEvents,
     /// Boxed, since a map has room for up to twice as many.
     pub agents: HashMap<AgentId, Box<AgentSigns>>,
+    pub read_ahead: ReadAhead,
     pub status_files: StatusFiles,
     pub orch: Cached<Vec<orch::Record>>,
     /// When a change to orch's registry was last noticed.

@@ -5,6 +5,7 @@ use std::thread;
 
 use super::observations::Observations;
 use super::query::Query;
+use super::read_ahead::ReadAhead;
 use super::server::{ServerView, WatchedPane};
 use crate::fleet::context::RoundContext;
 use crate::model::{PaneId, Record, Registry, Time};
@@ -38,7 +39,7 @@ pub fn panes_to_capture<'a>(
 /// Lists the panes, and captures those that may be agents'.
 pub fn ask_tmux(seen: &mut Observations, registry: &Registry, cx: &RoundContext) {
     ask_all(seen, |_, _| Query { panes: true, options: true, ..Query::default() });
-    // tmux captures whatever is not a shell while the processes are being identified.
+    // tmux captures whatever is not a shell while the processes and their files are being read.
     let is_program = |w: &&WatchedPane| {
         w.root.as_ref().is_some_and(|root| !root.is_shell() || !root.is_in_foreground())
     };
@@ -51,6 +52,7 @@ pub fn ask_tmux(seen: &mut Observations, registry: &Registry, cx: &RoundContext)
     };
     let calls: Vec<_> = seen.servers.values().filter_map(capture).collect();
     scan_processes(seen, true, cx);
+    seen.read_ahead = ReadAhead::of(seen.panes().map(|(_, watched)| watched), cx);
     for (server, call) in calls {
         if let (Some(view), Ok(response)) = (seen.servers.get_mut(&server), call.join()) {
             view.absorb(response, os::now());

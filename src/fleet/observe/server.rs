@@ -33,6 +33,8 @@ pub struct ServerView {
     pub outdated: bool,
     /// Panes to capture without waiting for the next second.
     pub capture_now: BTreeSet<PaneId>,
+    /// Since the last call, an agent here has begun or ended a turn, or asked something.
+    pub has_news: bool,
     /// The panes that have closed lately, while the plugin's hooks were there to say why.
     pub closed: HashMap<PaneId, Time>,
     /// When the call that is under way began.
@@ -62,7 +64,7 @@ pub struct WatchedPane {
     pub activity: Activity,
     pub scan: ProcessScan,
     /// Its agent's hooks or own status file would tell of a change, so most seconds it is put off.
-    pub(super) would_tell: bool,
+    pub would_tell: bool,
     pub is_put_off: bool,
     /// A screen that has yet to be read.
     pub(super) capture: Option<Capture>,
@@ -96,6 +98,7 @@ impl ServerView {
             fault,
             outdated: true,
             capture_now,
+            has_news: false,
             closed,
             calling,
             rung,
@@ -105,6 +108,7 @@ impl ServerView {
 
     pub fn note_call(&mut self, query: &Query, now: Time) {
         self.capture_now.clear();
+        self.has_news = false;
         self.outdated &= !query.panes;
         self.calling = Some(now);
     }
@@ -132,12 +136,16 @@ impl ServerView {
             let gone = self.panes.extract_if(.., |id, _| !panes.contains_key(id));
             self.closed.extend(gone.filter(|_| self.loaded).map(|(id, _)| (id, now)));
             let mut places = HashMap::new();
-            for pane in panes.into_values() {
+            let panes = Vec::from_iter(panes.into_values());
+            let roots = os::map_on_all_cores(&panes, |pane| {
+                Process::read(pane.pid).filter(|_| !pane.dead && pane.shows.is_none())
+            });
+            for (pane, root) in panes.into_iter().zip(roots) {
                 let find = |folder: &std::path::PathBuf| {
                     places.entry(folder.clone()).or_insert_with(|| place::of(folder)).clone()
                 };
                 let place = pane.folder.as_ref().map(find);
-                self.list(pane, place, reply.asked);
+                self.list(pane, root, place, reply.asked);
             }
             (self.scanned, self.fault) = (Some(reply.asked), None);
         }
@@ -235,9 +243,8 @@ impl ServerView {
         self.outdated || is_lively
     }
 
-    fn list(&mut self, pane: Pane, place: Option<Place>, asked: Time) {
+    fn list(&mut self, pane: Pane, root: Option<Process>, place: Option<Place>, asked: Time) {
         self.note_flag(&pane);
-        let root = Process::read(pane.pid).filter(|_| !pane.dead && pane.shows.is_none());
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
         let watched = match old {
             Some(old) => {

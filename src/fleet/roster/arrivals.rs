@@ -7,7 +7,7 @@ use super::names::{Names, found_in};
 use crate::fleet::context::RoundContext;
 use crate::fleet::observe::Observations;
 use crate::model::{Declaration, Origin, PaneKey, Presence, ProcessId, Record, Registry, State};
-use crate::os::process;
+use crate::os::{self, process};
 
 pub fn admit(
     registry: &mut Registry,
@@ -24,19 +24,22 @@ pub fn admit(
             *holder = if record.is_present() { index } else { *holder };
         }
     }
+    let running_in = |pane: PaneKey| {
+        let holder = holders.get(&pane).map(|&index| &registry.agents[index]);
+        Some(holder.filter(|record| record.is_present())?.cli.as_ref()?.process)
+    };
+    let panes = Vec::from_iter(seen.panes().map(|(view, watched)| {
+        (view, watched, running_in((view.server.process, watched.pane.id)))
+    }));
+    let found = os::map_on_all_cores(&panes, |&(_, watched, running)| {
+        let found = watched.scan.found.as_ref();
+        found.filter(|cli| running != Some(cli.process) && process::is_alive(cli.process))
+    });
     let mut names = Names::of(registry);
-    for (view, watched) in seen.panes() {
+    for ((view, watched, running), found) in panes.into_iter().zip(found) {
         let Some(root) = &watched.root else { continue };
         let pane = (view.server.process, watched.pane.id);
         let holder = holders.get(&pane).copied();
-        let running =
-            holder.map(|index| &registry.agents[index]).filter(|record| record.is_present());
-        let running = running.and_then(|record| Some(record.cli.as_ref()?.process));
-        let found = watched
-            .scan
-            .found
-            .as_ref()
-            .filter(|cli| running != Some(cli.process) && process::is_alive(cli.process));
         let heard = || {
             running.is_none().then(|| conversations.speaker_in(pane, root.id, &known, seen, cx))?
         };

@@ -110,7 +110,7 @@ fn describe(
     let same = known.filter(|known| known.conversation == conversation);
     let (command, folder) = match known.filter(|known| known.process == cli.process) {
         Some(known) => (known.command.clone(), same.map(|same| same.folder.clone())),
-        None => (profile.command_line(pid), None),
+        None => (seen.read_ahead.command_line(cli, profile), None),
     };
     let folder = folder.or_else(|| process::folder(pid)).or(watched.pane.folder.clone());
     let has_grown = seen.agents.get(&record.id).is_some_and(|own| own.files.grew().is_some());

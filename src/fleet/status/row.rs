@@ -105,10 +105,10 @@ pub fn describe(
         stalls_at: folded.stalls_at.map(whole_seconds),
         word: status.and_then(|status| status.word.clone()).or_else(|| Some(source?.word.clone())),
         findings: status.and_then(|status| status.findings),
-        quality: status.and_then(|status| status.quality),
+        quality: status.and_then(|status| status.quality).map(Into::into),
         options: shown.map(|item| item.options.clone()).filter(|labels| !labels.is_empty()),
         context: usage.context(),
-        cost: usage.cost,
+        cost: usage.cost.map(Into::into),
         resets_at: usage.resets_at.filter(|&at| {
             assessment.reason == Some(Reason::RateLimit) && at >= whole_seconds(since)
         }),
