@@ -117,7 +117,8 @@ impl Link {
         }
     }
 
-    /// Makes one call with everything that is wanted, if anything is. True if it changes the status line.
+    /// Makes one call with everything that is wanted, if anything is or a tmux is waiting. True if
+    /// it changes the status line.
     pub fn call(&mut self, fleet: &mut Fleet, now: Time) -> bool {
         let Some(view) =
             fleet.observer.seen().servers.get(&self.server).filter(|_| !self.is_busy())

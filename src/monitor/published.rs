@@ -18,15 +18,20 @@ const BETWEEN_SAVES: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Published {
-    /// Hashes of what was written, since copies would be a fifth of the monitor's own memory.
-    snapshot: Option<u64>,
-    memory: Option<u64>,
-    segment: Option<u64>,
+    hashes: Hashes,
     /// The snapshot's file as it was written.
     stamp: Option<Stamp>,
     logged: Vec<String>,
     saved: Option<Instant>,
     behind: bool,
+}
+
+/// Of what was last written, since a copy of each would double its memory.
+#[derive(Default)]
+struct Hashes {
+    snapshot: Option<u64>,
+    memory: Option<u64>,
+    segment: Option<u64>,
 }
 
 impl Published {
@@ -49,7 +54,7 @@ impl Published {
         if self.stamp != Stamp::of(&derived::path::<Snapshot>(store))
             && derived::check_formats(store).is_ok()
         {
-            (self.snapshot, self.memory, self.segment) = (None, None, None);
+            self.hashes = Hashes::default();
         }
     }
 
@@ -64,9 +69,11 @@ impl Published {
         }
         self.logged.clone_from(&snapshot.warnings);
         let segment = render::segment::for_commands(snapshot, fleet.observer.seen().options());
-        let changed = update(store, &mut self.memory, memory)?
-            | update(store, &mut self.segment, &segment)?
-            | update(store, &mut self.snapshot, snapshot)?;
+        // A name's own hash ignores its case.
+        let names = Vec::from_iter(snapshot.agents.iter().map(|agent| agent.row.name.as_str()));
+        let changed = update(store, memory, hash(memory), &mut self.hashes.memory)?
+            | update(store, &segment, hash(&segment), &mut self.hashes.segment)?
+            | update(store, snapshot, hash((snapshot, names)), &mut self.hashes.snapshot)?;
         if changed {
             self.saved = Some(Instant::now());
             self.stamp = Stamp::of(&derived::path::<Snapshot>(store));
@@ -75,16 +82,19 @@ impl Published {
     }
 }
 
-fn update<T>(store: &Store, written: &mut Option<u64>, new: &T) -> Result<bool>
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+fn update<T>(store: &Store, new: &T, hash: u64, written: &mut Option<u64>) -> Result<bool>
 where
-    T: Derived + Serialize + Hash,
+    T: Derived + Serialize,
 {
-    let hash = Some(foldhash::quality::FixedState::default().hash_one(new));
-    if *written == hash {
+    if *written == Some(hash) {
         return Ok(false);
     }
     *written = None;
     derived::save(store, new)?;
-    *written = hash;
+    *written = Some(hash);
     Ok(true)
 }

@@ -170,6 +170,7 @@ impl Monitor<'_> {
         let mut due = std::mem::take(&mut self.due);
         self.gather(&mut due, now)?;
         self.fleet.observe(&mut due);
+        // An agent's news always makes a fold due, so the call follows in this step.
         self.links.values_mut().for_each(|link| link.prepare(&self.fleet));
         let effects = self.fleet.conclude(&due);
         let now = self.fleet.cx.now;

@@ -9,8 +9,8 @@ const TICK: Duration = Duration::from_secs(1);
 const RESCAN: Duration = Duration::from_secs(30);
 /// While nothing is about to happen, the passing of time alone is looked into this often.
 const WHILE_CALM: Duration = Duration::from_secs(5);
-/// Otherwise, the panes of agents that would tell of a change by themselves are looked at this often.
-const WHILE_BUSY: Duration = Duration::from_secs(3);
+/// Otherwise this often, along with the panes of agents that would tell of a change by themselves.
+const WHILE_AT_WORK: Duration = Duration::from_secs(3);
 
 /// How much can happen with no event to tell of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +78,7 @@ impl Schedule {
         }
         due.tick = is_due(&mut self.ticked, TICK, now);
         let is_busy = pace == Pace::Busy;
-        let every = if is_busy || pace == Pace::Steady { WHILE_BUSY } else { WHILE_CALM };
+        let every = if is_busy || pace == Pace::Steady { WHILE_AT_WORK } else { WHILE_CALM };
         due.thoroughly = due.tick && is_due(&mut self.looked_thoroughly, every, now);
         due.closely = due.thoroughly || is_busy;
         due.fold |= is_busy || due.thoroughly && pace != Pace::Still;

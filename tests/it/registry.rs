@@ -78,6 +78,19 @@ fn a_name_that_a_live_pane_holds_is_not_taken_from_it() {
 }
 
 #[test]
+fn a_name_that_changes_only_its_case_is_shown_so() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let pane = tmux.window("one");
+    pane.belfry("register worker").ok();
+    fleet.await_agent("worker", json!({"pane": pane.id}));
+
+    tmux.belfry("register WORKER --pane").arg(&pane.id).ok();
+
+    assert_eq!(fleet.list()["agents"][0]["name"], "WORKER");
+}
+
+#[test]
 fn unregister_forgets_an_agent_and_leaves_its_pane_running() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();
