@@ -35,6 +35,10 @@ archives:
       - { src: LICENSE, dst: share/doc/belfry/LICENSE, info: *root }
       - { src: "*.md", dst: share/doc/belfry, info: *root }
       - { src: docs, dst: share/doc/belfry/docs, info: *root }
+      # The manual links to these.
+      - { src: "tmux/*.conf", dst: share/doc/belfry/tmux, info: *root }
+      - { src: src/agents/profiles, dst: share/doc/belfry/src/agents/profiles, info: *root }
+      - { src: src/agents/plugins, dst: share/doc/belfry/src/agents/plugins, info: *root }
 
 nfpms:
   - formats: [deb]
@@ -63,8 +67,11 @@ nfpms:
       - { src: target/dist/extras/THIRD-PARTY, dst: /usr/share/doc/belfry/THIRD-PARTY }
       - { src: target/dist/extras/NEWS.gz, dst: /usr/share/doc/belfry/NEWS.gz }
       - { src: LICENSE, dst: /usr/share/doc/belfry/copyright }
-      - { src: README.md, dst: /usr/share/doc/belfry/README.md }
+      - { src: "./*.md", dst: /usr/share/doc/belfry/ }
       - { src: docs, dst: /usr/share/doc/belfry/docs, type: tree }
+      - { src: "tmux/*.conf", dst: /usr/share/doc/belfry/tmux/ }
+      - { src: src/agents/profiles, dst: /usr/share/doc/belfry/src/agents/profiles, type: tree }
+      - { src: src/agents/plugins, dst: /usr/share/doc/belfry/src/agents/plugins, type: tree }
 
 checksum:
   name_template: "belfry-{{ .Version }}-{{ .Env.PLATFORM }}.sha256"

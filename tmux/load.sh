@@ -61,7 +61,7 @@ build_is_current() {
     [ -x "$BUILT" ] && [ ! -e "$UNFINISHED" ] || return
     built=$STAMP
     [ -e "$built" ] || built=$BUILT
-    [ -z "$(find Cargo.toml Cargo.lock src -newer "$built")" ]
+    [ -z "$(find Cargo.toml Cargo.lock build.rs src -newer "$built")" ]
 }
 
 # A load that finds another one building waits for it, since it may be for another tmux server.

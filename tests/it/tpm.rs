@@ -19,7 +19,7 @@ impl<'a> Checkout<'a> {
         let source = Path::new(env!("CARGO_MANIFEST_DIR"));
         let copy = fleet.command("cp").arg("-R").arg(source.join("belfry.tmux"));
         copy.arg(source.join("tmux")).arg(&folder).ok();
-        for file in ["Cargo.toml", "Cargo.lock", "src/main.rs"] {
+        for file in ["Cargo.toml", "Cargo.lock", "build.rs", "src/main.rs"] {
             fleet.write(folder.join(file), "");
         }
         fs::rename(fleet.path("bin/belfry"), fleet.path("real-belfry")).unwrap();
