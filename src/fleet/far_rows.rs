@@ -50,6 +50,10 @@ impl FarRows {
         *known = report;
     }
 
+    pub fn has_news(&self) -> bool {
+        !self.transitions.is_empty()
+    }
+
     /// They are not recorded, since each host's own journal comes over its link.
     pub fn take_transitions(&mut self) -> Vec<Transition> {
         std::mem::take(&mut self.transitions)

@@ -110,7 +110,8 @@ impl Link {
     /// Has tmux start up during the fold, if that is all but sure to change the status line.
     pub fn prepare(&mut self, fleet: &Fleet) {
         let view = fleet.observer.seen().servers.get(&self.server);
-        if view.is_some_and(|view| view.has_news && view.loaded && view.fault.is_none())
+        let has_news = |view: &ServerView| view.has_news || fleet.far_rows.has_news();
+        if view.is_some_and(|view| has_news(view) && view.loaded && view.fault.is_none())
             && !(self.is_busy || self.is_prepared)
         {
             self.is_prepared = self.jobs.send(Job::Prepare).is_ok();

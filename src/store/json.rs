@@ -23,7 +23,9 @@ pub fn read_derived<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
-    serde_json::from_slice(bytes).map_err(|cause| match Error::in_file(path, cause) {
+    // Checking all of it at once is quicker than checking each string.
+    let text = str::from_utf8(bytes).map_err(|cause| Error::in_file(path, cause))?;
+    serde_json::from_str(text).map_err(|cause| match Error::in_file(path, cause) {
         error if error.message.contains(NEWER) => {
             Error { kind: Kind::TooNew, ..error }.hint("upgrade belfry")
         }

@@ -282,15 +282,16 @@ impl Far<'_> {
             warnings.insert(0, "only the 2,000 most urgent agents are shown".into());
         }
         for agent in own {
-            roll.entry(agent.row.id).and_modify(|(_, row)| *row = Some(abridged(agent)));
+            roll.entry(agent.row.id).and_modify(|(_, row)| *row = Some(agent));
         }
         let warnings =
             Vec::from_iter(warnings.iter().take(10).map(|warning| text::summary(warning)));
 
         let is_first = self.told.is_none();
         let (old, old_warnings) = self.told.take().unwrap_or_default();
-        let has_changed =
-            self.peer.send_changes(&old, &roll, |agent| Line::Row(agent.clone().into()))?;
+        let has_changed = self
+            .peer
+            .send_changes(&old, &roll, |agent| Line::Row(abridged(agent.clone()).into()))?;
         if warnings != old_warnings {
             self.peer.wire.send(&Line::Warnings(warnings.clone()))?;
         }
