@@ -112,7 +112,7 @@ impl Fleet {
         let registry = self.roster.registry();
         self.observer.update(due, registry, &self.cx);
         self.cx.now = os::now();
-        self.status.hear(&due.rings, registry, self.cx.now);
+        self.status.hear_looks(&due.rings, registry);
         self.mail.hear(due, registry);
         due.roster |= due.files
             || due.rings.contains(&Ring::Names)
@@ -165,7 +165,7 @@ impl Fleet {
         let Self { cx, observer, roster, status, mail, far_rows, .. } = self;
         // Freed first, so that there are never two in memory.
         self.snapshot = Snapshot::default();
-        status.hear_flags(observer.take_flags(cx.now));
+        status.hear_bells(observer.take_bells());
         let (seen, mailboxes, sent) = (observer.seen(), mail.mailboxes(), mail.memory());
         let mut folded = status.fold(status::Inputs { cx, seen, roster, mailboxes, sent });
         mail.plan_wakes(&mut folded, mail::Inputs::new(cx, observer, roster, status));

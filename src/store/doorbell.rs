@@ -1,5 +1,5 @@
-//! A folder of files whose names are the news. tmux can append to one from a hook without
-//! starting a process, so one file watcher hears tmux and belfry's commands alike.
+//! A folder of files whose names are the news. tmux's hooks append to them too, so
+//! one file watcher hears tmux and belfry's commands alike.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -133,7 +133,7 @@ fn ring(store: &Store, name: &str) -> Result<PathBuf> {
 fn parse(name: &str, stamp: Stamp, path: &Path) -> Option<Ring> {
     let at = stamp.modified;
     Some(match name.split('_').collect::<Vec<_>>()[..] {
-        // tmux appends a byte for each bell, and may not have written it yet.
+        // The hook appends a byte for each bell, and may not have written it yet.
         ["bell", server, window] => Ring::Bell {
             server: server.parse().ok()?,
             window: window.parse().ok()?,

@@ -2,6 +2,7 @@
 
 mod bindings;
 pub mod escape;
+mod hooks;
 pub mod inspect;
 pub mod jump;
 mod key_name;

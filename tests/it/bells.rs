@@ -150,6 +150,27 @@ fn a_bell_is_noticed_where_the_user_has_turned_the_hook_off() {
 }
 
 #[test]
+fn a_flood_of_bells_counts_as_ten_a_second_and_hides_no_other() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (noisy, other) = (tmux.agent("noisy"), tmux.agent("other"));
+    tmux.tmux("set-hook -g alert-bell[0] 'set -ga @rang x'");
+    let second = || tmux.format(&noisy.id, "#{window_activity}").parse::<u64>().unwrap();
+    noisy.ring();
+    let first = second();
+
+    noisy.execute(r"while :; do printf '\a'; done");
+    eventually("a flood", || tmux.tmux("show -gqv @rang").len(), |rang| *rang > 100);
+    for bell in 1..=2 {
+        other.ring();
+        fleet.await_agent("other", json!({"bell": bell}));
+    }
+
+    let counted = fleet.agent("noisy")["bell"].as_u64().unwrap();
+    assert!((1..=10 * (second() - first + 1)).contains(&counted), "{counted}");
+}
+
+#[test]
 fn a_pane_that_is_no_agent_may_ring_unnoticed() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();

@@ -1,6 +1,9 @@
 //! `start` and `stop`: belfry as a guest in the user's tmux.
 
+use std::fs;
 use std::time::Duration;
+
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -132,6 +135,45 @@ fn the_users_hooks_keys_and_buffers_work_beside_belfrys() {
     assert!(tmux.tmux("list-keys -T prefix A").contains("my own A"));
     assert_eq!(tmux.tmux("list-buffers -F '#{buffer_name}'"), "notes");
     assert_eq!(tmux.tmux("show -gv monitor-silence"), "0");
+}
+
+#[test]
+fn the_users_hooks_run_for_each_of_many_panes_that_ring_or_end_at_once() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    tmux.tmux("set-hook -g alert-bell[0] 'set -ga @rang x'");
+    tmux.tmux("set-hook -g pane-exited[0] 'set -ga @ended x'");
+    tmux.tmux(&["new-window -d cat -"; 40].join(" ; "));
+    // Starting a program for each spreads them over the time in which tmux runs the hooks.
+    let for_each = |field: &str, action: &str| {
+        let all = tmux.tmux(&format!("list-panes -a -F '#{{{field}}}' -f '#{{window_index}}'"));
+        all.lines().fold(fleet.sh(&format!("for each; do {action}; done")), Cmd::arg).ok();
+    };
+
+    for_each("pane_tty", r#"env printf '\a' >"$each""#);
+    eventually_eq(|| tmux.tmux("show -gqv @rang").len(), 40);
+    for_each("pane_pid", r#"env true; kill "$each""#);
+    eventually_eq(|| tmux.tmux("show -gqv @ended").len(), 40);
+}
+
+#[test]
+fn a_hook_that_cannot_ring_says_nothing_in_the_users_pane() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (worker, client) = (tmux.agent("worker"), tmux.attach());
+    let monitor = fleet.monitor().unwrap();
+    monitor.signal(Signal::STOP);
+    eventually_eq(|| fs::remove_dir_all(fleet.state()).is_ok(), true);
+
+    worker.ring();
+    eventually_eq(|| tmux.format(&worker.id, "#{window_bell_flag}"), "1");
+    eventually_eq(
+        || tmux.command("show-messages -J -t").arg(&client.tty).ok().stdout.contains("Job"),
+        false,
+    );
+
+    assert_eq!(tmux.tmux("list-panes -a -F '#{pane_in_mode}'"), "0\n0");
+    monitor.signal(Signal::CONT);
 }
 
 #[test]

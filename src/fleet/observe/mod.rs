@@ -6,6 +6,7 @@
 mod activity;
 mod agent_files;
 mod agents;
+mod bells;
 mod branches;
 mod exports;
 mod hook_events;
@@ -21,10 +22,11 @@ mod server;
 mod signals;
 mod status_files;
 
+pub use self::bells::WindowBell;
 pub use self::exports::exports_of;
 pub use self::observations::Observations;
 pub use self::observer::Observer;
 pub use self::panes::panes_to_capture;
 pub use self::query::{Query, Response};
-pub use self::server::{ServerView, WatchedPane, WindowBell};
+pub use self::server::{ServerView, WatchedPane};
 pub use self::signals::{FoundSignal, Taken};

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::bells::WindowBell;
 use super::branches::Branches;
 use super::observations::Observations;
 use super::query::Query;
-use super::server::{LATELY, ServerView, WindowBell};
+use super::server::{LATELY, ServerView};
 use super::signals::{FoundSignal, Signals};
 use super::{agents, exports, panes, status_files};
 use crate::error::Error;
@@ -217,8 +218,8 @@ impl Observer {
         self.seen.servers.values_mut().for_each(ServerView::forget_screens);
     }
 
-    pub fn take_flags(&mut self, now: Time) -> impl Iterator<Item = WindowBell> {
-        self.seen.servers.values_mut().flat_map(move |view| view.take_flags(now))
+    pub fn take_bells(&mut self) -> impl Iterator<Item = WindowBell> {
+        self.seen.servers.values_mut().flat_map(|view| view.bells.take())
     }
 
     pub fn warnings(&self, registry: &Registry) -> impl Iterator<Item = String> {
@@ -266,9 +267,9 @@ impl Observer {
         let on = |pid| move |view: &&mut ServerView| view.server.process.pid == pid;
         let views = self.seen.servers.values_mut();
         match *ring {
-            Ring::Bell { server, window, .. } => {
-                views.filter(on(server)).for_each(|view| view.hear_bell(window, now))
-            }
+            Ring::Bell { server, window, times, at } => views
+                .filter(on(server))
+                .for_each(|view| view.bells.hear_hook(window, times, at, now)),
             Ring::Panes { server } => {
                 views.filter(on(server)).for_each(|view| view.outdated = true)
             }

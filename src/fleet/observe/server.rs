@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::activity::Activity;
+use super::bells::Bells;
 use super::process_scan::ProcessScan;
 use super::query::{Query, Response};
 use crate::agents::Profiles;
@@ -15,7 +16,7 @@ use crate::tmux::{Client, Options, Pane, Script};
 
 /// Nothing waits for a server that takes longer than this.
 const SLOW: Duration = Duration::from_millis(1500);
-/// How long a bell, or the end of a pane, is remembered.
+/// How long the end of a pane is remembered.
 pub const LATELY: Duration = Duration::from_secs(120);
 
 pub struct ServerView {
@@ -39,21 +40,7 @@ pub struct ServerView {
     pub closed: HashMap<PaneId, Time>,
     /// When the call that is under way began.
     calling: Option<Time>,
-    /// When each window last rang through the hook.
-    rung: HashMap<WindowId, Time>,
-    /// The windows whose bell flag has risen without the hook, and whether at first sight.
-    flags: BTreeMap<WindowId, bool>,
-}
-
-/// A bell as tmux tells of it.
-pub struct WindowBell {
-    pub server: u32,
-    pub window: WindowId,
-    pub times: u32,
-    pub at: Time,
-    pub heard: Time,
-    /// A flag found already raised, which may be a bell that has been counted before.
-    pub is_old: bool,
+    pub(super) bells: Bells,
 }
 
 pub struct WatchedPane {
@@ -86,9 +73,10 @@ impl WatchedPane {
 
 impl ServerView {
     pub fn new(server: Server) -> Self {
-        let (panes, clients, options, capture_now, closed, rung, flags) = Default::default();
+        let (panes, clients, options, capture_now, closed) = Default::default();
         let (scanned, fault, calling) = (None, None, None);
         Self {
+            bells: Bells::new(server.process.pid),
             server,
             loaded: false,
             panes,
@@ -101,8 +89,6 @@ impl ServerView {
             has_news: false,
             closed,
             calling,
-            rung,
-            flags,
         }
     }
 
@@ -145,6 +131,7 @@ impl ServerView {
                     places.entry(folder.clone()).or_insert_with(|| place::of(folder)).clone()
                 };
                 let place = pane.folder.as_ref().map(find);
+                self.note_flag(&pane, now);
                 self.list(pane, root, place, reply.asked);
             }
             (self.scanned, self.fault) = (Some(reply.asked), None);
@@ -201,24 +188,6 @@ impl ServerView {
         scans.fold(false, |any, changed| any | changed)
     }
 
-    pub fn hear_bell(&mut self, window: WindowId, now: Time) {
-        self.rung.retain(|_, rung| age(*rung, now) < LATELY);
-        self.rung.insert(window, now);
-    }
-
-    pub fn take_flags(&mut self, now: Time) -> impl Iterator<Item = WindowBell> + use<> {
-        let server = self.server.process.pid;
-        let bell = move |(window, is_old)| WindowBell {
-            server,
-            window,
-            times: 1,
-            at: now,
-            heard: now,
-            is_old,
-        };
-        std::mem::take(&mut self.flags).into_iter().map(bell)
-    }
-
     /// Looks at each pane's terminal, which costs no call to tmux. True if there may be news.
     pub fn probe(&mut self, thoroughly: bool, now: Time) -> bool {
         self.outdated |= !os::has_tty_times() || self.fault.is_some();
@@ -244,7 +213,6 @@ impl ServerView {
     }
 
     fn list(&mut self, pane: Pane, root: Option<Process>, place: Option<Place>, asked: Time) {
-        self.note_flag(&pane);
         let old = self.panes.remove(&pane.id).filter(|old| old.pane.pid == pane.pid);
         let watched = match old {
             Some(old) => {
@@ -269,7 +237,7 @@ impl ServerView {
     }
 
     fn capture(&mut self, pane: Pane, text: String, asked: Time, now: Time) {
-        self.note_flag(&pane);
+        self.note_flag(&pane, now);
         let Some(watched) = self.panes.get_mut(&pane.id) else { return };
         self.outdated |= pane.pid != watched.pane.pid || pane.folder != watched.pane.folder;
         let drawn = watched.activity.compare(&pane, &text, asked, now);
@@ -281,14 +249,11 @@ impl ServerView {
         watched.described = asked;
     }
 
-    /// The flag stands in for the hook where `bell-action` or a session's own hook hides it.
-    fn note_flag(&mut self, pane: &Pane) {
+    fn note_flag(&mut self, pane: &Pane, now: Time) {
         let known = || self.panes_in(pane.window);
         if pane.bell_flag && !known().any(|watched| watched.pane.bell_flag) {
-            let last_seen = known().map(|watched| watched.described).max();
-            if self.rung.get(&pane.window).is_none_or(|&rung| Some(rung) < last_seen) {
-                self.flags.insert(pane.window, last_seen.is_none());
-            }
+            let last_down = known().map(|watched| watched.described).max();
+            self.bells.see_flag(pane.window, last_down, self.scanned.is_none(), now);
         }
     }
 }

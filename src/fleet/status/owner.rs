@@ -74,31 +74,18 @@ impl Status {
         self.memory.histories.entry(agent).or_default()
     }
 
-    /// Takes in the bells that tmux has heard, and the visits that it has seen.
-    pub fn hear(&mut self, rings: &[Ring], registry: &Registry, now: Time) {
+    /// Takes in the visits that tmux has seen.
+    pub fn hear_looks(&mut self, rings: &[Ring], registry: &Registry) {
         for ring in rings {
-            match *ring {
-                Ring::Bell { server, window, times, at } => self.unplaced.push(WindowBell {
-                    server,
-                    window,
-                    times,
-                    at,
-                    heard: now,
-                    is_old: false,
-                }),
-                Ring::Look { server, pane, at } => {
-                    let is_there = |own: &PaneRef| (own.server.pid, own.id) == (server, pane);
-                    let visited =
-                        registry.agents.iter().filter(|r| r.pane.as_ref().is_some_and(is_there));
-                    visited.for_each(|record| self.history_mut(record.id).bell.see(at));
-                }
-                _ => {}
-            }
+            let Ring::Look { server, pane, at } = *ring else { continue };
+            let is_there = |own: &PaneRef| (own.server.pid, own.id) == (server, pane);
+            let visited = registry.agents.iter().filter(|r| r.pane.as_ref().is_some_and(is_there));
+            visited.for_each(|record| self.history_mut(record.id).bell.see(at));
         }
     }
 
-    pub fn hear_flags(&mut self, flags: impl Iterator<Item = WindowBell>) {
-        self.unplaced.extend(flags);
+    pub fn hear_bells(&mut self, bells: impl Iterator<Item = WindowBell>) {
+        self.unplaced.extend(bells);
     }
 
     pub fn hear_signal(&mut self, agent: AgentId, at: Time) {
