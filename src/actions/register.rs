@@ -4,7 +4,7 @@ use super::context::Context;
 use super::{caller, look};
 use crate::error::{Error, Result};
 use crate::fleet::{Access, Names, pane_ref};
-use crate::model::registry::ORCHESTRATOR_ROLE;
+use crate::model::record::ORCHESTRATOR_ROLE;
 use crate::model::{
     AgentId, AgentName, Origin, PaneId, PaneRef, Place, Presence, Recipient, Record, Registry,
     Server, text,

@@ -5,7 +5,7 @@ use super::id::MessageId;
 use super::mail::Message;
 use super::name::AgentName;
 use super::name::BELFRY;
-use super::registry::Record;
+use super::record::Record;
 use super::{tags, text};
 
 /// No body is cut shorter than this to make room for more messages.

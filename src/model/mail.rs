@@ -6,7 +6,7 @@ use super::envelope::{self, Envelope, Topic};
 use super::id::{AgentId, MessageId};
 use super::lifecycle::Task;
 use super::name::{AgentName, HostName};
-use super::registry::Record;
+use super::record::Record;
 use super::state::{Priority, words};
 use super::time::{Time, whole_seconds};
 use super::version::Version;

@@ -25,7 +25,8 @@ pub mod name;
 pub mod question;
 pub mod recap;
 pub mod recent_mail;
-pub mod registry;
+pub mod record;
+mod registry;
 pub mod reply;
 pub mod request;
 pub mod resume;
@@ -67,9 +68,10 @@ pub use self::mark::Mark;
 pub use self::name::{AgentName, HostName};
 pub use self::question::{Choice, Question};
 pub use self::recent_mail::RecentMail;
-pub use self::registry::{
-    AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Pending, Place, Presence, Record, Registry,
+pub use self::record::{
+    AgentProcess, Origin, PaneEnd, PaneKey, PaneRef, Pending, Place, Presence, Record,
 };
+pub use self::registry::Registry;
 pub use self::reply::Reply;
 pub use self::resume::{Ending, Resumable, Resumables};
 pub use self::server::Server;

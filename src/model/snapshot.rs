@@ -12,7 +12,7 @@ use super::id::{AgentId, PaneId, ProcessId, WindowId};
 use super::link::HostRow;
 use super::name::{AgentName, HostName};
 use super::question::Takes;
-use super::registry::Place;
+use super::record::Place;
 use super::state::{Basis, Reason, State, words};
 use super::time::{Time, whole_seconds};
 use super::usage::ContextUse;

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::id::AgentId;
 use super::mail::Recipient;
-use super::registry::{Origin, Place, Presence, Record, Registry};
+use super::record::{Origin, Place, Presence, Record};
+use super::registry::Registry;
 
 /// The few agents that can be someone's orchestrator, so that a look-up need not search all.
 pub struct Leads<'a> {

@@ -17,7 +17,7 @@ use super::upgrade::{self, Upgrade};
 use super::waiters::Waiters;
 use super::waker;
 use super::watcher::Watcher;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fleet::{Access, Due, Fleet, Job, RoundContext, ServerView};
 use crate::launch;
 use crate::model::{HostName, ProcessId, Server, Time};
@@ -157,7 +157,7 @@ impl Monitor<'_> {
             News::Host(host, report, _taken) => self.fleet.far_rows.take(&host, report),
             News::Woken(agent, fault) => self.fleet.mail.note_wake(agent, fault),
             News::Answered(server, response) => {
-                // A bell's doorbell must be heard before the flag that the same bell raised.
+                // The doorbell may say why a pane has gone from the list.
                 self.has_rung = true;
                 let view = self.fleet.observer.seen().servers.get(&server);
                 self.links.entry(server).and_modify(|link| link.finish(view, &response));
@@ -230,7 +230,7 @@ impl Monitor<'_> {
         if due.files {
             due.all_events |= self.watcher.is_deaf();
             self.upgrade.look();
-            self.fleet.cx.note(Job::LostServers, self.restore_servers().err());
+            self.fleet.cx.note(Job::LostServers, self.restore_servers(servers::has_lost).err());
         }
         Ok(())
     }
@@ -282,22 +282,32 @@ impl Monitor<'_> {
     fn reclaim(&mut self) -> Result<()> {
         let store = &self.fleet.cx.store;
         // If this fails, the next tick tries again, and the store's own warning gives the cause.
-        if let Some(Ok(lock)) = (!self.lock.is_in_place()).then(|| store.become_monitor()) {
-            *self.lock = lock.ok_or_else(|| failed!("another monitor has taken over"))?;
-            log(format_args!("{} was deleted; writing it again", store.root().display()));
-            self.published = Published::default();
-        }
+        let Some(Ok(lock)) = (!self.lock.is_in_place()).then(|| store.become_monitor()) else {
+            return Ok(());
+        };
+        log(format_args!("{} was deleted; writing it again", store.root().display()));
+        // A command may have noted a server meanwhile, as one without the plugin.
+        let restored = self.restore_servers(|store, id| !servers::was_stopped(store, id));
+        self.fleet.cx.note(Job::LostServers, restored.err());
+        let Some(lock) = lock else { return Err(self.give_way()) };
+        (*self.lock, self.published) = (lock, Published::default());
         Ok(())
     }
 
-    /// Writes the files of servers that have the plugin, if someone has deleted them.
-    fn restore_servers(&self) -> Result<()> {
+    /// A monitor that has started in the empty folder knows none of the names and states.
+    fn give_way(&mut self) -> Error {
+        let mut due = Due::default();
+        due.rescan();
+        self.fleet.round(&mut due);
+        doorbell::await_monitor(&self.fleet.cx.store, Depth::FilesAndTmux);
+        failed!("another monitor has taken over")
+    }
+
+    /// Writes the files of servers that have the plugin, where they have been lost.
+    fn restore_servers(&self, is_lost: fn(&Store, ProcessId) -> bool) -> Result<()> {
         let store = &self.fleet.cx.store;
         for ServerView { server, loaded, .. } in self.fleet.observer.seen().servers.values() {
-            if *loaded
-                && process::is_alive(server.process)
-                && servers::has_lost(store, server.process)
-            {
+            if *loaded && process::is_alive(server.process) && is_lost(store, server.process) {
                 servers::save(store, &launch::loaded(server.clone())?)?;
             }
         }

@@ -10,9 +10,9 @@ use super::json::{read_derived, read_json, write_json};
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::host::Names;
 use crate::model::{
-    AgentId, ConversationKey, HostName, Record, Registry, Resumables, Version, digest,
+    AgentId, ConversationKey, HostName, Record, Registry, Resumables, Time, Version, digest,
 };
-use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
+use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, Stamp, file};
 use crate::settings;
 
 /// The machine whose processes the folder names.
@@ -82,6 +82,11 @@ impl Store {
             self.claim_for_this_machine()?;
         }
         Ok(())
+    }
+
+    /// When the folder was set up.
+    pub fn made(&self) -> Option<Time> {
+        Stamp::of(&self.path("format")).map(|stamp| stamp.modified)
     }
 
     pub fn watched(&self) -> [PathBuf; 5] {

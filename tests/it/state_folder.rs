@@ -143,6 +143,31 @@ fn running_agents_keep_their_state_and_are_woken_after_the_folder_is_deleted() {
 }
 
 #[test]
+fn a_monitor_that_starts_in_the_deleted_folder_is_given_the_names_and_states() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    let (_plain, renamed) = (tmux.agent("plain"), tmux.agent("before"));
+    let busy = tmux.peer("gemini", "window");
+    busy.belfry("register busy").ok();
+    busy.prompt("work");
+    fleet.await_agent("busy", json!({"state": "working", "basis": "hook"}));
+    let old = fleet.monitor().unwrap();
+
+    old.signal(Signal::STOP);
+    eventually_eq(|| fs::remove_dir_all(fleet.state()).is_ok(), true);
+    tmux.belfry("start").ok();
+    renamed.belfry("register after").ok();
+    fleet.await_agent("window", json!({}));
+    old.signal(Signal::CONT);
+    old.await_exit();
+
+    fleet.await_agent("busy", json!({"state": "working", "basis": "hook"}));
+    let mut names = column(&fleet.agents(), "name");
+    names.sort();
+    assert_eq!(names, ["after", "busy", "plain"]);
+}
+
+#[test]
 fn a_read_only_folder_is_named_and_states_still_show() {
     let fleet = TestFleet::unprivileged();
     let tmux = fleet.server().with_belfry();

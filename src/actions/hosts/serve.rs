@@ -281,8 +281,11 @@ impl Far<'_> {
             roll.retain(|id, _| first.contains(id));
             warnings.insert(0, "only the 2,000 most urgent agents are shown".into());
         }
-        for agent in own {
-            roll.entry(agent.row.id).and_modify(|(_, row)| *row = Some(agent));
+        for mut agent in own {
+            let Some((card, row)) = roll.get_mut(&agent.row.id) else { continue };
+            // The snapshot can lag behind a new name.
+            agent.row.name = card.name.clone();
+            *row = Some(agent);
         }
         let warnings =
             Vec::from_iter(warnings.iter().take(10).map(|warning| text::summary(warning)));

@@ -34,6 +34,8 @@ pub struct Roster {
     registry: Registry,
     /// The registry's file as it was last read or written.
     on_disk: (Option<Stamp>, Vec<Record>),
+    /// When the state folder that it was in had been set up.
+    folder_made: Option<Time>,
     /// The files that name other hosts' agents, as they were last read.
     names_stamps: Vec<Option<Stamp>>,
     /// Each agent's orchestrator.
@@ -57,7 +59,7 @@ impl Roster {
     }
 
     /// Reads the file if someone else has written it. One that is lost, or spoilt while we hold
-    /// the lock, is written again from memory.
+    /// the lock, is written again from memory, and one in a new state folder lacks what we know.
     pub fn load(&mut self, lock: Option<&Lock>, cx: &RoundContext) -> Result<()> {
         // As with the registry, what is known stands while its folder is closed to us.
         let stamps = cx
@@ -74,7 +76,12 @@ impl Roster {
         }
         match cx.store.own_registry() {
             Ok(Registry { agents, .. }) => {
-                (self.registry.agents, self.on_disk) = (agents.clone(), (stamp, agents))
+                let made = cx.store.made();
+                match std::mem::replace(&mut self.folder_made, made) {
+                    Some(before) if Some(before) != made => self.registry.merge(agents.clone()),
+                    _ => self.registry.agents.clone_from(&agents),
+                }
+                self.on_disk = (stamp, agents);
             }
             Err(error)
                 if error.kind == Kind::Corrupt && self.on_disk.0.is_some() && lock.is_some() =>
@@ -97,6 +104,7 @@ impl Roster {
         if self.on_disk.0.is_some() && !path.exists() || self.on_disk.1 != self.registry.agents {
             store.save_registry(&self.registry, lock)?;
             self.on_disk = (Stamp::of(&path), self.registry.agents.clone());
+            self.folder_made = store.made();
         }
         self.remembered.save(lock, store)
     }

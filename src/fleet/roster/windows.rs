@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::names::{Names, found_in};
 use crate::fleet::observe::{Observations, ServerView, WatchedPane};
-use crate::model::registry::ORCHESTRATOR_ROLE;
+use crate::model::record::ORCHESTRATOR_ROLE;
 use crate::model::{AgentId, Origin, Registry, Time, WindowId};
 
 /// orch's users keep a session of this name, with a window for each project.

@@ -9,7 +9,8 @@ use crate::model::id::AgentId;
 use crate::model::link::Link;
 use crate::model::mail::{Message, Recipient, check_body};
 use crate::model::name::{ADMIN, AgentName};
-use crate::model::registry::{Record, Registry};
+use crate::model::record::Record;
+use crate::model::registry::Registry;
 use crate::model::text;
 use crate::model::version::Version;
 

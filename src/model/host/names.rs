@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use crate::model::id::AgentId;
 use crate::model::link::{Abroad, Link};
 use crate::model::name::AgentName;
-use crate::model::registry::{ORCHESTRATOR_ROLE, Origin, Presence, Record, Registry};
+use crate::model::record::{ORCHESTRATOR_ROLE, Origin, Presence, Record};
+use crate::model::registry::Registry;
 use crate::model::resume::Ending;
 use crate::model::team::Leads;
 use crate::model::time::Time;
 use crate::model::version::Version;
 
 /// All that another host needs to route mail to an agent, and none of its text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
     pub id: AgentId,
     pub name: AgentName,
@@ -40,6 +41,18 @@ pub struct Names {
     version: Version,
     pub link: Link,
     pub cards: BTreeMap<AgentId, Card>,
+}
+
+/// Unlike a name, it differs by letter case, since the other host shows that.
+impl PartialEq for Card {
+    fn eq(&self, other: &Self) -> bool {
+        let rest = |card: &Self| {
+            let Self { id, name: _, origin, is_present, can_be_restored, is_orchestrator, lead } =
+                *card;
+            (id, origin, is_present, can_be_restored, is_orchestrator, lead)
+        };
+        self.name.as_str() == other.name.as_str() && rest(self) == rest(other)
+    }
 }
 
 impl Card {

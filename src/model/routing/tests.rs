@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::*;
 use crate::model::envelope::parse_one;
-use crate::model::registry::{Origin, Presence};
+use crate::model::record::{Origin, Presence};
 use crate::model::time::at;
 
 fn place(folder: &str) -> Place {

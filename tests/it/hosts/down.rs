@@ -136,7 +136,7 @@ fn a_far_state_folder_that_is_deleted_gets_its_unread_mail_again() {
     near.belfry("send builder@gpu precious").ok();
     far.await_mail("builder", 1);
 
-    // A new link could start a monitor there before the old one has written its names again.
+    // Offered before the monitor there has written its names again, it would come back undeliverable.
     let monitor = near.monitor().unwrap();
     monitor.signal(Signal::STOP);
     far.delete_state();

@@ -47,6 +47,21 @@ fn a_far_agent_is_in_the_segment_the_list_a_wait_the_log_a_recap_and_alerts() {
 }
 
 #[test]
+fn a_far_name_that_changes_only_its_case_is_shown_so() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, _here) = (far.server().with_belfry(), near.server().with_belfry());
+    let builder = there.agent("builder");
+    add_by_command(&near, "gpu", &far);
+    near.await_agent("builder@gpu", json!({}));
+
+    builder.belfry("register Builder").ok();
+
+    near.await_agent("Builder@gpu", json!({}));
+    let sent = || near.belfry("send builder@gpu hello --json").ok().messages()[0]["to"].take();
+    eventually_eq(sent, "Builder@gpu");
+}
+
+#[test]
 fn a_bare_name_is_the_local_agent_else_the_only_far_one() {
     let (gpu, dev, near) = (TestFleet::new(), TestFleet::new(), laptop());
     let _here = near.server().with_belfry();
