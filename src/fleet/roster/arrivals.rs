@@ -31,12 +31,14 @@ pub fn admit(
     let panes = Vec::from_iter(seen.panes().map(|(view, watched)| {
         (view, watched, running_in((view.server.process, watched.pane.id)))
     }));
-    let found = os::map_on_all_cores(&panes, |&(_, watched, running)| {
-        let found = watched.scan.found.as_ref();
-        found.filter(|cli| running != Some(cli.process) && process::is_alive(cli.process))
-    });
+    let new = Vec::from_iter(panes.iter().filter_map(|&(_, watched, running)| {
+        watched.scan.found.as_ref().map(|cli| cli.process).filter(|&cli| running != Some(cli))
+    }));
+    let alive = os::map_on_all_cores(&new, |&cli| process::is_alive(cli).then_some(cli));
+    let arrived: HashSet<_> = alive.into_iter().flatten().collect();
     let mut names = Names::of(registry);
-    for ((view, watched, running), found) in panes.into_iter().zip(found) {
+    for (view, watched, running) in panes {
+        let found = watched.scan.found.as_ref().filter(|cli| arrived.contains(&cli.process));
         let Some(root) = &watched.root else { continue };
         let pane = (view.server.process, watched.pane.id);
         let holder = holders.get(&pane).copied();
