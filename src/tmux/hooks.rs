@@ -39,8 +39,11 @@ const HOOKS: [(&str, &str, (u32, u32)); 15] = [
 /// Tells these hooks from those of another release, or for another state folder.
 const FINGERPRINT: &str = "BELFRY_DOORBELL";
 
-/// Each ring forks the server, and a pane can ring thousands of times a second.
-const BELLS_IN_A_SECOND: usize = 10;
+/// From one window in a second. Each ring forks the server, and a pane can ring thousands of times.
+const MOST_BELLS: usize = 10;
+const BELLS: &str = "BELFRY_BELLS";
+/// Room for about 50 bells, which is the most from all windows in a second.
+const BELLS_LENGTH: usize = 750;
 
 pub fn add(script: &mut Script, options: &Options, doorbell: &Path) {
     let wanted = HOOKS.iter().filter(|(.., since)| options.version >= *since);
@@ -49,6 +52,7 @@ pub fn add(script: &mut Script, options: &Options, doorbell: &Path) {
     let are_others = options.variable(FINGERPRINT) != Some(&fingerprint);
     if are_others {
         push::set(script, FINGERPRINT, &fingerprint);
+        push::set(script, BELLS, &"-".repeat(BELLS_LENGTH));
     }
     for (slot, command) in wanted {
         if are_others || options.get(&slot).is_none() {
@@ -80,9 +84,11 @@ fn ring(doorbell: &Path, name: &str) -> String {
 
 /// Keeps the latest bells in a variable, each as its window and its second, and counts them there.
 fn unless_flooding(ring: &str) -> String {
-    const THIS: &str = "#{hook_window}=#{window_activity}";
-    let is_flood =
-        format!("#{{m:{}*,#{{BELFRY_BELLS}}}}", format!("*{THIS}").repeat(BELLS_IN_A_SECOND));
-    let note = format!("set-environment -ghF BELFRY_BELLS '#{{=-2000:BELFRY_BELLS}}{THIS}'");
-    format!("if-shell -F '{is_flood}' '' {}", escape::word(&format!("{note} ; {ring}")))
+    const SECOND: &str = "=#{window_activity}";
+    let this = format!("#{{hook_window}}{SECOND}");
+    let by_window = format!("#{{m:{}*,#{{{BELLS}}}}}", format!("*{this}").repeat(MOST_BELLS));
+    let by_all = format!("#{{m:*{SECOND}*,#{{=30:{BELLS}}}}}");
+    let note = format!("set-environment -ghF {BELLS} '#{{=-{BELLS_LENGTH}:{BELLS}}}{this}'");
+    let otherwise = escape::word(&format!("{note} ; {ring}"));
+    format!("if-shell -F '#{{||:{by_all},{by_window}}}' '' {otherwise}")
 }

@@ -1,5 +1,7 @@
 //! BELL: a pane that rang is marked until someone looks at it.
 
+use rustix::process::Signal;
+
 use crate::support::*;
 
 fn look_at(tmux: &Server, pane: &Pane) {
@@ -168,6 +170,26 @@ fn a_flood_of_bells_counts_as_ten_a_second_and_hides_no_other() {
 
     let counted = fleet.agent("noisy")["bell"].as_u64().unwrap();
     assert!((1..=10 * (second() - first + 1)).contains(&counted), "{counted}");
+}
+
+#[test]
+fn many_windows_that_ring_on_and_on_ring_the_doorbell_some_fifty_times_a_second() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server().with_belfry();
+    tmux.tmux("set-hook -g alert-bell[0] 'set -ga @rang x'");
+    fleet.monitor().unwrap().signal(Signal::STOP);
+    let began = chrono::Utc::now().timestamp();
+
+    let ringing = fleet.program("ringing", r"while :; do printf '\a'; sleep 0.02; done");
+    tmux.tmux(&[format!("new-window -d {}", quote(ringing)).as_str(); 20].join(" ; "));
+    eventually("a flood", || tmux.tmux("show -gqv @rang").len(), |rang| *rang > 500);
+    tmux.tmux("kill-window -a -t main:0");
+
+    let files = std::fs::read_dir(fleet.state().join("doorbell")).unwrap().map(Result::unwrap);
+    let of_bells = files.filter(|file| file.file_name().to_string_lossy().starts_with("bell"));
+    let rung: u64 = of_bells.map(|file| file.metadata().unwrap().len()).sum();
+    let seconds = (chrono::Utc::now().timestamp() - began + 1) as u64;
+    assert!((1..=60 * seconds).contains(&rung), "{rung} in {seconds} s");
 }
 
 #[test]
