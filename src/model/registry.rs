@@ -51,16 +51,21 @@ impl Registry {
     }
 
     /// Takes in records that were made without knowing these. A name that someone has registered
-    /// since stands, and an agent that was only found again keeps its old record.
+    /// since stands, in the agent's old team, and an agent that was only found again keeps its old record.
     pub fn merge(&mut self, newer: Vec<Record>) {
         let pane = |record: &Record| record.live_pane().map(PaneRef::key);
-        for new in newer {
-            let is_rival = |old: &Record| {
-                old.id == new.id
-                    || old.name == new.name
-                    || pane(old).is_some() && pane(old) == pane(&new)
-            };
+        for mut new in newer {
+            let (id, name, its_pane) = (new.id, new.name.clone(), pane(&new));
+            let is_same =
+                |old: &Record| old.id == id || its_pane.is_some() && pane(old) == its_pane;
+            let is_rival = |old: &Record| is_same(old) || old.name == name;
             if new.origin == Origin::Registered {
+                if let Some(old) = self.agents.iter().find(|old| is_same(old)).cloned() {
+                    new.role = new.role.or(old.role);
+                    new.orchestrator = new.orchestrator.or(old.orchestrator);
+                    let workers = self.agents.iter_mut().filter(|r| r.orchestrator == Some(old.id));
+                    workers.for_each(|worker| worker.orchestrator = Some(id));
+                }
                 self.agents.retain(|old| !is_rival(old));
             }
             if !self.agents.iter().any(is_rival) {

@@ -12,7 +12,7 @@ use crate::model::host::Names;
 use crate::model::{
     AgentId, ConversationKey, HostName, Record, Registry, Resumables, Time, Version, digest,
 };
-use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, Stamp, file};
+use crate::os::{self, Durability, HeldLock, Holder, Lock, Machine, file};
 use crate::settings;
 
 /// The machine whose processes the folder names.
@@ -86,7 +86,7 @@ impl Store {
 
     /// When the folder was set up.
     pub fn made(&self) -> Option<Time> {
-        Stamp::of(&self.path("format")).map(|stamp| stamp.modified)
+        self.path("format").metadata().and_then(|meta| meta.created()).ok().map(Time::from)
     }
 
     pub fn watched(&self) -> [PathBuf; 5] {

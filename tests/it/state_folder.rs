@@ -146,7 +146,8 @@ fn running_agents_keep_their_state_and_are_woken_after_the_folder_is_deleted() {
 fn a_monitor_that_starts_in_the_deleted_folder_is_given_the_names_and_states() {
     let fleet = TestFleet::new();
     let tmux = fleet.server().with_belfry();
-    let (_plain, renamed) = (tmux.agent("plain"), tmux.agent("before"));
+    let renamed = tmux.agent("before --role orchestrator");
+    let _plain = tmux.agent("plain --orchestrator before");
     let busy = tmux.peer("gemini", "window");
     busy.belfry("register busy").ok();
     busy.prompt("work");
@@ -165,6 +166,12 @@ fn a_monitor_that_starts_in_the_deleted_folder_is_given_the_names_and_states() {
     let mut names = column(&fleet.agents(), "name");
     names.sort();
     assert_eq!(names, ["after", "busy", "plain"]);
+    assert_eq!(fleet.agent("after")["role"], "orchestrator");
+    assert_eq!(fleet.agent("plain")["orchestrator"], "after");
+
+    fleet.sh(r#"touch "$1""#).arg(fleet.state().join("format")).ok();
+    fleet.belfry("unregister plain").ok();
+    assert_eq!(fleet.agent("plain"), Value::Null);
 }
 
 #[test]
