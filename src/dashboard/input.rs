@@ -255,6 +255,9 @@ fn act_on_agent(app: &mut App, letter: char) -> Result<()> {
         'b' => app.commit(Request::Mark(row, Mark::SetBell)),
         'z' if is_snoozed => app.commit(Request::Mark(row, Mark::Wake)),
         'z' => app.commit(Request::Mark(row, Mark::Snooze)),
+        'n' if row.host.is_some() => {
+            return Err(failed!("{} can be named only on its own host", row.name));
+        }
         'n' if row.pane.is_none() => {
             return Err(failed!("{} has no pane to name", row.name));
         }

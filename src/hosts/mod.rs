@@ -1,6 +1,7 @@
 //! The link between two hosts: JSON lines over the standard input and output of one program,
 //! usually ssh. belfry opens no port, and only `wire.rs` and `dial.rs` know what carries the lines.
 
+mod daily_limit;
 pub mod dial;
 mod greeting;
 mod line;

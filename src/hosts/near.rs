@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::daily_limit::DailyLimit;
 use super::dial::Route;
 use super::line::Line;
 use super::peer::{Peer, Roll};
@@ -24,9 +25,6 @@ const STEADY: Duration = Duration::from_secs(2);
 /// A request that reaches the far host later than this is not carried out.
 const REQUEST_LIFE: Duration = Duration::from_secs(5);
 const MOST_WARNINGS: usize = 10;
-/// What one far host may add to our disk, in mail and journal.
-const MOST_IN_A_DAY: usize = 256 << 20;
-const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// What the far hosts are to know of the fleet.
 #[derive(Default)]
@@ -56,8 +54,7 @@ struct Near {
     journal: Option<Position>,
     /// When the rows first differed from their file.
     unsaved: Option<Instant>,
-    /// The bytes that it has had stored, and since when.
-    stored: (usize, Instant),
+    stored: DailyLimit,
 }
 
 /// What lasts as long as one connection.
@@ -89,7 +86,7 @@ pub fn keep_up(
         report,
         journal,
         unsaved: None,
-        stored: (0, Instant::now()),
+        stored: DailyLimit::new(Instant::now()),
     };
     std::thread::Builder::new().spawn(move || near.run())?;
     Ok(poker)
@@ -122,7 +119,7 @@ impl Near {
     }
 
     fn connect(&mut self, connected: &mut Option<Instant>) -> Result<std::convert::Infallible> {
-        self.count_stored(0)?;
+        self.stored.add(0, Instant::now())?;
         let Self { store, route, pokes, .. } = &*self;
         let greeting = route.greeting(store, false, self.journal.clone());
         let (mut carrier, wire, welcome) =
@@ -149,7 +146,7 @@ impl Near {
                 self.take(line, peer, connection)?;
             }
         }
-        self.count_stored(peer.take_stored())?;
+        self.stored.add(peer.take_stored(), Instant::now())?;
         if !peer.is_listed() {
             requests::refuse_all(&self.store, &self.route.link.host);
         } else if heard.is_due || !was_listed {
@@ -197,7 +194,7 @@ impl Near {
                 );
                 // The monitor warns of a journal that cannot be written.
                 journal::record(&self.store, &entries).ok();
-                self.count_stored(serde_json::to_vec(&entries)?.len())?;
+                self.stored.add(serde_json::to_vec(&entries)?.len(), Instant::now())?;
             }
             Line::Logged(position) => {
                 self.journal = Some(position);
@@ -235,21 +232,6 @@ impl Near {
         for (id, json) in connection.pending.take(&self.store, &self.route.link.host)? {
             let until = shifted(os::now() + REQUEST_LIFE, -peer.offset());
             peer.wire.send(&Line::Request { id, until, json })?;
-        }
-        Ok(())
-    }
-
-    /// The link stays down for the rest of the day, and its mail waits over there.
-    fn count_stored(&mut self, bytes: usize) -> Result<()> {
-        if self.stored.1.elapsed() >= DAY {
-            self.stored = (0, Instant::now());
-        }
-        self.stored.0 += bytes;
-        if self.stored.0 > MOST_IN_A_DAY {
-            return Err(failed!(
-                "it has sent more than the limit of 256 MiB of mail and journal in a day"
-            )
-            .hint("`belfry stop` and `belfry start` let it go on"));
         }
         Ok(())
     }

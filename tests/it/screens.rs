@@ -183,3 +183,31 @@ fn one_file_adds_a_kind_to_a_running_monitor_and_a_broken_one_is_named() {
     assert!(fleet.belfry("rules test broken").exits(1).stderr.contains("broken.toml: line 2"));
     assert_eq!(fleet.monitor(), monitor);
 }
+
+#[test]
+fn so_many_agents_that_they_are_read_on_all_cores_each_get_their_own_state() {
+    let fleet = TestFleet::new();
+    let tmux = fleet.server();
+    tmux.tmux("set -g default-size 100x30");
+    let claude = fleet.program("cli/claude", r#"cat "$1"; read -r _"#);
+    let asking = fleet.write("asking", dialog("make").trim_end_matches('\n'));
+    let screens = [asking, fleet.write("blank", ""), fleet.path("blank")];
+    for number in 0..150 {
+        let open = tmux.command(&format!("new-window -d -n w{number}"));
+        open.arg(&claude).arg(&screens[number % 3]).ok();
+    }
+
+    let waiting = || {
+        let (agents, mut numbers) = (fleet.agents(), Vec::new());
+        for agent in agents.iter().filter(|agent| agent["state"] == "waiting") {
+            numbers.push(agent["name"].as_str().unwrap()[1..].parse::<usize>().unwrap());
+        }
+        numbers.sort_unstable();
+        (agents.len(), numbers)
+    };
+    let every_third = (150, Vec::from_iter((0..150).step_by(3)));
+    eventually_eq(waiting, every_third.clone());
+    std::fs::remove_dir_all(fleet.state()).unwrap();
+    tmux.belfry("start").ok();
+    eventually_eq(waiting, every_third);
+}

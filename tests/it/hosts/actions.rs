@@ -140,6 +140,8 @@ fn the_dashboard_previews_a_far_pane_and_acts_on_it() {
     client.type_keys("z");
     eventually_shows(|| client.screen(), "Snoozed builder@dev");
     assert_eq!(near.agent("builder@dev")["attention"], Value::Null);
+    client.type_keys("n");
+    eventually_shows(|| client.screen(), "only on its own host");
     client.type_keys("mThe new one\r");
     assert_eq!(far.await_mail("builder", 1)[0]["body"], "The new one");
 }

@@ -85,3 +85,24 @@ fn through_a_command_that_gives_no_terminal_it_does_the_same() {
     near.belfry("host add gpu --").arg(piped).ok();
     jumps(&near, &far, &there);
 }
+
+#[test]
+fn an_agent_raises_no_alert_while_its_window_here_is_in_view() {
+    let (far, near) = (TestFleet::new(), TestFleet::new());
+    near.settings("[alerts]\nstyles = ['desktop']\ngrace = '0s'\n");
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (watched, other, client) = (there.agent("watched"), there.agent("other"), here.attach());
+    watched.print("over there");
+    add_by_command(&near, "gpu", &far);
+    here.belfry("jump watched@gpu --client").arg(&client.tty).ok();
+    eventually_shows(|| client.screen(), "over there");
+    // It returns once the monitor has listed the panes and clients again.
+    here.belfry("start").ok();
+
+    watched.belfry("report blocked").ok();
+    near.await_agent("watched@gpu", json!({"state": "waiting"}));
+    other.belfry("report blocked").ok();
+
+    let raw = eventually_shows(|| client.raw(), "belfry: other@gpu is waiting");
+    assert!(!raw.contains("belfry: watched@gpu"), "{raw}");
+}

@@ -1,5 +1,9 @@
 //! Mail, replies, receipts, signals and notices across links.
 
+use std::fs;
+
+use rustix::process::Signal;
+
 use super::*;
 
 #[test]
@@ -237,4 +241,28 @@ fn the_mail_of_a_far_orchestrator_that_goes_away_reaches_the_near_person() {
     far.belfry("unregister boss").ok();
     assert_eq!(column(&near.await_mail("ADMIN", 1), "body"), ["done"]);
     assert_eq!(far.peek("ADMIN").len(), 0);
+}
+
+#[test]
+fn a_far_agent_gets_no_more_than_four_thousand_unread_messages() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let _here = near.server().with_belfry();
+    far.belfry("register builder").ok();
+    add_by_command(&near, "gpu", &far);
+    let id = near.await_agent("builder@gpu", json!({}))["id"].take();
+    near.belfry("send builder@gpu first").ok();
+    far.await_mail("builder", 1);
+
+    // Mail that has crossed stays here until it has been read. The link must not offer these.
+    near.monitor().unwrap().signal(Signal::STOP);
+    let handed = near.state().join(format!("mail/{}/handed", id.as_str().unwrap()));
+    let first = fs::read_dir(&handed).unwrap().next().unwrap().unwrap().path();
+    let (_, ending) = first.file_name().unwrap().to_str().unwrap().split_once('.').unwrap();
+    for _ in 1..3_999 {
+        fs::hard_link(&first, handed.join(format!("{}.{ending}", ulid::Ulid::generate()))).unwrap();
+    }
+
+    near.belfry("send builder@gpu last").ok();
+    let said = near.belfry("send builder@gpu more").exits(1).stderr;
+    assert!(said.contains("builder@gpu") && said.contains("4,000"), "{said}");
 }
