@@ -15,7 +15,7 @@ use crate::model::{
 };
 use crate::os::{self, place};
 use crate::settings::{self, Settings};
-use crate::store::{Change, Depth, batch, doorbell, mailbox, recent_mail};
+use crate::store::{Change, Depth, batch, doorbell, mailbox, reader, recent_mail};
 
 /// A message as a person or an agent has written it.
 #[derive(Default)]
@@ -207,7 +207,8 @@ fn follow_up(context: &Context, messages: Vec<Message>) -> Vec<MailRow> {
 fn post_all(context: &Context, messages: &[Message]) -> Result<()> {
     context.store.prepare()?;
     if let [message] = messages {
-        return mailbox::post_new(&context.store, message);
+        let listener = reader::listener(&context.store, message.mailbox);
+        return mailbox::post_new(&context.store, message, listener.is_some_and(|it| it.for_mail));
     }
     batch::accept(&context.store, messages, &context.store.lock()?)
 }

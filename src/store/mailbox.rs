@@ -14,6 +14,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::entry::{QueueEntry, Stage};
 use super::folder::Store;
@@ -27,6 +28,8 @@ use crate::os::{self, Durability, Lock, Stamp, file, process};
 const OPEN: [&str; 4] = ["held", "queued", "claimed", "handed"];
 const CLOSED: [MailState; 4] =
     [MailState::Delivered, MailState::Answered, MailState::Undeliverable, MailState::Cancelled];
+/// A waiting reader takes about this long. The monitor and the sync would get in its way.
+const HEAD_START: Duration = Duration::from_micros(600);
 
 /// Puts a message in its mailbox, unless it has been there before.
 pub fn post(store: &Store, message: &Message) -> Result<QueueEntry> {
@@ -67,8 +70,13 @@ fn put(
 
 /// Posts a message for the first and only time. Its reader need not wait for the disk, as
 /// its sender does.
-pub fn post_new(store: &Store, message: &Message) -> Result<()> {
-    let announce = || announce(store, message, MailState::Queued, message.sent);
+pub fn post_new(store: &Store, message: &Message, is_awaited: bool) -> Result<()> {
+    let announce = || {
+        if is_awaited {
+            std::thread::sleep(HEAD_START);
+        }
+        announce(store, message, MailState::Queued, message.sent)
+    };
     file::publish(
         &entry_path(store, QueueEntry::queued(message)),
         &serde_json::to_vec(message)?,
