@@ -1,5 +1,6 @@
 //! A real tmux server on a private socket.
 
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
@@ -22,6 +23,7 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub(super) fn start(fleet: &'a TestFleet, socket: PathBuf) -> Self {
+        await_closed(&socket);
         let new = "new-session -d -s main -n home -x 160 -y 24 cat";
         // Naming a file also keeps the machine's own /etc/tmux.conf out.
         let config = Some(fleet.path("home/.tmux.conf")).filter(|file| file.exists());
@@ -169,7 +171,14 @@ impl<'a> Server<'a> {
     pub fn kill(self) {
         self.tmux("kill-server");
         self.process.await_exit();
+        await_closed(&self.socket);
     }
+}
+
+/// A child that a server has just forked holds its socket open, and a client that connects to that
+/// starts no new server.
+fn await_closed(socket: &Path) {
+    eventually("the socket to close", || UnixStream::connect(socket).is_ok(), |is_open| !is_open);
 }
 
 fn tmux<'a>(fleet: &'a TestFleet, socket: &Path) -> Cmd<'a> {
