@@ -163,3 +163,22 @@ fn a_conversation_whose_server_has_gone_is_no_cause_for_a_warning() {
     assert_eq!(fleet.list()["unbound"], json!([]));
     assert_eq!(fleet.warnings(), [""; 0]);
 }
+
+#[test]
+fn nor_is_that_of_an_agent_which_was_killed_and_whose_name_is_used_again() {
+    let fleet = TestFleet::new();
+    let server = fleet.server().with_belfry();
+    let [killed, next] = ["first", "second"].map(|name| server.mock("claude", name));
+    killed.belfry("register builder").ok();
+    killed.hook("SessionStart", json!({}));
+    killed.hook("UserPromptSubmit", json!({}));
+    fleet.await_agent("builder", json!({"state": "working"}));
+    server.belfry("kill --force builder").ok();
+    next.belfry("register builder").ok();
+
+    server.belfry("stop").ok();
+    server.belfry("start").ok();
+
+    assert_eq!(fleet.list()["unbound"], json!([]));
+    assert_eq!(fleet.warnings(), [""; 0]);
+}

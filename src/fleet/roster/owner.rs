@@ -17,7 +17,7 @@ use crate::model::{
     AgentId, Conversation, Declaration, Evidence, HookRecord, Leads, Origin, Presence, Record,
     Registry, Says, State, Time, age,
 };
-use crate::os::{Lock, Stamp, file};
+use crate::os::{Lock, Stamp, file, process};
 use crate::settings::Settings;
 use crate::sources::orch;
 use crate::sources::status::Report;
@@ -276,7 +276,12 @@ impl Roster {
     ) -> impl Iterator<Item = &'a HookRecord> {
         let all =
             self.conversations.unbound.iter().filter_map(|key| seen.events.conversations.get(key));
-        let events = all.filter(|own| !own.is_closed()).filter_map(Conversation::latest);
+        // An agent that is killed does not say that its conversation has ended.
+        let has_died = |own: &Conversation| {
+            own.speaker().is_some_and(|(id, is_sure)| is_sure && !process::pid_exists(id.pid))
+        };
+        let open = all.filter(move |own| !own.is_closed() && !has_died(own));
+        let events = open.filter_map(Conversation::latest);
         // A daemon keeps spare processes, each with a conversation that nobody has used.
         let is_spare = |event: &HookRecord| {
             event.source.unattended
