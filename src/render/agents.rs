@@ -55,7 +55,8 @@ impl EvidenceRow {
             (Basis::Activity, _) => Some("its pane has rung or gone quiet, so this is a guess"),
             (Basis::Screen, _) => Some("no rule recognises its screen"),
             (_, State::Unknown) => Some("nothing says what it is doing"),
-            _ => Some("its process has ended"),
+            (Basis::Process, _) => Some("its process has ended"),
+            _ => row.host.is_some().then_some("its host says so"),
         };
         let own = says.map(|says| Self {
             basis: row.basis,

@@ -160,3 +160,17 @@ fn the_times_of_a_host_whose_clock_is_hours_off_are_corrected() {
         assert!((start..chrono::Utc::now() + chrono::TimeDelta::minutes(1)).contains(&at), "{at}");
     }
 }
+
+#[test]
+fn a_far_host_shows_a_near_agent_with_no_evidence_of_its_own() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let here = near.server().with_belfry();
+    let lead = here.agent("lead");
+    lead.belfry("report working").ok();
+    add_by_command(&near, "gpu", &far);
+    far.await_agent("lead@laptop", json!({"state": "working"}));
+
+    let shown = far.belfry("show lead@laptop --json").ok().json();
+
+    assert_eq!(shown["evidence"][0]["says"], "its host says so");
+}
