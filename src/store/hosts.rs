@@ -6,7 +6,7 @@
 //! hosts/<host>/environment.json  of the same: what `host add` had for logging in
 //! hosts/<host>/requests/         of the same: what commands are asking of it just now
 //! hosts/<host>/states.json       of a host that dials us: its agents' states
-//! hosts/<host>/caller.json       of the same: which machine it is
+//! hosts/<host>/caller.json       of the same: which machine it is, and its name for this one
 //! hosts/<host>/lock              of the same: held while it is connected
 //! ```
 
@@ -54,6 +54,7 @@ pub struct Environment {
 pub struct Caller {
     pub version: Version,
     pub fleet: String,
+    pub calls_us: HostName,
 }
 
 impl Kept for Caller {

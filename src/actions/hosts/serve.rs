@@ -130,11 +130,19 @@ fn admit(context: &Context, greeting: &Greeting) -> Result<Option<HeldLock>> {
         .hint(format!("run `belfry host remove {name}` there")));
     }
     store.prepare()?;
-    let caller = hosts::read::<hosts::Caller>(store, name)?;
-    if hosts::is_calling(store, name) && caller.is_some_and(|caller| caller.fleet != greeting.fleet)
-    {
-        return Err(failed!("another machine named {name} is linked to {calls_you}")
-            .hint("set host_name in the settings"));
+    for other in hosts::callers(store)?.iter().filter(|other| hosts::is_calling(store, other)) {
+        let Some(hosts::Caller { fleet, calls_us, .. }) = hosts::read(store, other)? else {
+            continue;
+        };
+        if fleet != greeting.fleet && other == name {
+            return Err(failed!("another machine named {name} is linked to {calls_you}")
+                .hint("set host_name in the settings"));
+        }
+        // The two links would end each other in turn.
+        if fleet == greeting.fleet && calls_us != *calls_you {
+            return Err(failed!("it is linked already, as {calls_us}")
+                .hint(format!("`belfry host remove {calls_us}` makes room for another name")));
+        }
     }
     if greeting.is_trial {
         return Ok(None);
@@ -150,8 +158,12 @@ fn admit(context: &Context, greeting: &Greeting) -> Result<Option<HeldLock>> {
 }
 
 /// The last link of the same near host may not have noticed its end, or may be frozen.
-fn take_over(store: &Store, Greeting { name, fleet, .. }: &Greeting) -> Result<HeldLock> {
-    hosts::save(store, name, &hosts::Caller { version: Version, fleet: fleet.clone() })?;
+fn take_over(
+    store: &Store,
+    Greeting { name, fleet, calls_you, .. }: &Greeting,
+) -> Result<HeldLock> {
+    let (fleet, calls_us) = (fleet.clone(), calls_you.clone());
+    hosts::save(store, name, &hosts::Caller { version: Version, fleet, calls_us })?;
     let (path, mut lock) = (hosts::lock_path(store, name), None);
     if let Some(pid) = HeldLock::holder(&path)?.and_then(|holder| holder.pid) {
         // It may have ended by itself just now.

@@ -126,6 +126,25 @@ fn a_link_is_dialled_from_one_side_and_by_one_machine_of_a_name() {
 }
 
 #[test]
+fn one_machine_is_linked_under_one_name() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let _here = near.server().with_belfry();
+    add_by_command(&near, "gpu", &far);
+
+    let said = near.belfry("host add box --").arg(far.way_in()).exits(1).stderr;
+    assert!(said.contains("it is linked already, as gpu"), "{said}");
+
+    let settings = near.read(SETTINGS);
+    let table = &settings[settings.find("[hosts.gpu]").unwrap()..];
+    near.settings(&format!("{settings}{}", table.replace("hosts.gpu", "hosts.box")));
+    eventually_shows(|| host(&near, "box")["error"].to_string(), "linked already, as gpu");
+    assert_eq!(host(&near, "gpu")["state"], "connected");
+
+    near.settings(&settings.replace("hosts.gpu", "hosts.box"));
+    await_link(&near, "box", "connected");
+}
+
+#[test]
 fn a_table_that_is_wrong_is_named_and_an_agent_cannot_add_a_host() {
     let near = laptop();
     let server = near.server().with_belfry();
