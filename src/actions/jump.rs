@@ -12,8 +12,9 @@ use crate::model::{Agent, AgentId, AgentName, LastJump, PaneId, Server, Snapshot
 use crate::os;
 use crate::store::derived;
 use crate::tmux::jump::Layout;
-use crate::tmux::open::Program;
-use crate::tmux::{Client, Options, Script, TmuxEnv, notify, view};
+use crate::tmux::open::{self, Program, Spot};
+use crate::tmux::view::{self, View};
+use crate::tmux::{Client, Options, Script, TmuxEnv, notify};
 
 pub enum Jump {
     Moved,
@@ -51,7 +52,7 @@ impl Asker {
     /// The agent's pane if it is on this server, or the one here that shows a far agent's.
     fn pane_of(&self, agent: &Agent) -> Option<PaneId> {
         match agent.row.host {
-            Some(_) => view::find(&self.server, &subject(agent)).ok().flatten(),
+            Some(_) => Some(view::find(&self.server, agent.row.id).ok()??.pane),
             None => agent.row.pane.filter(|_| agent.server == Some(self.server.process)),
         }
     }
@@ -132,27 +133,27 @@ fn go(context: &Context, agent: &Agent, asker: Option<&Asker>) -> Result<Jump> {
     Ok(attach(name, &server, pane))
 }
 
-/// Opens a window that is attached to the far pane, unless there is one.
+/// Opens a window that is attached to the far pane, unless there is one. One that no longer shows
+/// that pane is attached again.
 fn go_far(context: &Context, agent: &Agent, far: &Far, asker: Option<&Asker>) -> Result<Jump> {
-    let (name, subject) = (agent.row.name.clone(), subject(agent));
+    let (id, name) = (agent.row.id, agent.row.name.clone());
     let server = asker.map_or_else(|| context.server(), |asker| Ok(asker.server.clone()))?;
-    let pane = match view::find(&server, &subject)? {
-        Some(pane) => far.ask(context, Request::Select(far.id)).map(|()| pane)?,
-        None => {
+    let found = view::find(&server, id)?;
+    let pane = match found {
+        Some(View { pane, is_connected: true }) if far.ask(context, Request::Select(far.id))? => {
+            pane
+        }
+        _ => {
             request::check_is_up(context, &far.host.link.host)?;
-            let command = [
-                launch::invocation(&context.store)?,
-                ["host", "view", &agent.row.id.to_string()].map(String::from).into(),
-            ]
-            .concat();
+            let mut command = launch::invocation(&context.store)?;
+            command.extend(["host", "view", &id.to_string()].map(String::from));
             let program = Program { folder: "/".as_ref(), environment: &[], command: &command };
-            view::open(
-                &server,
-                asker.map(|asker| asker.client.session),
-                name.as_str(),
-                &subject,
-                &program,
-            )?
+            let spot = Spot::Session(asker.map(|asker| asker.client.session));
+            let pane = match found {
+                Some(view) => view.pane,
+                None => open::pane(&server, spot, Some(name.as_str()))?.id,
+            };
+            view::connect(&server, pane, id, &program).map(|()| pane)?
         }
     };
     match asker {
@@ -161,11 +162,6 @@ fn go_far(context: &Context, agent: &Agent, far: &Far, asker: Option<&Asker>) ->
         }
         None => Ok(attach(name, &server, pane)),
     }
-}
-
-/// What a view of a far agent shows. One that is given another pane needs another view.
-fn subject(agent: &Agent) -> String {
-    format!("{}{}", agent.row.id, agent.row.pane.map(|pane| pane.to_string()).unwrap_or_default())
 }
 
 fn attach(name: AgentName, server: &Server, pane: PaneId) -> Jump {

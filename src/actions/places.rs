@@ -13,7 +13,7 @@ use crate::model::{PaneId, Record, Registry, Resumable, Server};
 use crate::os::poll;
 use crate::store::servers;
 use crate::tmux::open::{self, Spot};
-use crate::tmux::{self, Pane};
+use crate::tmux::{self, Pane, panes};
 
 /// For the shells of a layout that has just been rebuilt to reach their prompts.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -81,7 +81,7 @@ impl Places {
                 && tmux::calling_pane(&server)
                     .is_none_or(|calling| calling != pane.id || shell::is_idle(pane.pid))
         };
-        let rebuilt = open::all(&server)?.into_iter().find(is_rebuilt);
+        let rebuilt = panes::list(&server)?.into_values().find(is_rebuilt);
         let is_idle = |pane: &Pane| {
             poll::until(PATIENCE.saturating_sub(since.elapsed()), || shell::is_idle(pane.pid))
         };

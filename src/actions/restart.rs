@@ -12,7 +12,7 @@ use crate::agents::{Profiles, Prompt};
 use crate::error::{Context as _, Error, Result};
 use crate::model::{AgentName, Record, Server, State};
 use crate::os::{Process, child, poll, process};
-use crate::tmux::{Pane, open, window};
+use crate::tmux::{Pane, open, panes, window};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// tmux and the shell set these anew.
@@ -92,8 +92,7 @@ fn own_pane(context: &Context, record: &Record) -> Result<Option<(Server, Pane)>
         .in_pane(pane.key())
         .is_some_and(|other| other.id != record.id && other.is_present());
     let (server, _) = read::locate(context, record)?;
-    let listed =
-        open::all(&server).map_err(sandbox::no_tmux)?.into_iter().find(|own| own.id == pane.id);
+    let listed = panes::list(&server).map_err(sandbox::no_tmux)?.remove(&pane.id);
     Ok(listed.filter(|_| !is_taken).map(|listed| (server, listed)))
 }
 

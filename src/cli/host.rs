@@ -10,7 +10,7 @@ use super::output;
 use crate::actions::Context;
 use crate::actions::hosts::{act, links, serve, view};
 use crate::error::Result;
-use crate::model::{HostName, HostRow, LinkState, Version};
+use crate::model::{AgentId, HostName, HostRow, LinkState, Version};
 use crate::render::{self, Terminal};
 use crate::settings::{Host, Way};
 
@@ -44,7 +44,7 @@ pub enum Action {
     Act,
     /// What runs in the window that `jump` opens
     #[command(hide = true)]
-    View { name: String },
+    View { agent: AgentId },
     /// The far end of that window
     #[command(hide = true)]
     Attach {
@@ -96,7 +96,7 @@ impl Action {
             Self::Act => {
                 output::json(&act::act(context, &std::io::read_to_string(std::io::stdin())?))
             }
-            Self::View { name } => view::view(context, &name).inspect_err(|error| {
+            Self::View { agent } => view::view(context, agent).inspect_err(|error| {
                 // The window would close with the cause in it.
                 output::report(error);
                 output::note("Enter closes this window");

@@ -132,8 +132,8 @@ impl Alerts {
 }
 
 fn audience(fleet: &Fleet) -> impl Iterator<Item = (&ServerView, &Client)> {
-    let answering = fleet.observer.seen().servers.values().filter(|view| view.fault.is_none());
-    answering.flat_map(|view| view.clients.iter().map(move |client| (view, client)))
+    let servers = fleet.observer.seen().servers.values();
+    servers.flat_map(|view| view.people().map(move |client| (view, client)))
 }
 
 fn person(view: &ServerView, client: &Client) -> Person {
@@ -159,7 +159,7 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
     };
     let burst: Vec<_> = calls.iter().filter_map(news).collect();
     let everyone: Vec<_> = audience(fleet).map(|(view, client)| person(view, client)).collect();
-    for view in fleet.observer.seen().servers.values().filter(|view| view.fault.is_none()) {
+    for view in fleet.observer.seen().servers.values() {
         let alert = |client: &Client| {
             Some((client.clone(), alert::alert(&burst, &person(view, client), &everyone)?))
         };
@@ -168,7 +168,7 @@ fn raise(fleet: &Fleet, calls: &[Call]) {
             server: view.server.clone(),
             version: view.options.version,
             styles: fleet.cx.settings.alerts.styles.clone(),
-            alerts: view.clients.iter().filter_map(alert).collect(),
+            alerts: view.people().filter_map(alert).collect(),
         };
         if !delivery.alerts.is_empty() {
             thread::spawn(move || delivery.make());

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tmux_interface::{ListClients, ListWindows};
 
 use super::options::Options;
+use super::panes::VIEW_SESSION;
 use super::script::Script;
 use crate::error::{Error, Result};
 use crate::model::{Server, text};
@@ -46,7 +47,7 @@ pub fn means_no_server(error: &Error) -> bool {
         .any(|printed| error.message.contains(printed))
 }
 
-/// `options` were read with their sessions.
+/// The user's own sessions. `options` were read with them.
 pub fn sessions(server: &Server, options: &Options) -> Result<Vec<Session>> {
     let mut script = Script::new();
     script.section("windows");
@@ -57,6 +58,9 @@ pub fn sessions(server: &Server, options: &Options) -> Result<Vec<Session>> {
         let [id, window, monitors_bell, name] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
             continue;
         };
+        if name.starts_with(VIEW_SESSION) {
+            continue;
+        }
         if sessions.last().is_none_or(|last| last.id != id) {
             let own = options.sessions.iter().find(|own| own.session == id.parse().ok());
             let options = own.cloned().unwrap_or_default();

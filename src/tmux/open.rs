@@ -52,12 +52,12 @@ pub fn pane(server: &Server, spot: Spot, window_name: Option<&str>) -> Result<Pa
     let mut script = Script::new();
     let mut moves_to = None;
     let mut command = match spot {
-        Spot::Session(None) => window(":".into()),
+        Spot::Session(None) => window(format!("{}:", window::used_last(server)?.links[0].session)),
         Spot::Session(Some(session)) => window(format!("{session}:")),
         Spot::Named(name, index) => {
             // tmux stores a name without the characters that it reads in a target.
             let is_it = |own: &str| own == name || own == name.replace([':', '.'], "_");
-            let mut links = all(server)?.into_iter().flat_map(|pane| pane.links);
+            let mut links = panes::list(server)?.into_values().flat_map(|pane| pane.links);
             let links: Vec<_> = links.by_ref().filter(|link| is_it(&link.session_name)).collect();
             let free = index.filter(|&index| links.iter().all(|link| link.window_index != index));
             let free = free.map(|index| index.to_string()).unwrap_or_default();
@@ -164,13 +164,7 @@ pub fn close(server: &Server, pane: PaneId) -> Result<()> {
     script.add(KillPane::new().target_pane(pane.to_string()).build());
     // The server ends with its last pane, and may not answer.
     let closed = script.run(server).map(drop);
-    closed.or_else(|error| if all(server).is_ok() { Err(error) } else { Ok(()) })
-}
-
-pub fn all(server: &Server) -> Result<Vec<Pane>> {
-    let mut script = Script::new();
-    panes::ask_for_panes(&mut script);
-    Ok(panes::panes(&script.run(server)?)?.into_values().collect())
+    closed.or_else(|error| if panes::list(server).is_ok() { Err(error) } else { Ok(()) })
 }
 
 /// Starts a server with the user's configuration, and returns it with the pane that keeps it up.

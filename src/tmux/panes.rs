@@ -7,7 +7,7 @@ use tmux_interface::{CapturePane, ListClients, ListPanes, TmuxCommand};
 
 use super::script::{Output, Script};
 use crate::error::{Error, Result};
-use crate::model::{AgentId, PaneId, SessionId, Time, WindowId};
+use crate::model::{AgentId, PaneId, Server, SessionId, Time, WindowId};
 
 /// Free text has its tabs and line feeds replaced, so that it stays in its own field.
 pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_dead}#{=26:@belfry-view}\t\
@@ -16,10 +16,12 @@ pub(super) const PANE: &str = "#{pane_id}\t#{window_id}\t#{pane_pid}\t#{pane_tty
     #{history_size},#{cursor_x},#{cursor_y}\t#{s/[\t\n]/ /:session_name}\t\
     #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_title}\t#{s/[\t\n]/ /:pane_current_path}";
 
-const CLIENT: &str = "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\
-    #{?#{m:~belfry-*,#{session_name}},view,}\t\
+const CLIENT: &str = "#{client_name}\t#{client_tty}\t#{session_id}\t#{pane_id}\t#{client_flags}\t\
     #{client_activity}\t#{client_created}\t#{s/[\t\n]/ /:client_termname} \
-    #{s/[\t\n]/ /:client_termtype}";
+    #{s/[\t\n]/ /:client_termtype}\t#{s/[\t\n]/ /:session_name}";
+
+/// Starts the name of a session that only shows a window to another host's `jump`.
+pub(super) const VIEW_SESSION: &str = "~belfry-";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pane {
@@ -31,6 +33,7 @@ pub struct Pane {
     /// The agent of another host that `jump` opened it on.
     pub shows: Option<AgentId>,
     /// Each session that shows the window: at least one, and more if it is linked or grouped.
+    /// Those that show it to another host come last.
     pub links: Vec<Link>,
     pub index: u32,
     pub alone_in_window: bool,
@@ -60,13 +63,20 @@ pub struct Client {
     pub tty: PathBuf,
     pub session: SessionId,
     pub pane: PaneId,
-    /// True unless the terminal has told tmux that it lost the focus. Only the near host knows
-    /// whether anyone is looking at a client that its `jump` has opened.
+    /// True unless the terminal has told tmux that it lost the focus.
     pub focused: bool,
+    /// Another host's `jump` has opened it, and only that host knows whether anyone is looking.
+    pub is_view: bool,
     pub activity: Time,
     pub created: Time,
     /// Its `TERM`, and what it says it is.
     pub terminal: String,
+}
+
+impl Link {
+    pub(super) fn is_view(&self) -> bool {
+        self.session_name.starts_with(VIEW_SESSION)
+    }
 }
 
 impl Pane {
@@ -107,6 +117,12 @@ impl Pane {
     }
 }
 
+pub fn list(server: &Server) -> Result<BTreeMap<PaneId, Pane>> {
+    let mut script = Script::new();
+    ask_for_panes(&mut script);
+    panes(&script.run(server)?)
+}
+
 pub fn ask_for_panes(script: &mut Script) {
     script.ask("panes", ListPanes::new().all().format(PANE).build());
     script.print("sessions", "#{S:x}");
@@ -119,6 +135,7 @@ pub fn panes(output: &Output) -> Result<BTreeMap<PaneId, Pane>> {
         let pane = Pane::parse(line).ok_or_else(|| unusable("panes", line))?;
         if let Some(known) = panes.get_mut(&pane.id) {
             known.links.extend(pane.links);
+            known.links.sort_by_key(Link::is_view);
             known.bell_flag |= pane.bell_flag;
         } else {
             panes.insert(pane.id, pane);
@@ -141,14 +158,15 @@ pub fn clients(output: &Output) -> Vec<Client> {
 
 pub(super) fn clients_by_mode(output: &Output, is_control: bool) -> Vec<Client> {
     let parse = |line: &str| {
-        let fields: [&str; 8] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-        let [name, tty, session, pane, flags, activity, created, terminal] = fields;
+        let fields: [&str; 9] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        let [name, tty, session, pane, flags, activity, created, terminal, session_name] = fields;
         (flags.contains("control-mode") == is_control).then_some(Client {
             name: name.into(),
             tty: tty.into(),
             session: session.parse().ok()?,
             pane: pane.parse().ok()?,
-            focused: flags.contains("focused") && !flags.ends_with("view"),
+            focused: flags.contains("focused"),
+            is_view: session_name.starts_with(VIEW_SESSION),
             activity: epoch(activity)?,
             created: epoch(created)?,
             terminal: terminal.into(),

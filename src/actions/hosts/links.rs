@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use super::request::{FarHost, Request};
+use super::view;
 use crate::actions::{Context, caller, look};
 use crate::error::{Error, Result};
 use crate::fleet::Access;
 use crate::hosts::dial::{self, Route};
+use crate::model::host::Names;
 use crate::model::{HostName, HostRow, LinkState, Version};
 use crate::os::poll;
 use crate::settings::{self, Host, Settings};
@@ -70,6 +72,9 @@ pub fn remove(context: &Context, name: &HostName) -> Result<Option<HostName>> {
         }
         settings::edit_host(name, None)?;
         doorbell::await_monitor(store, Depth::Files);
+        if let Some(names) = hosts::read::<Names>(store, name)? {
+            view::close(context, |agent| names.has(agent))?;
+        }
     } else if hosts::is_calling(store, name) {
         return Err(
             failed!("{name} dials this host, and is connected").hint("remove this host there")

@@ -52,7 +52,7 @@ pub enum Request {
         is_one_page: bool,
     },
     Interrupt(AgentId),
-    /// Its window is on show at the near host, perhaps with another pane active.
+    /// The near host has a window for it, perhaps with another pane active. False if none shows it.
     Select(AgentId),
     Kill {
         agents: Vec<AgentId>,

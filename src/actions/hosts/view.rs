@@ -20,9 +20,11 @@ use super::request::{Far, as_bytes, as_text};
 use crate::actions::{Context, look, read};
 use crate::error::{Context as _, Result};
 use crate::hosts::dial::Route;
+use crate::model::AgentId;
 use crate::os::terminal;
 use crate::settings::{Settings, Way};
-use crate::tmux::{view, window};
+use crate::store::{Known, servers};
+use crate::tmux::{self, open, panes, view, window};
 
 /// What a container is likeliest to know of the terminals that tmux can stand for.
 const TERM: &str = "screen-256color";
@@ -34,10 +36,31 @@ enum Input {
     Size { columns: u16, rows: u16 },
 }
 
-/// What runs in the window.
-pub fn view(context: &Context, name: &str) -> Result<()> {
-    let far =
-        Far::find(context, name)?.ok_or_else(|| failed!("{name} is no agent of another host"))?;
+/// What runs in the window. After a failure, the next `jump` attaches it again.
+pub fn view(context: &Context, agent: AgentId) -> Result<()> {
+    connect(context, agent).inspect_err(|_| {
+        if let Ok(server) = context.server()
+            && let Some(pane) = tmux::calling_pane(&server)
+        {
+            // The person is to see why the connection ended, and not why this failed.
+            view::mark_ended(&server, pane, agent).ok();
+        }
+    })
+}
+
+/// Closes the windows of these agents, on every server.
+pub fn close(context: &Context, is_unwanted: impl Fn(AgentId) -> bool) -> Result<()> {
+    for Known { server, .. } in servers::all(&context.store)?.into_iter().flatten() {
+        let panes = panes::list(&server).unwrap_or_default().into_values();
+        let mut views = panes.filter(|pane| pane.shows.is_some_and(&is_unwanted));
+        views.try_for_each(|pane| open::close(&server, pane.id))?;
+    }
+    Ok(())
+}
+
+fn connect(context: &Context, agent: AgentId) -> Result<()> {
+    let far = Far::find(context, &agent.to_string())?
+        .ok_or_else(|| failed!("{agent} is no agent of another host"))?;
     let (settings, name, id) = (Settings::load()?, &far.host.link.host, far.id.to_string());
     let host = settings.hosts.get(name).ok_or_else(|| failed!("no host is named {name}"))?;
     let route = Route::new(&context.store, &settings, name, host, None);

@@ -149,7 +149,12 @@ impl ServerView {
 
     /// Whether a person has this pane in front of them.
     pub fn is_in_view(&self, pane: PaneId) -> bool {
-        self.fault.is_none() && self.clients.iter().any(|c| c.focused && c.pane == pane)
+        self.people().any(|client| client.focused && client.pane == pane)
+    }
+
+    /// The clients at which a person is known to sit.
+    pub fn people(&self) -> impl Iterator<Item = &Client> {
+        self.clients.iter().filter(|client| self.fault.is_none() && !client.is_view)
     }
 
     pub fn panes_in(&self, window: WindowId) -> impl Iterator<Item = &WatchedPane> {

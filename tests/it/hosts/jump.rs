@@ -106,3 +106,92 @@ fn an_agent_raises_no_alert_while_its_window_here_is_in_view() {
     let raw = eventually_shows(|| client.raw(), "belfry: other@gpu is waiting");
     assert!(!raw.contains("belfry: watched@gpu"), "{raw}");
 }
+
+/// Jumps to an agent that has printed `ready`, and waits until that is on show here.
+fn jump_to(here: &Server, client: &Terminal, name: &str) {
+    here.belfry("jump").arg(name).arg("--client").arg(&client.tty).ok();
+    eventually_shows(|| client.screen(), "ready");
+}
+
+#[test]
+fn a_window_that_has_lost_its_connection_is_attached_again() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (agent, client) = (there.agent("builder"), here.attach());
+    agent.print("ready");
+    let sshd = add_by_ssh(&near, "gpu", &far);
+    jump_to(&here, &client, "builder@gpu");
+
+    sshd.stop();
+    eventually_shows(|| client.screen(), "Enter closes this window");
+    await_link(&near, "gpu", "down");
+    let said = here.belfry("jump builder@gpu --client").arg(&client.tty).exits(1).stderr;
+    assert!(said.contains("the link to gpu is down"), "{said}");
+    sshd.start();
+    await_link(&near, "gpu", "connected");
+    agent.print("and back");
+
+    jump_to(&here, &client, "builder@gpu");
+    eventually_shows(|| client.screen(), "and back");
+    assert_eq!(here.windows(), ["main:home", "main:builder@gpu"]);
+}
+
+#[test]
+fn windows_that_are_opened_over_there_outlive_it() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (lead, client) = (there.agent("lead"), here.attach());
+    // This name sorts after that of the session which shows the pane.
+    there.tmux("rename-session -t main 本");
+    lead.print("ready");
+    add_by_command(&near, "gpu", &far);
+    jump_to(&here, &client, "lead@gpu");
+
+    here.belfry("spawn afar@gpu -- cat").ok();
+    lead.belfry("spawn worker -- cat").ok();
+    assert_eq!(there.tmux("list-windows -a -F '#W' -f '#{m:~*,#S}'"), "lead");
+    lead.command(far.tmux()).words("new-window -n scripted cat").ok();
+    eventually_shows(|| there.windows().join(" "), "本:scripted");
+    jump_to(&here, &client, "lead@gpu");
+    assert_eq!(far.agent("lead")["location"], "本:1.0");
+
+    here.tmux("kill-window -t main:1");
+    let windows = ["home", "lead", "afar", "worker", "scripted"].map(|name| format!("本:{name}"));
+    eventually_eq(|| there.windows(), windows);
+}
+
+#[test]
+fn over_there_it_is_no_person_to_alert_and_no_session_to_mend() {
+    let (far, near) = (TestFleet::new(), laptop());
+    far.settings("[alerts]\nstyles = ['desktop']\ngrace = '0s'\n");
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (watched, other, client) = (there.agent("watched"), there.agent("other"), here.attach());
+    watched.print("ready");
+    add_by_command(&near, "gpu", &far);
+    jump_to(&here, &client, "watched@gpu");
+    there.belfry("start").ok();
+
+    other.belfry("report blocked").ok();
+    near.await_agent("other@gpu", json!({"state": "waiting"}));
+    let checks = there.belfry("doctor").run().stdout;
+    assert!(checks.contains("it is in the status line"), "{checks}");
+
+    // An alert waits for a person.
+    let person = there.attach();
+    eventually_shows(|| person.raw(), "belfry: other is waiting");
+}
+
+#[test]
+fn removing_its_host_closes_it() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (agent, client) = (there.agent("builder"), here.attach());
+    agent.print("ready");
+    add_by_command(&near, "gpu", &far);
+    jump_to(&here, &client, "builder@gpu");
+
+    near.belfry("host remove gpu").ok();
+
+    assert_eq!(here.windows(), ["main:home"]);
+    eventually_eq(|| there.windows(), ["main:home", "main:builder"]);
+}
