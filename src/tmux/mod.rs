@@ -19,6 +19,7 @@ pub mod status_line;
 pub mod typing;
 mod version;
 pub mod view;
+pub mod view_session;
 pub mod window;
 
 pub use self::escape::StatusText;

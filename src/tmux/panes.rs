@@ -74,7 +74,7 @@ pub struct Client {
 }
 
 impl Link {
-    pub(super) fn is_view(&self) -> bool {
+    pub fn is_view(&self) -> bool {
         self.session_name.starts_with(VIEW_SESSION)
     }
 }

@@ -1,11 +1,8 @@
-//! A pane here that shows a pane of another host, and the client over there that draws it.
+//! A pane here that shows a pane of another host.
 
-use std::process::Command;
-
-use tmux_interface::{ListPanes, SelectPane, SelectWindow, SetOption};
+use tmux_interface::{ListPanes, SetOption};
 
 use super::open::{self, Program};
-use super::panes::{self, Pane, VIEW_SESSION};
 use super::script::Script;
 use crate::error::Result;
 use crate::model::{AgentId, PaneId, Server};
@@ -47,42 +44,4 @@ fn mark(server: &Server, pane: PaneId, value: String) -> Result<()> {
     let mut script = Script::new();
     script.add(set.build());
     script.apply(server)
-}
-
-/// A client that shows a pane, in a session that has only its window. So no other client is moved,
-/// and this one ends with the window.
-pub fn client(server: &Server, pane: &Pane) -> Command {
-    let name = format!("{VIEW_SESSION}{}", std::process::id());
-    let (window, home) = (pane.window.to_string(), pane.links[0].session);
-    // A script in the pane that names no session now gets this one, whose windows end with it.
-    let keep = format!("link-window -d -t '{home}:'");
-    let commands: [&[&str]; 6] = [
-        &["set-option", "destroy-unattached", "on"],
-        &["set-option", "detach-on-destroy", "on"],
-        &["set-option", "status", "off"],
-        &["link-window", "-k", "-s", &window, "-t", &format!("={name}:^")],
-        &["select-pane", "-t", &pane.id.to_string()],
-        &["set-hook", "-t", &format!("={name}:"), "after-new-window", &keep],
-    ];
-    let mut tmux = Command::new(&server.program);
-    tmux.arg("-u").arg("-S").arg(&server.socket).env_remove("TMUX");
-    // Without -E, it would take the variables that the person's own sessions go by.
-    tmux.args(["new-session", "-E", "-s", &name, "cat"]);
-    for command in commands {
-        tmux.arg(";").args(command);
-    }
-    tmux
-}
-
-/// Brings a pane to the front in such sessions. False if none has it.
-pub fn select(server: &Server, pane: PaneId) -> Result<bool> {
-    let Some(pane) = panes::list(server)?.remove(&pane) else { return Ok(false) };
-    let views = Vec::from_iter(pane.links.iter().filter(|link| link.is_view()));
-    let mut script = Script::new();
-    for link in &views {
-        let window = format!("{}:{}", link.session, pane.window);
-        script.add(SelectWindow::new().target_window(window).build());
-    }
-    script.add(SelectPane::new().target_pane(pane.id.to_string()).build());
-    script.run(server).map(|_| !views.is_empty())
 }

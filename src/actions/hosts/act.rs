@@ -21,7 +21,7 @@ use crate::os::file::MAX_BYTES;
 use crate::os::{self, place};
 use crate::settings;
 use crate::store::hosts;
-use crate::tmux::{open, view};
+use crate::tmux::{open, view_session};
 
 /// The near host does the rest of the waiting, so that none goes on here once the link is down.
 const TURN_OF_WAITING: Duration = Duration::from_secs(1);
@@ -86,7 +86,7 @@ fn perform(context: &Context, request: Request) -> Result<Value> {
         Request::Select(agent) => {
             let record = look::find(context, &name(agent))?;
             let (server, pane) = read::locate(context, &record)?;
-            json(view::select(&server, pane.id)?)
+            json(view_session::select(&server, pane.id)?)
         }
         Request::Interrupt(agent) => json(interrupt::interrupt(context, &name(agent))?),
         Request::Kill { agents, force, remove_worktree } => {

@@ -5,9 +5,8 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 
@@ -24,7 +23,7 @@ use crate::model::AgentId;
 use crate::os::terminal;
 use crate::settings::{Settings, Way};
 use crate::store::{Known, servers};
-use crate::tmux::{self, open, panes, view, window};
+use crate::tmux::{self, open, panes, view, view_session, window};
 
 /// What a container is likeliest to know of the terminals that tmux can stand for.
 const TERM: &str = "screen-256color";
@@ -119,11 +118,34 @@ fn relay(mut command: Command) -> Result<ExitStatus> {
 pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
     let record = look::find(context, agent)?;
     let (server, pane) = read::locate(context, &record)?;
-    let mut client = view::client(&server, &window::describe(&server, pane.id)?);
-    if !is_piped {
-        return Err(client.exec()).doing("run", &server.program);
-    }
+    let pane = window::describe(&server, pane.id)?;
+    let mut client = view_session::client(&server, &pane);
+    // This process must outlive the connection, to end the session.
+    let endings = Signals::new([libc::SIGHUP, libc::SIGTERM])?;
+    let status = match is_piped {
+        true => run_piped(client, endings),
+        false => start(&mut client, endings).and_then(|mut child| Ok(child.wait()?)),
+    };
+    // A hang-up may yet come for the whole group, and would end the tmux that does that. This fails
+    // only for the leader of a terminal's session, which has had its own.
+    rustix::process::setpgid(None, None).ok();
+    // With the server gone, nothing is left of it.
+    view_session::end(&server, &pane).ok();
+    let status = status?;
+    status.success().then_some(()).ok_or_else(|| failed!("tmux has ended ({status})"))
+}
 
+/// Starts the client, which gets a hang-up for any of these signals.
+fn start(client: &mut Command, mut endings: Signals) -> Result<Child> {
+    let child = client.spawn().doing("run", Path::new(client.get_program()))?;
+    let pid = Pid::from_child(&child);
+    thread::spawn(move || {
+        endings.forever().next().map(|_| rustix::process::kill_process(pid, Signal::HUP))
+    });
+    Ok(child)
+}
+
+fn run_piped(mut client: Command, endings: Signals) -> Result<ExitStatus> {
     let (mut keyboard, terminal) = terminal::new_pair()?;
     let mut screen = keyboard.try_clone()?;
     let mut lines = io::BufReader::new(io::stdin())
@@ -131,7 +153,7 @@ pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
         .map_while(|line| serde_json::from_str(&line.ok()?).ok());
     lines.next().map_or(Ok(()), |size| apply(&mut keyboard, size, None))?;
     client.env("TERM", TERM).stdin(terminal.try_clone()?).stdout(terminal);
-    let mut child = client.spawn().doing("run", &server.program)?;
+    let mut child = start(&mut client, endings)?;
     drop(client);
     let pid = Pid::from_child(&child);
     thread::spawn(move || {
@@ -141,8 +163,7 @@ pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
     // Unbuffered, since a screen is not made of lines. Linux ends a terminal with an error.
     let mut out = File::from(std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?);
     io::copy(&mut screen, &mut out).ok();
-    let status = child.wait()?;
-    status.success().then_some(()).ok_or_else(|| failed!("tmux has ended ({status})"))
+    Ok(child.wait()?)
 }
 
 fn apply(keyboard: &mut File, input: Input, client: Option<Pid>) -> io::Result<()> {

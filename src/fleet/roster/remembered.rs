@@ -126,16 +126,17 @@ fn describe(
         process: cli.process,
         folder: folder.filter(|folder| folder.to_str().is_some())?,
         command,
-        position: position(&watched.pane),
+        position: position(&watched.pane).or_else(|| Some(known?.position.clone()))?,
         had_plugin: view.loaded,
     })
 }
 
-fn position(pane: &Pane) -> Position {
-    Position {
-        session: pane.links[0].session_name.clone(),
-        window_index: pane.links[0].window_index,
+/// `None` while only another host's `jump` has it in a session.
+fn position(pane: &Pane) -> Option<Position> {
+    pane.links.iter().find(|link| !link.is_view()).map(|link| Position {
+        session: link.session_name.clone(),
+        window_index: link.window_index,
         window_name: pane.window_was_named.then(|| pane.window_name.clone()),
         pane_index: pane.index,
-    }
+    })
 }

@@ -150,14 +150,56 @@ fn windows_that_are_opened_over_there_outlive_it() {
     here.belfry("spawn afar@gpu -- cat").ok();
     lead.belfry("spawn worker -- cat").ok();
     assert_eq!(there.tmux("list-windows -a -F '#W' -f '#{m:~*,#S}'"), "lead");
+    let split = there.tmux(&format!("split-window -d -P -F '#D' -t {} cat", lead.id));
+    lead.command(far.tmux()).words("break-pane -d -n broken -s").arg(split).ok();
     lead.command(far.tmux()).words("new-window -n scripted cat").ok();
-    eventually_shows(|| there.windows().join(" "), "本:scripted");
     jump_to(&here, &client, "lead@gpu");
     assert_eq!(far.agent("lead")["location"], "本:1.0");
 
     here.tmux("kill-window -t main:1");
-    let windows = ["home", "lead", "afar", "worker", "scripted"].map(|name| format!("本:{name}"));
-    eventually_eq(|| there.windows(), windows);
+    let windows = ["home", "lead", "afar", "worker", "broken", "scripted"];
+    eventually_eq(|| there.windows(), windows.map(|name| format!("本:{name}")));
+}
+
+#[test]
+fn an_agent_that_has_no_other_session_left_outlives_a_broken_connection() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (agent, client) = (there.agent("builder"), here.attach());
+    agent.print("ready");
+    let sshd = add_by_ssh(&near, "gpu", &far);
+    jump_to(&here, &client, "builder@gpu");
+    there.tmux("kill-session -t main");
+
+    sshd.stop();
+
+    eventually_eq(|| there.tmux("list-windows -a -F '#S:#W #{status}'"), "belfry-1:builder on");
+    assert!(agent.process.is_alive());
+}
+
+#[test]
+fn it_follows_an_agent_to_another_window_and_closes_with_that() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let ([mover, host], client) = (["mover", "host"].map(|name| there.agent(name)), here.attach());
+    there.tmux(&format!("split-window -d -t {} cat", mover.id));
+    add_by_command(&near, "gpu", &far);
+    for (agent, name) in [(&host, "host@gpu"), (&mover, "mover@gpu")] {
+        agent.print(&format!("{name} is ready"));
+        jump_to(&here, &client, name);
+        eventually_shows(|| client.screen(), &format!("{name} is"));
+    }
+
+    there.tmux(&format!("join-pane -d -s {} -t {}", mover.id, host.id));
+    here.belfry("jump mover@gpu --client").arg(&client.tty).ok();
+    eventually_shows(|| client.screen(), "host@gpu is");
+    client.type_keys("for the mover");
+    eventually_eq(|| mover.received(), "for the mover");
+
+    mover.command(far.tmux()).words("new-window -d -n helper cat").ok();
+    there.tmux(&format!("kill-window -t {}", host.window));
+    eventually_eq(|| here.windows(), ["main:home"]);
+    eventually_eq(|| there.windows(), ["main:home", "main:mover", "main:helper"]);
 }
 
 #[test]
