@@ -59,7 +59,7 @@ pub fn start(store: &Store, server: Server) -> Result<()> {
     Ok(())
 }
 
-/// Takes the plugin out of a server, and ends the monitor unless another server needs it.
+/// Takes the plugin out of a server, and ends the monitor unless another server or host needs it.
 pub fn stop(store: &Store, server: Option<&Server>) -> Result<()> {
     if let Some(server) = server {
         servers::stop(store, server.process)?;

@@ -62,7 +62,7 @@ struct Cli<C: Subcommand> {
 enum Command {
     /// Load the plugin into this tmux server, and make sure the monitor runs
     Start,
-    /// Take the plugin out again, and end the monitor unless another server needs it
+    /// Take the plugin out again, and end the monitor unless another server or host needs it
     Stop,
     Watch(watch::Args),
     Setup(setup::Setup),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::facts::{Inputs, facts};
 use crate::agents::native;
-use crate::fleet::context::RoundContext;
+use crate::fleet::context::{Access, RoundContext};
 use crate::fleet::mailboxes::Mailbox;
 use crate::model::fold::{self, Assessment, Facts, Life};
 use crate::model::lifecycle::{has_rested, last_work};
@@ -70,6 +70,9 @@ pub fn describe(
     let pane = record.pane.as_ref().filter(|_| life == Life::Alive || watched.is_some());
     let subject = || native::of(record.kind()?).subject_in(&watched?.pane.title).map(text::summary);
     let asking = request::evidence(&history.evidence, requests);
+    // The monitor may run on, for another server or host, after `stop` in this one.
+    let is_stopped = pane.is_some() && cx.access == Access::Monitor;
+    let is_unwatched = view.map_or(is_stopped, |view| view.fault.is_some());
     let usage = seen.usage(record);
     let folder = record.place.as_ref().map(|place| &place.folder);
     let shown = newest(&history.evidence, |item| {
@@ -92,7 +95,7 @@ pub fn describe(
             .find_map(|said| said?.progress.clone()),
         bell,
         silent: folded.silent,
-        stale: folded.stale || life == Life::Alive && view.is_some_and(|view| view.fault.is_some()),
+        stale: folded.stale || life == Life::Alive && is_unwatched,
         unread: mailboxes.entries(id).len(),
         server: pane.map(|pane| pane.socket.to_string_lossy().into_owned()),
         pane: pane.map(|pane| pane.id),

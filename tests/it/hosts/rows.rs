@@ -174,3 +174,18 @@ fn a_far_host_shows_a_near_agent_with_no_evidence_of_its_own() {
 
     assert_eq!(shown["evidence"][0]["says"], "its host says so");
 }
+
+#[test]
+fn far_agents_are_stale_while_belfry_is_stopped_in_their_server() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, _here) = (far.server().with_belfry(), near.server().with_belfry());
+    let _builder = there.agent("builder");
+    add_by_command(&near, "gpu", &far);
+    near.await_agent("builder@gpu", json!({"stale": false}));
+
+    there.belfry("stop").ok();
+    near.await_agent("builder@gpu", json!({"stale": true, "location": null}));
+
+    there.belfry("start").ok();
+    near.await_agent("builder@gpu", json!({"stale": false, "location": "main:1.0"}));
+}
