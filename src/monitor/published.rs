@@ -23,6 +23,7 @@ pub(super) struct Published {
     stamp: Option<Stamp>,
     logged: Vec<String>,
     saved: Option<Instant>,
+    memory_saved: Option<Instant>,
     behind: bool,
 }
 
@@ -49,6 +50,11 @@ impl Published {
         self.saved.is_some_and(|at| at.elapsed() >= span)
     }
 
+    /// The same of the agents' evidence, states and bells alone.
+    pub fn memory_has_stood_for(&self, span: Duration) -> bool {
+        self.memory_saved.is_some_and(|at| at.elapsed() >= span)
+    }
+
     /// Has everything written again if someone has deleted or damaged the snapshot.
     pub fn verify(&mut self, store: &Store) {
         if self.stamp != Stamp::of(&derived::path::<Snapshot>(store))
@@ -71,7 +77,11 @@ impl Published {
         let segment = render::segment::for_commands(snapshot, fleet.observer.seen().options());
         // A name's own hash ignores its case.
         let names = Vec::from_iter(snapshot.agents.iter().map(|agent| agent.row.name.as_str()));
-        let changed = update(store, memory, hash(memory), &mut self.hashes.memory)?
+        let has_news = update(store, memory, hash(memory), &mut self.hashes.memory)?;
+        if has_news {
+            self.memory_saved = Some(Instant::now());
+        }
+        let changed = has_news
             | update(store, &segment, hash(&segment), &mut self.hashes.segment)?
             | update(store, snapshot, hash((snapshot, names)), &mut self.hashes.snapshot)?;
         if changed {

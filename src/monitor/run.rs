@@ -213,10 +213,12 @@ impl Monitor<'_> {
         let prune_every = self.fleet.is_ready.then(|| self.fleet.cx.settings.prune_every());
         self.schedule.add_to(due, self.pace(now), prune_every, now);
         if due.tick && !self.lock.is_in_place() {
-            due.rescan();
+            self.schedule.rescan_now();
+        }
+        if self.schedule.add_rescan(due, now) {
+            self.links.values_mut().for_each(Link::renew);
         }
         if due.rescan {
-            self.links.values_mut().for_each(Link::renew);
             self.reclaim()?;
         }
         if due.tick {
@@ -236,10 +238,13 @@ impl Monitor<'_> {
     }
 
     fn pace(&self, now: Time) -> Pace {
-        let is_quiet = self.published.has_stood_for(CALM)
+        let is_quiet = self.published.memory_has_stood_for(CALM)
+            && !self.published.is_behind()
             && self.waiters.is_empty()
             && self.alerts.patience(now) > CALM;
-        if is_quiet { Pace::of(&self.fleet) } else { Pace::Busy }
+        // Among agents at rest, nothing follows from a change such as falling silent.
+        let holds = |pace: &Pace| *pace == Pace::Still || self.published.has_stood_for(CALM);
+        is_quiet.then(|| Pace::of(&self.fleet)).filter(holds).unwrap_or(Pace::Busy)
     }
 
     fn answer_doorbell(&mut self, due: &mut Due, now: Time) {

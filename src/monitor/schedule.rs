@@ -57,6 +57,8 @@ impl Pace {
 pub struct Schedule {
     ticked: Option<Time>,
     rescanned: Option<Time>,
+    /// A rescan has asked tmux, and has yet to read the files.
+    is_rescanning: bool,
     looked_thoroughly: Option<Time>,
     pruned: Option<Time>,
 }
@@ -71,11 +73,20 @@ impl Schedule {
         self.rescanned = None;
     }
 
-    /// `prune_every` is `None` until there is a registry to prune by.
-    pub fn add_to(&mut self, due: &mut Due, pace: Pace, prune_every: Option<Duration>, now: Time) {
-        if is_due(&mut self.rescanned, RESCAN, now) {
+    /// True if tmux is to be asked for everything. A periodic rescan leaves the rest to the next
+    /// step, which tmux's answer brings on, so that one round takes in both.
+    pub fn add_rescan(&mut self, due: &mut Due, now: Time) -> bool {
+        let is_urgent = self.rescanned.is_none();
+        let begins = is_due(&mut self.rescanned, RESCAN, now);
+        if std::mem::replace(&mut self.is_rescanning, begins && !is_urgent) || is_urgent {
             due.rescan();
         }
+        due.fold |= begins;
+        begins
+    }
+
+    /// `prune_every` is `None` until there is a registry to prune by.
+    pub fn add_to(&mut self, due: &mut Due, pace: Pace, prune_every: Option<Duration>, now: Time) {
         due.tick = is_due(&mut self.ticked, TICK, now);
         let is_busy = pace == Pace::Busy;
         let every = if is_busy || pace == Pace::Steady { WHILE_AT_WORK } else { WHILE_CALM };
@@ -95,4 +106,24 @@ fn is_due(last: &mut Option<Time>, every: Duration, now: Time) -> bool {
         *last = Some(now);
     }
     due
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::at;
+
+    #[test]
+    fn only_a_periodic_rescan_leaves_the_files_to_the_next_step() {
+        let mut schedule = Schedule::default();
+        let step = |schedule: &mut Schedule, second| {
+            let mut due = Due::default();
+            (schedule.add_rescan(&mut due, at(second)), due.rescan)
+        };
+        let steps = [0, 1, 30, 30, 31].map(|second| step(&mut schedule, second));
+        let (both, neither) = ((true, true), (false, false));
+        assert_eq!(steps, [both, neither, (true, false), (false, true), neither]);
+        schedule.rescan_now();
+        assert_eq!(step(&mut schedule, 32), both);
+    }
 }
