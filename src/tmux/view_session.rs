@@ -7,16 +7,18 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use tmux_interface::{
-    ListPanes, ListWindows, MoveWindow, RenameSession, SelectPane, SelectWindow, SetHook,
-    SetOption, UnlinkWindow,
+    IfShell, KillSession, LinkWindow, ListPanes, ListWindows, RenameSession, SelectPane,
+    SelectWindow, SetHook, SetOption, TmuxCommand,
 };
 
 use super::panes::{Pane, VIEW_SESSION};
-use super::script::Script;
+use super::script::{Script, line};
 use crate::error::Result;
 use crate::model::{PaneId, Server};
 
 const HOOK: &str = "session-window-changed";
+/// The pane's own session, as a target.
+const HOME: &str = "@belfry-home";
 
 fn name(pane: PaneId) -> String {
     format!("{VIEW_SESSION}{}{pane}", std::process::id())
@@ -29,10 +31,11 @@ pub fn client(server: &Server, pane: &Pane) -> Command {
     let leave = format!(
         "if-shell -F '#{{?session_attached,{has_window},1}}' '' \"detach-client -s '={name}'\""
     );
-    let commands: [&[&str]; 6] = [
+    let commands: [&[&str]; 7] = [
         &["set-option", "destroy-unattached", "off"],
         &["set-option", "detach-on-destroy", "on"],
         &["set-option", "status", "off"],
+        &["set-option", HOME, &format!("{}:", pane.links[0].session)],
         &["link-window", "-k", "-s", &window, "-t", &format!("={name}:^")],
         &["select-pane", "-t", &pane.id.to_string()],
         &["set-hook", "-t", &format!("={name}:"), HOOK, &leave],
@@ -48,37 +51,43 @@ pub fn client(server: &Server, pane: &Pane) -> Command {
 }
 
 /// Ends the session, and any other such that has lost its client, and closes no window. One that is
-/// in no other session goes to the pane's own. If that has gone, the session stays as a plain one.
-pub fn end(server: &Server, pane: &Pane) -> Result<()> {
-    let is_left = format!("#{{?session_attached,0,#{{m:{VIEW_SESSION}*,#S}}}}");
-    let is_over = format!("#{{||:#{{==:#S,{}}},{is_left}}}", name(pane.id));
-    // `unlink-window` alone would take a window with a hook or a bell pending for a shared one.
-    let format = "#{session_id} #{window_id} #{!=:#{window_linked_sessions_list},#S}";
+/// in no session of the user's goes to the pane's own. Failing that, its session becomes a plain one.
+pub fn end(server: &Server, pane: PaneId) -> Result<()> {
+    let is_view = format!("#{{m:{VIEW_SESSION}*,#S}}");
+    let is_over = format!("#{{?session_attached,#{{==:#S,{}}},{is_view}}}", name(pane));
+    let format = format!("#{{session_id}} #{{window_id}} #{{{HOME}}}");
     let mut script = Script::new();
     script.ask("windows", ListWindows::new().all().filter(is_over).format(format).build());
     let listed = script.run(server)?.text("windows");
 
-    // Each command fails harmlessly where the one before it has done the work.
+    // tmux decides as it acts, since another process may be ending the same sessions.
+    let is_kept = format!("#{{!=:#{{s/{VIEW_SESSION}[^,]*,?//:window_linked_sessions_list}},}}");
+    let is_spare = format!("#{{&&:{is_view},#{{m/r:^1+$,#{{W:{is_kept}}}}}}}");
     let (mut script, mut sessions) = (Script::new(), BTreeSet::new());
-    let home = format!("{}:", pane.links[0].session);
-    for line in listed.lines() {
-        let [session, window, is_shared] = line.split(' ').collect::<Vec<_>>()[..] else {
-            continue;
-        };
+    for row in listed.lines() {
+        let [session, window, home] = row.split(' ').collect::<Vec<_>>()[..] else { continue };
         let window = format!("{session}:{window}");
-        if is_shared == "1" {
-            script.add(UnlinkWindow::new().target_window(&window).build());
-        }
-        script.add(MoveWindow::new().detached().src_window(&window).dst_window(&home).build());
+        let link = LinkWindow::new().detached().src_window(&window).dst_window(home);
+        script.add(choice(&window, &is_kept, String::new(), line(&link.build())));
         sessions.insert(session);
     }
     for session in sessions {
-        let plain = format!("belfry-{}", session.trim_start_matches('$'));
-        script.add(RenameSession::new().target_session(session).new_name(plain).build());
-        script.add(SetHook::new().unset().target_session(session).hook_name(HOOK).build());
-        script.add(SetOption::new().unset().target_pane(session).option("status").build());
+        let (target, plain) = (format!("{session}:"), session.replace('$', "belfry-"));
+        script.add(SetHook::new().unset().target_session(&target).hook_name(HOOK).build());
+        for option in [HOME, "status", "detach-on-destroy"] {
+            script.add(SetOption::new().unset().target_pane(&target).option(option).build());
+        }
+        let kill = KillSession::new().target_session(session);
+        let rename = RenameSession::new().target_session(session).new_name(plain);
+        script.add(choice(&target, &is_spare, line(&kill.build()), line(&rename.build())));
     }
     script.run(server).map(drop)
+}
+
+fn choice<'a>(target: &'a str, format: &'a str, yes: String, no: String) -> TmuxCommand<'a> {
+    let mut command = IfShell::new().not_execute().target_pane(target).build();
+    command.push_param(format).push_param(yes).push_param(no);
+    command
 }
 
 /// Brings a pane to the front in the sessions that were made for it. False if none shows it.

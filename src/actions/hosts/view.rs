@@ -121,7 +121,7 @@ pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
     let pane = window::describe(&server, pane.id)?;
     let mut client = view_session::client(&server, &pane);
     // This process must outlive the connection, to end the session.
-    let endings = Signals::new([libc::SIGHUP, libc::SIGTERM])?;
+    let endings = Signals::new([libc::SIGHUP, libc::SIGINT, libc::SIGTERM])?;
     let status = match is_piped {
         true => run_piped(client, endings),
         false => start(&mut client, endings).and_then(|mut child| Ok(child.wait()?)),
@@ -130,7 +130,7 @@ pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
     // only for the leader of a terminal's session, which has had its own.
     rustix::process::setpgid(None, None).ok();
     // With the server gone, nothing is left of it.
-    view_session::end(&server, &pane).ok();
+    view_session::end(&server, pane.id).ok();
     let status = status?;
     status.success().then_some(()).ok_or_else(|| failed!("tmux has ended ({status})"))
 }

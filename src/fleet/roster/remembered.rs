@@ -126,17 +126,18 @@ fn describe(
         process: cli.process,
         folder: folder.filter(|folder| folder.to_str().is_some())?,
         command,
-        position: position(&watched.pane).or_else(|| Some(known?.position.clone()))?,
+        position: position(&watched.pane),
         had_plugin: view.loaded,
     })
 }
 
-/// `None` while only another host's `jump` has it in a session.
-fn position(pane: &Pane) -> Option<Position> {
-    pane.links.iter().find(|link| !link.is_view()).map(|link| Position {
-        session: link.session_name.clone(),
+fn position(pane: &Pane) -> Position {
+    let link = &pane.links[0];
+    Position {
+        // The session of another host's `jump` is not one to make again.
+        session: if link.is_view() { "belfry".into() } else { link.session_name.clone() },
         window_index: link.window_index,
         window_name: pane.window_was_named.then(|| pane.window_name.clone()),
         pane_index: pane.index,
-    })
+    }
 }

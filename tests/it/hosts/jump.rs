@@ -178,6 +178,41 @@ fn an_agent_that_has_no_other_session_left_outlives_a_broken_connection() {
 }
 
 #[test]
+fn a_window_that_only_such_sessions_have_outlives_them_all() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let ([first, second], client) = (["a", "b"].map(|name| there.agent(name)), here.attach());
+    there.tmux(&format!("join-pane -d -s {} -t {}", second.id, first.id));
+    first.print("ready");
+    add_by_command(&near, "gpu", &far);
+    jump_to(&here, &client, "a@gpu");
+    jump_to(&here, &client, "b@gpu");
+    eventually_eq(|| there.tmux("list-clients").lines().count(), 2);
+    there.tmux("kill-session -t main");
+
+    here.tmux("kill-window -t main:1 ';' kill-window -t main:2");
+
+    eventually_eq(|| there.tmux("list-windows -a -F '#{=7:session_name}#W'"), "belfry-a");
+    assert!(first.process.is_alive() && second.process.is_alive());
+}
+
+#[test]
+fn a_session_that_was_grouped_with_it_keeps_its_windows() {
+    let (far, near) = (TestFleet::new(), laptop());
+    let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
+    let (agent, client) = (there.agent("builder"), here.attach());
+    agent.print("ready");
+    add_by_command(&near, "gpu", &far);
+    jump_to(&here, &client, "builder@gpu");
+    there.tmux("new-session -d -t '$1' -s twin");
+    there.tmux("new-window -d -t twin: -n extra cat");
+
+    here.tmux("kill-window -t main:1");
+
+    eventually_eq(|| there.windows(), ["main:home", "main:builder", "twin:builder", "twin:extra"]);
+}
+
+#[test]
 fn it_follows_an_agent_to_another_window_and_closes_with_that() {
     let (far, near) = (TestFleet::new(), laptop());
     let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
