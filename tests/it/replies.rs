@@ -256,6 +256,8 @@ fn the_answer_to_a_persons_prompt_is_mailed_to_nobody() {
 
     begin_by_mail(&worker);
     worker.tell("StopFailure", json!({"error": "rate_limit"}));
+    // A monitor that hears of it late queues its mail in mid-turn, and the turn goes on with that.
+    fleet.await_agent("builder", json!({"state": "error"}));
     chat(&worker);
 
     // The person speaks in mid-turn, and later in a new conversation.
