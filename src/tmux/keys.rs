@@ -3,7 +3,7 @@
 //! A binding names only a hidden variable, which holds the command. That tells belfry's bindings
 //! from the user's, and lets `start` follow a program that has moved without binding anything.
 
-use tmux_interface::{BindKey, IfShell, UnbindKey};
+use tmux_interface::{BindKey, UnbindKey};
 
 use super::bindings::CLICK;
 use super::key_name::Key;
@@ -114,11 +114,8 @@ pub(super) fn take(script: &mut Script, options: &Options) {
         give_click_back(script, options);
     } else if !click.is_some_and(is_ours) {
         let on_segment = format!("#{{==:#{{mouse_status_range}},{RANGE}}}");
-        let mut choice = IfShell::new().not_execute().shell_command(on_segment).build();
-        choice.push_param(DASHBOARD.command());
-        if let Some(stock) = click {
-            choice.push_param(stock);
-        }
+        let commands = [DASHBOARD.command()].into_iter().chain(click.map(String::from));
+        let choice = script::choice(None, &on_segment, commands);
         bind(script, BindKey::new().key_table("root"), CLICK, &script::line(&choice));
     }
 }

@@ -19,6 +19,8 @@ use crate::error::Result;
 use crate::model::{PaneId, Server, SessionId, text};
 use crate::os::{child, file, process};
 
+/// The session that is made for an agent which has no other to go to.
+pub const DEFAULT_SESSION: &str = "belfry";
 const PLACEHOLDER: &str = "cat";
 /// The user's configuration is read first, and may install plugins.
 const SERVER_PATIENCE: Duration = Duration::from_secs(60);

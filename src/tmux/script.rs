@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use tmux_interface::{DisplayMessage, TmuxCommand};
+use tmux_interface::{DisplayMessage, IfShell, TmuxCommand};
 
 use super::escape;
 use crate::error::{Error, Result};
@@ -152,6 +152,24 @@ pub(super) fn socket_taken(pid: u32) -> Error {
 pub fn line(command: &TmuxCommand) -> String {
     let words: Vec<_> = command.to_vec().iter().map(|word| escape::word(word)).collect();
     words.join(" ")
+}
+
+/// Runs the first of `lines` if `format` is true for `target`, and else the second, if there is one.
+/// tmux decides and acts in one step.
+pub(super) fn choice<'a>(
+    target: Option<&'a str>,
+    format: &'a str,
+    lines: impl IntoIterator<Item = String>,
+) -> TmuxCommand<'a> {
+    let mut command = IfShell::new().not_execute().build();
+    if let Some(target) = target {
+        command.push_option("-t", target);
+    }
+    command.push_param(format);
+    for line in lines {
+        command.push_param(line);
+    }
+    command
 }
 
 impl Output {

@@ -3,10 +3,10 @@
 //! Everything is pasted, keys too: `send-keys` would be copied to every synchronised pane, and
 //! taken as commands in copy mode.
 
-use tmux_interface::{DisplayMessage, SetBuffer, TmuxCommand};
+use tmux_interface::{DisplayMessage, SetBuffer};
 
 use super::options::Options;
-use super::script::Script;
+use super::script::{Script, choice};
 use crate::error::Result;
 use crate::model::{PaneRef, Server};
 
@@ -50,14 +50,9 @@ fn put(server: &Server, pane: &PaneRef, bytes: &str, flags: &str, shown: &str) -
 
     // tmux 3.3 crashes on a paste into a dead pane, and a pane can die, enter copy mode or be
     // redrawn at any moment, so the guard runs inside the server, in one step with the paste.
-    let mut guarded = TmuxCommand::with_name("if-shell");
-    guarded
-        .push_flag("-F")
-        .push_option("-t", &pane)
-        .push_param(format!("#{{==:{facts}{},{expected}}}", unless_shown(shown)));
-    guarded.push_param(format!(
-        "paste-buffer {flags} -b {buffer} -t {pane} ; display-message -p typed"
-    ));
+    let is_ready = format!("#{{==:{facts}{},{expected}}}", unless_shown(shown));
+    let paste = format!("paste-buffer {flags} -b {buffer} -t {pane} ; display-message -p typed");
+    let guarded = choice(Some(&pane), &is_ready, [paste]);
     let mut fill = SetBuffer::new().buffer_name(&buffer).build();
     fill.push_param("--").push_param(bytes);
 

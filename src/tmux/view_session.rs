@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use tmux_interface::{
-    IfShell, KillSession, LinkWindow, ListPanes, ListWindows, RenameSession, SelectPane,
-    SelectWindow, SetHook, SetOption, TmuxCommand,
+    KillSession, LinkWindow, ListPanes, ListWindows, RenameSession, SelectPane, SelectWindow,
+    SetHook, SetOption,
 };
 
 use super::panes::{Pane, VIEW_SESSION};
-use super::script::{Script, line};
+use super::script::{Script, choice, line};
 use crate::error::Result;
 use crate::model::{PaneId, Server};
 
@@ -68,7 +68,7 @@ pub fn end(server: &Server, pane: PaneId) -> Result<()> {
         let [session, window, home] = row.split(' ').collect::<Vec<_>>()[..] else { continue };
         let window = format!("{session}:{window}");
         let link = LinkWindow::new().detached().src_window(&window).dst_window(home);
-        script.add(choice(&window, &is_kept, String::new(), line(&link.build())));
+        script.add(choice(Some(&window), &is_kept, [String::new(), line(&link.build())]));
         sessions.insert(session);
     }
     for session in sessions {
@@ -79,15 +79,9 @@ pub fn end(server: &Server, pane: PaneId) -> Result<()> {
         }
         let kill = KillSession::new().target_session(session);
         let rename = RenameSession::new().target_session(session).new_name(plain);
-        script.add(choice(&target, &is_spare, line(&kill.build()), line(&rename.build())));
+        script.add(choice(Some(&target), &is_spare, [line(&kill.build()), line(&rename.build())]));
     }
     script.run(server).map(drop)
-}
-
-fn choice<'a>(target: &'a str, format: &'a str, yes: String, no: String) -> TmuxCommand<'a> {
-    let mut command = IfShell::new().not_execute().target_pane(target).build();
-    command.push_param(format).push_param(yes).push_param(no);
-    command
 }
 
 /// Brings a pane to the front in the sessions that were made for it. False if none shows it.

@@ -136,7 +136,7 @@ fn spawn_here(context: &Context, asked: request::Spawn) -> Result<(spawn::Spawne
         details: Details { role, orchestrator, project, lifecycle, may_type },
         from: Some(settings::home()),
         worktree: worktree.map(|(branch, base)| Worktree { branch, base }),
-        session: session.or_else(|| first.as_ref().map(|_| "belfry".into())),
+        session: session.or_else(|| first.as_ref().map(|_| open::DEFAULT_SESSION.into())),
     };
     let notes = std::cell::RefCell::new(Vec::new());
     let spawned = spawn::spawn(context, &asked, &|note| notes.borrow_mut().push(note));

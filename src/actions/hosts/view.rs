@@ -126,8 +126,8 @@ pub fn attach(context: &Context, agent: &str, is_piped: bool) -> Result<()> {
         true => run_piped(client, endings),
         false => start(&mut client, endings).and_then(|mut child| Ok(child.wait()?)),
     };
-    // A hang-up may yet come for the whole group, and would end the tmux that does that. This fails
-    // only for the leader of a terminal's session, which has had its own.
+    // A hang-up may yet come for the whole group, and would kill the tmux that ends the session.
+    // Leaving it fails only for the leader of a terminal's session, which has had its hang-up.
     rustix::process::setpgid(None, None).ok();
     // With the server gone, nothing is left of it.
     view_session::end(&server, pane.id).ok();

@@ -13,6 +13,7 @@ use crate::model::{
 use crate::os::{Lock, process};
 use crate::store::{Store, rejected};
 use crate::tmux::Pane;
+use crate::tmux::open::DEFAULT_SESSION;
 
 #[derive(Default)]
 pub struct Remembered {
@@ -135,7 +136,7 @@ fn position(pane: &Pane) -> Position {
     let link = &pane.links[0];
     Position {
         // The session of another host's `jump` is not one to make again.
-        session: if link.is_view() { "belfry".into() } else { link.session_name.clone() },
+        session: if link.is_view() { DEFAULT_SESSION.into() } else { link.session_name.clone() },
         window_index: link.window_index,
         window_name: pane.window_was_named.then(|| pane.window_name.clone()),
         pane_index: pane.index,

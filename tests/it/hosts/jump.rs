@@ -107,6 +107,12 @@ fn an_agent_raises_no_alert_while_its_window_here_is_in_view() {
     assert!(!raw.contains("belfry: watched@gpu"), "{raw}");
 }
 
+fn ready<'a>(there: &Server<'a>, name: &str) -> Pane<'a> {
+    let agent = there.agent(name);
+    agent.print("ready");
+    agent
+}
+
 /// Jumps to an agent that has printed `ready`, and waits until that is on show here.
 fn jump_to(here: &Server, client: &Terminal, name: &str) {
     here.belfry("jump").arg(name).arg("--client").arg(&client.tty).ok();
@@ -117,8 +123,7 @@ fn jump_to(here: &Server, client: &Terminal, name: &str) {
 fn a_window_that_has_lost_its_connection_is_attached_again() {
     let (far, near) = (TestFleet::new(), laptop());
     let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
-    let (agent, client) = (there.agent("builder"), here.attach());
-    agent.print("ready");
+    let (agent, client) = (ready(&there, "builder"), here.attach());
     let sshd = add_by_ssh(&near, "gpu", &far);
     jump_to(&here, &client, "builder@gpu");
 
@@ -165,8 +170,7 @@ fn windows_that_are_opened_over_there_outlive_it() {
 fn an_agent_that_has_no_other_session_left_outlives_a_broken_connection() {
     let (far, near) = (TestFleet::new(), laptop());
     let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
-    let (agent, client) = (there.agent("builder"), here.attach());
-    agent.print("ready");
+    let (agent, client) = (ready(&there, "builder"), here.attach());
     let sshd = add_by_ssh(&near, "gpu", &far);
     jump_to(&here, &client, "builder@gpu");
     there.tmux("kill-session -t main");
@@ -200,8 +204,7 @@ fn a_window_that_only_such_sessions_have_outlives_them_all() {
 fn a_session_that_was_grouped_with_it_keeps_its_windows() {
     let (far, near) = (TestFleet::new(), laptop());
     let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
-    let (agent, client) = (there.agent("builder"), here.attach());
-    agent.print("ready");
+    let (_agent, client) = (ready(&there, "builder"), here.attach());
     add_by_command(&near, "gpu", &far);
     jump_to(&here, &client, "builder@gpu");
     there.tmux("new-session -d -t '$1' -s twin");
@@ -262,8 +265,7 @@ fn over_there_it_is_no_person_to_alert_and_no_session_to_mend() {
 fn removing_its_host_closes_it() {
     let (far, near) = (TestFleet::new(), laptop());
     let (there, here) = (far.server().with_belfry(), near.server().with_belfry());
-    let (agent, client) = (there.agent("builder"), here.attach());
-    agent.print("ready");
+    let (_agent, client) = (ready(&there, "builder"), here.attach());
     add_by_command(&near, "gpu", &far);
     jump_to(&here, &client, "builder@gpu");
 
